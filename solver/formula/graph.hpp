@@ -38,6 +38,7 @@ struct Node {
     /// The field that an operator acts on.
     [[nodiscard]] NodeId argument() const { return operands[op == Op::convolve ? 1 : 0]; }
     [[nodiscard]] bool is_constant() const { return (uses & ~uses_parameter) == 0; }
+    [[nodiscard]] bool has_derivative() const { return (uses & uses_derivative) != 0; }
 };
 
 /// All formulas of a problem. Equal subexpressions are one node, and operands have smaller ids than their users,

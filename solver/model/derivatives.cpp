@@ -7,8 +7,6 @@
 namespace dapple {
 namespace {
 
-bool has_derivative(const Node& node) { return (node.uses & uses_derivative) != 0; }
-
 bool meets_walls(const Node& node, const Grid& grid) {
     return node.op == Op::derivative ? grid.is_walled.at(node.index) : node.op == Op::lap && grid.has_walls();
 }
@@ -101,7 +99,7 @@ std::pair<Formula, Formula> DerivativeResolver::wall_line(const Species& species
 /// A pointwise formula with its held species on their lines, so equal to it at the fixed walls of this basis.
 /// None if it has no such species.
 std::optional<Formula> DerivativeResolver::at_wall_values(NodeId field, std::size_t axis, Basis own) {
-    if (holds_constants(own) || has_derivative(graph_[field])) return std::nullopt;
+    if (holds_constants(own) || graph_[field].has_derivative()) return std::nullopt;
     const auto on_line = [&](NodeId id) {
         const Species& species = problem_.species[graph_[id].index];
         return species.bases(problem_.grid).at(axis) == own ? wall_line(species, axis).first.id : id;
@@ -188,7 +186,7 @@ Formula DerivativeResolver::flux_term(NodeId id, const Species& species) {
 Formula DerivativeResolver::flux_derivative(NodeId flux, std::size_t axis, Basis own) {
     if (holds_constants(own)) return expand_and_derive({&graph_, flux}, axis, derived(own));
     Formula free = zero(graph_), beyond_walls = free, at_walls = free;
-    for (const auto& [coefficient, atom] : summands(graph_, flux, has_derivative, &Node::is_constant)) {
+    for (const auto& [coefficient, atom] : summands(graph_, flux, &Node::has_derivative, &Node::is_constant)) {
         const Formula term{&graph_, atom};
         if (const auto held = at_wall_values(atom, axis, own)) {
             beyond_walls = beyond_walls + coefficient * (term - *held);
@@ -220,7 +218,7 @@ Formula DerivativeResolver::gradient_in_flux(NodeId field, std::size_t axis, Bas
 NodeId DerivativeResolver::rate(NodeId formula, Species& species) {
     if (!problem_.grid.has_walls()) return plain(formula);
     const std::vector<Summand> terms =
-        summands(graph_, formula, has_derivative, [](const Node& node) { return !node.is_field; });
+        summands(graph_, formula, &Node::has_derivative, [](const Node& node) { return !node.is_field; });
     note_readings(terms, species);
     Formula sum = zero(graph_);
     for (const auto& [coefficient, atom] : terms) {

@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::size_t most_terms = 1000;
 
-bool holds_derivative(const Node& node) { return (node.uses & uses_derivative) != 0; }
-
 /// A multiplier applied to a species, or to the profile of its fixed walls. A profile must meet the very same
 /// multiplier as its species, or their highest modes would not cancel.
 struct Monomial {
@@ -44,7 +42,7 @@ public:
 
     Expansion expand(NodeId root, bool takes_pointwise) {
         Expansion sum{{}, zero(graph_)};
-        const auto opens = [&](const Node& node) { return takes_pointwise || holds_derivative(node); };
+        const auto opens = [&](const Node& node) { return takes_pointwise || node.has_derivative(); };
         for (const auto& [coefficient, atom] : summands(graph_, root, opens, &Node::is_constant)) {
             if (takes_pointwise && graph_[atom].op == Op::species) {
                 const std::size_t species = graph_[atom].index;

@@ -37,9 +37,8 @@ Formula FlowBuilder::evaluate_sum(Stage& stage, NodeId formula, const Bases& bas
                        bases);
     }
     Formula pointwise = zero(graph_), modes = zero(graph_);
-    const auto has_operator = [](const Node& node) { return (node.uses & uses_derivative) != 0; };
     for (const auto& [coefficient, atom] :
-         summands(graph_, formula, has_operator, [](const Node& node) { return !node.is_field; })) {
+         summands(graph_, formula, &Node::has_derivative, [](const Node& node) { return !node.is_field; })) {
         const Formula factor = evaluate(stage, coefficient.id, at_points);
         if (is_operator(graph_[atom].op)) {
             modes = modes + factor * evaluate_operator(stage, atom, bases);
