@@ -46,7 +46,7 @@ Json describe_species(const Problem& problem, const Species& species) {
     for (const auto& [key, formula] : {std::pair("noise", species.noise),
                                        {"conserved_noise", species.conserved_noise},
                                        {"cutoff", species.cutoff}}) {
-        if (problem.print(formula) != "0") parts[key] = problem.print(formula);
+        if (!problem.graph[formula].is_number(0)) parts[key] = problem.print(formula);
     }
     parts["notes"] = notes;
     return parts;

@@ -25,7 +25,7 @@ void refuse_chance(Value& document, const Configuration& configuration) {
     for (const Species& species : problem.species) {
         for (const auto& [key, formula] :
              {std::pair("noise", species.noise), {"conserved_noise", species.conserved_noise}}) {
-            if (problem.graph[formula].is_constant() && problem.graph[formula].value == 0) continue;
+            if (problem.graph[formula].is_zero()) continue;
             document.section("species")
                 .section(species.name)
                 .section(key)

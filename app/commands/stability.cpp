@@ -42,7 +42,8 @@ std::vector<std::string> list_omissions(const Problem& problem) {
         for (const auto& [key, formula] : {std::pair("noise", species.noise),
                                            {"conserved_noise", species.conserved_noise},
                                            {"cutoff", species.cutoff}}) {
-            if (problem.print(formula) != "0") omissions.push_back(fmt::format("species.{}.{}", species.name, key));
+            if (!problem.graph[formula].is_number(0))
+                omissions.push_back(fmt::format("species.{}.{}", species.name, key));
         }
     }
     if (!problem.events.empty()) omissions.emplace_back("events");

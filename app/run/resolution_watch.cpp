@@ -20,11 +20,8 @@ bool is_passive(double lately, double in_all) {
 
 /// White noise fills the spectrum on every grid, and passes to whatever it is coupled to.
 bool has_noise(const Problem& problem) {
-    const auto is_given = [&](NodeId amplitude) {
-        return !problem.graph[amplitude].is_constant() || problem.graph[amplitude].value != 0;
-    };
     return std::any_of(problem.species.begin(), problem.species.end(), [&](const Species& species) {
-        return is_given(species.noise) || is_given(species.conserved_noise);
+        return !problem.graph[species.noise].is_zero() || !problem.graph[species.conserved_noise].is_zero();
     });
 }
 

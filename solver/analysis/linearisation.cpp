@@ -14,7 +14,7 @@ namespace {
 /// Drops products with a constant that is 0, so that a parameter can switch a forcing off.
 NodeId without_idle_terms(Graph& graph, NodeId formula) {
     const auto is_idle = [&](const Node& node) {
-        const auto is_zero = [&](NodeId id) { return graph[id].is_constant() && graph[id].value == 0; };
+        const auto is_zero = [&](NodeId id) { return graph[id].is_zero(); };
         return node.op == Op::multiply && std::any_of(node.operands.begin(), node.operands.end(), is_zero);
     };
     for (;;) {

@@ -20,7 +20,7 @@ struct Formula {
     Graph* graph;
     NodeId id;
 
-    [[nodiscard]] bool is(double number) const { return (*graph)[id].op == Op::number && (*graph)[id].value == number; }
+    [[nodiscard]] bool is(double number) const { return (*graph)[id].is_number(number); }
     [[nodiscard]] Formula number(double value) const { return {graph, graph->number(value)}; }
     [[nodiscard]] Formula call(Op op) const { return {graph, graph->apply(op, {id})}; }
     [[nodiscard]] Formula call(Op op, Formula other) const { return {graph, graph->apply(op, {id, other.id})}; }

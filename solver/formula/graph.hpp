@@ -38,6 +38,10 @@ struct Node {
     /// The field that an operator acts on.
     [[nodiscard]] NodeId argument() const { return operands[op == Op::convolve ? 1 : 0]; }
     [[nodiscard]] bool is_constant() const { return (uses & ~uses_parameter) == 0; }
+    /// As it is written, so that no parameter can change it.
+    [[nodiscard]] bool is_number(double number) const { return op == Op::number && value == number; }
+    /// With the present values of the parameters.
+    [[nodiscard]] bool is_zero() const { return is_constant() && value == 0; }
     [[nodiscard]] bool has_derivative() const { return (uses & uses_derivative) != 0; }
 };
 

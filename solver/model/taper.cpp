@@ -67,7 +67,7 @@ std::optional<std::string> obstacle_to_halo(const Problem& problem) {
                                    species.name);
             }
         }
-        if (problem.print(species.conserved_noise) != "0") return "species." + species.name + ".conserved_noise";
+        if (!problem.graph[species.conserved_noise].is_number(0)) return "species." + species.name + ".conserved_noise";
         pointwise.push_back({"species." + species.name + ".initial", species.initial});
         pointwise.push_back({"species." + species.name + ".noise", species.noise});
     }
