@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-
 #include <numbers>
+
 #include "app/commands/options.hpp"
 #include "app/config/yaml_reader.hpp"
 #include "app/console.hpp"
@@ -129,7 +129,7 @@ Json report(const Configuration& configuration, const Path& directory, const Pla
         advice.push_back(
             "these lines are too long to be fused with this many fields; shorter ones are faster per point");
     }
-    return {{"points", std::vector(problem.grid.points.begin(), problem.grid.points.begin() + problem.grid.dimensions)},
+    return {{"points", problem.grid.on_axes(problem.grid.points)},
             {"precision", precision_name(problem.precision)},
             {"species", species},
             {"boundary", boundary},

@@ -45,12 +45,8 @@ void refuse_chance(Value& document, const Configuration& configuration) {
     }
 }
 
-std::vector<std::size_t> on_axes(const Index3& points, const Grid& grid) {
-    return {points.begin(), points.begin() + grid.dimensions};
-}
-
 std::string points_setting(const Index3& points, const Grid& grid) {
-    return fmt::format("domain.points=[{}]", fmt::join(on_axes(points, grid), ", "));
+    return fmt::format("domain.points=[{}]", fmt::join(grid.on_axes(points), ", "));
 }
 
 /// The errors of one species at each time of comparison.
@@ -186,12 +182,12 @@ Json report(Value& document, const Configuration& configuration, const Compariso
     return {{"scheme", problem.scheme_name()},
             {"order", order_of(problem.scheme)},
             {"dt", problem.clock.dt},
-            {"points", on_axes(problem.grid.points, problem.grid)},
+            {"points", problem.grid.on_axes(problem.grid.points)},
             {"times", comparison.times()},
             {"tolerance", tolerance},
             {"species", species},
             {"converged", settings.empty()},
-            {"suggested", {{"dt", dt}, {"points", on_axes(points, problem.grid)}, {"settings", settings}}},
+            {"suggested", {{"dt", dt}, {"points", problem.grid.on_axes(points)}, {"settings", settings}}},
             {"notes", notes}};
 }
 

@@ -46,17 +46,15 @@ ExitCode info_command(const Options& options) {
     const CheckpointReader reader(options.target);
     reader.verify();
     const CheckpointHeader& header = reader.header();
-    const auto axes = [&](const auto& values) {
-        return std::vector(values.begin(), values.begin() + header.grid.dimensions);
-    };
+    const Grid& grid = header.grid;
     Json data{{"checksums", "verified"},
               {"format_version", checkpoint_format_version},
               {"step", header.step},
               {"time", header.time},
               {"species", header.species},
-              {"points", axes(header.grid.points)},
-              {"size", axes(header.grid.size)},
-              {"origin", axes(header.grid.origin)},
+              {"points", grid.on_axes(grid.points)},
+              {"size", grid.on_axes(grid.size)},
+              {"origin", grid.on_axes(grid.origin)},
               {"precision", precision_name(header.precision)},
               {"final", header.is_final},
               {"pinned", header.is_pinned},

@@ -31,11 +31,6 @@ Instability leading_kind(const StateStability& state) {
     return state.kinds.empty() ? Instability::none : state.kinds[0];
 }
 
-template <class Value>
-std::vector<Value> on_axes(const std::array<Value, 3>& values, const Grid& grid) {
-    return {values.begin(), values.begin() + grid.dimensions};
-}
-
 std::vector<std::string> list_omissions(const Problem& problem) {
     std::vector<std::string> omissions;
     for (const Species& species : problem.species) {
@@ -76,7 +71,7 @@ private:
     [[nodiscard]] Json describe(const Wave& wave) const {
         return {{"wavelength", wave.wavelength()},
                 {"wavenumber", wave.wavenumber()},
-                {"k", on_axes(wave.k, problem_.grid)},
+                {"k", problem_.grid.on_axes(wave.k)},
                 {"growth", wave.growth()},
                 {"frequency", wave.frequency()}};
     }
@@ -90,7 +85,7 @@ private:
                 {"box_resolves", pattern.fastest_in_box.has_value() || pattern.scale == Pattern::Scale::shortest},
                 {"grid_resolves", fit.is_resolved},
                 {"points_per_wavelength", fit.points_per_wavelength},
-                {"points_needed", fit.points ? Json(on_axes(*fit.points, problem_.grid)) : Json()}};
+                {"points_needed", fit.points ? Json(problem_.grid.on_axes(*fit.points)) : Json()}};
     }
 
     [[nodiscard]] Json describe(const StateStability& state) const {
@@ -114,7 +109,7 @@ private:
                      {"uniform_eigenvalues", eigenvalues},
                      {"pattern", state.pattern ? describe(*state.pattern) : Json()},
                      {"isotropic", state.is_isotropic},
-                     {"direction", on_axes(state.direction, problem_.grid)},
+                     {"direction", problem_.grid.on_axes(state.direction)},
                      {"bands", bands},
                      {"dispersion", curve}});
         return data;
@@ -197,7 +192,7 @@ private:
         add("  at k = 0", "eigenvalues " + list_eigenvalues(state.uniform));
         if (!is_nearest && !state.pattern) return;
         if (!state.is_isotropic && grid_.dimensions > 1) {
-            std::vector<double> direction = on_axes(state.direction, grid_);
+            std::vector<double> direction = grid_.on_axes(state.direction);
             for (double& part : direction) part = std::round(1000 * part) / 1000 + 0.0;  // never -0
             add("  direction", fmt::format("({}); other directions differ", fmt::join(direction, ", ")));
         }
@@ -226,7 +221,7 @@ private:
                        "resolves it, with " + density + "; a steep pattern needs more, so ask 'dapple converge'");
         add("  grid", fmt::format("too coarse, with {}{}; try --set 'domain.points=[{}]'", density,
                                   fit.holds_band ? "" : " and growing waves beyond it",
-                                  fmt::join(on_axes(*fit.points, grid_), ", ")));
+                                  fmt::join(grid_.on_axes(*fit.points), ", ")));
     }
 
     const Problem& problem_;

@@ -60,9 +60,7 @@ std::string diagnostics_section(const ReportedRun& run, Value& document, const s
 std::string spectrum_section(const ReportedRun& run, const std::function<bool()>& should_abandon) {
     RowReader rows(run.directory / "spectrum.csv");
     if (rows.columns().empty()) return {};
-    const Grid& grid = run.configuration.problem.grid;
-    double corner = 0;
-    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) corner = std::hypot(corner, M_PI / grid.spacing(axis));
+    const double corner = highest_wavenumber(run.configuration.problem.grid);
     // The first column is the wavenumber.
     const std::size_t fields = rows.columns().size() - 1;
     std::vector<LinePlot> plots;

@@ -54,8 +54,6 @@ std::string describe_route(const Plan& plan) {
     return std::any_of(plan.passes.begin(), plan.passes.end(), is_fused) ? "fused and VkFFT" : "VkFFT";
 }
 
-std::string describe_points(const Grid& grid) {
-    return fmt::format("{}", fmt::join(std::span(grid.points).first(grid.dimensions), " x "));
-}
+std::string describe_points(const Grid& grid) { return fmt::format("{}", fmt::join(grid.on_axes(grid.points), " x ")); }
 
 }  // namespace dapple

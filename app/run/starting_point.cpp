@@ -58,9 +58,7 @@ void check_can_borrow(const Problem& problem, const StoredCheckpoint& source) {
         throw InputError(fmt::format("cannot start from {}: {}", source.path.string(), cause));
     };
     const Grid &ours = problem.grid, &theirs = source.header.grid;
-    const auto axes = [&](const auto& values) {
-        return fmt::join(values.begin(), values.begin() + theirs.dimensions, ", ");
-    };
+    const auto axes = [&](const auto& values) { return fmt::to_string(fmt::join(theirs.on_axes(values), ", ")); };
     if (ours.dimensions != theirs.dimensions) refuse(fmt::format("its domain.points are {}D", theirs.dimensions));
     if (ours.size != theirs.size) refuse(fmt::format("its domain.size is [{}]", axes(theirs.size)));
     if (ours.origin != theirs.origin) refuse(fmt::format("its domain.origin is [{}]", axes(theirs.origin)));

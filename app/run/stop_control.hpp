@@ -1,11 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <csignal>
 #include <optional>
 #include <string>
 #include <thread>
 
-#include <csignal>
 #include "app/config/schedule.hpp"
 
 namespace dapple {

@@ -10,12 +10,6 @@ namespace dapple {
 inline double norm(const Wavevector& k) { return std::hypot(k[0], k[1], k[2]); }
 inline Wavevector scaled(const Wavevector& k, double factor) { return {factor * k[0], factor * k[1], factor * k[2]}; }
 
-/// The wavenumber of the box's longest wave along an axis; all others are its multiples.
-inline double lowest_wavenumber(const Grid& grid, std::size_t axis) {
-    return wavenumber(grid, axis, even_bases(grid).at(axis), 1);
-}
-inline double nyquist_wavenumber(const Grid& grid, std::size_t axis) { return std::numbers::pi / grid.spacing(axis); }
-
 /// A small disturbance exp(i k.x + eigenvalue t).
 struct Wave {
     Wavevector k{};

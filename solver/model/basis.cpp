@@ -1,5 +1,6 @@
 #include "solver/model/basis.hpp"
 
+#include <cmath>
 #include <numbers>
 
 namespace dapple {
@@ -22,6 +23,19 @@ double wave_count(Basis basis, std::size_t length, std::size_t index) {
 double wavenumber(const Grid& grid, std::size_t axis, Basis basis, std::size_t index) {
     return (basis == Basis::periodic ? 2 : 1) * std::numbers::pi / grid.size.at(axis) *
            wave_count(basis, grid.points.at(axis), index);
+}
+
+double lowest_wavenumber(const Grid& grid, std::size_t axis) {
+    return wavenumber(grid, axis, even_bases(grid).at(axis), 1);
+}
+
+double nyquist_wavenumber(const Grid& grid, std::size_t axis) { return std::numbers::pi / grid.spacing(axis); }
+
+double highest_wavenumber(const Grid& grid) {
+    double corner = 0;
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+        corner = std::hypot(corner, nyquist_wavenumber(grid, axis));
+    return corner;
 }
 
 OperatorCode OperatorCode::along(std::size_t axis, Basis basis, std::size_t order) {

@@ -42,6 +42,11 @@ Bases even_bases(const Grid& grid);
 /// Half waves over the box, or whole waves if periodic, where the upper half of the indices is negative.
 double wave_count(Basis basis, std::size_t length, std::size_t index);
 double wavenumber(const Grid& grid, std::size_t axis, Basis basis, std::size_t index);
+/// That of the box's longest wave along an axis; all others are its multiples.
+double lowest_wavenumber(const Grid& grid, std::size_t axis);
+double nyquist_wavenumber(const Grid& grid, std::size_t axis);
+/// That of the corner of the spectrum, where every axis is at Nyquist.
+double highest_wavenumber(const Grid& grid);
 
 /// Where a device stores point `index` of a walled axis: even points rising, then odd points falling (Makhoul 1980).
 /// Read in this order, a line is one period of its own reflection, so its cosine series needs no longer transform.

@@ -42,6 +42,11 @@ struct Grid {
         return origin.at(axis) + (is_walled.at(axis) ? spacing(axis) / 2 : 0);
     }
     [[nodiscard]] bool has_walls() const { return is_walled[0] || is_walled[1] || is_walled[2]; }
+    /// The values for the axes that this grid has.
+    template <class Value>
+    [[nodiscard]] std::vector<Value> on_axes(const std::array<Value, 3>& values) const {
+        return {values.begin(), values.begin() + dimensions};
+    }
 };
 
 /// Calls `visit(index)` for each point of a box, x fastest.

@@ -8,11 +8,9 @@
 namespace dapple {
 
 RadialSpectrum::RadialSpectrum(const Grid& grid) : grid_(grid), thickness_(INFINITY) {
-    double corner = 0;
-    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-        thickness_ = std::min(thickness_, wavenumber(grid, axis, even_bases(grid).at(axis), 1));
-        corner = std::hypot(corner, M_PI / grid.spacing(axis));
-    }
+    const double corner = highest_wavenumber(grid);
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+        thickness_ = std::min(thickness_, lowest_wavenumber(grid, axis));
     // A very flat box would have far more shells than modes.
     thickness_ = std::max(thickness_, corner / static_cast<double>(volume(grid.points)));
     sums_.resize(static_cast<std::size_t>(corner / thickness_) + 2);
