@@ -51,7 +51,7 @@ std::string points_setting(const Index3& points, const Grid& grid) {
 
 /// The errors of one species at each time of comparison.
 struct Errors {
-    Spread range;
+    Bounds range;
     std::vector<Difference> step, grid;
 };
 
@@ -133,7 +133,7 @@ private:
     std::vector<Errors> errors_;
 };
 
-Json describe(const std::vector<Difference>& differences, const Spread& range) {
+Json describe(const std::vector<Difference>& differences, const Bounds& range) {
     Json largest = Json::array(), rms = Json::array();
     double worst = 0;
     for (const Difference& found : differences) {
@@ -141,11 +141,12 @@ Json describe(const std::vector<Difference>& differences, const Spread& range) {
         rms.push_back(found.rms);
         worst = std::max(worst, found.largest);
     }
-    return {{"error", worst}, {"share", worst == 0 ? 0 : worst / range.width()}, {"largest", largest}, {"rms", rms}};
+    return {
+        {"error", worst}, {"share", worst == 0 ? 0 : worst / error_scale(range)}, {"largest", largest}, {"rms", rms}};
 }
 
 /// Whether an error over the tolerance is small enough for rounding to have piled it up, step by step.
-bool may_be_rounding(const Configuration& configuration, const Json& error, const Spread& range, double tolerance) {
+bool may_be_rounding(const Configuration& configuration, const Json& error, const Bounds& range, double tolerance) {
     const double ulp = configuration.problem.precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
     const double piled_up = 4 * ulp * range.magnitude() * std::sqrt(static_cast<double>(configuration.end));
     return error["share"].get<double>() > tolerance && error["error"].get<double>() < piled_up;
@@ -159,7 +160,7 @@ Json report(Value& document, const Configuration& configuration, const Compariso
     for (std::size_t s = 0; s < problem.species.size(); ++s) {
         const auto& [range, step, grid] = comparison.errors()[s];
         const Json of_step = describe(step, range), of_grid = describe(grid, range);
-        species[problem.species[s].name] = {{"range", range.width()}, {"step", of_step}, {"grid", of_grid}};
+        species[problem.species[s].name] = {{"range", error_scale(range)}, {"step", of_step}, {"grid", of_grid}};
         step_share = std::max(step_share, of_step["share"].get<double>());
         grid_share = std::max(grid_share, of_grid["share"].get<double>());
         has_rounding = has_rounding || may_be_rounding(configuration, of_step, range, tolerance) ||

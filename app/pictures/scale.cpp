@@ -18,7 +18,7 @@ std::string label(double value, double resolution, double fewest) {
 
 std::vector<Tick> round_ticks(const Bounds& range, int most) {
     const double least_step = range.half_width() / std::max(most, 2) * 2;
-    const double rounding = 1e-14 * std::max(std::abs(range.low), std::abs(range.high));
+    const double rounding = 1e-14 * range.magnitude();
     if (range.is_empty() || least_step <= std::max(rounding, std::numeric_limits<double>::min()))
         return end_ticks(range);
     const double decade = std::pow(10, std::floor(std::log10(least_step))), ratio = least_step / decade;

@@ -84,7 +84,7 @@ std::string space_time_section(const ReportedRun& run, const std::vector<Step>& 
     std::string html;
     for (const auto& [name, raster] : stack_profiles(run.directory, steps)) {
         Bounds range;
-        for (const double value : raster.values) range.include(value);
+        range.include(raster.values);
         const Canvas plot = with_axes(paint(raster, range), name, domain_axis(problem.grid, 0), time);
         html += fmt::format("<img alt=\"{} in space and time\" src=\"{}\">\n", escaped(name),
                             png_address(encode_png(arrange({plot, colour_bar(range, raster.height)}, 2))));

@@ -94,7 +94,7 @@ Tail LineSurvey::tail_of(const Line& line) {
     const std::size_t axis = line.first;
     const std::vector<double>& values = read(line);
     Tail tail;
-    for (const double value : values) tail.values.include(value);
+    tail.values.include(values);
     for (const std::optional<NodeId>& held : species_.fixed.at(axis)) {
         if (held) tail.values.include(problem_.graph[*held].value);
     }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "app/pictures/scale.hpp"
+#include "solver/bounds.hpp"
 #include "solver/device/engine.hpp"
 
 namespace dapple {

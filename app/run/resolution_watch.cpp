@@ -61,7 +61,7 @@ ResolutionWatch::Finding ResolutionWatch::examine(std::size_t species) {
     constexpr double least_contrast = 1e-3, least_range = 1e-30;
     Bounds values = now.values;
     values.include(again.values);
-    seen.magnitude = std::max({seen.magnitude, -values.low, values.high});
+    seen.magnitude = std::max(seen.magnitude, values.magnitude());
     const double range = std::max({2 * values.half_width(), least_contrast * seen.magnitude, least_range});
 
     Finding finding;

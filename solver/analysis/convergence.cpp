@@ -36,15 +36,7 @@ Difference difference(const std::vector<double>& first, const std::vector<double
     return found;
 }
 
-void Spread::include(const std::vector<double>& field) {
-    const auto [least, greatest] = std::ranges::minmax(field);
-    least_ = std::min(least_, least);
-    greatest_ = std::max(greatest_, greatest);
-}
-
-double Spread::magnitude() const { return std::max(std::abs(least_), std::abs(greatest_)); }
-
-double Spread::width() const { return std::max(greatest_ - least_, magnitude() / 100); }
+double error_scale(const Bounds& values) { return std::max(values.high - values.low, values.magnitude() / 100); }
 
 std::size_t step_divisor(Scheme scheme, double error, double tolerance) {
     if (error <= tolerance) return 1;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <limits>
-
+#include "solver/bounds.hpp"
 #include "solver/model/problem.hpp"
 
 // Errors of a run, from its differences to finer ones, and the settings that would lower them.
@@ -21,17 +20,9 @@ struct Difference {
 
 Difference difference(const std::vector<double>& first, const std::vector<double>& second);
 
-/// What the errors of a species are measured against.
-class Spread {
-public:
-    void include(const std::vector<double>& field);
-    [[nodiscard]] double magnitude() const;
-    /// From the least value to the greatest, but at least a hundredth of the magnitude: a constant has no range.
-    [[nodiscard]] double width() const;
-
-private:
-    double least_ = std::numeric_limits<double>::max(), greatest_ = std::numeric_limits<double>::lowest();
-};
+/// What the errors of a species are measured against: from its least value to its greatest, but at least a hundredth
+/// of its magnitude, since a constant has no range.
+double error_scale(const Bounds& values);
 
 /// Above this share of its range two runs have parted ways, and their difference no longer measures an error.
 inline constexpr double unrelated_error = 0.25;
