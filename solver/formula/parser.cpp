@@ -6,36 +6,13 @@
 #include <numbers>
 #include <optional>
 
+#include "solver/formula/infixes.hpp"
 #include "solver/formula/vectors.hpp"
 #include "solver/hash.hpp"
 #include "solver/text.hpp"
 
 namespace dapple {
 namespace {
-
-struct Infix {
-    std::string_view symbol;
-    Op op;
-    int binding;
-};
-
-constexpr int not_binding = 3, comparison_binding = 4, sign_binding = 7, power_binding = 8;
-
-constexpr auto infixes = std::to_array<Infix>({
-    {"or", Op::logical_or, 1},
-    {"and", Op::logical_and, 2},
-    {"<", Op::less, comparison_binding},
-    {"<=", Op::less_equal, comparison_binding},
-    {">", Op::greater, comparison_binding},
-    {">=", Op::greater_equal, comparison_binding},
-    {"==", Op::equal, comparison_binding},
-    {"!=", Op::not_equal, comparison_binding},
-    {"+", Op::add, 5},
-    {"-", Op::subtract, 5},
-    {"*", Op::multiply, 6},
-    {"/", Op::divide, 6},
-    {"^", Op::pow, power_binding},
-});
 
 const Operation* find_function(std::string_view name) {
     const auto functions = named_functions();

@@ -2,14 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <map>
+#include <algorithm>
 #include <unordered_map>
+
+#include "solver/formula/infixes.hpp"
 
 namespace dapple {
 namespace {
 
 constexpr std::size_t longest_printed = 400;
-constexpr int printed_sign_binding = 7, atom_binding = 9;
+constexpr int atom_binding = power_binding + 1;
 
 struct Printed {
     std::string text;
@@ -19,27 +21,16 @@ struct Printed {
 };
 
 Printed print_operation(Op op, const std::vector<Printed>& operands) {
-    static const std::map<Op, Printed> infixes{{Op::logical_or, {" or ", 1}},
-                                               {Op::logical_and, {" and ", 2}},
-                                               {Op::less, {" < ", 4}},
-                                               {Op::less_equal, {" <= ", 4}},
-                                               {Op::greater, {" > ", 4}},
-                                               {Op::greater_equal, {" >= ", 4}},
-                                               {Op::equal, {" == ", 4}},
-                                               {Op::not_equal, {" != ", 4}},
-                                               {Op::add, {" + ", 5}},
-                                               {Op::subtract, {" - ", 5}},
-                                               {Op::multiply, {"*", 6}},
-                                               {Op::divide, {"/", 6}},
-                                               {Op::pow, {"^", 8}}};
-    if (const auto infix = infixes.find(op); infix != infixes.end()) {
-        const auto& [symbol, binding] = infix->second;
-        const bool chains_left = op != Op::pow && binding != 4;
-        return {operands[0].within(chains_left ? binding : binding + 1) + symbol + operands[1].within(binding + 1),
+    if (const auto* infix = std::ranges::find(infixes, op, &Infix::op); infix != infixes.end()) {
+        const int binding = infix->binding;
+        const bool chains_left = op != Op::pow && binding != comparison_binding;
+        return {fmt::format("{0}{1}{2}{1}{3}", operands[0].within(chains_left ? binding : binding + 1),
+                            binding < product_binding ? " " : "", infix->symbol, operands[1].within(binding + 1)),
                 binding};
     }
-    if (op == Op::negate) return {"-" + operands[0].within(printed_sign_binding - 1), printed_sign_binding - 1};
-    if (op == Op::logical_not) return {"not " + operands[0].within(3), 3};
+    // -(a*b) has the value of (-a)*b, so it needs no brackets.
+    if (op == Op::negate) return {"-" + operands[0].within(product_binding), product_binding};
+    if (op == Op::logical_not) return {"not " + operands[0].within(not_binding), not_binding};
     std::vector<std::string> arguments;
     arguments.reserve(operands.size());
     for (const Printed& operand : operands) arguments.push_back(operand.text);
@@ -57,7 +48,7 @@ std::string print_formula(const Graph& graph, NodeId root, const LeafNames& name
         Printed& result = printed[id];
         switch (node.op) {
             case Op::number:
-                result = {fmt::format("{}", node.value), node.value < 0 ? printed_sign_binding : atom_binding};
+                result = {fmt::format("{}", node.value), node.value < 0 ? sign_binding : atom_binding};
                 break;
             case Op::parameter: result = {names.parameters.at(node.index)}; break;
             case Op::species: result = {names.species.at(node.index)}; break;
