@@ -2,27 +2,12 @@
 
 #include <numeric>
 
-#include "solver/errors.hpp"
-#include "solver/formula/evaluator.hpp"
+#include "solver/model/kernel_sampler.hpp"
 
 namespace dapple {
-namespace {
-
-double offset(const Grid& grid, std::size_t axis, std::size_t index) {
-    return grid.spacing(axis) * wave_count(Basis::periodic, grid.points.at(axis), index);
-}
-
-}  // namespace
 
 KernelTransform::KernelTransform(const Graph& graph, const Grid& grid, NodeId kernel) : grid_(grid) {
-    Evaluator evaluator(graph, {kernel});
-    const double cell = grid.measure() / static_cast<double>(volume(grid.points));
-    const auto weight = [&](const Index3& point) {
-        return cell * evaluator.evaluate([&](NodeId coordinate) {
-            const std::size_t axis = graph[coordinate].index;
-            return offset(grid, axis, point.at(axis));
-        })[0];
-    };
+    KernelSampler weight(graph, grid, kernel);
     std::array<std::vector<double>, 3> planes;
     for (std::size_t axis = 0; axis < 3; ++axis) planes.at(axis).resize(grid.points.at(axis));
     each_point({{}, grid.points}, [&](const Index3& point) {
@@ -30,8 +15,6 @@ KernelTransform::KernelTransform(const Graph& graph, const Grid& grid, NodeId ke
         for (std::size_t axis = 0; axis < 3; ++axis) planes.at(axis)[point.at(axis)] += size;
         bound_ += size;
     });
-    if (!std::isfinite(bound_))
-        throw InputError("the kernel of a convolve() is not finite at every offset, 0 included");
 
     constexpr double negligible = 1e-17;
     for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -49,7 +32,7 @@ std::complex<double> KernelTransform::operator()(const Wavevector& k) const {
     for (std::size_t axis = 0; axis < 3; ++axis) {
         for (const std::size_t j : support_.at(axis)) {
             // The offset of half a box lies on both sides.
-            const double angle = -k.at(axis) * offset(grid_, axis, j);
+            const double angle = -k.at(axis) * shortest_offset(grid_, axis, j);
             phases.at(axis).emplace_back(std::cos(angle), 2 * j == grid_.points.at(axis) ? 0 : std::sin(angle));
         }
     }

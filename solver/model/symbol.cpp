@@ -3,7 +3,7 @@
 #include <set>
 
 #include "solver/formula/calculus.hpp"
-#include "solver/formula/evaluator.hpp"
+#include "solver/model/kernel_sampler.hpp"
 
 namespace dapple {
 
@@ -34,23 +34,13 @@ std::complex<double> Symbols::operator()(const Multiplier& multiplier, const Mod
     return symbol;
 }
 
-/// The kernel is sampled at the shortest offsets between points, so it is cut at half the box.
 const ComplexLine& Symbols::kernel_spectrum(NodeId kernel) {
     const auto [entry, is_new] = kernels_.try_emplace(kernel);
     ComplexLine& values = entry->second;
     if (!is_new) return values;
-    const double cell = grid_.measure() / static_cast<double>(volume(grid_.points));
     values.reserve(volume(grid_.points));
-    Evaluator evaluator(graph_, {kernel});
-    each_point({{}, grid_.points}, [&](const Index3& point) {
-        const double value = evaluator.evaluate([&point, this](NodeId coordinate) {
-            const std::size_t axis = graph_[coordinate].index;
-            return grid_.spacing(axis) * wave_count(Basis::periodic, grid_.points.at(axis), point.at(axis));
-        })[0];
-        if (!std::isfinite(value))
-            throw InputError("the kernel of a convolve() is not finite at every offset, 0 included");
-        values.emplace_back(cell * value);
-    });
+    KernelSampler weight(graph_, grid_, kernel);
+    each_point({{}, grid_.points}, [&](const Index3& point) { values.emplace_back(weight(point)); });
     std::size_t stride = 1;
     for (std::size_t axis = 0; axis < grid_.dimensions; stride *= grid_.points.at(axis++)) {
         const std::size_t length = grid_.points.at(axis);
