@@ -9,7 +9,7 @@ namespace dapple {
 /// Takes enough steps at a time to keep a device busy, and few enough to obey a signal soon.
 class Pace {
 public:
-    explicit Pace(double seconds) : seconds_(seconds) {}
+    explicit Pace(double seconds = 0.05) : seconds_(seconds) {}
 
     /// Calls `advance` with at most `most` steps.
     template <class Advance>

@@ -23,10 +23,9 @@ std::string remedies(const Problem& problem) {
 }
 
 Outcome step_and_record(Engine& engine, const Configuration& configuration, Course& course) {
-    constexpr double seconds_at_a_time = 0.05;
     course.record();
     Progress progress(configuration.problem.clock, engine.step(), configuration.end);
-    Pace pace(seconds_at_a_time);
+    Pace pace;
     const Stopwatch stepping;
     Outcome outcome;
     while (const std::optional<Step> halt = course.next_halt()) {

@@ -6,6 +6,7 @@
 
 #include "app/config/yaml_reader.hpp"
 #include "app/console.hpp"
+#include "app/run/whole_fields.hpp"
 #include "solver/model/identity.hpp"
 #include "solver/model/resample.hpp"
 
@@ -70,18 +71,11 @@ void check_can_borrow(const Problem& problem, const StoredCheckpoint& source) {
     }
 }
 
-void write_resampled(Engine& engine, const CheckpointReader& reader, const Problem& problem, std::size_t species,
-                     const std::vector<Box>& boxes, std::span<std::byte> slab) {
+std::vector<double> read_resampled(const CheckpointReader& reader, const Problem& problem, const Species& species) {
     const Index3& from = reader.header().grid.points;
     std::vector<double> field(volume(from));
-    reader.read(problem.species[species].name, {{}, from}, Precision::float64,
-                std::as_writable_bytes(std::span(field)));
-    field = resample(std::move(field), from, problem, problem.species[species]);
-    std::size_t next = 0;
-    for (const Box& box : boxes) {
-        for (std::size_t i = 0; i < volume(box.extent); ++i) store_real(slab, problem.precision, i, field[next++]);
-        engine.write(species, box, slab);
-    }
+    reader.read(species.name, {{}, from}, Precision::float64, std::as_writable_bytes(std::span(field)));
+    return resample(std::move(field), from, problem, species);
 }
 
 }  // namespace
@@ -134,7 +128,8 @@ void load_state(Engine& engine, const StartingPoint& start, const Plan& plan, st
     const std::vector<Box> boxes = tile(problem.grid.points, plan.observation.slab_points);
     for (std::size_t species = 0; species < problem.species.size(); ++species) {
         if (reader.header().grid.points != problem.grid.points) {
-            write_resampled(engine, reader, problem, species, boxes, slab);
+            WholeFields(engine, problem, plan, slab)
+                .write(species, read_resampled(reader, problem, problem.species[species]));
             continue;
         }
         for (const Box& box : boxes) {
