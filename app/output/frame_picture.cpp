@@ -13,17 +13,12 @@ namespace {
 
 constexpr int curve_width = 720, curve_height = 200;
 
-/// Slices are to scale, unless that would make one a sliver.
 std::vector<Slice> slices_of(const Grid& grid) {
     if (grid.dimensions == 1) return {Slice(grid, {0, 1}, {curve_width, 1})};
-    constexpr double thinnest = 1.0 / 8;
-    const double longest = *std::max_element(grid.size.begin(), grid.size.begin() + grid.dimensions);
-    const auto share = [&](std::size_t axis) { return std::max(thinnest, grid.size.at(axis) / longest); };
+    const std::array<double, 3> shares = drawn_shares(grid, grid.dimensions);
     // In pixels, along the longest axis. A strip gets more, to keep the area of a square.
-    const double side = grid.dimensions == 3 ? 300 : std::min(800.0, 400 / std::sqrt(share(0) * share(1)));
-    const auto slice = [&](std::size_t across, std::size_t up) {
-        return Slice(grid, {across, up}, {static_cast<int>(side * share(across)), static_cast<int>(side * share(up))});
-    };
+    const double side = grid.dimensions == 3 ? 300 : std::min(800.0, 400 / std::sqrt(shares[0] * shares[1]));
+    const auto slice = [&](std::size_t across, std::size_t up) { return Slice(grid, {across, up}, shares, side); };
     if (grid.dimensions == 2) return {slice(0, 1)};
     return {slice(0, 1), slice(0, 2), slice(1, 2)};
 }

@@ -13,6 +13,17 @@ Canvas paint(const Raster& raster, const Bounds& range) {
     return tile;
 }
 
+std::array<double, 3> drawn_shares(const Grid& grid, std::size_t axes) {
+    constexpr double thinnest = 1.0 / 8;
+    const double longest = *std::max_element(grid.size.begin(), grid.size.begin() + axes);
+    std::array<double, 3> shares{};
+    for (std::size_t axis = 0; axis < axes; ++axis) shares.at(axis) = std::max(thinnest, grid.size.at(axis) / longest);
+    return shares;
+}
+
+Slice::Slice(const Grid& grid, std::array<std::size_t, 2> axes, const std::array<double, 3>& shares, double side)
+    : Slice(grid, axes, {static_cast<int>(side * shares.at(axes[0])), static_cast<int>(side * shares.at(axes[1]))}) {}
+
 Slice::Slice(const Grid& grid, std::array<std::size_t, 2> axes, std::array<int, 2> pixels)
     : grid_(grid), axes_(axes), pixels_(pixels) {
     for (std::size_t direction = 0; direction < 2; ++direction) {

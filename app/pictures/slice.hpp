@@ -18,12 +18,17 @@ struct Raster {
 /// A raster in the colour map, without labels.
 Canvas paint(const Raster& raster, const Bounds& range);
 
+/// How long to draw each of the first `axes` axes, as a share of the longest: to scale, unless that makes a sliver.
+std::array<double, 3> drawn_shares(const Grid& grid, std::size_t axes);
+
 /// The middle plane of a field, which is all of it in 1D and 2D. Boxes of the field are averaged into bins of about a
 /// pixel as they pass, so its memory does not depend on the grid.
 class Slice {
 public:
     /// `axes` run to the right and upwards, over so many `pixels`. In 1D they are {0, 1}, and the height is 1.
     Slice(const Grid& grid, std::array<std::size_t, 2> axes, std::array<int, 2> pixels);
+    /// With drawn_shares() of `side` pixels.
+    Slice(const Grid& grid, std::array<std::size_t, 2> axes, const std::array<double, 3>& shares, double side);
 
     /// Takes the points of `part` from the values of `box`. Each point must come once.
     void add(const Box& box, const Box& part, Precision precision, std::span<const std::byte> values);

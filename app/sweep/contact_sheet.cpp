@@ -54,12 +54,7 @@ Canvas labelled(const Canvas& picture, const std::vector<std::string>& lines) {
 
 Slice ContactSheet::slice_for(const Grid& grid) {
     if (grid.dimensions == 1) return {grid, {0, 1}, {tile_side, 1}};
-    constexpr double thinnest = 1.0 / 8;
-    const auto pixels = [&](std::size_t axis) {
-        return static_cast<int>(tile_side *
-                                std::max(thinnest, grid.size.at(axis) / std::max(grid.size[0], grid.size[1])));
-    };
-    return {grid, {0, 1}, {pixels(0), pixels(1)}};
+    return {grid, {0, 1}, drawn_shares(grid, 2), tile_side};
 }
 
 ContactSheet::ContactSheet(Path directory, const Combinations& members, std::string species)
