@@ -197,8 +197,7 @@ std::string as_text(const Json& data, const Problem& problem, const Placement& p
 ExitCode check_command(const Options& options) {
     Value document = read_yaml_file(options.target);
     const Path directory = apply_options(document, options);
-    const Configuration configuration =
-        read_configuration(std::move(document), {Path(options.target).parent_path(), 0, {}});
+    const Configuration configuration = read_configuration(std::move(document), {Path(options.target).parent_path()});
     const DeviceRequest request = requested_devices(options, configuration);
 
     // A login node may have no device, and a configuration is worth checking there.

@@ -118,7 +118,6 @@ void check_command_name(const std::string& name) {
     std::vector<std::string> commands(usages.size());
     std::ranges::transform(usages, commands.begin(), &Usage::name);
     if (name.starts_with('-') || std::find(commands.begin(), commands.end(), name) != commands.end()) return;
-
     const std::string suggestion = suggest_spelling(name, commands);
     throw InputError(
         fmt::format("unknown command '{}'{}", name, suggestion.empty() ? "; see 'dapple --help'" : suggestion));

@@ -231,7 +231,7 @@ ExitCode converge_command(const Options& options) {
         throw InputError(fmt::format("--tolerance: expected a share from 1e-16 to below 1, not {}", options.tolerance));
     Value document = read_yaml_file(options.target);
     apply_options(document, options);
-    const Surroundings surroundings{Path(options.target).parent_path(), 0, {}};
+    const Surroundings surroundings{Path(options.target).parent_path()};
     const Configuration configuration = read_configuration(document, surroundings);
     const Problem& problem = configuration.problem;
     const DeviceRequest request = requested_devices(options, configuration);

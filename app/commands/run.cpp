@@ -148,8 +148,7 @@ private:
 
     ExitCode execute(Value document, const Path& folder, RunDirectory& directory,
                      const std::optional<EarlierRun>& earlier) {
-        StartingPoint start =
-            find_starting_point(std::move(document), {folder, 0, {}}, directory, earlier, options_.from);
+        StartingPoint start = find_starting_point(std::move(document), {folder}, directory, earlier, options_.from);
         agree_on_problem(start.configuration);
         const Configuration& configuration = start.configuration;
         const DeviceRequest request = requested_devices(options_, configuration);

@@ -33,7 +33,7 @@ Sweep read_sweep(const Options& options) {
     if (!directory.has_filename()) directory = directory.parent_path();
     if (!options.output) directory += "-sweep";
     // Named, since GCC 12 destroys a nested aggregate twice when a later initialiser throws.
-    Surroundings surroundings{Path(options.target).parent_path(), 0, {}};
+    Surroundings surroundings{Path(options.target).parent_path()};
     return {std::move(document), std::move(surroundings), options.from, std::move(members), SweepDirectory(directory)};
 }
 

@@ -32,9 +32,8 @@ struct Configuration {
 /// What a configuration takes from outside its text.
 struct Surroundings {
     std::optional<Path> directory;  ///< Where paths count from; none if inputs are not to be loaded.
-
     double start_time = 0;
-    std::optional<Step> default_interval;
+    std::optional<Step> default_interval{};
     std::shared_ptr<LoadedInputs> inputs = std::make_shared<LoadedInputs>();
 };
 

@@ -83,7 +83,6 @@ std::vector<double> read_resampled(const CheckpointReader& reader, const Problem
 StartingPoint find_starting_point(Value document, Surroundings surroundings, const RunDirectory& directory,
                                   const std::optional<EarlierRun>& earlier, const std::optional<Path>& from) {
     StartingPoint start;
-
     if (from && Path(absolute_name(*from)).parent_path() == directory.checkpoints()) {
         throw InputError("--from starts a new run, which needs a directory of its own; name one with --output");
     }

@@ -44,7 +44,6 @@ constexpr auto operations = std::to_array<Operation>({
     {Op::profile, "walls", 1, nullptr},
     {Op::table, "table", 0, nullptr},
     {Op::staged, "staged", 1, nullptr},
-
     {Op::forward, "forward", 1, nullptr},
     {Op::inverse, "inverse", 1, nullptr},
     {Op::mirror, "mirror", 1, nullptr},
