@@ -25,6 +25,20 @@ std::vector<double> low_pass(double edge) {
     return weights;
 }
 
+/// Neighbouring points are filtered side by side, since one sum alone would wait for each of its additions.
+using Neighbours = std::array<double, 8>;
+
+/// What the low pass removes at the points from `first` on. It works in differences, so that a constant gives none.
+Neighbours high_pass(const std::vector<double>& weights, const double* first) {
+    Neighbours high{};
+    for (std::size_t n = 1; n <= filter_reach; ++n) {
+        const double weight = weights[n], *before = first - n, *after = first + n;
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < high.size(); ++i) high[i] += weight * (2 * first[i] - before[i] - after[i]);
+    }
+    return high;
+}
+
 }  // namespace
 
 void Tail::include(const Tail& other) {
@@ -67,24 +81,29 @@ LineSurvey::Line LineSurvey::line_through(Index3 point, std::size_t axis) const 
 const std::vector<double>& LineSurvey::read(const Line& line) {
     std::vector<double>& values = lines_[line];
     if (!values.empty()) return values;
-    Box box{line.second};
-    box.extent.at(line.first) = length(line.first);
+    const auto& [axis, first] = line;
+    values.resize(length(axis));
+    const auto load = [&](std::span<const std::byte> reals, std::size_t start, std::size_t stride) {
+        for (std::size_t i = 0; i < values.size(); ++i)
+            values[i] = load_real(reals, problem_.precision, start + i * stride);
+    };
     if (!whole_field_.empty()) {
-        each_point(box, [&](const Index3& point) {
-            values.push_back(load_real(whole_field_, problem_.precision, flat_index(point, problem_.grid.points)));
-        });
+        const Index3& points = problem_.grid.points;
+        load(whole_field_, flat_index(first, points), Index3{1, points[0], points[0] * points[1]}.at(axis));
         return values;
     }
-    std::vector<std::byte> bytes(volume(box.extent) * real_bytes(problem_.precision));
+    Box box{first};
+    box.extent.at(axis) = values.size();
+    std::vector<std::byte> bytes(values.size() * real_bytes(problem_.precision));
     engine_.read({species_.value}, box, bytes);
-    for (std::size_t i = 0; i < volume(box.extent); ++i) values.push_back(load_real(bytes, problem_.precision, i));
+    load(bytes, 0, 1);
     return values;
 }
 
 double LineSurvey::continued(const std::vector<double>& values, std::size_t axis, std::ptrdiff_t index) const {
     const std::ptrdiff_t count = std::ssize(values);
     if (index >= 0 && index < count) return values[static_cast<std::size_t>(index)];
-    if (!problem_.grid.is_walled.at(axis)) return continued(values, axis, (index % count + count) % count);
+    if (!problem_.grid.is_walled.at(axis)) return continued(values, axis, index < 0 ? index + count : index - count);
     const double mirrored = continued(values, axis, (index < 0 ? 0 : 2 * count) - 1 - index);
     const std::optional<NodeId>& held = species_.fixed.at(axis)[index < 0 ? 0 : 1];
     return held ? 2 * problem_.graph[*held].value - mirrored : mirrored;
@@ -101,16 +120,23 @@ Tail LineSurvey::tail_of(const Line& line) {
     if (values.size() < fewest_points) return tail;
     // A stretch cannot be continued, so its ends only serve its middle.
     const std::ptrdiff_t margin = values.size() == problem_.grid.points.at(axis) ? std::ssize(filter_) - 1 : 0;
-    std::vector<double> padded;
-    for (std::ptrdiff_t i = -margin; i < std::ssize(values) + margin; ++i) padded.push_back(continued(values, axis, i));
-    for (std::size_t i = filter_reach; i + filter_reach < padded.size(); ++i) {
-        double high = 0;  // in differences, so that a constant gives exactly none
-        for (std::size_t n = 1; n <= filter_reach; ++n) {
-            high += filter_[n] * (2 * padded[i] - padded[i - n] - padded[i + n]);
-        }
-        tail.peaks.at(axis) = std::max(tail.peaks.at(axis), std::abs(high));
-        tail.energy += high * high;
+    const std::size_t known = values.size() + 2 * static_cast<std::size_t>(margin);
+    std::vector<double> padded(known + Neighbours{}.size());
+    const auto start = padded.begin() + margin, end = std::copy(values.begin(), values.end(), start);
+    for (std::ptrdiff_t i = 0; i < margin; ++i) {
+        start[-1 - i] = continued(values, axis, -1 - i);
+        end[i] = continued(values, axis, std::ssize(values) + i);
     }
+    double peak = 0, energy = 0;
+    for (std::size_t first = filter_reach; first + filter_reach < known; first += Neighbours{}.size()) {
+        const Neighbours highs = high_pass(filter_, &padded[first]);
+        for (const double high : std::span(highs).first(std::min(highs.size(), known - filter_reach - first))) {
+            peak = std::max(peak, std::abs(high));
+            energy += high * high;
+        }
+    }
+    tail.peaks.at(axis) = peak;
+    tail.energy = energy;
     return tail;
 }
 
@@ -119,8 +145,9 @@ Tail LineSurvey::measure(const std::vector<Line>& more) {
     lines.insert(more.begin(), more.end());
     Tail tail;
     for (const Line& line : lines) {
-        if (!tails_.contains(line)) tails_[line] = tail_of(line);
-        tail.include(tails_[line]);
+        const auto [entry, is_new] = tails_.try_emplace(line);
+        if (is_new) entry->second = tail_of(line);
+        tail.include(entry->second);
     }
     return tail;
 }
@@ -128,11 +155,17 @@ Tail LineSurvey::measure(const std::vector<Line>& more) {
 std::pair<double, Index3> LineSurvey::outlier(const Line& line) {
     const std::vector<double>& values = read(line);
     const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-    const auto furthest = std::max_element(
-        values.begin(), values.end(), [mean](double a, double b) { return std::abs(a - mean) < std::abs(b - mean); });
+    double furthest = 0;
+    std::size_t place = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        const double distance = std::abs(values[i] - mean);
+        if (distance <= furthest) continue;
+        furthest = distance;
+        place = i;
+    }
     Index3 point = line.second;
-    point.at(line.first) += static_cast<std::size_t>(furthest - values.begin());
-    return {std::abs(*furthest - mean), point};
+    point.at(line.first) += place;
+    return {furthest, point};
 }
 
 // Even rounding is greatest in line with a feature, so each turn leads closer to it.
