@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 
 #include <future>
-#include <utility>
 
 #include "app/run/progress.hpp"
 #include "app/sweep/shift.hpp"
@@ -28,7 +27,6 @@ struct Station {
     std::vector<DeviceInfo> devices;
     std::shared_ptr<Connection> connection{};
     std::unique_ptr<Shift> shift = std::make_unique<Shift>();
-    std::size_t member_count = 0;
     bool is_filling = true;
 
     [[nodiscard]] Placement place_member(const Problem& problem) const {
@@ -96,7 +94,7 @@ private:
         for (bool has_dealt = true; has_dealt;) {
             has_dealt = false;
             for (Station& station : stations_) {
-                station.is_filling = station.is_filling && !waiting_.empty() && station.member_count < most_each &&
+                station.is_filling = station.is_filling && !waiting_.empty() && station.shift->size() < most_each &&
                                      !stop_.is_urgent() && offer_next(station);
                 has_dealt = has_dealt || station.is_filling;
             }
@@ -123,7 +121,6 @@ private:
             if (!station.connection) station.connection = connect(station.devices[0]);
             placement->seats[0].connection = station.connection;
         }
-        ++station.member_count;
         station.shift->admit(std::move(member), std::move(*placement), stop_);
         return true;
     }
@@ -138,7 +135,7 @@ private:
 
     void relieve(Station& station) {
         for (const auto& member : station.shift->conclude()) standings_[member->number()] = member->standing();
-        ended_count_ += std::exchange(station.member_count, 0);
+        ended_count_ += station.shift->size();
         largest_batch_ = std::max(largest_batch_, station.shift->largest_batch());
         station.shift = std::make_unique<Shift>();
         station.is_filling = true;

@@ -25,7 +25,7 @@ double load_of(const Problem& problem, const Placement& placement) {
 }  // namespace
 
 bool Shift::has_room(const Problem& problem, const Placement& placement) const {
-    return is_empty() || load_ + load_of(problem, placement) <= 1;
+    return members_.empty() || load_ + load_of(problem, placement) <= 1;
 }
 
 void Shift::admit(std::unique_ptr<Member> member, Placement placement, StopControl& stop) {

@@ -24,7 +24,7 @@ public:
     /// The members, with all their output written.
     const std::vector<std::unique_ptr<Member>>& conclude();
 
-    [[nodiscard]] bool is_empty() const { return members_.empty(); }
+    [[nodiscard]] std::size_t size() const { return members_.size(); }
     /// The sum over the members of the share of their steps that is done.
     [[nodiscard]] double work_done() const;
     [[nodiscard]] std::size_t largest_batch() const { return largest_batch_; }
