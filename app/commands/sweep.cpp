@@ -62,6 +62,10 @@ Survey survey_members(const Sweep& sweep, const Options& options) {
     Survey survey;
     std::set<std::tuple<Index3, Precision, Scheme, std::size_t>> placed;
     for (std::size_t number = 0; number < sweep.members.size(); ++number) {
+        const auto in_member = [&](const std::exception& error) {
+            return fmt::format("{}\nin the member with {}", error.what(),
+                               fmt::join(sweep.members.settings(number), ", "));
+        };
         try {
             const Member member(sweep, number, options.fresh);
             const Configuration& configuration = member.configuration();
@@ -77,15 +81,14 @@ Survey survey_members(const Sweep& sweep, const Options& options) {
                 if (survey.devices.empty()) survey.devices = list_devices();
                 place(problem, survey.request, survey.devices);
             }
+        } catch (const ChangedProblem& error) {
+            throw InputError(
+                in_member(error) +
+                (sweep.from ? "" : ". In a sweep, --from would start every member from that one checkpoint"));
         } catch (const InputError& error) {
-            const bool names_from =
-                !sweep.from && std::string_view(error.what()).find("--from") != std::string_view::npos;
-            throw InputError(fmt::format(
-                "{}\nin the member with {}{}", error.what(), fmt::join(sweep.members.settings(number), ", "),
-                names_from ? ". In a sweep, --from would start every member from that one checkpoint" : ""));
+            throw InputError(in_member(error));
         } catch (const DeviceError& error) {
-            throw DeviceError(fmt::format("{}\nin the member with {}", error.what(),
-                                          fmt::join(sweep.members.settings(number), ", ")));
+            throw DeviceError(in_member(error));
         }
     }
     return survey;

@@ -18,7 +18,7 @@ void check_same_problem(const Configuration& configuration, const RunDirectory& 
         read_configuration(parse_yaml(earlier.configuration, earlier.configuration_source), {});
     const std::vector<std::string> keys = differing_keys(stored.problem, configuration.problem);
     if (!keys.empty()) {
-        throw InputError(fmt::format(
+        throw ChangedProblem(fmt::format(
             "{} holds a run of another problem: {} changed. {}o start again, add --fresh", directory.shown().string(),
             fmt::join(keys, ", "),
             earlier.checkpoint ? fmt::format("To go on from its fields, add --from {} --output NEW_DIRECTORY; t",

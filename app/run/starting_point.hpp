@@ -17,6 +17,11 @@ struct StartingPoint {
     [[nodiscard]] bool is_finished() const { return own && own->header.is_final && step() == configuration.end; }
 };
 
+/// The directory holds a run of another problem. The message says how --from and --fresh would go on.
+struct ChangedProblem : InputError {
+    using InputError::InputError;
+};
+
 /// Reads the configuration against what the directory holds, and refuses a continuation that would be another run.
 StartingPoint find_starting_point(Value document, Surroundings surroundings, const RunDirectory& directory,
                                   const std::optional<EarlierRun>& earlier, const std::optional<Path>& from);

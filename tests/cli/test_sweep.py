@@ -135,6 +135,12 @@ def test_a_member_that_does_not_fit_is_refused_before_any_runs(work):
     assert not (work.path / "runs").exists()
 
 
+def test_only_a_changed_problem_is_told_what_from_would_do(work):
+    assert "In a sweep" not in sweep(work, "--vary", "species.u.initial=--from", code=2).stderr
+    sweep(work, "--vary", "seed=1")
+    assert "In a sweep, --from" in sweep(work, "--vary", "seed=1", *settings("parameters.F=0.05"), code=2).stderr
+
+
 def test_each_member_reads_its_own_input(work):
     work.write(GROWTH.replace("a*u^2", "a*source") + "inputs: {source: {file: 51.png}}")
     for grey in (51, 204):
