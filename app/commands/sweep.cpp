@@ -48,6 +48,15 @@ std::string choose_shown_species(const Problem& problem, const std::optional<std
     return asked.value_or(first == fields.end() ? species[0] : *first);
 }
 
+/// The settings that may change a plan's size. Seed and parameters reach kernels as data, though parameters also set
+/// the reach of a halo.
+std::vector<std::string> shaping_settings(std::vector<std::string> settings, const Problem& problem) {
+    std::erase_if(settings, [&](const std::string& setting) {
+        return setting.starts_with("seed=") || (setting.starts_with("parameters.") && !problem.halo_width);
+    });
+    return settings;
+}
+
 /// What the sweep needs to know of all its members before it starts one.
 struct Survey {
     std::vector<Standing> standings;
@@ -60,7 +69,7 @@ struct Survey {
 /// Throws for the first member that is refused, so that a mistake in the last costs no hours.
 Survey survey_members(const Sweep& sweep, const Options& options) {
     Survey survey;
-    std::set<std::tuple<Index3, Precision, Scheme, std::size_t>> placed;
+    std::set<std::pair<Index3, std::vector<std::string>>> placed;
     for (std::size_t number = 0; number < sweep.members.size(); ++number) {
         const auto in_member = [&](const std::exception& error) {
             return fmt::format("{}\nin the member with {}", error.what(),
@@ -77,7 +86,7 @@ Survey survey_members(const Sweep& sweep, const Options& options) {
                 survey.shown_species = choose_shown_species(problem, options.show);
             }
             if (member.standing().is_open() &&
-                placed.emplace(problem.grid.points, problem.precision, problem.scheme, problem.species.size()).second) {
+                placed.emplace(problem.grid.points, shaping_settings(sweep.members.settings(number), problem)).second) {
                 if (survey.devices.empty()) survey.devices = list_devices();
                 place(problem, survey.request, survey.devices);
             }

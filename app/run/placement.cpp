@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "app/console.hpp"
 #include "app/run/descriptions.hpp"
@@ -156,7 +157,9 @@ std::vector<DeviceInfo> eligible_devices(Precision precision, const DeviceReques
     std::erase_if(devices, cannot_compute);
     if (devices.empty()) throw DeviceError(lacks_double(preferred));
     const DeviceInfo best = devices.front();
-    if (best.is_gpu != preferred.is_gpu) warn(lacks_double(preferred));
+    // A sweep, or a test of convergence, places many problems.
+    if (static bool has_warned = false; best.is_gpu != preferred.is_gpu && !std::exchange(has_warned, true))
+        warn(lacks_double(preferred));
     std::erase_if(devices,
                   [&](auto& device) { return device.is_gpu != best.is_gpu || device.platform != best.platform; });
     return devices;

@@ -135,6 +135,16 @@ def test_a_member_that_does_not_fit_is_refused_before_any_runs(work):
     assert not (work.path / "runs").exists()
 
 
+def test_a_member_whose_formula_alone_does_not_fit_is_refused_before_any_runs(work):
+    work.write(GROWTH.replace(" + a*u^2", ""))
+    grid = settings("domain.points=[256, 256]", "time.steps=1", "time.scheme=etdrk4")
+    needed = json.loads(work.dapple("check", "model.yaml", "--json", *grid).stdout)["device_bytes"]
+    large = "lap(u^3) + ddx(u)*ddy(u^2)"
+    done = sweep(work, "--vary", f"species.u.rate=lap(u),{large}", *grid, code=4, shim={"memory": needed * 5 // 4})
+    assert f"in the member with species.u.rate={large}" in done.stderr
+    assert not (work.path / "runs").exists()
+
+
 def test_only_a_changed_problem_is_told_what_from_would_do(work):
     assert "In a sweep" not in sweep(work, "--vary", "species.u.initial=--from", code=2).stderr
     sweep(work, "--vary", "seed=1")
