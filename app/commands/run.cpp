@@ -28,7 +28,11 @@ Json summary(const RunDirectory& directory, const Configuration& configuration, 
 
 std::string what_to_open(const RunDirectory& directory, const Configuration& configuration) {
     if (!configuration.frames.is_due(0)) return "The results are in " + directory.shown().string();
-    return fmt::format("Open {} in ParaView", (directory.shown() / "fields.pvd").string());
+    const std::string frames = (directory.shown() / "fields.pvd").string();
+    if (configuration.problem.grid.dimensions > 1) return fmt::format("Open {} in ParaView", frames);
+    // ParaView's first view of a line is empty.
+    return fmt::format("Open {} in a browser, or {} in ParaView with the filter Plot Over Line",
+                       (directory.shown() / "report.html").string(), frames);
 }
 
 void announce(const StartingPoint& start, const Placement& placement, const Provenance& provenance) {

@@ -134,6 +134,11 @@ def test_a_line_is_shown_in_space_and_time_across_restarts(tmp_path):
     assert (columns[rows == rows.min()].mean() - columns.min()) / np.ptp(columns) * 31.5 == pytest.approx(24, abs=0.1)
 
 
+def test_a_line_is_not_sent_to_an_empty_view_in_paraview(tmp_path):
+    message = Workspace(tmp_path, BUMP).run().stderr
+    assert "runs/model/report.html" in message and "Plot Over Line" in message
+
+
 def test_the_slider_thins_many_pictures(tmp_path):
     work = Workspace(tmp_path, BUMP)
     command = settings("time.steps=5000", "output.every=2500 steps")
