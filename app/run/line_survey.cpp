@@ -25,16 +25,17 @@ std::vector<double> low_pass(double edge) {
     return weights;
 }
 
-/// Neighbouring points are filtered side by side, since one sum alone would wait for each of its additions.
+/// Points that are filtered side by side, in vector lanes.
 using Neighbours = std::array<double, 8>;
 
 /// What the low pass removes at the points from `first` on. It works in differences, so that a constant gives none.
 Neighbours high_pass(const std::vector<double>& weights, const double* first) {
     Neighbours high{};
-    for (std::size_t n = 1; n <= filter_reach; ++n) {
-        const double weight = weights[n], *before = first - n, *after = first + n;
-#pragma GCC unroll 8
-        for (std::size_t i = 0; i < high.size(); ++i) high[i] += weight * (2 * first[i] - before[i] - after[i]);
+    for (std::size_t i = 0; i < high.size(); ++i) {
+        const double* point = first + i;
+#pragma GCC unroll 24  // so that it is the outer loop that is vectorised
+        for (std::size_t n = 1; n <= filter_reach; ++n)
+            high[i] += weights[n] * (2 * *point - *(point - n) - *(point + n));
     }
     return high;
 }
