@@ -26,7 +26,7 @@ std::vector<double> low_pass(double edge) {
 }
 
 /// Points that are filtered side by side, in vector lanes.
-using Neighbours = std::array<double, 8>;
+using Neighbours = std::array<double, 32>;
 
 /// What the low pass removes at the points from `first` on. It works in differences, so that a constant gives none.
 Neighbours high_pass(const std::vector<double>& weights, const double* first) {

@@ -47,7 +47,10 @@ ResolutionWatch::ResolutionWatch(Engine& engine, const Configuration& configurat
       slab_points_(slab_points),
       interval_(std::max(least_interval, configuration.end / looks_in_a_run)),
       next_look_(configuration.end < least_interval || has_noise(configuration.problem) ? never : engine.step()),
-      seen_(configuration.problem.species.size()) {}
+      seen_(configuration.problem.species.size()) {
+    for (const Species& species : configuration.problem.species)
+        coupled_axes_.push_back(coupled_axes(configuration.problem, species));
+}
 
 ResolutionWatch::Finding ResolutionWatch::examine(std::size_t species) {
     const Problem& problem = configuration_.problem;
@@ -65,9 +68,8 @@ ResolutionWatch::Finding ResolutionWatch::examine(std::size_t species) {
     const double range = std::max({2 * values.half_width(), least_contrast * seen.magnitude, least_range});
 
     Finding finding;
-    const std::array<bool, 3> is_coupled = coupled_axes(problem, problem.species[species]);
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        if (is_coupled.at(axis)) finding.shares.at(axis) = again.peaks.at(axis) / range;
+        if (coupled_axes_[species].at(axis)) finding.shares.at(axis) = again.peaks.at(axis) / range;
     }
     if (seen.energy > 0) {
         const double change = again.energy / seen.energy - 1;

@@ -44,6 +44,7 @@ private:
     Step interval_, next_look_;
     std::optional<Step> last_look_;
     std::vector<Seen> seen_;
+    std::vector<std::array<bool, 3>> coupled_axes_;  ///< Of each species.
     bool is_excused_ = true;
 };
 
