@@ -1,4 +1,4 @@
-// Forward transforms of 2, 3, 4, 5 and 7 complex numbers in registers, in place, `n` apart.
+// Forward transforms of 2, 3, 5 and 7 complex numbers in registers, in place, `n` apart.
 
 // Sets two outputs that mirror each other, from their even and odd parts.
 INLINE void set_mirrored(Complex* low, Complex* high, Complex even, Complex odd) {
@@ -12,17 +12,28 @@ INLINE void dft2(Complex* z, int n) {
     z[n] = difference;
 }
 
+INLINE Complex add_product(Complex sum, Complex a, real2 w) {
+    return add_scaled(add_scaled(sum, -w.y, times_minus_i(a)), w.x, a);
+}
+
+// Of z[0] and w z[n]. The difference comes from the sum, and shares its rounding.
+INLINE void twiddled_dft2(Complex* z, int n, real2 w) {
+    const Complex sum = add_product(z[0], z[n], w);
+    z[n] = add_scaled(negated(sum), 2, z[0]);
+    z[0] = sum;
+}
+
+// The same in two more operations, for a sum that may hold a line's mean and dwarf the difference.
+INLINE void careful_dft2(Complex* z, int n, real2 w) {
+    const Complex sum = add_product(z[0], z[n], w);
+    z[n] = add_product(z[0], z[n], -w);
+    z[0] = sum;
+}
+
 INLINE void dft3(Complex* z, int n) {
     const Complex sum = plus(z[n], z[2 * n]), difference = minus(z[n], z[2 * n]);
     set_mirrored(z + n, z + 2 * n, add_scaled(z[0], REAL(-0.5), sum), scaled(REAL(0.86602540378443864676), difference));
     z[0] = plus(z[0], sum);
-}
-
-INLINE void dft4(Complex* z, int n) {
-    const Complex even = plus(z[0], z[2 * n]), odd = plus(z[n], z[3 * n]);
-    set_mirrored(z + n, z + 3 * n, minus(z[0], z[2 * n]), minus(z[n], z[3 * n]));
-    z[0] = plus(even, odd);
-    z[2 * n] = minus(even, odd);
 }
 
 INLINE void dft5(Complex* z, int n) {
@@ -53,12 +64,4 @@ INLINE void dft7(Complex* z, int n) {
     set_mirrored(z + 3 * n, z + 4 * n, add_three(z[0], c3, a1, c1, a2, c2, a3),
                  add_three(none, s3, b1, -s1, b2, s2, b3));
     z[0] = plus(z[0], plus(plus(a1, a2), a3));
-}
-
-INLINE void dft(Complex* z, int n, int size) {
-    if (size == 2) dft2(z, n);
-    if (size == 3) dft3(z, n);
-    if (size == 4) dft4(z, n);
-    if (size == 5) dft5(z, n);
-    if (size == 7) dft7(z, n);
 }

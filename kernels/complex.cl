@@ -39,6 +39,8 @@ INLINE Complex times(Complex a, real2 b) {
     return make_complex(fma(a.x, (Lanes)b.x, -(a.y * b.y)), fma(a.x, (Lanes)b.y, a.y * b.x));
 }
 
+INLINE Complex swapped(Complex a) { return make_complex(a.y, a.x); }
+
 INLINE Complex times_minus_i(Complex a) { return make_complex(a.y, -a.x); }
 
 // sum + factor * a

@@ -1,8 +1,4 @@
-// What the generated kernel of a flow pass calls.
-
-#define FLOW_ARGUMENTS                                                                                              \
-    PASS_ARGUMENTS, __global real *work, __global const real *restrict mode_tables, __global const real2 *twiddles, \
-        __global const real2 *series_tables MEMBER_ARGUMENTS
+// What the generated kernel of a flow pass calls. Needs STRANDS.
 
 // A table of modes omits negative wavenumbers, and has y fastest, along which most passes that use it run.
 // Along the cut it holds the shard's own planes, whatever their sign.
@@ -49,23 +45,54 @@ INLINE void store_species(__global real* first, Point point, real2 value, __glob
 #define FLOW_GIVEN const Given given = GIVEN_AT(span.w)
 
 #if AXIS == 3
+#define STRAND 0
 #define HELD_POINTS 1
-#define FLOW_KERNEL __kernel void flow_pass(FLOW_ARGUMENTS)
+#define FLOW_KERNEL __kernel POINTWISE_GROUP void flow_pass(PASS_ARGUMENTS(restrict))
 #define FLOW_OPENING                         \
     if (!has_pair(get_global_id(0))) return; \
     const Point first = pair_origin(get_global_id(0))
 #define EACH_HELD for (int e = 0; e < 1; ++e)
 #define HELD_POINT first
 #define HELD_PLACE place_of(first)
+
+#define MODE_PLACE(line) table_place(line ? partner_of(first) : first)
 #else
-#define FLOW_KERNEL __kernel WORKER_GROUP void flow_pass(FLOW_ARGUMENTS)
-#define FLOW_OPENING                                    \
-    __local Cell cells[GROUP_PAIRS * LINE_CELLS];       \
-    const Worker worker = make_worker(cells, twiddles); \
+// The second index of a launch counts the strands. Fields too large for the cache go in an order that lets it serve
+// what several groups read: along x the strands, which share the state, take turns, and along y runs of groups come
+// from both ends in turn, since opposite wavenumbers share their weights.
+#define OUTGROWS_CACHE (!SERIAL && FIELD_SIZE * sizeof(real) > 16 << 20)
+#define STRANDS_ALTERNATE (OUTGROWS_CACHE && AXIS == 0)
+#define GROUP_NUMBER ((uint)get_group_id(0) + (uint)get_num_groups(0) * (uint)get_group_id(1))
+#define STRAND (STRANDS_ALTERNATE ? GROUP_NUMBER % STRANDS : get_group_id(1))
+
+INLINE uint group_in_strand(void) {
+    if (STRANDS_ALTERNATE) return GROUP_NUMBER / STRANDS;
+    const uint group = get_group_id(0), length = 32, runs = PAIR_COUNT / GROUP_PAIRS / length, run = group / length;
+    if (!OUTGROWS_CACHE || DIMENSIONS != 2 || SHARDS > 1 || IS_WALLED(0) || run >= runs) return group;
+    return (run % 2 == 0 ? run / 2 : runs - 1 - run / 2) * length + group % length;
+}
+
+#define FLOW_KERNEL __kernel WORKER_GROUP void flow_pass(WORKER_ARGUMENTS)
+#define FLOW_OPENING                                                       \
+    __local Cell cells[GROUP_PAIRS * LINE_CELLS];                          \
+    const Worker worker = make_worker(group_in_strand(), cells, twiddles); \
     const Point first = along_line(pair_origin(worker.pair), worker.thread)
 #define EACH_HELD OVER_POINTS for (int e = 0; e < HELD_POINTS; ++e) if (owns(worker, e))
 #define HELD_POINT along_line(first, held_distance(e))
 #define HELD_PLACE held_place(first, e)
+
+#define MODE_PLACE(line) held_table_place(line ? partner_of(first) : first, e)
+
+// Where all work-items are on one side of the middle, this leaves the compiler a base address and constants.
+
+INLINE size_t held_table_place(Point first, int e) {
+    const uint distance = held_distance(e);
+    if (AXIS != 1 || SERIAL) return table_place(along_line(first, distance));
+    const size_t line = table_place(make_point(first.x, 0, first.z));
+    if (IS_WALLED(1) || distance + THREADS <= NY / 2 + 1) return line + first.y + distance;
+    if (2 * distance >= NY) return line - first.y + (NY - distance);
+    return table_place(along_line(first, distance));
+}
 
 // In a field that lies line by line, neighbouring work-items take neighbouring pairs of values.
 #define INTERLEAVED_PAIRS (AXIS != 0 && PAIR_COUNT % GROUP_PAIRS == 0 ? GROUP_PAIRS : 1)

@@ -1,5 +1,5 @@
 // What formulas read besides the state, and the arguments that every pass opens with.
-// Needs TIMED_COUNT and TIMED_ROWS_PER_HALF.
+// Needs TIMED_COUNT, TIMED_ROWS_PER_HALF, POINTWISE_ITEMS and, in a pass, PASS_BUFFERS and PASS_POINTERS.
 //
 // Half steps are numbered within a window of steps: 0 closes the step before it, 1 opens its first, and so on.
 
@@ -11,22 +11,20 @@ typedef struct {
 } Given;
 
 // `span` asks for span.y diffusions with two half reactions between neighbours, span.x before the first and span.z
-// after the last; the first half step is number span.w. `draw` is the seed and the window's first step. `faults`
-// gets, for each species, the first half step that left it not finite.
-#define PASS_ARGUMENTS                                                                                  \
-    __global real *state, __global const real *restrict constants, __global const real *restrict timed, \
-        __global real *stored, __global int *faults, int4 span, ulong2 draw
+// after the last; the first half step is number span.w. `draw` is the seed and the window's first step. Both travel
+// as one argument with the places of the tables in the pool. Of those tables, `faults` gets for each species the first
+// half step that left it not finite.
+#define PASS_ARGUMENTS(qualifier) uint16 scalars, __global uint4 *qualifier pool PASS_BUFFERS
+#define PASS_OPENING                          \
+    const int4 span = as_int4(scalars.s0123); \
+    ulong2 draw = as_ulong2(scalars.s4567);   \
+    const uint8 offsets = scalars.hi;         \
+    PASS_POINTERS
 
-// In a batch, the third index of a launch names the member. A pass then takes all seeds as its last argument, and
-// opens by moving each of its pointers to the member's own values.
-#ifndef MEMBER_POINTERS
-#define MEMBER_ARGUMENTS
-#define MEMBER_OPENING
-#else
-#define MEMBER_ARGUMENTS , __global const ulong* seeds
-#define MEMBER_POINTER(pointer, stride) pointer += get_global_id(2) * (stride / sizeof *pointer);
-#define MEMBER_OPENING MEMBER_POINTERS draw.x = seeds[get_global_id(2)]
-#endif
+#define POINTWISE_GROUP __attribute__((reqd_work_group_size(POINTWISE_ITEMS, 1, 1)))
+
+// In a batch, the third index of a launch names the member.
+#define TO_MEMBER(pointer, stride) pointer += get_global_id(2) * (stride / sizeof *pointer)
 
 #define GIVEN_AT(half_step) \
     { constants, timed + (half_step)*TIMED_ROWS_PER_HALF *TIMED_COUNT, stored, draw.x, draw.y + (half_step) / 2 }

@@ -6,8 +6,13 @@ INLINE uint held_distance(int e) {
     return SERIAL ? e : e / FIRST_RADIX * THREADS + e % FIRST_RADIX * (LENGTH / FIRST_RADIX);
 }
 
+INLINE bool holds_point(Worker worker, int e) {
+    if (LINE_POINTS == LENGTH || held_distance(e) + THREADS <= LINE_POINTS) return holds_0(worker, e);
+    return held_distance(e) < LINE_POINTS && worker.thread + held_distance(e) < LINE_POINTS && holds_0(worker, e);
+}
+
 INLINE bool owns(Worker worker, int e) {
-    return ((SHARDS == 1 && PAIR_COUNT % GROUP_PAIRS == 0) || has_pair(worker.pair)) && holds_0(worker, e);
+    return ((SHARDS == 1 && PAIR_COUNT % GROUP_PAIRS == 0) || has_pair(worker.pair)) && holds_point(worker, e);
 }
 
 // Within a block places are linear in whole tiles, which leaves the compiler two base addresses and constants.
@@ -18,11 +23,30 @@ INLINE size_t held_place(Point first, int e) {
            tiled_place(along_line(make_point(0, 0, 0), distance - distance % 2));
 }
 
-// The index that place e stands for: after a forward transform if `is_mode`, else before.
+// The index that place e stands for, after a forward transform if `is_mode` and else before, is the sum of a part
+// that depends on the work-item and a constant.
+INLINE uint index_base(Worker worker, int e, bool is_mode) {
+    return is_mode ? mode_at_0((worker.thread + e / LAST_RADIX * THREADS) * LAST_RADIX) : worker.thread;
+}
+
+INLINE uint index_distance(int e, bool is_mode) {
+    return is_mode ? e % LAST_RADIX * (LENGTH / LAST_RADIX) : held_distance(e);
+}
+
 INLINE uint held_index(Worker worker, int e, bool is_mode) {
-    if (!is_mode) return worker.thread + held_distance(e);
-    const uint butterfly = worker.thread + e / LAST_RADIX * THREADS;
-    return mode_at_0(butterfly * LAST_RADIX) + e % LAST_RADIX * (LENGTH / LAST_RADIX);
+    return index_base(worker, e, is_mode) + index_distance(e, is_mode);
+}
+
+// Cells are linear in whole periods of the padding, so most of an address is constant.
+INLINE __local Cell* own_cell(Worker worker, int e, bool is_mode) {
+    const uint distance = index_distance(e, is_mode), rest = distance % PAD_PERIOD;
+    return worker.cells + cell_of(index_base(worker, e, is_mode) + rest) + cell_of(distance - rest);
+}
+
+INLINE __local Cell* mirror_cell(Worker worker, int e, bool is_mode, uint shift) {
+    const uint distance = index_distance(e, is_mode), rest = distance % PAD_PERIOD;
+    const uint k = index_base(worker, e, is_mode) + rest;
+    return worker.cells + cell_of(distance == 0 ? mirror_of(k, shift) : LENGTH - shift - k) - cell_of(distance - rest);
 }
 
 INLINE bool holds_index(Worker worker, int e, bool is_mode) {
@@ -35,34 +59,54 @@ INLINE bool holds_index(Worker worker, int e, bool is_mode) {
 // `weights` holds (a, b) as [place][thread]; without it they are `constant_weights`.
 INLINE void mix_mirrored(real2* z, Worker worker, bool from_modes, bool to_modes, uint shift,
                          __global const real4* weights, bool has_weights, real4 constant_weights) {
-    real2 own[HELD_MOST], mirrored[HELD_MOST];
 #if SERIAL
+    real2 own[LENGTH];
     for (int e = 0; e < LENGTH; ++e) own[held_index(worker, e, from_modes)] = z[e];
     for (int e = 0; e < LENGTH; ++e) {
         const uint k = held_index(worker, e, to_modes);
         z[e] = weigh_mirrored(own[k], own[mirror_of(k, shift)], has_weights ? weights[e] : constant_weights);
     }
 #else
+    real2 own[HELD_MOST], mirrored[HELD_MOST];
     UNROLL for (int e = 0; e < HELD_MOST; ++e) own[e] = mirrored[e] = 0;
     UNROLL for (int part = 0; part < EXCHANGE_PARTS; ++part) {
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (int e = 0; e < HELD_MOST; ++e) {
-            if (holds_index(worker, e, from_modes))
-                worker.cells[cell_of(held_index(worker, e, from_modes))] = part_of(z[e], part);
+            if (holds_index(worker, e, from_modes)) *own_cell(worker, e, from_modes) = part_of(z[e], part);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (int e = 0; e < HELD_MOST; ++e) {
-            if (!holds_index(worker, e, to_modes)) continue;
-            const uint k = held_index(worker, e, to_modes);
-            own[e] = from_modes == to_modes ? z[e] : with_part(own[e], part, worker.cells[cell_of(k)]);
-            mirrored[e] = with_part(mirrored[e], part, worker.cells[cell_of(mirror_of(k, shift))]);
+            if (holds_index(worker, e, to_modes)) {
+                own[e] = from_modes == to_modes ? z[e] : with_part(own[e], part, *own_cell(worker, e, to_modes));
+                mirrored[e] = with_part(mirrored[e], part, *mirror_cell(worker, e, to_modes, shift));
+            }
+            if (part + 1 < EXCHANGE_PARTS || e >= (to_modes ? HELD_MODES : HELD_POINTS)) continue;
+            z[e] = weigh_mirrored(own[e], mirrored[e],
+                                  has_weights ? (weights + worker.thread)[e * THREADS] : constant_weights);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLL for (int e = 0; e < HELD_MOST; ++e) {
-        if (e >= (to_modes ? HELD_MODES : HELD_POINTS)) continue;
-        z[e] = weigh_mirrored(own[e], mirrored[e],
-                              has_weights ? (weights + worker.thread)[e * THREADS] : constant_weights);
-    }
 #endif
+}
+
+// Over the work-items of a pair of lines, in an order that only their count decides.
+INLINE real2 line_sum(real2 sum, Worker worker) {
+#if !SERIAL
+    const uint shares = THREADS < 16 ? THREADS : 16;
+    UNROLL for (int part = 0; part < EXCHANGE_PARTS; ++part) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        worker.cells[cell_of(worker.thread)] = part_of(sum, part);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        Cell share = 0, total = 0;
+        if (worker.thread < shares) {
+            for (uint other = worker.thread; other < THREADS; other += shares) share += worker.cells[cell_of(other)];
+            worker.cells[cell_of(worker.thread)] = share;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLL for (uint other = 0; other < shares; ++other) total += worker.cells[cell_of(other)];
+        sum = with_part(sum, part, total);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    return sum;
 }

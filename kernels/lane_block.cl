@@ -6,7 +6,7 @@
 #define TILE_LENGTH (3 - TILE_PAIRS)
 
 // Lines and their strides are often powers of two, which would all share a few sets of the cache.
-#define LINE_ROOM (LENGTH + LENGTH % 2 + 1)
+#define LINE_ROOM (LINE_POINTS + LINE_POINTS % 2 + 1)
 
 typedef Complex Lines[SPECIES][LINE_ROOM];
 
@@ -70,7 +70,7 @@ INLINE void zip(Lanes* v) {
 
 INLINE void move_block(Lines* u, __global real* state, const Block* block, bool loads) {
     const Point origin = lane_origin(block, 0);
-    KEEP_LOOP for (int point = 0; point < LENGTH; point += TILE_LENGTH) {
+    KEEP_LOOP for (int point = 0; point < LINE_POINTS; point += TILE_LENGTH) {
         __global real* tiles = state + (long)(offset_of(along_line(origin, point)) - block->offsets[0]);
         OVER_SPECIES for (int first = 0; first < 4 * SPECIES; first += 4) {
             Lanes v[4] = {0};

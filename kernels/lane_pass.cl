@@ -1,28 +1,42 @@
 // The line pass of a CPU, with a pair of lines in each vector lane. It gives the bits of line_pass.cl in its SERIAL
 // shape, and needs what that does.
 
+INLINE void remove_mean(Complex* z) {
+    Complex sum = make_complex(0, 0);
+    for (int e = 0; e < LINE_POINTS; ++e) sum = plus(sum, z[e]);
+    for (int e = 0; e < LINE_POINTS; ++e) z[e] = add_scaled(z[e], REAL(-1.0) / LINE_POINTS, sum);
+}
+
 INLINE void diffuse(Complex* u, Lanes paired, __global const real2* twiddles, __global const Gain* gains) {
     Complex z[LENGTH];
+#if LINE_POINTS < LENGTH
+    for (int e = 0; e < LENGTH; ++e) z[e] = e < LINE_POINTS ? without_padding(u[e], paired) : make_complex(0, 0);
+    remove_mean(z);
+#endif
 #if GAIN_WIDTH < 4
-    filter_0(z, u, paired, twiddles, gains, true, true);
+    filter_0(z, u, paired, twiddles, 0, gains, true, true);
 #else
-    filter_0(z, u, paired, twiddles, gains, true, false);
+    filter_0(z, u, paired, twiddles, 0, gains, true, false);
     KEEP_LOOP for (uint own = 0; own < LENGTH; ++own) {
         const uint other = position_of_0(mirror_of(mode_at_0(own), 0));
         if (other < own) continue;
         const Complex a = weigh_mirrored(z[own], z[other], gains[own]),
                       b = weigh_mirrored(z[other], z[own], gains[other]);
-        z[own] = make_complex(a.y, a.x);
-        z[other] = make_complex(b.y, b.x);
+        z[own] = swapped(a);
+        z[other] = swapped(b);
     }
-    filter_0(z, u, paired, twiddles, gains, false, true);
+    filter_0(z, u, paired, twiddles, 0, gains, false, true);
+#endif
+#if LINE_POINTS < LENGTH
+    remove_mean(z);
+    for (int e = 0; e < LINE_POINTS; ++e) u[e] = plus(u[e], swapped(z[e]));
 #endif
 }
 
 #if REACTS
 // The formulas are those of single points. The compiler turns the loop over the lanes into vectors where it can.
 INLINE void react_lanes(Lines u, const Block* block, int half_step, Given given) {
-    KEEP_LOOP for (int e = 0; e < LENGTH; ++e) {
+    KEEP_LOOP for (int e = 0; e < LINE_POINTS; ++e) {
         KEEP_LOOP for (int line = 0; line < 2; ++line) {
             _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int lane = 0; lane < LANES; ++lane) {
                 real values[SPECIES];
@@ -37,14 +51,13 @@ INLINE void react_lanes(Lines u, const Block* block, int half_step, Given given)
 
 INLINE bool is_finite(const Complex* u, Lanes paired) {
     Complex zero = make_complex(0, 0);  // stays zero unless it meets an infinity or a NaN
-    for (int e = 0; e < LENGTH; ++e) zero = plus(zero, scaled(0, u[e]));
+    for (int e = 0; e < LINE_POINTS; ++e) zero = plus(zero, scaled(0, u[e]));
     return all(zero.x == 0 && (paired == 0 || zero.y == 0));
 }
 #endif
 
-__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void line_pass(
-    PASS_ARGUMENTS, __global const Gain* gains, __global const real2* twiddles MEMBER_ARGUMENTS) {
-    MEMBER_OPENING;
+__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void line_pass(PASS_ARGUMENTS(restrict)) {
+    PASS_OPENING;
     Block block;
     if (!find_block(&block, get_global_id(0) * GROUP_PAIRS)) return;
     Lines u[TILE_PAIRS];

@@ -21,19 +21,25 @@ typedef real Cell;
 
 #define WORKER_GROUP __attribute__((reqd_work_group_size(THREADS * GROUP_PAIRS, 1, 1)))
 
+// `restrict` lets a compiler hold the tables in registers, which pays only if all groups run at once anyway.
+#if SERIAL || PAIR_COUNT * THREADS <= 32768
+#define WORKER_ARGUMENTS PASS_ARGUMENTS(restrict)
+#else
+#define WORKER_ARGUMENTS PASS_ARGUMENTS()
+#endif
+
 typedef struct {
     uint thread;
-    size_t pair;
+    uint pair;
     __local Cell* cells;
     __global const real2* twiddles;
 } Worker;
 
-INLINE Worker make_worker(__local Cell* cells, __global const real2* twiddles) {
-    const uint item = get_local_id(0);
+INLINE Worker make_worker(uint group, __local Cell* cells, __global const real2* twiddles) {
+    const uint item = get_local_id(0) % (THREADS * GROUP_PAIRS);  // tells the compiler its range
     const uint slot = AXIS == 0 ? item / THREADS : item % GROUP_PAIRS;
-    const size_t first_group = SHARDS == 1 ? 0 : get_global_offset(0) / (THREADS * GROUP_PAIRS);
-    const Worker worker = {AXIS == 0 ? item % THREADS : item / GROUP_PAIRS % THREADS,
-                           (first_group + get_group_id(0)) * GROUP_PAIRS + slot,
+    group += (uint)get_global_offset(0) / (THREADS * GROUP_PAIRS);
+    const Worker worker = {AXIS == 0 ? item % THREADS : item / GROUP_PAIRS % THREADS, group * GROUP_PAIRS + slot,
                            cells + slot * (AXIS == 0 ? LINE_CELLS : 1), twiddles};
     return worker;
 }
@@ -57,13 +63,13 @@ INLINE real2 with_part(real2 z, int part, Cell cell) {
 #endif
 }
 
-// The transform is in place: a work-item writes only the cells that it last read, so one barrier is enough.
+// The transform is in place: a work-item writes only the cells that it last read, so one barrier is enough. That
+// barrier, and taking the last part, are left to the next stage.
 #if SERIAL
-#define EXCHANGE(put, take)
+#define START_EXCHANGE(put, take)
 #elif EXCHANGE_PARTS == 1
-#define EXCHANGE(put, take) put(z, worker, 0), barrier(CLK_LOCAL_MEM_FENCE), take(z, worker, 0)
+#define START_EXCHANGE(put, take) put(z, worker, 0)
 #else
-#define EXCHANGE(put, take)                                                                            \
-    put(z, worker, 0), barrier(CLK_LOCAL_MEM_FENCE), take(z, worker, 0), barrier(CLK_LOCAL_MEM_FENCE), \
-        put(z, worker, 1), barrier(CLK_LOCAL_MEM_FENCE), take(z, worker, 1)
+#define START_EXCHANGE(put, take) \
+    put(z, worker, 0), barrier(CLK_LOCAL_MEM_FENCE), take(z, worker, 0), barrier(CLK_LOCAL_MEM_FENCE), put(z, worker, 1)
 #endif

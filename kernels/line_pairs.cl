@@ -1,10 +1,11 @@
-// Pairs of lines along one axis. Needs AXIS, PAIR_COUNT and CHUNK.
+// Pairs of lines along one axis. Needs AXIS, LENGTH, PAIR_COUNT and CHUNK.
 //
 // Two neighbouring lines of one species travel as the real and imaginary parts of one complex line. Two species never
 // do, since the rounding of a large one would swamp a small one. Lines along x pair in y, and all others in x.
 // AXIS 3 stands for a pass with no lines, whose pairs are two points.
+// LENGTH is that of the transform, which exceeds that of a line that strang pads; see solver/plan/padded_gains.hpp.
 
-#define LENGTH COUNT_ALONG(AXIS)
+#define LINE_POINTS COUNT_ALONG(AXIS)
 #define HAS_PARTNER_STORAGE (DIMENSIONS > 1 || AXIS != 0)
 #define PARTNER_DISTANCE (AXIS == 0 ? 2 : 1)
 #define PAIRED_COUNT (AXIS == 0 ? NY : NX)
@@ -29,6 +30,10 @@ INLINE bool has_pair(size_t pair) { return pair < PAIR_COUNT && (SHARDS == 1 || 
 // With an odd count, the last line's partner is padding, which must enter a transform as zeros.
 INLINE bool has_partner(Point origin) {
     return PAIRED_COUNT % 2 == 0 || (AXIS == 0 ? origin.y : origin.x) + 1 < PAIRED_COUNT;
+}
+
+INLINE Complex without_padding(Complex z, Lanes paired) {
+    return make_complex(z.x, PAIRED_COUNT % 2 == 0 ? z.y : paired != 0 ? z.y : (Lanes)0);
 }
 
 INLINE Point partner_of(Point p) { return make_point(p.x + (AXIS != 0), p.y + (AXIS == 0), p.z); }

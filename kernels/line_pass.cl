@@ -1,5 +1,17 @@
 // Loads pairs of lines, diffuses along them and reacts in turn, and stores them in place. Stopping at a step and
-// running through it take the same code. Needs REACTS, OVER_SPECIES, OVER_POINTS, and what gains.cl does.
+// running through it take the same code. Needs REACTS, ROTATES, OVER_SPECIES, OVER_POINTS, and what gains.cl does.
+
+// The gains of a padded line do not single out its mean, which must neither spread its rounding nor take any.
+INLINE void remove_mean(real2* z, Worker worker) {
+    real2 sum = 0;
+    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
+        if (holds_point(worker, e)) sum += z[e];
+    }
+    sum = line_sum(sum, worker);
+    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
+        z[e] = holds_point(worker, e) ? add_scaled(z[e], REAL(-1.0) / LINE_POINTS, sum) : (real2)0;
+    }
+}
 
 // Adds the transformed change, not the transformed field, so that rounding scales with the change.
 // `gains` lie as [place][thread].
@@ -7,6 +19,7 @@ INLINE void diffuse(real2* u, bool paired, Worker worker, __global const Gain* g
     real2 z[HELD_MOST];
     OVER_HELD for (int e = HELD_POINTS; e < HELD_MOST; ++e) z[e] = 0;
     OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) z[e] = (real2)(u[e].x, paired ? u[e].y : 0);
+    if (LINE_POINTS < LENGTH) remove_mean(z, worker);
     forward_0(z, worker);
 #if GAIN_WIDTH == 4
     mix_mirrored(z, worker, true, true, 0, gains, true, 0);
@@ -15,7 +28,20 @@ INLINE void diffuse(real2* u, bool paired, Worker worker, __global const Gain* g
     OVER_HELD for (int e = 0; e < HELD_MODES; ++e) z[e] = apply_gain(z[e], (gains + worker.thread)[e * THREADS]).yx;
 #endif
     inverse_0(z, worker);
+    if (LINE_POINTS < LENGTH) remove_mean(z, worker);
     OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) u[e] += z[e].yx;
+}
+
+INLINE void diffuse_in_rotation(real2 (*u)[HELD_POINTS], bool paired, Worker worker, __global const Gain* gains) {
+    KEEP_LOOP for (int s = 0, d = 0; s < SPECIES; ++s) {
+        if (DIFFUSING_COUNT == SPECIES || (d < DIFFUSING_COUNT && diffusing_species[d] == s))
+            diffuse(u[0], paired, worker, gains + d++ * HELD_MODES * THREADS);
+        UNROLL for (int e = 0; e < HELD_POINTS; ++e) {
+            const real2 first = u[0][e];
+            UNROLL for (int next = 1; next < SPECIES; ++next) u[next - 1][e] = u[next][e];
+            u[SPECIES - 1][e] = first;
+        }
+    }
 }
 
 #if REACTS
@@ -40,11 +66,18 @@ INLINE bool is_finite(const real2* u, bool paired, Worker worker) {
 }
 #endif
 
-__kernel WORKER_GROUP void line_pass(PASS_ARGUMENTS, __global const Gain* gains,
-                                     __global const real2* twiddles MEMBER_ARGUMENTS) {
-    MEMBER_OPENING;
+// With at most 128 registers for each of 256 work-items, a second group computes while the first waits for memory.
+#if defined LIMITS_REGISTERS && !DOUBLE_PRECISION && GAIN_WIDTH < 4 && THREADS * GROUP_PAIRS == 256 && \
+    SPECIES * HELD_POINTS + HELD_MOST <= 48
+#undef WORKER_GROUP
+#define WORKER_GROUP
+#endif
+
+__kernel WORKER_GROUP void line_pass(WORKER_ARGUMENTS) {
+    PASS_OPENING;
+
     __local Cell cells[GROUP_PAIRS * LINE_CELLS];
-    const Worker worker = make_worker(cells, twiddles);
+    const Worker worker = make_worker(get_group_id(0), cells, twiddles);
     const Point first = along_line(pair_origin(worker.pair), worker.thread);
     const bool paired = has_partner(first);
 
@@ -71,9 +104,13 @@ __kernel WORKER_GROUP void line_pass(PASS_ARGUMENTS, __global const Gain* gains,
 #else
     {
 #endif
+#if ROTATES
+        diffuse_in_rotation(u, paired, worker, gains);
+#else
         OVER_SPECIES for (int d = 0; d < DIFFUSING_COUNT; ++d) {
             diffuse(u[diffusing_species[d]], paired, worker, gains + d * HELD_MODES * THREADS);
         }
+#endif
     }
 
     OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {

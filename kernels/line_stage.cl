@@ -31,23 +31,27 @@ INLINE void STAGE(take)(real2* z, Worker worker, int part) {
 }
 #endif
 
-// On a GPU, a product of two entries costs less than a load.
-INLINE void STAGE(twiddle)(real2* v, Worker worker, int b) {
-    __global const real2* table = worker.twiddles + FIRST_TWIDDLE + (worker.thread + b * THREADS) % STRIDE;
-    real2 w[RADIX];
-    UNROLL for (int q = 1; q < RADIX; ++q) {
-        w[q] = SERIAL || q < 4 || q % 4 == 0 ? table[(q - 1) * STRIDE] : times(w[q % 4], w[q - q % 4]);
-        v[q] = times(v[q], w[q]);
-    }
+// An idle work-item takes those of the last block.
+INLINE void STAGE(fetch_own)(real2* w, Worker worker, int b, bool is_forward) {
+    const uint butterfly = worker.thread + b * THREADS;
+    const uint block = (STAGE(holds)(worker, b * RADIX) ? butterfly : BUTTERFLIES - 1) / STRIDE;
+    STAGE(fetch)(w, worker.twiddles, block, butterfly % STRIDE, is_forward);
 }
 
+// Finishes the exchange that brings the stage its points, if it has one. The twiddles are fetched ahead of the
+// barrier, past which no compiler moves them, so that they arrive while the work-item waits anyway.
 INLINE void STAGE(butterflies)(real2* z, Worker worker, bool is_forward) {
+    real2 w[SERIAL ? 1 : SHARE][TWIDDLES];
+#if !SERIAL
+
+    UNROLL for (int b = 0; b < SHARE; ++b) STAGE(fetch_own)(w[b], worker, b, is_forward);
+    if (HAS_TWIDDLES(is_forward)) barrier(CLK_LOCAL_MEM_FENCE), STAGE(take)(z, worker, EXCHANGE_PARTS - 1);
+#endif
     OVER_HELD for (int b = 0; b < SHARE; ++b) {
         real2 v[RADIX];
         UNROLL for (int q = 0; q < RADIX; ++q) v[q] = z[STAGE(place)(b, q)];
-        if (STRIDE > 1 && !is_forward) STAGE(twiddle)(v, worker, b);
-        STAGE(butterfly)(v);
-        if (STRIDE > 1 && is_forward) STAGE(twiddle)(v, worker, b);
+        if (SERIAL) STAGE(fetch_own)(w[0], worker, b, is_forward);
+        STAGE(butterfly)(v, w[SERIAL ? 0 : b], is_forward);
         UNROLL for (int q = 0; q < RADIX; ++q) z[STAGE(place)(b, q)] = v[q];
     }
 }
@@ -55,7 +59,7 @@ INLINE void STAGE(butterflies)(real2* z, Worker worker, bool is_forward) {
 INLINE void STAGE(forward)(real2* z, Worker worker) {
     STAGE(butterflies)(z, worker, true);
 #if STRIDE > 1
-    EXCHANGE(STAGE(put), NEXT(take));
+    START_EXCHANGE(STAGE(put), NEXT(take));
     NEXT(forward)(z, worker);
 #endif
 }
@@ -63,7 +67,7 @@ INLINE void STAGE(forward)(real2* z, Worker worker) {
 INLINE void STAGE(inverse)(real2* z, Worker worker) {
 #if STRIDE > 1
     NEXT(inverse)(z, worker);
-    EXCHANGE(NEXT(put), STAGE(take));
+    START_EXCHANGE(NEXT(put), STAGE(take));
 #endif
     STAGE(butterflies)(z, worker, false);
 }

@@ -1,7 +1,7 @@
 // The reaction alone, where no line pass carries it.
 
-__kernel void reaction_pass(PASS_ARGUMENTS MEMBER_ARGUMENTS) {
-    MEMBER_OPENING;
+__kernel POINTWISE_GROUP void reaction_pass(PASS_ARGUMENTS(restrict)) {
+    PASS_OPENING;
     const Point point = SHARDS == 1 ? point_at(get_global_id(0)) : own_point(get_global_id(0));
     if (SHARDS == 1 ? get_global_id(0) >= POINT_COUNT : !is_inside(point) || point.z >= NZ) return;
     __global real* values = state + offset_of(point);

@@ -1,11 +1,10 @@
-// The arithmetic of one stage of a line's transform, included once per stage, last stage first. Needs STAGE(name) and
-// NEXT(name), which number a name, and RADIX, OUTER, BLOCK, STRIDE and ROOTS.
+// One stage of a line's transform, included once per stage, last stage first. Needs STAGE(name) and NEXT(name), which
+// number a name, RADIX, BLOCK, STRIDE, the generated butterflies, the count of TWIDDLES that one takes, and where
+// the FORWARD_TWIDDLES and INVERSE_TWIDDLES start.
 //
-// The forward transform decimates in frequency: a stage splits each block of BLOCK points into RADIX blocks, and the
-// modes end in digit-reversed order. The inverse retraces it on values whose real and imaginary parts are swapped.
-// The table of twiddles holds [power - 1][place in the block] for each stage, from FIRST_TWIDDLE on.
-
-__constant real STAGE(roots)[] = {ROOTS};
+// A forward stage splits each block of BLOCK points into RADIX blocks, and the modes end in digit-reversed order. The
+// inverse retraces that on values whose real and imaginary parts are swapped. Both ways the twiddles come before the
+// butterfly: forward they depend on the block, and lie as [twiddle][block]; back they lie as [twiddle][place in it].
 
 // The mode that the forward transform leaves at a position.
 INLINE uint STAGE(mode_at)(uint position) {
@@ -16,19 +15,20 @@ INLINE uint STAGE(mode_at)(uint position) {
 #endif
 }
 
-INLINE Complex STAGE(turn)(Complex z, int power) {
-    if (power == 0) return z;
-    if (4 * power == RADIX) return times_minus_i(z);
-    if (2 * power == RADIX) return negated(z);
-    return times(z, (real2)(STAGE(roots)[2 * power], STAGE(roots)[2 * power + 1]));
+#define HAS_TWIDDLES(is_forward) ((is_forward) ? BLOCK < LENGTH : STRIDE > 1)
+
+// The twiddles of the butterfly at a place in a block.
+INLINE void STAGE(fetch)(real2* w, __global const real2* twiddles, uint block, uint place, bool is_forward) {
+    twiddles += is_forward ? FORWARD_TWIDDLES + block : INVERSE_TWIDDLES + place;
+    UNROLL for (int n = 0; n < TWIDDLES; ++n) {
+        if (HAS_TWIDDLES(is_forward)) w[n] = twiddles[n * (is_forward ? LENGTH / BLOCK : STRIDE)];
+    }
 }
 
-INLINE void STAGE(butterfly)(Complex* v) {
-    const int inner = RADIX / OUTER;
-    Complex w[RADIX];
-    UNROLL for (int q = 0; q < RADIX; ++q) w[q] = v[q];
-    UNROLL for (int j = 0; j < inner; ++j) dft(w + j, inner, OUTER);
-    UNROLL for (int q = 0; q < RADIX; ++q) w[q] = STAGE(turn)(w[q], q % inner * (q / inner));
-    UNROLL for (int k = 0; k < OUTER; ++k) dft(w + k * inner, 1, inner);
-    UNROLL for (int q = 0; q < RADIX; ++q) v[q] = w[q % OUTER * inner + q / OUTER];
+INLINE void STAGE(butterfly)(Complex* v, const real2* w, bool is_forward) {
+    if (HAS_TWIDDLES(is_forward)) {
+        STAGE(shifted_butterfly)(v, w);
+    } else {
+        STAGE(plain_butterfly)(v);
+    }
 }

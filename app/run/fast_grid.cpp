@@ -6,7 +6,7 @@
 namespace dapple {
 
 std::optional<Grid> nearest_fused_grid(const Problem& problem, const Placement& placement) {
-    if (!placement.plan.uses_library()) return std::nullopt;
+    if (!placement.plan.uses_library() && !placement.plan.pads_lines()) return std::nullopt;
     Problem nearby = problem;
     for (std::size_t& count : nearby.grid.points) {
         std::size_t distance = 0;

@@ -3,6 +3,7 @@
 #include "solver/codegen/formula_code.hpp"
 #include "solver/codegen/programs.hpp"
 #include "solver/codegen/source.hpp"
+#include "solver/codegen/strand_code.hpp"
 #include "solver/plan/flow_strands.hpp"
 #include "solver/plan/layout.hpp"
 #include "solver/plan/series_tables.hpp"
@@ -55,6 +56,10 @@ private:
         return array;
     }
 
+    [[nodiscard]] std::ptrdiff_t number_in(std::size_t round, NodeId id) const {
+        return std::ranges::find(nodes_[round], id) - nodes_[round].begin();
+    }
+
     [[nodiscard]] std::uint32_t mirrored_slot(const Node& mirror) const {
         const auto reflection = pass_.reflected.find(graph_.id_of(mirror));
         return reflection != pass_.reflected.end() ? reflection->second : pass_.loaded.at(mirror.operands[0]).slot;
@@ -68,7 +73,7 @@ private:
             if (arrays_.contains(id)) {
                 known[id] = fmt::format("a{}[e].{}", arrays_.at(id), part);
             } else if (pass_.loaded.contains(id)) {
-                known[id] = fmt::format("w{}.{}", pass_.loaded.at(id).slot, part);
+                known[id] = fmt::format("w{}.{}", number_in(round, id), part);
             } else if (node.op == Op::mirror) {
                 known[id] =
                     fmt::format("load_mirrored(work + {} * FIELD_SIZE, point, {})", mirrored_slot(node), node.index);
@@ -101,15 +106,17 @@ private:
         std::string text = "EACH_HELD {\nconst size_t place = HELD_PLACE;\n";
         for (const NodeId id : nodes_[round]) {
             if (pass_.loaded.contains(id) && !arrays_.contains(id))
-                text += fmt::format("const real2 w{} = {};\n", pass_.loaded.at(id).slot, load(id));
+                text += fmt::format("const real2 w{} = {};\n", number_in(round, id), load(id));
         }
         const std::size_t root_count = round_roots(graph_, pass_, rounds_, round).size();
         for (std::size_t root = 0; root < root_count; ++root) text += fmt::format("real2 r{} = 0;\n", root);
         text += fmt::format(
-            "{{\nconst Point point = HELD_POINT;\n__global const real* u = state + place * SPECIES;\n{}}}\n",
+            "{{\nconst Point point = HELD_POINT;\nconst size_t mode_place = MODE_PLACE(0);\n__global const real* u = "
+            "state + place * SPECIES;\n{}}}\n",
             line_statements(round, 'x'));
         text += fmt::format(
-            "if (HAS_PARTNER_STORAGE) {{\nconst Point point = partner_of(HELD_POINT);\n"
+            "if (HAS_PARTNER_STORAGE) {{\nconst Point point = partner_of(HELD_POINT);\nconst size_t mode_place = "
+            "MODE_PLACE(1);\n"
             "__global const real* u = state + (place + PARTNER_DISTANCE) * SPECIES;\n{}}}\n",
             line_statements(round, 'y'));
         for (const NodeId id : nodes_[round]) {
@@ -187,12 +194,12 @@ std::string pass_source(const Problem& problem, const Plan& plan, const FlowPass
         source.define("OVER_POINTS", unrolls ? "UNROLL" : "KEEP_LOOP");
         source.include({"series", "line_series"});
     }
-    std::string body = "MEMBER_OPENING;\nFLOW_OPENING;\nFLOW_GIVEN;\n";
-    for (std::size_t strand = 0; strand < writers.size(); ++strand) {
-        body += fmt::format("if (get_group_id(1) == {}) {{\n{}}}\n", strand, writers[strand].body(unrolls));
-    }
+    std::vector<std::string> bodies;
+    bodies.reserve(writers.size());
+    for (FlowWriter& writer : writers) bodies.push_back(writer.body(unrolls));
+    source.define("STRANDS", writers.size());
     source.include({"flow"});
-    source.function("FLOW_KERNEL", body);
+    source.function("FLOW_KERNEL", "PASS_OPENING;\nFLOW_OPENING;\nFLOW_GIVEN;\n" + dispatch_strands(bodies));
     return source.take();
 }
 

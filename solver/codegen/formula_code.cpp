@@ -26,7 +26,7 @@ public:
             case Op::coordinate:
                 return fmt::format("coordinate(point.{}, {}, given)", axis_name(node.index), node.index);
             case Op::input: return fmt::format("given.stored[{} * FIELD_SIZE + place_of(point)]", node.index);
-            case Op::table: return fmt::format("mode_tables[{} * TABLE_SIZE + table_place(point)]", node.index);
+            case Op::table: return fmt::format("mode_tables[{} * TABLE_SIZE + mode_place]", node.index);
             case Op::rand:
             case Op::randn: return fmt::format("op_{}(given, {}u, point)", describe(node.op).name, node.index);
             default: break;

@@ -22,8 +22,7 @@ void add_reaction(Source& source, const Problem& problem, const Plan& plan) {
     source.include({reaction_names[static_cast<std::size_t>(problem.reaction_method)], "react"});
 }
 
-void add_diffusion(Source& source, const AxisDiffusion& diffusion, std::size_t lanes = 1) {
-    source.add_line_pairs(diffusion.axis, lanes);
+void add_gains(Source& source, const AxisDiffusion& diffusion) {
     source.define("GAIN_WIDTH", diffusion.gain_width);
     source.define("DIFFUSING_COUNT", diffusion.species.size());
     source.define("DIFFUSING_SPECIES", fmt::format("{}", fmt::join(diffusion.species, ", ")));
@@ -52,11 +51,27 @@ std::string observation_source(const Problem& problem, const Plan& plan) {
     return source.take();
 }
 
-std::string batch_preamble(const Plan& plan, PassId pass) {
-    std::string text = "#define MEMBER_POINTERS";
-    for (const auto& [name, buffer] : bindings_of(plan, pass))
-        text += fmt::format(" MEMBER_POINTER({}, {}UL)", name, member_stride(plan.buffers[buffer]));
-    return text + "\n";
+std::string pass_preamble(const Plan& plan, PassId pass, bool is_batched) {
+    std::string arguments, opening;
+    std::size_t pooled = 0;
+    for (const auto& [type, name, id] : bindings_of(plan, pass)) {
+        if (!id) {
+            opening += fmt::format(" __global {} {} = 0;", type, name);
+            continue;
+        }
+        const Buffer& buffer = plan.buffers[*id];
+        if (buffer.is_pooled) {
+            opening += fmt::format(" __global {0} {1} = (__global {0})(pool + offsets.s{2});", type, name, pooled++);
+        } else {
+            arguments += fmt::format(", __global {} {}", type, name);
+        }
+        if (is_batched) opening += fmt::format(" TO_MEMBER({}, {}UL);", name, member_stride(buffer));
+    }
+    if (is_batched) {
+        arguments += ", __global const ulong* seeds";
+        opening += " draw.x = seeds[get_global_id(2)];";
+    }
+    return fmt::format("#define PASS_BUFFERS {}\n#define PASS_POINTERS {}\n", arguments, opening);
 }
 
 std::string parcel_source(const Problem& problem, const Plan& plan) {
@@ -68,9 +83,11 @@ std::string parcel_source(const Problem& problem, const Plan& plan) {
 std::string pass_source(const Problem& problem, const Plan& plan, const LinePass& pass) {
     Source source(problem, pass.diffusion.lines, plan.timed.formulas.size());
     if (pass.reacts) add_reaction(source, problem, plan);
-    add_diffusion(source, pass.diffusion, pass.lanes);
+    source.add_line_pairs(pass.diffusion.axis, pass.lanes, pass.shape.length);
+    add_gains(source, pass.diffusion);
     source.flag("REACTS", pass.reacts);
-    source.define("OVER_SPECIES", pass.unrolls_species ? "UNROLL" : "KEEP_LOOP");
+    source.define("OVER_SPECIES", pass.species_loop == SpeciesLoop::indexed ? "KEEP_LOOP" : "UNROLL");
+    source.flag("ROTATES", pass.species_loop == SpeciesLoop::rotated);
     source.define("OVER_POINTS", pass.unrolls_points ? "UNROLL" : "KEEP_LOOP");
     if (pass.lanes == 1) {
         source.add_line_transform(pass.shape);
@@ -85,7 +102,8 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LinePass
 
 std::string pass_source(const Problem& problem, const Plan& /*plan*/, const LibraryPass& pass) {
     Source source(problem, pass.diffusion.lines, 0);
-    add_diffusion(source, pass.diffusion);
+    source.add_line_pairs(pass.diffusion.axis);
+    add_gains(source, pass.diffusion);
     source.define("CHUNK_PAIRS", pass.chunks.pairs);
     source.include({"library_pass"});
     return source.take();

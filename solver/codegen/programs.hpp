@@ -18,7 +18,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const Reaction
 std::string pass_source(const Problem& problem, const Plan& plan, const FlowPass& pass);
 std::string pass_source(const Problem& problem, const Plan& plan, const LibrarySeriesPass& pass);
 
-/// What precedes the source of a pass, for one launch to serve the members of a batch.
-std::string batch_preamble(const Plan& plan, PassId pass);
+/// What precedes the source of a fused pass, and binds its buffers. A batched launch serves the members of a batch.
+std::string pass_preamble(const Plan& plan, PassId pass, bool is_batched);
 
 }  // namespace dapple

@@ -3,22 +3,12 @@
 #include <numeric>
 
 #include "kernels/embedded.hpp"
-#include "solver/codegen/formula_code.hpp"
+#include "solver/codegen/butterfly_code.hpp"
+#include "solver/plan/butterfly.hpp"
 #include "solver/plan/layout.hpp"
 #include "solver/plan/scalars.hpp"
 
 namespace dapple {
-namespace {
-
-/// A butterfly is two rounds of small transforms; this is the size of the first.
-std::size_t outer_factor(std::size_t radix) {
-    for (const std::size_t factor : {4U, 7U, 5U, 3U}) {
-        if (radix % factor == 0) return factor;
-    }
-    return 2;
-}
-
-}  // namespace
 
 Source::Source(const Problem& problem, const Cut& cut, std::size_t timed_count) : problem_(problem), cut_(cut) {
     const Grid& grid = cut.grid;
@@ -33,6 +23,7 @@ Source::Source(const Problem& problem, const Cut& cut, std::size_t timed_count) 
     define("REACH", cut.reach);
     define("FIELD_SIZE", fmt::format("((size_t){})", field_size(cut)));
     define("SPECIES", problem.species.size());
+    define("POINTWISE_ITEMS", pointwise_group);
     define("TIMED_COUNT", timed_count);
     define("TIMED_ROWS_PER_HALF", timed_count == 0 ? 0 : timed_rows_per_half(problem));
     include({"real", "grid", "shard", "given", "formula", "random"});
@@ -46,10 +37,11 @@ void Source::function(std::string_view signature, std::string_view body) {
     text_ += fmt::format("{} {{\n{}}}\n", signature, body);
 }
 
-void Source::add_line_pairs(std::size_t axis, std::size_t lanes) {
+void Source::add_line_pairs(std::size_t axis, std::size_t lanes, std::optional<std::size_t> length) {
     constexpr std::size_t widest_access = 16;
     const std::size_t run = problem_.species.size() * (axis == 0 ? 1 : 2);
     define("AXIS", axis);
+    define("LENGTH", length ? std::to_string(*length) : "LINE_POINTS");
     define("PAIR_COUNT", pair_count(cut_, axis));
     define("CHUNK", std::gcd(run, widest_access / real_bytes(problem_.precision)));
     define("LANES", lanes);
@@ -76,19 +68,18 @@ void Source::add_line_transform(const LineShape& shape) {
 void Source::add_stages(const LineShape& shape, std::string_view file) {
     for (std::size_t stage = shape.radices.size(); stage-- > 0;) {
         const std::size_t radix = shape.radices[stage];
-        std::vector<std::string> roots;
-        for (std::size_t power = 0; power < radix; ++power) {
-            const std::complex<double> root = unit_root(power, radix);
-            roots.insert(roots.end(), {real_literal(root.real()), real_literal(root.imag())});
-        }
+
         define("STAGE(name)", fmt::format("name##_{}", stage));
         define("NEXT(name)", fmt::format("name##_{}", stage + 1));
         define("RADIX", radix);
-        define("OUTER", outer_factor(radix));
+
         define("BLOCK", shape.block(stage));
         define("STRIDE", shape.block(stage + 1));
-        define("FIRST_TWIDDLE", shape.first_twiddle(stage));
-        define("ROOTS", fmt::format("{}", fmt::join(roots, ", ")));
+        define("TWIDDLES", Butterfly(radix).twiddles.size());
+        define("FORWARD_TWIDDLES", shape.first_twiddle(stage, true));
+        define("INVERSE_TWIDDLES", shape.first_twiddle(stage, false));
+        function("INLINE void STAGE(plain_butterfly)(Complex* v)", butterfly_statements(radix, false));
+        function("INLINE void STAGE(shifted_butterfly)(Complex* v, const real2* w)", butterfly_statements(radix, true));
         include({"stage", file});
     }
 }

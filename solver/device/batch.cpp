@@ -12,7 +12,9 @@ namespace {
 std::set<BufferId> stepping_buffers(const Plan& plan) {
     std::set<BufferId> buffers;
     for (const PassId pass : stepping_passes(plan)) {
-        for (const Binding& binding : bindings_of(plan, pass)) buffers.insert(binding.buffer);
+        for (const Binding& binding : bindings_of(plan, pass)) {
+            if (binding.buffer) buffers.insert(*binding.buffer);
+        }
     }
     return buffers;
 }
@@ -38,12 +40,11 @@ std::optional<std::string> batch_key(const Problem& problem, const Plan& plan) {
         key += "\n";
     }
     for (const PassId pass : stepping_passes(plan)) {
-        const std::vector<Binding> bindings = bindings_of(plan, pass);
-        if (bindings.empty()) return std::nullopt;
-        for (const Binding& binding : bindings)
-            key += fmt::format("{} {} ", binding.buffer, plan.buffers[binding.buffer].bytes);
+        if (bindings_of(plan, pass).empty()) return std::nullopt;
+        key += pass_preamble(plan, pass, true);
         key += std::visit([&](const auto& kind) { return pass_source(problem, plan, kind); }, plan.passes[pass]);
     }
+    for (const BufferId id : stepping_buffers(plan)) key += fmt::format("{} {} ", id, plan.buffers[id].bytes);
     return key;
 }
 

@@ -17,6 +17,16 @@ cl::Device find_device(std::size_t index) {
     return devices[index];
 }
 
+std::string build_options(const cl::Device& device) {
+    std::string options = "-cl-std=CL1.2 -w";
+    // A field that dies out fills with denormal numbers, on which a CPU is many times slower.
+    if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) options += " -cl-denorms-are-zero";
+    // The limit binds only kernels that require no size of work-group; see kernels/line_pass.cl.
+    if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") != std::string::npos)
+        options += " -cl-nv-maxrregcount=128 -DLIMITS_REGISTERS";
+    return options;
+}
+
 }  // namespace
 
 Connection::Connection(std::size_t device_index)
@@ -29,9 +39,7 @@ const cl::Program& Connection::build(const std::string& source) {
     }
     cl::Program program(context, source);
     try {
-        // A field that dies out fills with denormal numbers, on which a CPU is many times slower.
-        const bool is_cpu = device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU;
-        program.build({device}, is_cpu ? "-cl-std=CL1.2 -w -cl-denorms-are-zero" : "-cl-std=CL1.2 -w");
+        program.build({device}, build_options(device).c_str());
     } catch (const cl::BuildError& error) {
         std::string message = explain(error).what();
         for (const auto& log : error.getBuildLog()) message += "\n" + log.second;

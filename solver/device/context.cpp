@@ -16,12 +16,23 @@ Context::Context(std::shared_ptr<Connection> shared, const Plan& plan, Range own
       is_sharded(plan.cut.shards > 1) {
     try {
         // Drivers promise memory at creation and find it at first use, so use it now.
+        const auto allocate = [&](std::size_t bytes) {
+            cl::Buffer buffer(context, CL_MEM_READ_WRITE, bytes);
+            queue.enqueueFillBuffer(buffer, cl_uint4{}, 0, bytes);
+            return buffer;
+        };
+        std::size_t pool_bytes = 0;
         for (const Buffer& buffer : plan.buffers) {
+            pool_offsets_.push_back(pool_bytes);
+            if (buffer.is_pooled) pool_bytes += buffer.room();
+        }
+        pool_ = allocate(pool_bytes);
+        for (const Buffer& buffer : plan.buffers) {
+            const cl_buffer_region region{pool_offsets_[buffers_.size()], buffer.bytes};
             std::vector<cl::Buffer>& copies = buffers_.emplace_back();
-            while (copies.size() < (buffer.is_per_shard ? shards.count : 1)) {
-                copies.emplace_back(context, CL_MEM_READ_WRITE, buffer.bytes);
-                queue.enqueueFillBuffer(copies.back(), cl_uint4{}, 0, buffer.bytes);
-            }
+            if (buffer.is_pooled)
+                copies.push_back(pool_.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region));
+            while (copies.size() < (buffer.is_per_shard ? shards.count : 1)) copies.push_back(allocate(buffer.bytes));
         }
         queue.finish();
     } catch (const cl::Error& error) {

@@ -22,6 +22,10 @@ public:
     /// One that the shards share.
     [[nodiscard]] const cl::Buffer& operator[](BufferId id) const { return buffers_[id].front(); }
 
+    /// The allocation of which all pooled buffers are parts, and where one starts in it, in bytes.
+    [[nodiscard]] const cl::Buffer& pool() const { return pool_; }
+    [[nodiscard]] std::size_t pool_offset(BufferId id) const { return pool_offsets_[id]; }
+
     /// Rounds to the working precision, and returns when the values have left the host.
     void upload(const cl::Buffer& target, std::span<const double> values, std::size_t first = 0);
     void upload(BufferId id, std::span<const double> values) { upload((*this)[id], values); }
@@ -35,6 +39,8 @@ public:
     const bool is_sharded;
 
 private:
+    cl::Buffer pool_;
+    std::vector<std::size_t> pool_offsets_;
     std::vector<std::vector<cl::Buffer>> buffers_;  ///< [id][shard, if it has its own]
     std::vector<std::byte> rounded_;
 };

@@ -62,11 +62,12 @@ void Exchange::run(const Move& move, Filler* filler) {
         return round < move.rounds.size() ? move.rounds[round].parcels : none;  // also for those before the first
     };
     constexpr std::size_t depth = Mailboxes::depth;
-    for (std::size_t round = 0; round < move.rounds.size() + 2; ++round) {
+    for (std::size_t round = 0; round < move.rounds.size() + depth - 1; ++round) {
         for (const Parcel& parcel : parcels(round)) pack(move, parcel, round % depth);
         if (filler != nullptr) filler->after_packing(round + 1);
         for (const Parcel& parcel : parcels(round - 1)) forward(parcel, (round - 1) % depth);
-        for (const Parcel& parcel : parcels(round - 2)) unpack(move, parcel, (round - 2) % depth);
+        for (const Parcel& parcel : parcels(round - 2)) receive(parcel, (round - 2) % depth);
+        for (const Parcel& parcel : parcels(round - 3)) unpack(move, parcel, (round - 3) % depth);
     }
     // A message may move only while its sender waits.
     for (const Fleet::Member& member : fleet_.members()) {
@@ -111,6 +112,13 @@ void Exchange::forward(const Parcel& parcel, std::size_t lane) {
                          : fleet_.transport.start_receiving(fleet_.rank_of(parcel.from), bytes);
 }
 
+void Exchange::receive(const Parcel& parcel, std::size_t lane) {
+    if (fleet_.find(parcel.to) == nullptr || fleet_.find(parcel.from) != nullptr) return;
+    Tray& tray = lanes_[parcel.to].at(lane).incoming;
+    wait_for(tray);
+    write(parcel, lane, tray);
+}
+
 void Exchange::write(const Parcel& parcel, std::size_t lane, Tray& tray) {
     const Fleet::Member& receiver = *fleet_.find(parcel.to);
     Lane& own = lanes_[parcel.to].at(lane);
@@ -129,10 +137,7 @@ void Exchange::unpack(const Move& move, const Parcel& parcel, std::size_t lane) 
     if (stays_on_device(parcel))
         return copy(move, parcel, false, context.buffer(plan_.mailboxes.out.at(lane), parcel.from));
     Lane& own = lanes_[parcel.to].at(lane);
-    if (fleet_.find(parcel.from) == nullptr) {
-        wait_for(own.incoming);
-        write(parcel, lane, own.incoming);
-    }
+
     hold_until(context.queue, own.written);
     copy(move, parcel, false, context.buffer(plan_.mailboxes.in.at(lane), parcel.to));
     own.unpacked = mark(context.queue);
@@ -152,9 +157,10 @@ void Exchange::copy(const Move& move, const Parcel& parcel, bool packs, const cl
     Port& port = ports_[member.context_number];
     Kernel& kernel = packs ? port.pack : port.unpack;
     const PlaneRun planes = packs ? parcel.planes->first : parcel.planes->second;
-    kernel.set(0, field, mailbox, cl_ulong{start}, static_cast<cl_uint>(id.buffer == plan_.state ? species_count_ : 1),
-               cl_int2{{planes.first, planes.step}}, cl_ulong{parcel.values.first},
-               static_cast<cl_uint>(parcel.values.count));
+    kernel.set(
+        0, field, mailbox, cl_ulong{start}, static_cast<cl_uint>(id.buffer == plan_.state ? species_count_ : 1),
+        cl_int4{{planes.first, planes.step, static_cast<int>(parcel.rows.first), static_cast<int>(parcel.rows.count)}},
+        cl_ulong{parcel.values.first}, static_cast<cl_uint>(parcel.values.count));
     kernel.launch({member.shard, move.side}, {0, parcel.values.count});
 }
 

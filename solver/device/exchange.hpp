@@ -13,7 +13,7 @@ namespace dapple {
 ///
 /// A parcel is packed and unpacked on the queue that computes, so no other queue touches a field. Between contexts it
 /// goes through pinned host memory, on one queue out and another in, and between processes through the transport.
-/// Three rounds are under way at once.
+/// Four rounds are under way at once, so that packing never waits on the queue for a copy that has only just begun.
 class Exchange {
 public:
     Exchange(Fleet& fleet, const Problem& problem, const Plan& plan);
@@ -31,7 +31,7 @@ public:
     class Filler {
     public:
         virtual ~Filler() = default;
-        /// Called with each count from 1 to that of the rounds plus 2. All but the last 3 of those have been unpacked.
+        /// Called with each count from 1 to that of the rounds plus 3. All but the last 4 of those have been unpacked.
         virtual void after_packing(std::size_t count) = 0;
     };
 
@@ -60,6 +60,7 @@ private:
 
     void pack(const Move& move, const Parcel& parcel, std::size_t lane);
     void forward(const Parcel& parcel, std::size_t lane);
+    void receive(const Parcel& parcel, std::size_t lane);
     void unpack(const Move& move, const Parcel& parcel, std::size_t lane);
     void write(const Parcel& parcel, std::size_t lane, Tray& tray);
     void copy(const Move& move, const Parcel& parcel, bool packs, const cl::Buffer& mailbox);

@@ -1,10 +1,9 @@
 #pragma once
 
 #include "solver/device/context.hpp"
+#include "solver/plan/layout.hpp"
 
 namespace dapple {
-
-inline constexpr std::size_t pointwise_group = 128;
 
 /// The shard that a launch works on, and how it lies.
 struct Site {

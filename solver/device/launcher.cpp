@@ -28,6 +28,7 @@ Launcher::Launcher(Fleet& fleet, const Problem& problem, const Plan& plan) : fle
     const std::size_t most = plan.mailboxes.values;
     if (plan.cut.has_halos()) {
         halos_ = halo_timetable(plan.cut, problem.species.size(), most);
+        crossing_ = plan.cycle[0].back().pass;
     } else {
         state_turn_ = turn_timetable(plan.cut, problem.species.size(), most);
         field_turn_ = turn_timetable(plan.cut, 1, most);
@@ -67,7 +68,7 @@ Exchange::Move Launcher::turn(FieldId field) const {
 }
 
 void Launcher::enqueue(PassId pass, const Span& span) {
-    if (!plan_.cut.transposes()) return launch_everywhere(pass, span, Side::home);
+    if (!plan_.cut.transposes()) return launch_everywhere(pass, span, Side::home, std::exchange(crossed_pairs_, 0));
     const Footprint& footprint = plan_.footprints[pass];
     const Side side = footprint.side.value_or(sides_.at({plan_.state}));
     std::optional<FieldId> last;
@@ -95,7 +96,7 @@ std::size_t Launcher::turn_and_start(FieldId field, PassId pass, const Span& spa
     std::size_t launched = 0;
     FillerOf filler([&](std::size_t packed) {
         if (packed <= Mailboxes::depth || axis > 1 || passes_.empty()) return;
-        const std::size_t whole_rows = move.rounds[packed - Mailboxes::depth - 1].arrived_places / (4 * columns);
+        const std::size_t whole_rows = move.rounds[packed - Mailboxes::depth - 1].arrived / (4 * columns);
         const std::size_t ready =
             round_down(axis == 0 ? whole_rows : whole_rows / rows * columns, passes_.front()[pass].granule());
         for (const Fleet::Member& member : fleet_.members())
@@ -106,29 +107,46 @@ std::size_t Launcher::turn_and_start(FieldId field, PassId pass, const Span& spa
     return launched;
 }
 
-void Launcher::enqueue_and_fill_halos(PassId pass, const Span& span) {
+Range Launcher::interior(PassId pass, const Fleet::Member& member) {
     const Cut& cut = plan_.cut;
-    const auto interior = [&](const Fleet::Member& member) {
-        const BuiltPass& built = passes_[member.context_number][pass];
-        const std::size_t per_unit = built.pair_count() / cut.part_units(cut.halo_axis), granule = built.granule();
-        // The last tile may be half padding, which a halo then overwrites.
-        const std::size_t edge = cut.reach / Cut::unit_planes(cut.halo_axis) + 1,
-                          own = cut.own_units(member.shard).count;
-        const std::size_t first = divide_up(edge * per_unit, granule) * granule;
-        const std::size_t end = round_down((std::max(own, edge) - edge) * per_unit, granule);
-        return first < end ? Range{first, end - first} : Range{};
-    };
+    const BuiltPass& built = passes_[member.context_number][pass];
+    const std::size_t per_unit = built.pair_count() / cut.part_units(cut.halo_axis), granule = built.granule();
+    // The last tile may be half padding, which a halo then overwrites.
+    const std::size_t edge = cut.reach / Cut::unit_planes(cut.halo_axis) + 1, own = cut.own_units(member.shard).count;
+    const std::size_t first = divide_up(edge * per_unit, granule) * granule;
+    const std::size_t end = round_down((std::max(own, edge) - edge) * per_unit, granule);
+    return first < end ? Range{first, end - first} : Range{};
+}
+
+void Launcher::cross_halos_up_to(std::size_t rows) {
+    const std::size_t ready =
+        round_down(round_down(rows, 2) * plan_.cut.units(0), passes_.front()[crossing_].granule());
+    for (const Fleet::Member& member : fleet_.members())
+        launch(crossing_, {}, member, Side::home, {crossed_pairs_, ready - crossed_pairs_});
+    crossed_pairs_ = ready;
+}
+
+// In 3D the interior fills the first half of the rounds, and the lines whose halos have come the second.
+void Launcher::enqueue_and_fill_halos(PassId pass, const Span& span) {
     for (const Fleet::Member& member : fleet_.members()) {
-        const Range inner = interior(member);
+        const Range inner = interior(pass, member);
         launch(pass, span, member, Side::home, {0, inner.first});
         launch(pass, span, member, Side::home,
                {inner.end(), passes_[member.context_number][pass].pair_count() - inner.end()});
     }
-    const std::size_t portions = halos_.size() + 1;
+    const std::size_t rounds = halos_.size(), portions = (plan_.cut.halo_axis == 2 ? rounds / 2 : rounds) + 1;
+    std::size_t arrived_rows = 0;
     FillerOf filler([&](std::size_t portion) {
-        if (portion > portions) return;
+        if (portion > Mailboxes::depth)
+            arrived_rows = std::max(arrived_rows, halos_[portion - Mailboxes::depth - 1].arrived);
+        if (portion > portions) {
+            const std::size_t due_rows =
+                plan_.cut.grid.points[1] * (portion - portions) / (rounds + Mailboxes::depth - 1 - portions);
+            if (!passes_.empty()) cross_halos_up_to(std::min(arrived_rows, due_rows));
+            return;
+        }
         for (const Fleet::Member& member : fleet_.members()) {
-            const Range inner = interior(member);
+            const Range inner = interior(pass, member);
             const std::size_t granule = passes_[member.context_number][pass].granule();
             const std::size_t from = round_down(inner.count * (portion - 1) / portions, granule);
             launch(pass, span, member, Side::home,

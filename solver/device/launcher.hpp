@@ -16,7 +16,8 @@ public:
     void warm_up();
 
     void enqueue(PassId pass, const Span& span);
-    /// Launches the planes beside the halos first, and the rest while the halos are filled.
+    /// Launches the planes beside the halos first, and the rest while the halos are filled. The diffusion across them
+    /// must be enqueued next, since it may have started by then.
     void enqueue_and_fill_halos(PassId pass, const Span& span);
 
     /// The state and the stored fields.
@@ -29,6 +30,11 @@ private:
     /// Returns how many pairs of the pass it has launched, as their lines arrived.
     std::size_t turn_and_start(FieldId field, PassId pass, const Span& span, Side side);
 
+    /// The pairs of a pass that lie in no plane that a halo takes.
+    Range interior(PassId pass, const Fleet::Member& member);
+    /// Goes on with the diffusion across the halos, up to so many rows of each plane.
+    void cross_halos_up_to(std::size_t rows);
+
     Fleet& fleet_;
     const Plan& plan_;
     std::deque<Passes> passes_;  ///< By context.
@@ -36,6 +42,8 @@ private:
     Timetable state_turn_, field_turn_, halos_;
     std::map<Side, Timetable> reflections_;
     std::map<FieldId, Side> sides_;
+    PassId crossing_ = 0;            ///< The diffusion across the halos.
+    std::size_t crossed_pairs_ = 0;  ///< Of those that it has launched ahead.
 };
 
 }  // namespace dapple

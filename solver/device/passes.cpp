@@ -12,22 +12,23 @@
 namespace dapple {
 namespace {
 
-constexpr cl_uint span_argument = leading_bindings;
-
-/// How a kernel's work-items take its pairs of lines, or its points.
-struct Geometry {
-    std::size_t pairs = 0, group_pairs = pointwise_group, group_size = pointwise_group, layers = 1;
+/// The first of PASS_ARGUMENTS, in kernels/given.cl.
+struct PassScalars {
+    cl_int4 span;
+    cl_ulong seed, window_step;
+    cl_uint8 offsets;
 };
+static_assert(sizeof(PassScalars) == sizeof(cl_uint16));
 
 class KernelPass final : public BuiltPass {
 public:
-    KernelPass(Kernel kernel, std::uint64_t seed, const Geometry& geometry)
-        : kernel_(std::move(kernel)), seed_(seed), geometry_(geometry) {}
+    KernelPass(const Kernel& kernel, const PassScalars& scalars, const Geometry& geometry)
+        : kernel_(kernel), scalars_(scalars), geometry_(geometry) {}
 
     void enqueue(const Span& span, Site site, Range pairs) override {
-        kernel_.set(span_argument,
-                    cl_int4{{span.leading_halves, span.diffusions, span.trailing_halves, span.first_half}},
-                    cl_ulong2{{seed_, static_cast<cl_ulong>(span.window_step)}});
+        scalars_.span = {{span.leading_halves, span.diffusions, span.trailing_halves, span.first_half}};
+        scalars_.window_step = static_cast<cl_ulong>(span.window_step);
+        kernel_.set(0, scalars_);
         const auto items = [&](std::size_t count) {
             return divide_up(count, geometry_.group_pairs) * geometry_.group_size;
         };
@@ -39,7 +40,7 @@ public:
 
 private:
     Kernel kernel_;
-    std::uint64_t seed_;
+    PassScalars scalars_;
     Geometry geometry_;
 };
 
@@ -123,38 +124,49 @@ void Passes::fill_mode_tables(Site site, Symbols& symbols) {
     }
 }
 
+std::string Passes::source(PassId pass) const {
+    const auto of_kind = [&](const auto& kind) { return pass_source(problem_, plan_, kind); };
+    return pass_preamble(plan_, pass, seeds_.has_value()) + std::visit(of_kind, plan_.passes[pass]);
+}
+
 BuiltPass& Passes::operator[](PassId pass) {
     const auto build_kind = [this, pass](const auto& kind) { return build(pass, kind); };
     if (!built_[pass]) built_[pass] = std::visit(build_kind, plan_.passes[pass]);
     return *built_[pass];
 }
 
-Kernel Passes::bind(PassId pass, const std::string& source, const char* name) {
-    Kernel kernel(context_, context_.build(seeds_ ? batch_preamble(plan_, pass) + source : source), name, {});
-    cl_uint argument = 0;
+std::unique_ptr<BuiltPass> Passes::bind(PassId pass, const char* name, const Geometry& geometry) {
+    Kernel kernel(context_, context_.build(source(pass)), name, {});
+    kernel.set(1, context_.pool());
+    PassScalars scalars{{}, problem_.seed, 0, {}};
+    cl_uint argument = 2, pooled = 0;
     for (const Binding& binding : bindings_of(plan_, pass)) {
-        kernel.bind(argument++, {binding.buffer});
-        if (argument == span_argument) argument += 2;
+        if (!binding.buffer) continue;
+        if (plan_.buffers[*binding.buffer].is_pooled) {
+            scalars.offsets.s[pooled++] =
+                static_cast<cl_uint>(context_.pool_offset(*binding.buffer) / sizeof(cl_uint4));
+        } else {
+            kernel.bind(argument++, {*binding.buffer});
+        }
     }
+
     if (seeds_) kernel.bind(argument, {*seeds_});
-    return kernel;
+    return std::make_unique<KernelPass>(kernel, scalars, geometry);
 }
 
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const LinePass& pass) {
     const LineShape& shape = pass.shape;
-    context_.upload(pass.diffusion.gains, gain_table(problem_, pass.diffusion, held_mode_order(shape)));
+    context_.upload(pass.diffusion.gains, gain_table(problem_, pass.diffusion, shape.length, held_mode_order(shape)));
     context_.upload(pass.twiddles, twiddle_table(shape));
-    return std::make_unique<KernelPass>(
-        bind(id, pass_source(problem_, plan_, pass), "line_pass"), problem_.seed,
-        Geometry{pair_count(pass.diffusion.lines, pass.diffusion.axis), shape.group_pairs * pass.item_pairs(),
-                 shape.group_pairs * shape.threads});
+    return bind(id, "line_pass",
+                Geometry{pair_count(pass.diffusion.lines, pass.diffusion.axis), shape.group_pairs * pass.item_pairs(),
+                         shape.group_pairs * shape.threads});
 }
 
-std::unique_ptr<BuiltPass> Passes::build(PassId id, const ReactionPass& pass) {
+std::unique_ptr<BuiltPass> Passes::build(PassId id, const ReactionPass& /*pass*/) {
     const std::size_t points =
         plan_.cut.shards == 1 ? volume(problem_.grid.points) : 2 * pair_count(plan_.cut, no_axis);
-    return std::make_unique<KernelPass>(bind(id, pass_source(problem_, plan_, pass), "reaction_pass"), problem_.seed,
-                                        Geometry{points});
+    return bind(id, "reaction_pass", Geometry{points});
 }
 
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const FlowPass& pass) {
@@ -166,18 +178,17 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const FlowPass& pass) {
                     route.shape->group_pairs * route.shape->threads};
     }
     geometry.layers = pass.strands.size();
-    return std::make_unique<KernelPass>(bind(id, pass_source(problem_, plan_, pass), "flow_pass"), problem_.seed,
-                                        geometry);
+    return bind(id, "flow_pass", geometry);
 }
 
-std::unique_ptr<BuiltPass> Passes::build(PassId /*id*/, const LibraryPass& pass) {
+std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibraryPass& pass) {
     const AxisDiffusion& diffusion = pass.diffusion;
     const std::size_t length = diffusion.lines.grid.points.at(diffusion.axis);
     std::vector<std::size_t> modes(length);
     std::iota(modes.begin(), modes.end(), 0);
-    context_.upload(diffusion.gains, gain_table(problem_, diffusion, modes));
+    context_.upload(diffusion.gains, gain_table(problem_, diffusion, length, modes));
 
-    const cl::Program& program = context_.build(pass_source(problem_, plan_, pass));
+    const cl::Program& program = context_.build(source(id));
     const BufferId lines = pass.chunks.lines;
     const auto filter = [points = pass.chunks.pairs * length,
                          scale = Kernel(context_, program, "scale_modes", {lines, diffusion.gains}),
@@ -194,11 +205,11 @@ std::unique_ptr<BuiltPass> Passes::build(PassId /*id*/, const LibraryPass& pass)
     return std::make_unique<ChunkedPass>(diffusion.lines, diffusion.axis, pass.chunks, kernels, filter);
 }
 
-std::unique_ptr<BuiltPass> Passes::build(PassId /*id*/, const LibrarySeriesPass& pass) {
+std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibrarySeriesPass& pass) {
     const Route& route = plan_.routes[pass.route];
     const bool is_forward = plan_.graph[pass.transform].op == Op::forward;
     const SeriesPlace place = find_series(plan_.graph, problem_.grid, route, pass.transform);
-    const cl::Program& program = context_.build(pass_source(problem_, plan_, pass));
+    const cl::Program& program = context_.build(source(id));
     const auto kernel = [&](const char* name, cl_uint slot) {
         Kernel made(context_, program, name, {plan_.work, route.chunks.lines, route.series_tables});
         made.set(3, cl_int4{{place.mode_weights, place.point_factors, place.mirror_shift, is_forward ? 1 : 0}}, slot);

@@ -19,6 +19,11 @@ public:
     [[nodiscard]] virtual std::size_t granule() const = 0;
 };
 
+/// How a kernel's work-items take its pairs of lines, or its points.
+struct Geometry {
+    std::size_t pairs = 0, group_pairs = pointwise_group, group_size = pointwise_group, layers = 1;
+};
+
 /// Builds each pass for one context when it is first asked for, and fills the tables that it reads.
 class Passes {
 public:
@@ -35,7 +40,8 @@ private:
     std::unique_ptr<BuiltPass> build(PassId id, const FlowPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const LibrarySeriesPass& pass);
 
-    Kernel bind(PassId pass, const std::string& source, const char* name);
+    [[nodiscard]] std::string source(PassId pass) const;
+    std::unique_ptr<BuiltPass> bind(PassId pass, const char* name, const Geometry& geometry);
 
     Context& context_;
     const Problem& problem_;

@@ -14,13 +14,13 @@ public:
     PlaneMover(const Cut& cut, Side side, std::size_t width, std::size_t most)
         : cut_(cut),
           side_(side),
-          plane_values_(volume(cut.grid.points) / cut.grid.points.at(cut.axis(side)) * width),
+          row_values_(cut.grid.points.at(cut.axis(side) == 0 ? 1 : 0) * width),
           most_(most),
           sends_(cut.shards),
           receives_(cut.shards) {}
 
-    /// Sets the planes from `first` up to `end` of a shard.
-    void fill(std::size_t shard, int first, int end, const std::function<int(int)>& source_of) {
+    /// Sets some rows of the planes from `first` up to `end` of a shard.
+    void fill(std::size_t shard, int first, int end, Range rows, const std::function<int(int)>& source_of) {
         const auto sender_of = [&](int plane) { return cut_.owner(static_cast<std::size_t>(source_of(plane)), side_); };
         for (int last = first; first < end; first = ++last) {
             const int step = first + 1 < end ? source_of(first + 1) - source_of(first) : 1;
@@ -28,14 +28,20 @@ public:
                    source_of(last + 1) == source_of(last) + step) {
                 ++last;
             }
-            const std::size_t values = static_cast<std::size_t>(last + 1 - first) * plane_values_;
+            const std::size_t values = static_cast<std::size_t>(last + 1 - first) * rows.count * row_values_;
             for (std::size_t done = 0; done < values; done += most_) {
                 add({sender_of(first),
                      shard,
                      {done, std::min(most_, values - done)},
-                     std::pair(PlaneRun{source_of(first), step}, PlaneRun{first, 1})});
+                     std::pair(PlaneRun{source_of(first), step}, PlaneRun{first, 1}),
+                     rows});
             }
         }
+    }
+
+    void mark_arrived(std::size_t rows) {
+        if (rounds_.empty()) return;
+        rounds_.back().arrived = rows;
     }
 
     Timetable take() { return std::move(rounds_); }
@@ -54,7 +60,7 @@ private:
 
     const Cut& cut_;
     Side side_;
-    std::size_t plane_values_, most_;
+    std::size_t row_values_, most_;
     std::vector<std::vector<bool>> sends_, receives_;  ///< [shard][round]
     Timetable rounds_;
 };
@@ -70,11 +76,11 @@ Timetable turn_timetable(const Cut& cut, std::size_t width, std::size_t most) {
             Round round{{}, done / width};
             for (std::size_t shard = 0; shard < cut.shards; ++shard) {
                 const std::size_t other = (slot + cut.shards - shard) % cut.shards;
-                if (other != shard) round.parcels.push_back({shard, other, {slot * slot_values + done, count}, {}});
+                if (other != shard) round.parcels.push_back({shard, other, {slot * slot_values + done, count}, {}, {}});
             }
             if (!round.parcels.empty()) rounds.push_back(std::move(round));
         }
-        rounds.back().arrived_places = (done + count) / width;
+        rounds.back().arrived = (done + count) / width;
     }
     return rounds;
 }
@@ -88,15 +94,23 @@ Timetable halo_timetable(const Cut& cut, std::size_t width, std::size_t most) {
     };
     const auto reach = static_cast<int>(cut.reach), length = static_cast<int>(cut.slab().grid.points.at(cut.halo_axis));
     PlaneMover mover(cut, Side::home, width, most);
-    // All low halos come first, so that every shard sends in every round.
-    for (int part = 0; part < 3; ++part) {
-        for (std::size_t shard = 0; shard < cut.shards; ++shard) {
-            const auto first = static_cast<int>(cut.own_planes(shard).first);
-            const auto end = static_cast<int>(cut.own_planes(shard).end());
-            if (part == 0) mover.fill(shard, first - reach, first, in_grid);
-            if (part == 1) mover.fill(shard, end, end + reach, in_grid);
-            if (part == 2) mover.fill(shard, end + reach, first - reach + length, [&](int) { return end - 1; });
+    const std::size_t all_rows = cut.halo_axis == 2 ? cut.grid.points[1] : 1;
+    const std::size_t band =
+        2 * std::max<std::size_t>(1, most / (2 * std::max<std::size_t>(1, cut.reach) * cut.grid.points[0] * width));
+    for (std::size_t row = 0; row < all_rows; row += band) {
+        const Range rows{row, std::min(band, all_rows - row)};
+        // All low halos come first, so that every shard sends in every round.
+        for (int part = 0; part < 3; ++part) {
+            for (std::size_t shard = 0; shard < cut.shards; ++shard) {
+                const auto first = static_cast<int>(cut.own_planes(shard).first);
+                const auto end = static_cast<int>(cut.own_planes(shard).end());
+                if (part == 0) mover.fill(shard, first - reach, first, rows, in_grid);
+                if (part == 1) mover.fill(shard, end, end + reach, rows, in_grid);
+                if (part == 2)
+                    mover.fill(shard, end + reach, first - reach + length, rows, [&](int) { return end - 1; });
+            }
         }
+        mover.mark_arrived(rows.end());
     }
     return mover.take();
 }
@@ -106,7 +120,7 @@ Timetable reflection_timetable(const Cut& cut, Side side, std::size_t most) {
     PlaneMover mover(cut, side, 1, most);
     for (std::size_t shard = 0; shard < cut.shards; ++shard) {
         const Range own = cut.own_planes(shard, side);
-        mover.fill(shard, static_cast<int>(own.first), static_cast<int>(own.end()),
+        mover.fill(shard, static_cast<int>(own.first), static_cast<int>(own.end()), {0, cut.grid.points[2]},
                    [&](int plane) { return (count - plane) % count; });
     }
     return mover.take();

@@ -15,12 +15,14 @@ struct Parcel {
     std::size_t from = 0, to = 0;
     Range values;  ///< Within the runs of planes, or else at the same place in both fields.
     std::optional<std::pair<PlaneRun, PlaneRun>> planes;  ///< At the sender and at the receiver.
+    Range rows;                                           ///< Of each plane in the runs.
 };
 
 /// A shard sends at most one parcel in a round and receives at most one, and all are packed before any is unpacked.
 struct Round {
     std::vector<Parcel> parcels;
-    std::size_t arrived_places = 0;  ///< In a turn: from the start of every slot, after this round.
+    /// What is there after this round. In a turn: places from the start of every slot. For halos: rows of every plane.
+    std::size_t arrived = 0;
 };
 
 using Timetable = std::vector<Round>;
@@ -29,6 +31,7 @@ using Timetable = std::vector<Round>;
 Timetable turn_timetable(const Cut& cut, std::size_t width, std::size_t most);
 
 /// Fills each slab's halos from around the period or reflected in the walls, and its padding with its last plane.
+/// In 3D it goes by bands of rows, so that lines along the cut can start before the others are whole.
 Timetable halo_timetable(const Cut& cut, std::size_t width, std::size_t most);
 
 /// Copies each mode along the cut to the place of its negative.

@@ -1,27 +1,39 @@
 #include "solver/plan/bindings.hpp"
+#include <algorithm>
 
 namespace dapple {
 
 std::vector<Binding> bindings_of(const Plan& plan, PassId pass) {
-    const auto with_leading = [&](const ScalarTable& constants, std::vector<Binding> own) {
-        own.insert(own.begin(), {{"state", plan.state},
-                                 {"constants", constants.buffer},
-                                 {"timed", plan.timed.buffer},
-                                 {"stored", plan.stored},
-                                 {"faults", plan.faults}});
-        return own;
+    const Footprint& footprint = plan.footprints[pass];
+    const auto if_used = [&](BufferId buffer) {
+        const auto is_in = [&](FieldId field) { return field.buffer == buffer; };
+        const bool is_used =
+            std::ranges::any_of(footprint.read, is_in) || std::ranges::any_of(footprint.overwritten, is_in);
+        return is_used ? std::optional(buffer) : std::nullopt;
     };
-    if (const auto* line = std::get_if<LinePass>(&plan.passes[pass]))
-        return with_leading(plan.constants, {{"gains", line->diffusion.gains}, {"twiddles", line->twiddles}});
-    if (std::holds_alternative<ReactionPass>(plan.passes[pass])) return with_leading(plan.constants, {});
+    const auto* line = std::get_if<LinePass>(&plan.passes[pass]);
     const auto* flow = std::get_if<FlowPass>(&plan.passes[pass]);
-    if (flow == nullptr) return {};
-    // A pass with no lines reads no tables of them, but every argument must be set.
-    const Route* route = flow->route ? &plan.routes[*flow->route] : nullptr;
-    return with_leading(flow->constants, {{"work", plan.work},
-                                          {"mode_tables", plan.mode_table_buffer(plan.footprints[pass].side.value())},
-                                          {"twiddles", route ? route->twiddles : plan.faults},
-                                          {"series_tables", route ? route->series_tables : plan.faults}});
+    if (line == nullptr && flow == nullptr && !std::holds_alternative<ReactionPass>(plan.passes[pass])) return {};
+
+    std::vector<Binding> bindings{
+        {"real*", "state", if_used(plan.state)},
+        {"real*", "stored", if_used(plan.stored)},
+        {"const real*", "constants", (flow != nullptr ? flow->constants : plan.constants).buffer},
+        {"const real*", "timed", plan.timed.buffer},
+        {"int*", "faults", plan.faults}};
+    if (line != nullptr) {
+        bindings.push_back({"const Gain*", "gains", line->diffusion.gains});
+        bindings.push_back({"const real2*", "twiddles", line->twiddles});
+    }
+    if (flow == nullptr) return bindings;
+    bindings.push_back({"real*", "work", if_used(plan.work)});
+    if (footprint.reads_tables)
+        bindings.push_back({"const real* restrict", "mode_tables", plan.mode_table_buffer(footprint.side.value())});
+    if (flow->route) {
+        bindings.push_back({"const real2*", "twiddles", plan.routes[*flow->route].twiddles});
+        bindings.push_back({"const real2*", "series_tables", plan.routes[*flow->route].series_tables});
+    }
+    return bindings;
 }
 
 std::size_t member_stride(const Buffer& buffer) {

@@ -4,16 +4,15 @@
 
 namespace dapple {
 
-/// A buffer, and its name among a kernel's arguments.
+/// A pointer in a kernel, and its buffer if the pass uses one.
 struct Binding {
+    const char* type;
     const char* name;
-    BufferId buffer;
+    std::optional<BufferId> buffer;
 };
 
-/// Those of PASS_ARGUMENTS, in kernels/given.cl.
-inline constexpr std::size_t leading_bindings = 5;
-
-/// The buffers of a pass in the order of its arguments; none if it goes through the library.
+/// None for a pass that goes through the library. A launch costs time for each buffer among its arguments, a third of
+/// a microsecond with NVIDIA's driver, so a pass takes only those that it uses, and its tables from one pool.
 std::vector<Binding> bindings_of(const Plan& plan, PassId pass);
 
 /// In a batch, the bytes from one member's copy of a buffer to the next.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "solver/model/taper.hpp"
 #include "solver/plan/layout.hpp"
+#include "solver/plan/padded_gains.hpp"
 
 namespace dapple {
 namespace {
@@ -19,22 +20,40 @@ std::size_t choose_lanes(const Planning& planning, const LinePass& pass) {
     return lanes < least ? 1 : lanes;
 }
 
+std::optional<LineShape> diffusion_shape(const Planning& planning, const Grid& lines, std::size_t axis) {
+    if (!planning.options.fuse) return std::nullopt;
+    const LineWork work = line_work(planning, lines, axis, planning.problem.species.size());
+    return is_smooth(work.length) ? choose_line_shape(work, planning.limits)
+                                  : choose_padded_shape(work, planning.limits);
+}
+
+SpeciesLoop choose_species_loop(const Planning& planning, const LinePass& pass) {
+    constexpr std::size_t most_unrolled = 4;
+    const std::size_t species = planning.problem.species.size();
+    if (pass.shape.is_serial)
+        return pass.lanes > 1 && species <= most_unrolled ? SpeciesLoop::unrolled : SpeciesLoop::indexed;
+    if (!pass.shape.fits_registers(divide_up(species, pass.is_padded() ? 2 : 1), planning.real_size()))
+        return SpeciesLoop::indexed;
+    // Rotating keeps a compiler from spending registers on the next species, so that more groups run at once. That
+    // outweighs the moves, except where few groups fit anyway.
+    const bool is_crowded = planning.real_size() > sizeof(float) || pass.shape.exchange_parts > 1;
+    return is_crowded && species <= most_unrolled ? SpeciesLoop::unrolled : SpeciesLoop::rotated;
+}
+
 LinePass plan_fused(Planning& planning, AxisDiffusion diffusion, const LineShape& shape, bool reacts) {
-    constexpr std::size_t most_unrolled_species = 4;
     const Problem& problem = planning.problem;
     Plan& plan = planning.plan;
-    const std::size_t species = problem.species.size();
-    const BufferId twiddles = plan.add_buffer("tables", shape.length * 2 * planning.real_size());
+    const BufferId twiddles = plan.add_buffer("tables", shape.twiddle_count() * 2 * planning.real_size());
+
     LinePass pass{std::move(diffusion), shape, twiddles, reacts};
     pass.lanes = choose_lanes(planning, pass);
-    pass.unrolls_species =
-        species <= most_unrolled_species &&
-        (pass.lanes > 1 || (!shape.is_serial && shape.fits_registers(species, planning.real_size())));
+    pass.species_loop = choose_species_loop(planning, pass);
 
     std::vector<NodeId> roots = plan.reaction.rates;
     roots.insert(roots.end(), plan.reaction.with_noise.begin(), plan.reaction.with_noise.end());
     const std::size_t evaluations = 2 * shape.held_points() * (problem.reaction_method == ReactionMethod::rk4 ? 4 : 2);
-    pass.unrolls_points = pass.unrolls_species && problem.reaction_method != ReactionMethod::stiff &&
+    pass.unrolls_points = pass.species_loop != SpeciesLoop::indexed &&
+                          problem.reaction_method != ReactionMethod::stiff &&
                           is_worth_unrolling(plan.graph, plan.graph.walk(roots), evaluations);
     return pass;
 }
@@ -58,7 +77,7 @@ PassId plan_diffusion(Planning& planning, std::size_t axis, bool reacts) {
             if (term.multiplier.orders.at(axis) % 2 != 0) diffusion.gain_width = 2;
         }
     }
-    const std::optional<LineShape> shape = fused_shape(planning, lines.grid, axis, problem.species.size());
+    const std::optional<LineShape> shape = diffusion_shape(planning, lines.grid, axis);
     const std::size_t places = shape ? shape->held_modes() * shape->threads : lines.grid.points.at(axis);
     diffusion.gains = planning.plan.add_buffer(
         "tables", diffusion.species.size() * places * diffusion.gain_width * planning.real_size());
@@ -67,13 +86,13 @@ PassId plan_diffusion(Planning& planning, std::size_t axis, bool reacts) {
         LibraryPass{diffusion, plan_library_chunks(planning, lines.grid, axis, diffusion.species.size())});
 }
 
-std::vector<double> gain_table(const Problem& problem, const AxisDiffusion& diffusion,
+std::vector<double> gain_table(const Problem& problem, const AxisDiffusion& diffusion, std::size_t transform_length,
                                const std::vector<std::size_t>& modes) {
     const Grid& grid = diffusion.lines.grid;
     const std::size_t length = grid.points.at(diffusion.axis);
     Symbols symbols(problem.graph, grid);
     const auto taper = tapered_axis(problem) == diffusion.axis ? std::optional(Taper(problem)) : std::nullopt;
-    std::vector<double> gains;
+    std::vector<double> table;
     for (const std::size_t species : diffusion.species) {
         const auto gain = [&](std::size_t k) -> std::complex<double> {
             if (taper) {
@@ -88,7 +107,8 @@ std::vector<double> gain_table(const Problem& problem, const AxisDiffusion& diff
                 symbol += symbols(term, Mode(grid, even_bases(grid), index));
             return complex_expm1(symbol * problem.clock.dt) / static_cast<double>(length);
         };
-        for (const std::size_t k : modes) {
+        ModeGains gains;
+        for (std::size_t k = 0; k < length; ++k) {
             std::complex<double> own = gain(k), mirrored = 0;
             if (grid.is_walled.at(diffusion.axis)) {
                 // Mode k of the Fourier transform holds cosines k and length - k.
@@ -96,11 +116,17 @@ std::vector<double> gain_table(const Problem& problem, const AxisDiffusion& diff
                 own -= mirrored;
                 mirrored *= std::conj(unit_root(k, 2 * length));
             }
-            const std::array parts{own.real(), own.imag(), mirrored.real(), mirrored.imag()};
-            gains.insert(gains.end(), parts.begin(), parts.begin() + diffusion.gain_width);
+            gains.own.push_back(own);
+            gains.mirrored.push_back(mirrored);
+        }
+        if (transform_length > length) gains = padded(std::move(gains), transform_length);
+        for (const std::size_t k : modes) {
+            const std::array parts{gains.own[k].real(), gains.own[k].imag(), gains.mirrored[k].real(),
+                                   gains.mirrored[k].imag()};
+            table.insert(table.end(), parts.begin(), parts.begin() + diffusion.gain_width);
         }
     }
-    return gains;
+    return table;
 }
 
 }  // namespace dapple

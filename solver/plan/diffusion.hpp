@@ -9,7 +9,7 @@ namespace dapple {
 PassId plan_diffusion(Planning& planning, std::size_t axis, bool reacts);
 
 /// The gains as [diffusing species][place], where `modes` names the mode in each place.
-std::vector<double> gain_table(const Problem& problem, const AxisDiffusion& diffusion,
+std::vector<double> gain_table(const Problem& problem, const AxisDiffusion& diffusion, std::size_t transform_length,
                                const std::vector<std::size_t>& modes);
 
 }  // namespace dapple

@@ -75,8 +75,12 @@ private:
             }
             depths[id] = depth;
         }
-        for (const auto& [axis, count] : fields)
-            routes_[axis] = find_route(axis, fused_shape(planning_, planning_.problem.grid, axis, count, true));
+        for (const auto& [axis, count] : fields) {
+            LineWork work = line_work(planning_, planning_.problem.grid, axis, count);
+            work.are_fields_apart = true;
+            routes_[axis] =
+                find_route(axis, planning_.options.fuse ? choose_line_shape(work, planning_.limits) : std::nullopt);
+        }
         for (const NodeId id : nodes_) {
             if (is_transform(graph_[id])) add_series(planning_, route_of(id), id);
         }
@@ -87,7 +91,8 @@ private:
         for (std::size_t known = 0; known < plan.routes.size(); ++known) {
             if (plan.routes[known].axis == axis && plan.routes[known].shape == shape) return known;
         }
-        const BufferId twiddles = plan.add_buffer("tables", shape ? shape->length * 2 * planning_.real_size() : 0);
+        const BufferId twiddles =
+            plan.add_buffer("tables", shape ? shape->twiddle_count() * 2 * planning_.real_size() : 0);
         const LibraryChunks chunks =
             shape ? LibraryChunks{} : plan_library_chunks(planning_, planning_.problem.grid, axis, 1);
         plan.routes.push_back({axis, shape, twiddles, chunks, {}, plan.add_buffer("tables")});

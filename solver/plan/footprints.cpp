@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "solver/plan/bindings.hpp"
 #include "solver/plan/flow_strands.hpp"
 #include "solver/plan/layout.hpp"
 #include "solver/plan/mode_tables.hpp"
@@ -93,7 +94,7 @@ private:
 
 /// Parcels of a few MiB run at the full speed of the link, and together they stay a small share of a shard.
 void plan_mailboxes(Planning& planning) {
-    constexpr std::size_t shard_share = 128, least_bytes = std::size_t{256} << 10, slab_share = 8;
+    constexpr std::size_t shard_share = 170, least_bytes = std::size_t{256} << 10, slab_share = 8;
     Plan& plan = planning.plan;
     const std::size_t state_bytes = plan.buffers[plan.state].bytes;
     const std::size_t bytes = std::min(
@@ -116,6 +117,11 @@ void plan_footprints(Planning& planning) {
         const Side side = footprint.side.value();
         plan.grow_buffer(plan.mode_table_buffer(side),
                          mode_table_count(plan) * volume(table_box(plan.cut, 0, side).extent) * planning.real_size());
+    }
+    for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
+        for (const Binding& binding : bindings_of(plan, pass)) {
+            if (binding.buffer) plan.buffers[*binding.buffer].is_pooled = !plan.buffers[*binding.buffer].is_per_shard;
+        }
     }
     if (plan.cut.shards > 1) plan_mailboxes(planning);
 }

@@ -39,12 +39,8 @@ Box table_box(const Cut& cut, std::size_t shard, Side side) {
     return box;
 }
 
-std::optional<LineShape> fused_shape(const Planning& planning, const Grid& lines, std::size_t axis, std::size_t fields,
-                                     bool are_fields_apart) {
-    if (!planning.options.fuse) return std::nullopt;
-    return choose_line_shape(
-        {axis, lines.points.at(axis), pair_count({lines}, axis), fields, planning.real_size(), are_fields_apart},
-        planning.limits);
+LineWork line_work(const Planning& planning, const Grid& lines, std::size_t axis, std::size_t fields) {
+    return {axis, lines.points.at(axis), pair_count({lines}, axis), fields, planning.real_size()};
 }
 
 LibraryChunks plan_library_chunks(Planning& planning, const Grid& lines, std::size_t axis, std::size_t fields) {

@@ -7,6 +7,8 @@ namespace dapple {
 
 /// The axis of a pass that has no lines.
 inline constexpr std::size_t no_axis = 3;
+/// The size of its work-groups.
+inline constexpr std::size_t pointwise_group = 128;
 
 // Each is that of one shard.
 
@@ -18,8 +20,7 @@ Box table_box(const Cut& cut, std::size_t shard, Side side);
 
 // These go by the whole grid of `lines`, so that a line rounds alike on any count of shards.
 
-std::optional<LineShape> fused_shape(const Planning& planning, const Grid& lines, std::size_t axis, std::size_t fields,
-                                     bool are_fields_apart = false);
+LineWork line_work(const Planning& planning, const Grid& lines, std::size_t axis, std::size_t fields);
 LibraryChunks plan_library_chunks(Planning& planning, const Grid& lines, std::size_t axis, std::size_t fields);
 
 /// Whether a kernel should hold a copy of these formulas for each of so many evaluations, rather than loop.

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numbers>
+
+#include "solver/plan/butterfly.hpp"
 
 namespace dapple {
 namespace {
@@ -18,8 +21,8 @@ constexpr std::size_t private_budget = std::size_t{2} << 10;
 constexpr std::size_t thread_budget = 512;
 constexpr std::size_t held_budget = 21;
 
-// Of a large GPU: the work-items that keep its arithmetic busy, and the groups that spread over all of it.
-constexpr double saturating_threads = 32768;
+// Of a large GPU: the work-items that keep one unit and all of it busy, and the groups that spread over all of it.
+constexpr double unit_threads = 128, saturating_threads = 32768;
 constexpr std::size_t spreading_groups = 256;
 
 /// Every way to write `rest` as a rising product of radices, after `prefix`.
@@ -35,16 +38,19 @@ void factorise(std::size_t rest, std::vector<std::size_t>& prefix, std::vector<s
 
 /// Instructions per work-item, times the waves of work-items.
 double expected_time(const LineShape& shape, const LineWork& work) {
-    constexpr double per_point = 10, per_level = 2.5, per_exchanged = 8, per_barrier = 30;
+    constexpr double per_point = 10, per_level = 2.5, per_exchanged = 8, per_barrier = 90;
+    bool leaves_idle = false;
     double instructions = per_point * static_cast<double>(shape.held_points());
     for (std::size_t stage = 0; stage < shape.radices.size(); ++stage) {
         const auto held = static_cast<double>(shape.held(stage));
         instructions += held * (per_level * std::log2(shape.radices[stage]) + per_exchanged) + per_barrier;
+        leaves_idle = leaves_idle || shape.held(stage) * shape.threads > shape.length;
     }
     const double register_pressure =
-        (shape.fits_registers(work.fields, work.real_size) ? 1 : 1.5) + 0.002 * static_cast<double>(shape.held_most());
-    const double waves = std::max(1.0, static_cast<double>(work.pairs * shape.threads) / saturating_threads);
-    return instructions * register_pressure * waves;
+        (shape.fits_registers(work.fields, work.real_size) ? 1 : 4) + 0.002 * static_cast<double>(shape.held_most());
+    const double waves = std::max({1.0, static_cast<double>(shape.threads) / unit_threads,
+                                   static_cast<double>(work.pairs * shape.threads) / saturating_threads});
+    return instructions * (leaves_idle ? 1.35 : 1) * register_pressure * waves;
 }
 
 /// Sets how the shape uses local memory, and says whether it fits.
@@ -60,12 +66,32 @@ bool fit(LineShape& shape, const LineWork& work, const DeviceLimits& limits) {
     constexpr std::size_t warp = 32, preferred_group = 128, cache_line_pairs = 4;
     const std::size_t adjacent =
         work.axis != 0 && work.are_fields_apart && work.pairs >= 2 * spreading_groups ? cache_line_pairs : 1;
-    const std::size_t group_size =
-        std::min(limits.group_size, std::clamp(adjacent * shape.threads, preferred_group, 2 * preferred_group));
-    const std::size_t wanted = std::max({divide_up(warp, shape.threads), work.pairs / spreading_groups, adjacent});
+    const std::size_t filling =
+        8 * shape.threads < 7 * divide_up(shape.threads, warp) * warp ? 2 : 1;  // pairs that use warps well
+    const std::size_t group_size = std::min(limits.group_size, std::clamp(std::max(adjacent, filling) * shape.threads,
+                                                                          preferred_group, 2 * preferred_group));
+    const std::size_t wanted =
+        std::max({divide_up(warp, shape.threads), (work.pairs + spreading_groups / 4) / spreading_groups, adjacent});
     const std::size_t room = std::min(group_size / shape.threads, local_bytes / shape.local_bytes(work.real_size));
     shape.group_pairs = std::bit_floor(std::max<std::size_t>(1, std::min({wanted, room, work.pairs})));
     return true;
+}
+
+/// Of three stages, the smallest does better in the middle where it would take many twiddles, or where the modes of
+/// interleaved pairs would meet in a bank as they are mirrored.
+LineShape with_best_order(LineShape shape, const LineWork& work) {
+    if (shape.radices.size() != 3 || shape.radices[1] != 16) return shape;
+    if (work.are_fields_apart ? work.axis != 0 && shape.group_pairs > 1 : shape.radices[0] > 4)
+        std::swap(shape.radices[0], shape.radices[1]);
+    return shape;
+}
+
+/// The mode that the forward transform leaves at a position.
+std::size_t mode_at(const LineShape& shape, std::size_t position) {
+    std::size_t mode = 0;
+    for (std::size_t stage = 0; stage < shape.radices.size(); ++stage)
+        mode += position % shape.block(stage) / shape.block(stage + 1) * (shape.length / shape.block(stage));
+    return mode;
 }
 
 }  // namespace
@@ -86,7 +112,13 @@ std::size_t LineShape::block(std::size_t stage) const {
     return points;
 }
 
-std::size_t LineShape::first_twiddle(std::size_t stage) const { return length - block(stage); }
+std::size_t LineShape::first_twiddle(std::size_t stage, bool is_forward) const {
+    const auto twiddles = [&](std::size_t of) { return Butterfly(radices[of]).twiddles.size(); };
+    std::size_t count = is_forward ? 0 : twiddles(stage) * (length / block(stage));
+    for (std::size_t earlier = 0; earlier < stage; ++earlier)
+        count += twiddles(earlier) * (length / block(earlier) + block(earlier + 1));
+    return count;
+}
 
 std::size_t LineShape::pad_period() const { return radices.back() % 2 == 0 ? radices.back() : length; }
 
@@ -125,7 +157,8 @@ std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLim
             }
         }
     }
-    if (!best || !limits.prefers_serial) return best;
+    if (!best) return best;
+    if (!limits.prefers_serial) return with_best_order(*best, work);
     // Above 8, a butterfly no longer fits a CPU's registers.
     const auto effort = [](const auto& radices) { return std::pair(radices.back() > 8, radices.size()); };
     const auto least = std::min_element(factorisations.begin(), factorisations.end(),
@@ -133,18 +166,27 @@ std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLim
     return LineShape{.length = work.length, .radices = *least, .is_serial = true};
 }
 
+std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& limits) {
+    const std::size_t least = 2 * work.length, most = std::min(std::bit_ceil(least), thread_budget * held_budget);
+    work.fields = divide_up(work.fields, 2);  // their padding is never held
+    std::optional<LineShape> best;
+    double best_time = std::numeric_limits<double>::infinity();
+    for (work.length = least; work.length <= most; ++work.length) {
+        std::optional<LineShape> shape = is_smooth(work.length) ? choose_line_shape(work, limits) : std::nullopt;
+        if (!shape || expected_time(*shape, work) >= best_time) continue;
+        best_time = expected_time(*shape, work);
+        best = std::move(shape);
+    }
+    return best;
+}
+
 std::vector<std::size_t> held_mode_order(const LineShape& shape) {
     const std::size_t radix = shape.radices.back();
     std::vector<std::size_t> modes(shape.held_modes() * shape.threads);
     for (std::size_t position = 0; position < shape.length; ++position) {
-        std::size_t mode = 0;
-        for (std::size_t stage = 0; stage < shape.radices.size(); ++stage) {
-            const std::size_t digit = position % shape.block(stage) / shape.block(stage + 1);
-            mode += digit * (shape.length / shape.block(stage));
-        }
         const std::size_t butterfly = position / radix;
         const std::size_t place = butterfly / shape.threads * radix + position % radix;
-        modes[place * shape.threads + butterfly % shape.threads] = mode;
+        modes[place * shape.threads + butterfly % shape.threads] = mode_at(shape, position);
     }
     return modes;
 }
@@ -162,12 +204,19 @@ std::vector<std::size_t> held_point_order(const LineShape& shape) {
 std::vector<double> twiddle_table(const LineShape& shape) {
     std::vector<double> table;
     for (std::size_t stage = 0; stage < shape.radices.size(); ++stage) {
-        for (std::size_t power = 1; power < shape.radices[stage]; ++power) {
-            for (std::size_t place = 0; place < shape.block(stage + 1); ++place) {
-                const std::complex<double> root = unit_root(power * place, shape.block(stage));
-                table.insert(table.end(), {root.real(), root.imag()});
+        const std::size_t radix = shape.radices[stage], block = shape.block(stage);
+        // Butterfly i is shifted by unit_root(shift(i), count * radix).
+        const auto append = [&](std::size_t count, const auto& shift) {
+            for (const Twiddle& twiddle : Butterfly(radix).twiddles) {
+                for (std::size_t i = 0; i < count; ++i) {
+                    const std::complex<double> root =
+                        unit_root(twiddle.power * shift(i) + twiddle.root * count, count * radix);
+                    table.insert(table.end(), {root.real(), root.imag()});
+                }
             }
-        }
+        };
+        append(shape.length / block, [&](std::size_t i) { return mode_at(shape, i * block); });
+        append(block / radix, std::identity{});
     }
     return table;
 }

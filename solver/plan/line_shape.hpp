@@ -29,8 +29,9 @@ struct LineShape {
     [[nodiscard]] std::size_t held_most() const;
     /// The length of the blocks that a stage splits.
     [[nodiscard]] std::size_t block(std::size_t stage) const;
-    /// Where a stage's twiddles start in the table; with the stage count, the table's length.
-    [[nodiscard]] std::size_t first_twiddle(std::size_t stage) const;
+    /// Where a stage's twiddles start in the table.
+    [[nodiscard]] std::size_t first_twiddle(std::size_t stage, bool is_forward) const;
+    [[nodiscard]] std::size_t twiddle_count() const { return first_twiddle(radices.size(), true); }
     [[nodiscard]] std::size_t pad_period() const;
     [[nodiscard]] std::size_t line_cells() const;
     [[nodiscard]] std::size_t local_bytes(std::size_t real_size) const;
@@ -51,6 +52,9 @@ bool is_smooth(std::size_t length);
 
 /// The shape expected to be fastest. None if the length has a prime factor above 7, or the lines are over budget.
 std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLimits& limits);
+
+/// The same for lines padded to twice their length or more.
+std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& limits);
 
 /// The mode in each place after a forward transform, as [place][thread]; 0 in places that hold none.
 std::vector<std::size_t> held_mode_order(const LineShape& shape);

@@ -38,7 +38,7 @@ PassId Plan::add_pass(Pass pass) {
 
 std::size_t Plan::device_bytes(std::size_t shards) const {
     std::size_t total = library_table_bytes;
-    for (const Buffer& buffer : buffers) total += buffer.bytes * (buffer.is_per_shard ? shards : 1);
+    for (const Buffer& buffer : buffers) total += buffer.room() * (buffer.is_per_shard ? shards : 1);
     return total;
 }
 
@@ -59,6 +59,13 @@ std::size_t Plan::room_on(const DeviceLimits& limits) const {
 bool Plan::uses_library() const {
     return std::any_of(passes.begin(), passes.end(), [](const Pass& pass) {
         return std::holds_alternative<LibraryPass>(pass) || std::holds_alternative<LibrarySeriesPass>(pass);
+    });
+}
+
+bool Plan::pads_lines() const {
+    return std::any_of(passes.begin(), passes.end(), [](const Pass& pass) {
+        const auto* line = std::get_if<LinePass>(&pass);
+        return line != nullptr && line->is_padded();
     });
 }
 

@@ -22,6 +22,10 @@ struct Buffer {
     std::string purpose;
     std::size_t bytes = 0;
     bool is_per_shard = false;  ///< Else the shards on one device share it.
+    bool is_pooled = false;     ///< It lies in one allocation with the other tables of fused passes.
+
+    /// With the gap that lets the next one in the pool be a sub-buffer on any device.
+    [[nodiscard]] std::size_t room() const { return is_pooled ? divide_up(bytes, 4096) * 4096 : bytes; }
 };
 
 /// Formulas that the host evaluates, in double, and hands to kernels as a table.
@@ -49,16 +53,24 @@ struct AxisDiffusion {
     BufferId gains = 0;
 };
 
+/// How a line pass takes its species in turn.
+enum class SpeciesLoop {
+    unrolled,
+    rotated,  ///< They pass through the registers of the first, so that one transform serves all.
+    indexed   ///< They wait in private memory.
+};
+
 /// Transforms, multiplies, transforms back and perhaps reacts, in one kernel.
 struct LinePass {
     AxisDiffusion diffusion;
     LineShape shape;
     BufferId twiddles = 0;
     bool reacts = false;
-    bool unrolls_species = true;  ///< Else the species wait in private memory and go one at a time.
+    SpeciesLoop species_loop = SpeciesLoop::unrolled;
     bool unrolls_points = true;
     std::size_t lanes = 1;  ///< Above 1, a work-item takes so many tiles as vectors; see kernels/lane_block.cl.
 
+    [[nodiscard]] bool is_padded() const { return shape.length > diffusion.lines.grid.points.at(diffusion.axis); }
     [[nodiscard]] std::size_t item_pairs() const { return lanes > 1 && diffusion.axis == 2 ? 2 * lanes : lanes; }
 };
 
@@ -162,7 +174,7 @@ struct Footprint {
 
 /// Device buffers for the parcels on their way out of a shard and into it.
 struct Mailboxes {
-    static constexpr std::size_t depth = 3;
+    static constexpr std::size_t depth = 4;
     std::size_t values = 0;  ///< In each.
     std::array<BufferId, depth> out{}, in{};
 };
@@ -238,6 +250,7 @@ struct Plan {
     [[nodiscard]] std::size_t room_on(const DeviceLimits& limits) const;
     [[nodiscard]] bool fits(const DeviceLimits& limits) const { return room_on(limits) >= cut.shards; }
     [[nodiscard]] bool uses_library() const;
+    [[nodiscard]] bool pads_lines() const;
 };
 
 struct PlanOptions {

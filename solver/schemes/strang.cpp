@@ -36,7 +36,7 @@ std::vector<Launch> plan_reaction(Planning& planning) {
         const Formula value = planning.formula(species.value), dt{&graph, graph.datum(problem.clock.dt)};
         reaction.with_noise.push_back((value + dt * noise_rate(planning, species)).id);
         reaction.cut_off.push_back(cut_off(value, species).id);
-        is_pointwise = is_pointwise && (graph[reaction.with_noise.back()].uses & uses_derivative) == 0;
+        is_pointwise = is_pointwise && !graph[reaction.with_noise.back()].has_derivative();
     }
     std::vector<FlowResult> noisy;
     if (!is_pointwise) {

@@ -53,8 +53,8 @@ def test_check_prints_the_plan_and_writes_nothing(work):
     text = work.dapple("check", "model.yaml").stdout
     assert "0.2*lap(u)" in text
     assert "1 per step, fused" in text
-    plan = json.loads(work.dapple("check", "model.yaml", "--json", "--set", "domain.points=[127, 33]").stdout)
-    assert plan["route"] == "VkFFT"
+    plan = json.loads(work.dapple("check", "model.yaml", "--json", "--set", "domain.points=[8191, 33]").stdout)
+    assert plan["route"] == "fused and VkFFT"
     assert plan["species"]["v"] == {"linear": "0.1*lap(v)", "reaction": "u*v^2 - 0.1*v", "notes": []}
     assert not work.directory.parent.exists()
 
@@ -93,7 +93,7 @@ def test_check_suggests_the_nearest_fast_size(work):
             "advice"
         ]
 
-    assert advice([127, 33])[0].startswith("128 x 32 points would be fused")
+    assert advice([127, 33])[0].startswith("128 x 32 points would be several times as fast")
     assert advice([1021, 96])[0].startswith("1024 x 96 points")
     assert "too long" in advice([65536, 4])[0]
     assert advice([128, 32]) == []

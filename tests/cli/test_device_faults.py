@@ -27,9 +27,19 @@ def opencl_calls(work, *options, code=0):
     return [(name, int(detail)) for name, detail in calls if name.startswith("cl")]
 
 
-@pytest.mark.parametrize(("points", "stride"), [(8, 1), (17, 7)], ids=["fused", "library"])
-def test_a_failure_of_any_call_is_recovered_or_exits_4(tmp_path, points, stride):
-    work = Workspace(tmp_path, LINE.replace("points: 8", f"points: {points}"))
+def exit_code(done):
+    """VkFFT 1.2.26 leaks when its own set-up fails, and the leak sanitizer then replaces the exit code."""
+    leaks = done.stderr.split(" leak of ")[1:]
+    if leaks and "VkFFT could not prepare" in done.stderr and all("initializeVkFFT" in leak for leak in leaks):
+        return 4
+    return done.returncode
+
+
+@pytest.mark.parametrize(
+    ("points", "scheme", "stride"), [(8, "strang", 1), (17, "etdrk2", 7)], ids=["fused", "library"]
+)
+def test_a_failure_of_any_call_is_recovered_or_exits_4(tmp_path, points, scheme, stride):
+    work = Workspace(tmp_path, LINE.replace("points: 8", f"points: {points}").replace("dt:", f"scheme: {scheme}, dt:"))
     work.run("--max-steps", "1", code=75)
     stopped = shutil.copytree(work.directory, tmp_path / "stopped")
     untouched = work.results()
@@ -41,12 +51,13 @@ def test_a_failure_of_any_call_is_recovered_or_exits_4(tmp_path, points, stride)
         shutil.copytree(stopped, work.directory)
         name = calls[number - 1][0]
         done = work.run(shim={"fail_cl": number}, code=None)
-        outcomes.add(done.returncode)
-        assert done.returncode in (0, 4), (number, name, done.stderr)
-        assert done.returncode == 0 or name != "clEnqueueMapBuffer"
-        if done.returncode == 4 and work.results() == untouched:
+        code = exit_code(done)
+        outcomes.add(code)
+        assert code in (0, 4), (number, name, done.stderr)
+        assert code == 0 or name != "clEnqueueMapBuffer"
+        if code == 4 and work.results() == untouched:
             continue
-        if done.returncode == 4:
+        if code == 4:
             assert "damaged" not in work.run().stderr
         assert work.results() == expected, (number, name)
     assert outcomes == {0, 4}

@@ -97,7 +97,7 @@ TEST(Batch, KeepsApartWhatNeedsOtherKernels) {
     EXPECT_TRUE(key({}) == key({"seed=5", "domain.size=[3, 4]", "parameters.a=1.5"}));
     for (const char* setting : {"domain.points=[8, 10]", "precision=single", "time.substeps=2", "species.v.rate=u - v"})
         EXPECT_FALSE(key({}) == key({setting})) << setting;
-    EXPECT_FALSE(key({"domain.points=[8, 11]"}));
+    EXPECT_FALSE(key({"domain.points=[8, 8191]"}));
     EXPECT_FALSE(key({}, 2));
 }
 

@@ -63,9 +63,13 @@ INSTANTIATE_TEST_SUITE_P(
                    return square == 0 ? -1 : -std::pow(square, 0.3) - square * square;
                }}));
 
-INSTANTIATE_TEST_SUITE_P(Library, LinearPart,
+INSTANTIATE_TEST_SUITE_P(Padded, LinearPart,
                          testing::Values(Linear{
                              "lap(u) - ddx(u)", "strang", {17}, [](double x, double) { return -x * x - i * x; }}));
+
+INSTANTIATE_TEST_SUITE_P(Library, LinearPart,
+                         testing::Values(Linear{
+                             "lap(u) - ddx(u)", "strang", {8191}, [](double x, double) { return -x * x - i * x; }}));
 
 TEST(Weights, DoNotCancelNearZero) {
     EXPECT_LT(final_error("definitions: {error: u - 1}\nspecies: {u: {rate: -1e-14*u + 1}}\ntime: {dt: 0.1, end: 1, "

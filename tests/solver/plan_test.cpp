@@ -76,6 +76,14 @@ TEST(Plan, FusesEverySmoothLengthWithinItsLimits) {
     }
 }
 
+TEST(Plan, PadsOtherLengthsForStrang) {
+    for (const std::size_t length : {11U, 101U, 1021U, 2047U, 4093U}) {
+        const Plan plan = make_plan(two_species({length, 64}, {"precision=single"}), {});
+        EXPECT_TRUE(plan.pads_lines() && !plan.uses_library()) << length;
+    }
+    EXPECT_FALSE(make_plan(two_species({1000, 64}), {}).pads_lines());
+}
+
 TEST(Plan, RespectsASmallDevice) {
     const DeviceLimits small{.local_bytes = 16384, .group_size = 256};
     EXPECT_TRUE(make_plan(two_species({4096, 4096}), small).uses_library());

@@ -129,7 +129,8 @@ TEST_P(Halo, AgreesWithOneSlabAndRestartsToTheBit) {
 INSTANTIATE_TEST_SUITE_P(Shards, Halo,
                          testing::Values(ShardCase{"plane", pattern + domain({9, 189}), {{2, 2}, {7, 7}}},
                                          ShardCase{"thin_walls", pattern + domain({11, 15}, "no-flux"), {{3, 2}}},
-                                         ShardCase{"space", pattern_3d + domain({5, 7, 125}, "no-flux"), {{2, 2}}}),
+                                         ShardCase{"space", pattern_3d + domain({5, 7, 125}, "no-flux"), {{2, 2}}},
+                                         ShardCase{"bands", pattern_3d + domain({16, 18, 40}), {{3, 3}}}),
                          testing::PrintToStringParamName());
 
 TEST(Taper, ConservesMassAndErrsAsItSays) {
@@ -165,6 +166,24 @@ TEST(Taper, RefusesByNameWhatHalosCannotTreat) {
         EXPECT_THAT([&] { configure(model, settings); }, testing::ThrowsMessage<InputError>(testing::HasSubstr(named)));
     }
     EXPECT_NO_THROW(configure(model, {"species.u.rate=lap(u) + ddx(u)"}));
+}
+
+TEST(Timetable, AnnouncesRowsOnlyAfterTheirLastParcel) {
+    std::mt19937 random(8);
+    for (int trial = 0; trial < 200; ++trial) {
+        const std::size_t rows = 2 + random() % 20;
+        const Cut cut{{.dimensions = 3, .points = {3, rows, 8 + random() % 40}}, 2 + random() % 6, 2, 1 + random() % 9};
+        std::size_t arrived = 0, values = 0;
+        for (const Round& round : halo_timetable(cut, 1, 1 + random() % 200)) {
+            for (const Parcel& parcel : round.parcels) {
+                ASSERT_GE(parcel.rows.first, arrived);
+                values += parcel.values.count;
+            }
+            arrived = std::max(arrived, round.arrived);
+        }
+        EXPECT_EQ(arrived, rows);
+        EXPECT_EQ(values, 3 * rows * (cut.shards * cut.slab().grid.points[2] - cut.grid.points[2]));
+    }
 }
 
 TEST(Timetable, FillsEveryHaloPlaneOnceFromItsOwner) {

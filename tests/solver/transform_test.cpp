@@ -136,11 +136,34 @@ std::vector<Case> random_cases() {
 
 INSTANTIATE_TEST_SUITE_P(RandomSizes, Routes, testing::ValuesIn(random_cases()));
 
+class PaddedWalls : public testing::TestWithParam<Points> {};
+
+TEST_P(PaddedWalls, DecayEachCosineExactly) {
+    Simulation run("species: {u: {rate: 0.3*lap(u)}}\ntime: {dt: 0.25, steps: 3}\n" + unit_domain(GetParam()),
+                   {"domain.boundary=no-flux"});
+    ASSERT_TRUE(run.plan.pads_lines());
+    const Grid& grid = run.problem.grid;
+    for (const Box& mode : tile(grid.points, 1)) {
+        const double kx = pi * static_cast<double>(mode.first[0]) / grid.size[0];
+        const double ky = grid.dimensions == 1 ? 0 : pi * static_cast<double>(mode.first[1]) / grid.size[1];
+        const auto wave = [&](double amplitude) {
+            return run.sample(
+                [&](double x, double y, double) { return amplitude * std::cos(kx * x) * std::cos(ky * y); });
+        };
+        run.set_state({wave(1)});
+        ASSERT_LT(distance(run.run_to_end().field("u"), wave(std::exp(-0.3 * 0.75 * (kx * kx + ky * ky)))), 3e-14)
+            << testing::PrintToString(mode.first);
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(AwkwardGrids, PaddedWalls, testing::Values(Points{22}, Points{13, 11}),
+                         [](const auto& test) { return grid_name(test.param); });
+
 // A run may be continued on a CPU with other vectors.
 TEST(Lanes, ChangeNoBit) {
     if (test_device().is_gpu) GTEST_SKIP() << "a GPU has no lanes";
     for (const auto& [tried, boundary] :
-         {std::pair(Case{{45, 36}, "single", 2, true}, "periodic"), {Case{{10, 7, 6}, "double", 1, true}, "no-flux"}}) {
+         {std::pair(Case{{45, 36}, "single", 2, true}, "periodic"), {Case{{11, 7, 6}, "double", 1, true}, "no-flux"}}) {
         Simulation run(ring_model(tried), {fmt::format("domain.boundary={}", boundary), "species.s0.initial=rand()"});
         DeviceLimits limits = test_device().limits;
         limits.vector_bytes = 0;
@@ -163,21 +186,24 @@ TEST_P(Sizes, AgreeWithFftw) { expect_agreement_with_fftw(GetParam(), {}); }
 
 INSTANTIATE_TEST_SUITE_P(Named, Sizes,
                          testing::Values(Case{{512, 64}, "single", 2, true}, Case{{96, 100}, "double", 2, true},
-                                         Case{{127, 33}, "double", 2, false}, Case{{1 << 20}, "single", 2, false},
-                                         Case{{4099, 2}, "double", 1, false}, Case{{8192, 3}, "double", 2, false},
-                                         Case{{2, 4096}, "double", 2, true}, Case{{4096, 2}, "single", 2, true},
-                                         Case{{36, 35}, "double", 12, true}, Case{{8, 19, 6}, "single", 4, false},
-                                         Case{{40, 54}, "double", 2, true}, Case{{6, 4}, "double", 70, false}));
+                                         Case{{127, 33}, "double", 2, true}, Case{{2, 1021}, "single", 3, true},
+                                         Case{{2039}, "double", 1, true}, Case{{1 << 20}, "single", 2, false},
+                                         Case{{4099, 2}, "double", 1, false}, Case{{4078, 3}, "single", 2, true},
+                                         Case{{8192, 3}, "double", 2, false}, Case{{2, 4096}, "double", 2, true},
+                                         Case{{4096, 2}, "single", 2, true}, Case{{36, 35}, "double", 12, true},
+                                         Case{{8, 19, 6}, "single", 4, true}, Case{{40, 54}, "double", 2, true},
+                                         Case{{6, 4}, "double", 70, false}));
 
 class RaceCheck : public testing::TestWithParam<Case> {};
 
 TEST_P(RaceCheck, AgreesWithFftw) { expect_agreement_with_fftw(GetParam(), {}); }
 
-// Small enough for Oclgrind: idle work-items, partial groups, odd counts, a split exchange, species one at a time.
+// Small enough for Oclgrind: idle work-items, partial groups, odd counts, a split exchange, species one at a time,
+// padded lines.
 INSTANTIATE_TEST_SUITE_P(Fused, RaceCheck,
                          testing::Values(Case{{60}, "single", 2, true}, Case{{64, 35}, "single", 2, true},
                                          Case{{9, 5, 14}, "double", 3, true}, Case{{4096}, "double", 1, true},
-                                         Case{{12, 10}, "single", 6, true}));
+                                         Case{{12, 10}, "single", 6, true}, Case{{67, 11}, "single", 2, true}));
 
 TEST(Pairing, KeepsASmallSpeciesApartFromALargeOne) {
     Simulation run(
@@ -197,6 +223,30 @@ TEST(SinglePrecision, HoldsTheMeanOverManyRoundTrips) {
     const double drift = run.run_to_end().diagnostics()[0] - before;
     fmt::print("the mean moved by {:.1e}\n", drift);
     EXPECT_LT(std::abs(drift), 2e-6);
+}
+
+// The source keeps the field from stalling. Its rounding walks about 2e-6, and a bias of 1e-10 a step would give 2e-5.
+TEST(SinglePrecision, HoldsTheMeanOnPaddedLines) {
+    for (const char* boundary : {"domain.boundary=periodic", "domain.boundary=no-flux"}) {
+        Simulation run(
+            "species: {u: {rate: 0.1*lap(u) + 0.1*sin(t)*cos(6*pi*x/101), initial: 1 + rand()}}\n"
+            "time: {dt: 1, steps: 2e5}\nprecision: single\ndiagnostics: {values: {mean: mean(u)}}\n" +
+                unit_domain({101}),
+            {boundary});
+        const double before = run.diagnostics()[0];
+        const double drift = run.run_to_end().diagnostics()[0] - before;
+        fmt::print("the mean moved by {:.1e}\n", drift);
+        EXPECT_LT(std::abs(drift), 1e-5) << boundary;
+    }
+}
+
+TEST(SinglePrecision, KeepsAUniformStateOnPaddedLines) {
+    for (const char* boundary : {"domain.boundary=periodic", "domain.boundary=no-flux"}) {
+        Simulation run("species: {u: {rate: lap(u), initial: 0.7}}\ntime: {dt: 1, steps: 50}\nprecision: single\n" +
+                           unit_domain({101}),
+                       {boundary});
+        EXPECT_EQ(run.run_to_end().field("u"), Field(101, 0.7F));
+    }
 }
 
 }  // namespace
