@@ -6,6 +6,7 @@
 
 #include "app/commands/commands.hpp"
 #include "app/console.hpp"
+#include "app/kernel_cache.hpp"
 #include "app/ranks/launch.hpp"
 #include "app/ranks/team.hpp"
 #include "solver/errors.hpp"
@@ -26,6 +27,7 @@ ExitCode run_and_report(int argc, char** argv) {
         return code;
     };
     try {
+        choose_kernel_cache(argv);
         join_ranks(argc, argv);
         return ranks().rank() == 0 ? dispatch(argc, argv, options) : static_cast<ExitCode>(serve());
     } catch (const InputError& error) {

@@ -5,6 +5,7 @@
 #include "app/commands/options.hpp"
 #include "app/config/yaml_reader.hpp"
 #include "app/console.hpp"
+#include "app/kernel_cache.hpp"
 #include "app/ranks/launch.hpp"
 #include "app/ranks/team.hpp"
 #include "app/run/descriptions.hpp"
@@ -167,12 +168,14 @@ private:
         const Provenance provenance = provenance_of(configuration.problem, placement);
         announce(start, placement, provenance);
         enlist(configuration, placement);
+        std::optional<RestartOnCrash> restart(std::in_place);
         Engine engine(configuration.problem, placement.plan, placement.seats, ranks());
         // One slab can fill while a frame and a checkpoint of the same step are written.
         const std::vector slabs{engine.allocate_slab(), engine.allocate_slab(), engine.allocate_slab()};
         load_state(engine, start, placement.plan, slabs[0]);
 
         starting_.end();
+        restart.reset();
         if (earlier && !earlier->checkpoint)
             warn("the earlier run has no checkpoint, so this one starts from the beginning");
         if (options_.fresh || directory.has_lost_checkpoints()) directory.move_aside();

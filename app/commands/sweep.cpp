@@ -6,6 +6,7 @@
 #include "app/commands/options.hpp"
 #include "app/config/yaml_reader.hpp"
 #include "app/console.hpp"
+#include "app/kernel_cache.hpp"
 #include "app/ranks/launch.hpp"
 #include "app/run/descriptions.hpp"
 #include "app/run/progress.hpp"
@@ -151,6 +152,7 @@ ExitCode sweep_command(const Options& options) {
     starting.end();
     if (options.fresh) sweep.directory.move_aside();
     sweep.directory.claim();
+    const RestartOnCrash restart("--fresh");
     const std::size_t largest_batch = open == 0 ? 0 : run_members(sweep, survey.standings, devices, stop);
     write_summary(sweep, survey.standings, survey.shown_species);
     return report(sweep, survey.standings, options, largest_batch, watch.seconds());

@@ -14,8 +14,7 @@ DeviceError no_device_error() {
         "  any CPU     apt install pocl-opencl-icd\n"
         "  NVIDIA GPU  the NVIDIA driver, with nvidia-opencl-icd on Debian\n"
         "  AMD GPU     apt install mesa-opencl-icd, or ROCm's OpenCL\n"
-        "  Intel GPU   apt install intel-opencl-icd\n"
-        "PoCL also shows no device if it cannot create its cache; set POCL_CACHE_DIR to a writable directory."};
+        "  Intel GPU   apt install intel-opencl-icd"};
 }
 
 std::string describe_device(const DeviceInfo& device) {

@@ -1,5 +1,6 @@
 #include "app/run/trial.hpp"
 
+#include "app/kernel_cache.hpp"
 #include "app/run/pace.hpp"
 #include "app/run/placement.hpp"
 #include "app/run/progress.hpp"
@@ -12,6 +13,7 @@ void run_trial(Problem problem, const DeviceRequest& request, State start, const
     // Outputs would cost kernels and memory.
     problem.output_fields = problem.diagnostics = problem.spectra = {};
     const Placement placement = place(problem, request, list_devices());
+    const RestartOnCrash restart;
     Engine engine(problem, placement.plan, placement.seats);
     const WholeFields fields(engine, problem, placement.plan, engine.allocate_slab());
     for (std::size_t species = 0; species < start.size(); ++species) fields.write(species, start[species]);

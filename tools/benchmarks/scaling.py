@@ -14,6 +14,13 @@ CPU_CASES = ["1024x1024"]
 COUNTS = (2, 4, 8)
 
 
+DECOMPOSITIONS: dict[str, dict[str, str | int]] = {
+    "halo": {"decomposition": "halo"},
+    "halo, width 8": {"decomposition": "halo", "halo_width": 8},
+    "transpose": {"decomposition": "transpose"},
+}
+
+
 def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
     listed = json.loads(subprocess.check_output([options.dapple, "devices", "--json"]))
     cards = [str(device["index"]) for device in listed if device["kind"] == "GPU"]
@@ -28,8 +35,8 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
 
         alone = from_one_slab(1)
         print(f"{text:<20}{'':15}{1:7}{alone:12.1f}{1:12.0%}  measured", flush=True)
-        for decomposition in ("halo", "transpose"):
-            run.configuration["decomposition"] = decomposition
+        for decomposition, settings in DECOMPOSITIONS.items():
+            run.configuration = gray_scott(case.points, case.precision) | settings
             for count in COUNTS:
                 if count <= len(cards):
                     spread = Run(

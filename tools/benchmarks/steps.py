@@ -57,6 +57,7 @@ class Timing:
     route: str
     theirs: float | None = None
     difference: float = 0
+    agrees: bool = True
 
 
 def find_peers(on_gpu: bool, scratch: Path) -> dict[str, list[str]]:
@@ -83,7 +84,7 @@ def find_peers(on_gpu: bool, scratch: Path) -> dict[str, list[str]]:
     return peers
 
 
-def measure(case: Case, peer: list[str] | None, options: argparse.Namespace, library_slack: float = 1) -> Timing:
+def measure(case: Case, peer: list[str] | None, options: argparse.Namespace) -> Timing:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         model = cahn_hilliard if case.work == "cahn-hilliard" else gray_scott
@@ -101,8 +102,7 @@ def measure(case: Case, peer: list[str] | None, options: argparse.Namespace, lib
         arguments = [case.precision, ",".join(map(str, case.points)), *files, str(COMPARED_STEPS), str(options.seconds)]
         timing.theirs = statistics.median(float(line) for line in subprocess.check_output(peer + arguments).split())
         timing.difference = np.sqrt(np.mean((np.fromfile(scratch / "result", fields.dtype) - fields.ravel()) ** 2))
-    if not timing.difference <= TOLERANCE[case.precision] * (1 if route == "fused" else library_slack):
-        raise SystemExit(f"{case}: after {COMPARED_STEPS} steps the fields differ by {timing.difference:.1e}")
+    timing.agrees = bool(timing.difference <= TOLERANCE[case.precision])
     return timing
 
 
@@ -119,3 +119,5 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
             f"{timing.theirs:11.1f}{timing.theirs / timing.ours:8.2f}{timing.difference:12.1e}" if timing.theirs else ""
         )
         print(f"{text:<26}{timing.ours:11.1f}{versus:31}  {timing.route}", flush=True)
+        if not timing.agrees:
+            raise SystemExit(f"after {COMPARED_STEPS} steps the fields differ too much")

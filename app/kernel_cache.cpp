@@ -1,0 +1,101 @@
+#include "app/kernel_cache.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include <vector>
+
+#include "app/console.hpp"
+#include "app/ranks/launch.hpp"
+
+namespace dapple {
+namespace {
+
+constexpr const char* restart_mark = "DAPPLE_RESTARTED";
+
+/// A new directory that lasts as long as this object; empty if it could not be made.
+struct TemporaryCache {
+    explicit TemporaryCache(const std::filesystem::path& parent) : path(parent / "dapple-XXXXXX") {
+        if (mkdtemp(path.data()) == nullptr) path.clear();
+    }
+    ~TemporaryCache() {
+        std::error_code ignored;
+        std::filesystem::remove_all(path, ignored);
+    }
+    TemporaryCache(const TemporaryCache&) = delete;
+    TemporaryCache& operator=(const TemporaryCache&) = delete;
+
+    std::string path;
+};
+
+/// All that the handler needs is ready beforehand, since it may not allocate.
+struct Restart {
+    std::vector<char*> arguments, environment;
+    sigset_t blocked{};
+};
+
+Restart& prepared_restart() {
+    static Restart restart;
+    return restart;
+}
+
+extern "C" void start_again(int signal) {
+    const Restart& restart = prepared_restart();
+    pthread_sigmask(SIG_SETMASK, &restart.blocked, nullptr);
+    execve("/proc/self/exe", restart.arguments.data(), restart.environment.data());
+    static_cast<void>(std::signal(signal, SIG_DFL));
+    static_cast<void>(std::raise(signal));
+}
+
+std::filesystem::path usual_kernel_cache() {
+    if (const char* chosen = std::getenv("POCL_CACHE_DIR")) return chosen;
+    const char *caches = std::getenv("XDG_CACHE_HOME"), *home = std::getenv("HOME");
+    if (caches != nullptr && *caches != 0) return std::filesystem::path(caches) / "pocl/kcache";
+    return home != nullptr ? std::filesystem::path(home) / ".cache/pocl/kcache" : "/tmp/pocl/kcache";
+}
+
+}  // namespace
+
+void choose_kernel_cache(char** argv) {
+    static std::string mark = fmt::format("{}=1", restart_mark);
+    Restart& restart = prepared_restart();
+    for (; *argv != nullptr; ++argv) restart.arguments.push_back(*argv);
+    restart.arguments.push_back(nullptr);
+    for (char** variable = environ; *variable != nullptr; ++variable) restart.environment.push_back(*variable);
+    restart.environment.insert(restart.environment.end(), {mark.data(), nullptr});
+    pthread_sigmask(SIG_SETMASK, nullptr, &restart.blocked);
+
+    const std::filesystem::path usual = usual_kernel_cache();
+    std::error_code ignored;
+    if (std::getenv(restart_mark) != nullptr) {
+        warn(fmt::format("dapple: starting again after a crash, without the kernel cache; if that helps, delete {}",
+                         usual.string()));
+    } else {
+        std::filesystem::create_directories(usual, ignored);
+        if (!TemporaryCache(usual).path.empty()) return;
+    }
+    static const TemporaryCache spare(std::filesystem::temp_directory_path(ignored));
+    if (!spare.path.empty()) setenv("POCL_CACHE_DIR", spare.path.c_str(), 1);
+}
+
+RestartOnCrash::RestartOnCrash(std::string_view done_flag) {
+    std::vector<char*>& arguments = prepared_restart().arguments;
+    if (arguments.empty() || std::getenv(restart_mark) != nullptr || ranks().ranks() > 1) return;
+    if (!done_flag.empty())
+        std::erase_if(arguments, [&](const char* word) {
+            return word != nullptr && std::string_view(word).starts_with(done_flag);
+        });
+    struct sigaction action {};
+    action.sa_handler = start_again;
+    for (const int signal : {SIGABRT, SIGBUS, SIGSEGV}) sigaction(signal, &action, &earlier_[signal]);
+}
+
+RestartOnCrash::~RestartOnCrash() {
+    for (const auto& [signal, action] : earlier_) sigaction(signal, &action, nullptr);
+}
+
+}  // namespace dapple
