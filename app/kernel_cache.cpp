@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <list>
 #include <string>
 
 #include <vector>
@@ -34,6 +35,7 @@ struct TemporaryCache {
 
 /// All that the handler needs is ready beforehand, since it may not allocate.
 struct Restart {
+    std::list<std::string> variables;  ///< Copies, since some OpenCL loaders write into the environment.
     std::vector<char*> arguments, environment;
     sigset_t blocked{};
 };
@@ -61,12 +63,13 @@ std::filesystem::path usual_kernel_cache() {
 }  // namespace
 
 void choose_kernel_cache(char** argv) {
-    static std::string mark = fmt::format("{}=1", restart_mark);
     Restart& restart = prepared_restart();
     for (; *argv != nullptr; ++argv) restart.arguments.push_back(*argv);
     restart.arguments.push_back(nullptr);
-    for (char** variable = environ; *variable != nullptr; ++variable) restart.environment.push_back(*variable);
-    restart.environment.insert(restart.environment.end(), {mark.data(), nullptr});
+    restart.variables = {fmt::format("{}=1", restart_mark)};
+    for (char** variable = environ; *variable != nullptr; ++variable) restart.variables.emplace_back(*variable);
+    for (std::string& variable : restart.variables) restart.environment.push_back(variable.data());
+    restart.environment.push_back(nullptr);
     pthread_sigmask(SIG_SETMASK, nullptr, &restart.blocked);
 
     const std::filesystem::path usual = usual_kernel_cache();

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import json
 import os
 import re
 import subprocess
@@ -78,6 +79,12 @@ class Workspace:
 
     def run(self, *arguments, **options):
         return self.dapple("run", "model.yaml", *arguments, **options)
+
+    def best_device(self):
+        return str(json.loads(self.dapple("check", "model.yaml", "--json").stdout)["devices"][0]["index"])
+
+    def contexts(self, count):
+        return ["--devices", ",".join([self.best_device()] * count)]
 
     def refused(self, *arguments, code=2):
         """The message of a run that must change nothing."""

@@ -17,14 +17,6 @@ TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
 HALO = settings("decomposition=halo")
 
 
-def best_device(work):
-    return str(json.loads(work.dapple("check", "model.yaml", "--json").stdout)["devices"][0]["index"])
-
-
-def contexts(work, count):
-    return ["--devices", ",".join([best_device(work)] * count)]
-
-
 def start_ranks(work, count, *arguments, faulty=None):
     """`faulty` is the shim's environment for the last rank alone."""
     program = [str(DAPPLE), "run", "model.yaml", *arguments]
@@ -53,17 +45,17 @@ def last_rank(launcher):
 
 
 def test_a_run_continues_on_any_count_of_contexts(work, uninterrupted):
-    work.run("--max-steps", "13", *contexts(work, 3), code=75)
-    assert "using 5 of the 7 devices" in work.run("--max-steps", "10", *contexts(work, 7), code=75).stderr
+    work.run("--max-steps", "13", *work.contexts(3), code=75)
+    assert "using 5 of the 7 devices" in work.run("--max-steps", "10", *work.contexts(7), code=75).stderr
     work.run("--max-steps", "6", code=75)
-    assert json.loads(work.run("--json", *contexts(work, 2)).stdout)["contexts"] == 2
+    assert json.loads(work.run("--json", *work.contexts(2)).stdout)["contexts"] == 2
     assert work.results() == uninterrupted
 
 
 def test_two_devices_hold_what_one_refuses(work):
     grid = settings("domain.points=[1024, 1024]", "time.steps=3", "time.scheme=etdrk2", "output.every=never")
     listing = json.loads(work.dapple("devices", "--json", env=TWO_DEVICES).stdout)
-    one, two = (str(device["index"]) for device in listing if "pthread" in device["name"])
+    one, two = (str(device["index"]) for device in listing if device["platform"].startswith("Portable"))
     checked = work.dapple("check", "model.yaml", "--json", "--devices", one, *grid, env=TWO_DEVICES)
     small = {"shim": {"memory": json.loads(checked.stdout)["device_bytes"] * 9 // 10}, "env": TWO_DEVICES}
     assert "does not fit" in work.run("--devices", one, *grid, code=4, **small).stderr
@@ -75,23 +67,23 @@ def test_two_devices_hold_what_one_refuses(work):
 
 def test_a_line_takes_one_device_and_says_so(work):
     work.write("species: {u: {rate: lap(u)}}\ndomain: {size: 8, points: 8}\ntime: {dt: 1, steps: 1}")
-    assert "using 1 of the 2 devices, since a 1D problem" in work.run(*contexts(work, 2), *HALO).stderr
+    assert "using 1 of the 2 devices, since a 1D problem" in work.run(*work.contexts(2), *HALO).stderr
 
 
 def test_halos_restart_to_the_bit_and_name_a_new_layout(work):
-    two = [*HALO, *contexts(work, 2)]
+    two = [*HALO, *work.contexts(2)]
     assert "planes to each side along y" in work.dapple("check", "model.yaml", *two).stdout
     work.run(*two)
     straight = work.results()
     work.run("--fresh", "--max-steps", "13", *two, code=75)
     assert "layout changes" not in work.run(*two).stderr
     assert work.results() == straight
-    message = work.run(*HALO, *contexts(work, 1), *settings("time.end=21")).stderr
+    message = work.run(*HALO, *work.contexts(1), *settings("time.end=21")).stderr
     assert "from 'halo of width 16, 2 slabs' to 'halo of width 16, 1 slab'" in message
 
 
 def test_an_exchange_allocates_nothing_and_fails_cleanly(work, uninterrupted):
-    log, two = work.path / "log", contexts(work, 2)
+    log, two = work.path / "log", work.contexts(2)
 
     def calls(*options, code):
         log.unlink(missing_ok=True)
@@ -113,7 +105,7 @@ def test_an_exchange_allocates_nothing_and_fails_cleanly(work, uninterrupted):
 def test_a_run_continues_on_any_count_of_ranks(work, uninterrupted):
     assert "of rank 2" in run_ranks(work, 3, "--max-steps", "13", code=75)
     work.run("--max-steps", "4", code=75)
-    assert run_ranks(work, 2, "--json", *contexts(work, 3)).count('"finished"') == 1
+    assert run_ranks(work, 2, "--json", *work.contexts(3)).count('"finished"') == 1
     assert work.results() == uninterrupted
     assert "already finished" in run_ranks(work, 2)
 
@@ -125,9 +117,9 @@ def test_ranks_take_inputs_and_may_stay_idle(work, decomposition):
         file["mask"] = np.random.default_rng(1).random((3, 12))
     model = MODEL.replace("- 0.1*v", "- 0.1*v*mask").replace("points: [12, 9]", "points: [12, 3], boundary: no-flux")
     work.write(model + f"inputs: {{mask: {{file: mask.h5, dataset: mask}}}}\ndecomposition: {decomposition}\n")
-    work.run(*contexts(work, 2))
+    work.run(*work.contexts(2))
     expected = work.results()
-    assert "using 2 of the 3" in run_ranks(work, 3, "--fresh", *contexts(work, 1))
+    assert "using 2 of the 3" in run_ranks(work, 3, "--fresh", *work.contexts(1))
     assert work.results() == expected
 
 

@@ -63,7 +63,7 @@ def test_a_sweep_continues_and_widens_to_the_same_bits(work, tmp_path):
     sweep(work, "--vary", "seed=1,2", "--vary", "parameters.F=3e-2", "--max-steps", "13", code=75)
     assert [(row["status"], row["step"]) for row in table(work)] == [("stopped", "13")] * 2
     assert "repeat" in work.dapple("resume", "runs/model-sweep", code=2).stderr
-    sweep(work, *VARY, "--devices", "0,0")
+    sweep(work, *VARY, *work.contexts(2))
     assert len(list(work.path.glob("runs/*/members/*"))) == 6
     assert table(work) == table(straight)
     for name in ("F=0.03,seed=1", "F=0.04,seed=2"):
