@@ -46,7 +46,8 @@ INLINE __local Cell* own_cell(Worker worker, int e, bool is_mode) {
 INLINE __local Cell* mirror_cell(Worker worker, int e, bool is_mode, uint shift) {
     const uint distance = index_distance(e, is_mode), rest = distance % PAD_PERIOD;
     const uint k = index_base(worker, e, is_mode) + rest;
-    return worker.cells + cell_of(distance == 0 ? mirror_of(k, shift) : LENGTH - shift - k) - cell_of(distance - rest);
+    const int base = cell_of(distance == 0 ? mirror_of(k, shift) : LENGTH - shift - k);
+    return worker.cells + (base - (int)cell_of(distance - rest));
 }
 
 INLINE bool holds_index(Worker worker, int e, bool is_mode) {

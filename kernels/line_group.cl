@@ -22,7 +22,8 @@ typedef real Cell;
 #define WORKER_GROUP __attribute__((reqd_work_group_size(THREADS * GROUP_PAIRS, 1, 1)))
 
 // `restrict` lets a compiler hold the tables in registers, which pays only if all groups run at once anyway.
-#if SERIAL || PAIR_COUNT * THREADS <= 32768
+// Doubles leave no room for them.
+#if SERIAL || (!DOUBLE_PRECISION && PAIR_COUNT * THREADS <= 32768)
 #define WORKER_ARGUMENTS PASS_ARGUMENTS(restrict)
 #else
 #define WORKER_ARGUMENTS PASS_ARGUMENTS()

@@ -1,6 +1,7 @@
 """Time per point of strang, over the sizes of a square and over the count of species. It needs python3-matplotlib."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from harness import Run, gray_scott
@@ -43,7 +44,10 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
         timing = measure(case, None if on_gpu and size % 2 else peer, options)
         route = "VkFFT" if timing.route != "fused" else "fused" if is_smooth(size) else "fused, padded"
         series[route][size] = 1e3 * timing.ours / (2 * size**2)
-        if not timing.agrees:
+        # Where a length has a large prime factor, the peers lose two digits of single precision.
+        if not timing.agrees and (
+            is_smooth(size) or not measure(replace(case, precision="double"), peer, options).agrees
+        ):
             disagreeing.append(size)
         if timing.theirs:
             series["cuFFT" if on_gpu else "FFTW"][size] = 1e3 * timing.theirs / (2 * size**2)
