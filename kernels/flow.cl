@@ -84,7 +84,6 @@ INLINE uint group_in_strand(void) {
 #define MODE_PLACE(line) held_table_place(line ? partner_of(first) : first, e)
 
 // Where all work-items are on one side of the middle, this leaves the compiler a base address and constants.
-
 INLINE size_t held_table_place(Point first, int e) {
     const uint distance = held_distance(e);
     if (AXIS != 1 || SERIAL) return table_place(along_line(first, distance));

@@ -75,7 +75,6 @@ INLINE bool is_finite(const real2* u, bool paired, Worker worker) {
 
 __kernel WORKER_GROUP void line_pass(WORKER_ARGUMENTS) {
     PASS_OPENING;
-
     __local Cell cells[GROUP_PAIRS * LINE_CELLS];
     const Worker worker = make_worker(get_group_id(0), cells, twiddles);
     const Point first = along_line(pair_origin(worker.pair), worker.thread);

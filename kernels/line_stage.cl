@@ -43,7 +43,6 @@ INLINE void STAGE(fetch_own)(real2* w, Worker worker, int b, bool is_forward) {
 INLINE void STAGE(butterflies)(real2* z, Worker worker, bool is_forward) {
     real2 w[SERIAL ? 1 : SHARE][TWIDDLES];
 #if !SERIAL
-
     UNROLL for (int b = 0; b < SHARE; ++b) STAGE(fetch_own)(w[b], worker, b, is_forward);
     if (HAS_TWIDDLES(is_forward)) barrier(CLK_LOCAL_MEM_FENCE), STAGE(take)(z, worker, EXCHANGE_PARTS - 1);
 #endif
