@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <list>
@@ -38,6 +39,7 @@ struct Restart {
     std::list<std::string> variables;  ///< Copies, since some OpenCL loaders write into the environment.
     std::vector<char*> arguments, environment;
     sigset_t blocked{};
+    std::chrono::steady_clock::time_point deadline;
 };
 
 Restart& prepared_restart() {
@@ -48,7 +50,8 @@ Restart& prepared_restart() {
 extern "C" void start_again(int signal) {
     const Restart& restart = prepared_restart();
     pthread_sigmask(SIG_SETMASK, &restart.blocked, nullptr);
-    execve("/proc/self/exe", restart.arguments.data(), restart.environment.data());
+    if (std::chrono::steady_clock::now() < restart.deadline)
+        execve("/proc/self/exe", restart.arguments.data(), restart.environment.data());
     static_cast<void>(std::signal(signal, SIG_DFL));
     static_cast<void>(std::raise(signal));
 }
@@ -92,6 +95,8 @@ RestartOnCrash::RestartOnCrash(std::string_view done_flag) {
         std::erase_if(arguments, [&](const char* word) {
             return word != nullptr && std::string_view(word).starts_with(done_flag);
         });
+    // A later crash is no sign of the cache, and a restart would reset the clock of --wall-time.
+    prepared_restart().deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
     struct sigaction action {};
     action.sa_handler = start_again;
     for (const int signal : {SIGABRT, SIGBUS, SIGSEGV}) sigaction(signal, &action, &earlier_[signal]);

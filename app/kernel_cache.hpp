@@ -11,8 +11,8 @@ namespace dapple {
 /// Before the first call of OpenCL. It keeps the command for a RestartOnCrash.
 void choose_kernel_cache(char** argv);
 
-/// While this lives, a crash starts the command again, once, with a temporary cache. It does nothing under MPI.
-/// Make it after the devices are listed, when PoCL has set its own handlers.
+/// In the first two minutes of its life, a crash starts the command again, once, with a temporary cache.
+/// It does nothing under MPI. Make it after the devices are listed, when PoCL has set its own handlers.
 class RestartOnCrash {
 public:
     /// `done_flag` is left out of the command, since its work must not be repeated.

@@ -124,7 +124,8 @@ Json report(const Configuration& configuration, const Path& directory, const Pla
         advice.push_back("some times in output.at lie after the end");
     if (const auto reason = explain_idle_seats(problem, placement)) advice.push_back(*reason);
     if (const std::optional<Grid> grid = nearest_fused_grid(problem, placement)) {
-        advice.push_back(fmt::format("{} points would be several times as fast", describe_points(*grid)));
+        advice.push_back(fmt::format("{} points would be {} as fast", describe_points(*grid),
+                                     plan.uses_library() ? "several times" : "up to three times"));
     } else if (plan.uses_library()) {
         advice.push_back(
             "these lines are too long to be fused with this many fields; shorter ones are faster per point");

@@ -168,11 +168,18 @@ std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLim
 
 std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& limits) {
     const std::size_t least = 2 * work.length, most = std::min(std::bit_ceil(least), thread_budget * held_budget);
-    work.fields = divide_up(work.fields, 2);  // their padding is never held
+    const std::size_t fields = work.fields;
     std::optional<LineShape> best;
     double best_time = std::numeric_limits<double>::infinity();
     for (work.length = least; work.length <= most; ++work.length) {
-        std::optional<LineShape> shape = is_smooth(work.length) ? choose_line_shape(work, limits) : std::nullopt;
+        if (!is_smooth(work.length)) continue;
+        // The padding takes no registers, but it does take private memory.
+        work.fields = divide_up(fields, 2);
+        std::optional<LineShape> shape = choose_line_shape(work, limits);
+        if (shape && !shape->fits_registers(work.fields, work.real_size)) {
+            work.fields = fields;
+            shape = choose_line_shape(work, limits);
+        }
         if (!shape || expected_time(*shape, work) >= best_time) continue;
         best_time = expected_time(*shape, work);
         best = std::move(shape);

@@ -93,7 +93,8 @@ def test_check_suggests_the_nearest_fast_size(work):
             "advice"
         ]
 
-    assert advice([127, 33])[0].startswith("128 x 32 points would be several times as fast")
+    assert advice([127, 33])[0].startswith("128 x 32 points would be up to three times as fast")
+    assert advice([4099, 32])[0].startswith("4096 x 32 points would be several times as fast")
     assert advice([1021, 96])[0].startswith("1024 x 96 points")
     assert "too long" in advice([65536, 4])[0]
     assert advice([128, 32]) == []

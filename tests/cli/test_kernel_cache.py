@@ -32,12 +32,12 @@ def test_a_cache_that_cannot_be_written_is_harmless(tmp_path, filled):
     assert state_with_cache(work, work.path / "model.yaml/cache") == filled[1]
 
 
-@pytest.mark.parametrize("kept", [".bc", ".so"])
-def test_a_damaged_cache_is_harmless(tmp_path, filled, kept):
+@pytest.mark.parametrize("damaged", ["*", "*.so", "gather.so"])
+def test_a_damaged_cache_is_harmless(tmp_path, filled, damaged):
     work = Workspace(tmp_path, MODEL)
     cache = shutil.copytree(filled[0], work.path / "cache")
-    for path in cache.rglob("*"):
-        if path.is_file() and path.suffix != kept:
+    for path in cache.rglob(damaged):
+        if path.is_file():
             os.truncate(path, path.stat().st_size // 2)
     assert state_with_cache(work, cache) == filled[1]
     assert [path.name for path in work.directory.parent.iterdir()] == ["model"]

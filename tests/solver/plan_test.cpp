@@ -84,6 +84,13 @@ TEST(Plan, PadsOtherLengthsForStrang) {
     EXPECT_FALSE(make_plan(two_species({1000, 64}), {}).pads_lines());
 }
 
+TEST(Plan, CountsThePaddingAgainstPrivateMemory) {
+    for (const DeviceLimits& limits : {DeviceLimits{}, DeviceLimits{.prefers_serial = true}}) {
+        EXPECT_TRUE(choose_padded_shape({0, 4078, 1, 16, 4}, limits));
+        EXPECT_FALSE(choose_padded_shape({0, 4078, 1, 32, 4}, limits));
+    }
+}
+
 TEST(Plan, RespectsASmallDevice) {
     const DeviceLimits small{.local_bytes = 16384, .group_size = 256};
     EXPECT_TRUE(make_plan(two_species({4096, 4096}), small).uses_library());
