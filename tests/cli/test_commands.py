@@ -94,7 +94,7 @@ def test_check_suggests_the_nearest_fast_size(work):
         ]
 
     assert advice([127, 33])[0].startswith("128 x 32 points would be up to three times as fast")
-    assert advice([4099, 32])[0].startswith("4096 x 32 points would be several times as fast")
+    assert advice([8191, 32])[0].startswith("8192 x 32 points would be several times as fast")
     assert advice([1021, 96])[0].startswith("1024 x 96 points")
     assert "too long" in advice([65536, 4])[0]
     assert advice([128, 32]) == []
