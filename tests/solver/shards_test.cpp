@@ -96,6 +96,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(ShardCase{"strang", pattern + domain({30, 21}), {{2, 2}, {3, 3}, {7, 7}}},
                     ShardCase{"walls", pattern + domain({15, 18}, "no-flux"), {{4, 2}}},
                     ShardCase{"primes", pattern + domain({11, 13}, "[periodic, no-flux]"), {{3, 2}}},
+                    ShardCase{"strang_by_library", pattern + domain({11, 13}, "[periodic, no-flux]"), {{3, 2}}, false},
                     ShardCase{"space", pattern_3d + domain({9, 14, 5}, "[periodic, no-flux, no-flux]"), {{3, 3}}},
                     ShardCase{"reaction",
                               "species: {u: {rate: sin(x*y) - u, initial: rand()}}\ntime: {dt: 0.1, steps: 3}\n" +
@@ -130,7 +131,9 @@ INSTANTIATE_TEST_SUITE_P(Shards, Halo,
                          testing::Values(ShardCase{"plane", pattern + domain({9, 189}), {{2, 2}, {7, 7}}},
                                          ShardCase{"thin_walls", pattern + domain({11, 15}, "no-flux"), {{3, 2}}},
                                          ShardCase{"space", pattern_3d + domain({5, 7, 125}, "no-flux"), {{2, 2}}},
-                                         ShardCase{"bands", pattern_3d + domain({16, 18, 40}), {{3, 3}}}),
+                                         ShardCase{"bands", pattern_3d + domain({16, 18, 40}), {{3, 3}}},
+                                         ShardCase{
+                                             "bands_by_library", pattern_3d + domain({4, 8, 40}), {{2, 2}}, false}),
                          testing::PrintToStringParamName());
 
 TEST(Taper, ConservesMassAndErrsAsItSays) {
