@@ -6,12 +6,13 @@ from pathlib import Path
 
 from harness import Run, gray_scott
 
-from benchmarks.steps import Case, find_peers, measure
+from benchmarks.steps import TOLERANCE, Case, find_peers, measure
 
 # Even counts, as the cuFFT peer needs: twice a prime stands for the primes. The odd primes run without it.
 SIZES = [64, 74, 96, 127, 128, 210, 254, 256, 384, 500, 509, 512, 750, 1000, 1018, 1024]
 GPU_SIZES = [*SIZES, 1536, 2039, 2048, 3000, 4078, 4096, 6144, 8186, 8191, 8192]
 SPECIES = (1, 2, 3, 4, 6, 8, 12)
+PEER_SLACK = 10
 
 
 def is_smooth(size: int) -> bool:
@@ -45,8 +46,9 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
         route = "VkFFT" if timing.route != "fused" else "fused" if is_smooth(size) else "fused, padded"
         series[route][size] = 1e3 * timing.ours / (2 * size**2)
         # Where a length has a large prime factor, the peers lose two digits of single precision.
-        if not timing.agrees and (
-            is_smooth(size) or not measure(replace(case, precision="double"), peer, options).agrees
+        may_be_the_peer = not is_smooth(size) and timing.difference <= PEER_SLACK * TOLERANCE["single"]
+        if not timing.agrees and not (
+            may_be_the_peer and measure(replace(case, precision="double"), peer, options).agrees
         ):
             disagreeing.append(size)
         if timing.theirs:
