@@ -93,7 +93,7 @@ TEST_P(Transposed, GivesTheBitsOfOneShard) {
 
 INSTANTIATE_TEST_SUITE_P(
     Shards, Transposed,
-    testing::Values(ShardCase{"strang", pattern + domain({30, 21}), {{2, 2}, {3, 3}, {7, 7}}},
+    testing::Values(ShardCase{"strang", pattern + domain({30, 21}), {{2, 2}, {3, 3}, {4, 4}, {7, 7}}},
                     ShardCase{"walls", pattern + domain({15, 18}, "no-flux"), {{4, 2}}},
                     ShardCase{"primes", pattern + domain({11, 13}, "[periodic, no-flux]"), {{3, 2}}},
                     ShardCase{"strang_by_library", pattern + domain({11, 13}, "[periodic, no-flux]"), {{3, 2}}, false},
