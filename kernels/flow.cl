@@ -1,13 +1,14 @@
 // What the generated kernel of a flow pass calls. Needs STRANDS.
 
 // A table of modes omits negative wavenumbers, and has y fastest, along which most passes that use it run.
-// Along the cut it holds the shard's own planes, whatever their sign.
-#define IS_CUT(axis) (SHARDS > 1 && (axis) == CUT_AXIS)
-#define TABLE_COUNT(axis) \
-    (IS_CUT(axis) ? 2 * PART_UNITS(axis) : IS_WALLED(axis) ? COUNT_ALONG(axis) : COUNT_ALONG(axis) / 2 + 1)
+// Only a turned shard reads one. Along x it holds its own modes or, if they are paired, mode 0 and one for each tile.
+#define IS_CUT(axis) (SHARDS > 1 && (axis) == 0)
+#define OWN_MODES (PAIRS_MODES(0) ? PART_UNITS(0) + 1 : 2 * PART_UNITS(0))
+#define TABLE_COUNT(axis) (IS_CUT(axis) ? OWN_MODES : IS_WALLED(axis) ? COUNT_ALONG(axis) : COUNT_ALONG(axis) / 2 + 1)
 #define TABLE_SIZE ((size_t)TABLE_COUNT(0) * TABLE_COUNT(1) * TABLE_COUNT(2))
 
 INLINE uint table_index(uint i, int axis) {
+    if (PAIRS_MODES(axis)) return i + 1 >= NX ? 0 : 1 + (i - (IS_CUT(axis) ? first_own_plane() : 0)) / 2;
     if (IS_CUT(axis)) return i - first_own_plane();
     return min(i, IS_WALLED(axis) ? COUNT_ALONG(axis) - 1 : COUNT_ALONG(axis) - i);
 }
@@ -17,6 +18,7 @@ INLINE size_t table_place(Point p) {
 }
 
 INLINE uint mirrored_index(uint i, int axis, int axes) {
+    if (PAIRS_MODES(axis)) return axes & 1 && i < (NX - 1) / 2 * 2 ? i ^ 1 : i;
     return axes >> axis & 1 && !IS_CUT(axis) ? (COUNT_ALONG(axis) - i) % COUNT_ALONG(axis) : i;
 }
 
@@ -24,12 +26,12 @@ INLINE real mirror_sign(uint i, int axis, int axes) {
     return !(axes >> axis & 1) ? 1 : i == 0 || 2 * i == COUNT_ALONG(axis) ? 0 : 2 * i < COUNT_ALONG(axis) ? -1 : 1;
 }
 
-// Multiplies the modes of a field by i sign(k) along each of the periodic `axes`. Along the cut the field must have
-// been reflected already.
+// Multiplies the modes of a field by i sign(k) along each of the periodic `axes`. If x is cut and its modes are not
+// paired, the field must have been reflected along it already.
 INLINE real load_mirrored(__global const real* field, Point p, int axes) {
     const Point mirrored =
         make_point(mirrored_index(p.x, 0, axes), mirrored_index(p.y, 1, axes), mirrored_index(p.z, 2, axes));
-    return mirror_sign(p.x, 0, axes) * mirror_sign(p.y, 1, axes) * mirror_sign(p.z, 2, axes) *
+    return mirror_sign(mode_in_place(p.x, 0), 0, axes) * mirror_sign(p.y, 1, axes) * mirror_sign(p.z, 2, axes) *
            field[place_of(mirrored)];
 }
 
@@ -68,7 +70,7 @@ INLINE void store_species(__global real* first, Point point, real2 value, __glob
 INLINE uint group_in_strand(void) {
     if (STRANDS_ALTERNATE) return GROUP_NUMBER / STRANDS;
     const uint group = get_group_id(0), length = 32, runs = PAIR_COUNT / GROUP_PAIRS / length, run = group / length;
-    if (!OUTGROWS_CACHE || DIMENSIONS != 2 || SHARDS > 1 || IS_WALLED(0) || run >= runs) return group;
+    if (!OUTGROWS_CACHE || DIMENSIONS != 2 || SHARDS > 1 || IS_WALLED(0) || PAIRED_MODES || run >= runs) return group;
     return (run % 2 == 0 ? run / 2 : runs - 1 - run / 2) * length + group % length;
 }
 

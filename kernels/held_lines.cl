@@ -37,13 +37,20 @@ INLINE uint held_index(Worker worker, int e, bool is_mode) {
     return index_base(worker, e, is_mode) + index_distance(e, is_mode);
 }
 
+// The mode whose coefficient place e holds.
+INLINE uint held_mode(Worker worker, int e, bool is_mode) {
+    return is_mode ? held_index(worker, e, true) : mode_in_place(held_index(worker, e, false), AXIS);
+}
+
 // Cells are linear in whole periods of the padding, so most of an address is constant.
 INLINE __local Cell* own_cell(Worker worker, int e, bool is_mode) {
+    if (PAIRS_MODES(AXIS) && !is_mode) return worker.cells + cell_of(held_mode(worker, e, false));
     const uint distance = index_distance(e, is_mode), rest = distance % PAD_PERIOD;
     return worker.cells + cell_of(index_base(worker, e, is_mode) + rest) + cell_of(distance - rest);
 }
 
 INLINE __local Cell* mirror_cell(Worker worker, int e, bool is_mode, uint shift) {
+    if (PAIRS_MODES(AXIS) && !is_mode) return worker.cells + cell_of(mirror_of(held_mode(worker, e, false), shift));
     const uint distance = index_distance(e, is_mode), rest = distance % PAD_PERIOD;
     const uint k = index_base(worker, e, is_mode) + rest;
     const int base = cell_of(distance == 0 ? mirror_of(k, shift) : LENGTH - shift - k);
@@ -62,9 +69,9 @@ INLINE void mix_mirrored(real2* z, Worker worker, bool from_modes, bool to_modes
                          __global const real4* weights, bool has_weights, real4 constant_weights) {
 #if SERIAL
     real2 own[LENGTH];
-    for (int e = 0; e < LENGTH; ++e) own[held_index(worker, e, from_modes)] = z[e];
+    for (int e = 0; e < LENGTH; ++e) own[held_mode(worker, e, from_modes)] = z[e];
     for (int e = 0; e < LENGTH; ++e) {
-        const uint k = held_index(worker, e, to_modes);
+        const uint k = held_mode(worker, e, to_modes);
         z[e] = weigh_mirrored(own[k], own[mirror_of(k, shift)], has_weights ? weights[e] : constant_weights);
     }
 #else

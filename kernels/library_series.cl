@@ -22,9 +22,10 @@ __kernel void pack_series(SERIES_ARGUMENTS) {
     } else if (transform.w) {
         lines[index] = with_factor(load_line_point(field, pair_origin(pair), j), series, tables, j);
     } else {
-        lines[index] = weigh_mirrored(load_line_point(field, pair_origin(pair), j),
-                                      load_line_point(field, pair_origin(pair), mirror_of(j, series.mirror_shift)),
-                                      series.mode_weights < 0 ? INVERSE_WEIGHTS : mode_weights(series, tables)[j]);
+        lines[index] = weigh_mirrored(
+            load_line_point(field, pair_origin(pair), place_of_mode(j, AXIS)),
+            load_line_point(field, pair_origin(pair), place_of_mode(mirror_of(j, series.mirror_shift), AXIS)),
+            series.mode_weights < 0 ? INVERSE_WEIGHTS : mode_weights(series, tables)[j]);
     }
 }
 
@@ -37,5 +38,7 @@ __kernel void unpack_series(SERIES_ARGUMENTS) {
         transform.w ? weigh_mirrored(lines[index], lines[index - j + mirror_of(j, series.mirror_shift)],
                                      series.mode_weights < 0 ? FORWARD_WEIGHTS : mode_weights(series, tables)[j])
                     : with_factor(lines[index], series, tables, j);
-    store_field(work + slot * FIELD_SIZE + place_of(along_line(pair_origin(pair), j)), value);
+    store_field(
+        work + slot * FIELD_SIZE + place_of(along_line(pair_origin(pair), transform.w ? place_of_mode(j, AXIS) : j)),
+        value);
 }

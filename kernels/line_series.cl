@@ -1,4 +1,4 @@
-// The series of held lines, in place. Coefficients are held like points, in their natural order.
+// The series of held lines, in place. Coefficients are held like points, in the order of mode_in_place().
 // Needs TRANSFORM, which says whether these functions are inlined.
 
 TRANSFORM void to_modes(real2* u, Worker worker, Series series, __global const real2* tables) {

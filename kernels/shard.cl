@@ -1,5 +1,5 @@
 // The share of the grid that a launch works on, and where its values lie; see solver/plan/cut.hpp.
-// Needs SHARDS, HALO_AXIS, REACH and FIELD_SIZE.
+// Needs SHARDS, HALO_AXIS, REACH, PAIRED_MODES and FIELD_SIZE.
 //
 // Points count over the whole grid, so all shards run one program. The third index of a launch names the shard and
 // its side. It counts from 1, since PoCL compiles a kernel again for launches with no offset.
@@ -20,6 +20,17 @@ INLINE uint first_unit(uint part, int axis) { return (ulong)part * UNITS(axis) /
 INLINE uint part_with(uint unit, int axis) { return ((ulong)(unit + 1) * PARTS(axis) - 1) / UNITS(axis); }
 
 INLINE uint first_own_plane(void) { return first_unit(SHARD, CUT_AXIS) * UNIT_PLANES(CUT_AXIS); }
+
+// Paired modes lie as 1, -1, 2, -2, ..., 0, so that opposite wavenumbers share a tile.
+#define PAIRS_MODES(axis) (PAIRED_MODES && (axis) == 0)
+
+INLINE uint mode_in_place(uint i, int axis) {
+    return !PAIRS_MODES(axis) ? i : i + 1 >= NX ? 0 : i % 2 == 0 ? i / 2 + 1 : NX - 1 - i / 2;
+}
+
+INLINE uint place_of_mode(uint k, int axis) {
+    return !PAIRS_MODES(axis) ? k : k == 0 ? NX - 1 : 2 * k <= NX ? 2 * k - 2 : 2 * (NX - k) - 1;
+}
 
 // Within one field. A halo goes on counting from the shard's own planes, also below 0.
 INLINE size_t place_of(Point p) {

@@ -9,12 +9,14 @@ INLINE Point point_in_box(uint index, uint4 first, uint4 extent) {
                       stored_index(first.z + index / extent.x / extent.y, 2));
 }
 
+// extent.w says that the field holds modes.
 __kernel void gather(__global const real* state, __global real* staging, __global const real* constants,
                      __global const real* stored, uint4 first, uint4 extent, uint place, uint field) {
     const Given given = {constants, 0, stored, 0, 0};
     const uint index = get_global_id(0), count = extent.x * extent.y * extent.z;
     if (index >= count) return;
-    const Point point = point_in_box(index, first, extent);
+    Point point = point_in_box(index, first, extent);
+    if (extent.w) point.x = place_of_mode(point.x, 0);
     staging[place * count + index] = observed(field, state + offset_of(point), point, given);
 }
 

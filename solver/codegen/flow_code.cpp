@@ -15,9 +15,8 @@ namespace {
 /// round in private arrays.
 class FlowWriter {
 public:
-    FlowWriter(const Problem& problem, const Plan& plan, const FlowPass& pass, const FlowStrand& rounds)
-        : problem_(problem),
-          plan_(plan),
+    FlowWriter(const Plan& plan, const FlowPass& pass, const FlowStrand& rounds)
+        : plan_(plan),
           graph_(plan.graph),
           pass_(pass),
           rounds_(rounds),
@@ -142,7 +141,7 @@ private:
     }
 
     [[nodiscard]] std::string transform_call(NodeId transform) const {
-        const SeriesPlace place = find_series(graph_, problem_.grid, plan_.routes[*pass_.route], transform);
+        const SeriesPlace place = find_series(graph_, plan_.cut, plan_.routes[*pass_.route], transform);
         return fmt::format("{{\nconst Series series = {{{}, {}, {}}};\n{}(a{}, worker, series, series_tables);\n}}\n",
                            place.mode_weights, place.point_factors, place.mirror_shift,
                            graph_[transform].op == Op::forward ? "to_modes" : "to_points", arrays_.at(transform));
@@ -161,7 +160,6 @@ private:
         return text + "}\n";
     }
 
-    const Problem& problem_;
     const Plan& plan_;
     const Graph& graph_;
     const FlowPass& pass_;
@@ -179,7 +177,7 @@ private:
 std::string pass_source(const Problem& problem, const Plan& plan, const FlowPass& pass) {
     std::vector<FlowWriter> writers;
     writers.reserve(pass.strands.size());
-    for (const FlowStrand& strand : pass.strands) writers.emplace_back(problem, plan, pass, strand);
+    for (const FlowStrand& strand : pass.strands) writers.emplace_back(plan, pass, strand);
     Source source(problem, plan.cut, pass.is_stepping ? plan.timed.formulas.size() : 0);
     source.add_line_pairs(pass.route ? plan.routes[*pass.route].axis : no_axis);
     bool unrolls = false;

@@ -21,6 +21,7 @@ Source::Source(const Problem& problem, const Cut& cut, std::size_t timed_count) 
     define("SHARDS", cut.shards);
     define("HALO_AXIS", cut.halo_axis);
     define("REACH", cut.reach);
+    flag("PAIRED_MODES", cut.pairs_modes);
     define("FIELD_SIZE", fmt::format("((size_t){})", field_size(cut)));
     define("SPECIES", problem.species.size());
     define("POINTWISE_ITEMS", pointwise_group);

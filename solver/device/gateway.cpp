@@ -75,8 +75,10 @@ void Gateway::read(std::span<const cl_uint> fields, const Box& box, std::span<st
         if (const Fleet::Member* member = fleet_.find(shard)) {
             Kernel& gather = kernels_[member->context_number].gather;
             for (cl_uint place = 0; place < fields.size(); ++place) {
-                gather.set(4, as_vector(piece.box.first, piece.row_step), as_vector(piece.box.extent), place,
-                           fields[place]);
+                const std::vector<NodeId>& spectra = plan_.observation.spectra;
+                const bool has_modes = std::ranges::count(spectra, plan_.observation.fields[fields[place]]) > 0;
+                gather.set(4, as_vector(piece.box.first, piece.row_step),
+                           as_vector(piece.box.extent, has_modes ? 1 : 0), place, fields[place]);
                 gather.launch({shard}, {0, points});
             }
             member->context.queue.enqueueReadBuffer(member->context[plan_.observation.staging], CL_TRUE, 0,

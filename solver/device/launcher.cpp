@@ -38,9 +38,8 @@ Launcher::Launcher(Fleet& fleet, const Problem& problem, const Plan& plan) : fle
         for (const FieldId field : footprint.read) sides_[field] = Side::home;
         for (const FieldId field : footprint.overwritten) sides_[field] = Side::home;
         const auto* flow = std::get_if<FlowPass>(&plan.passes[pass]);
-        if (flow == nullptr || flow->reflected.empty()) continue;
-        if (const Side side = footprint.side.value(); !reflections_.contains(side))
-            reflections_[side] = reflection_timetable(plan.cut, side, most);
+        if (flow != nullptr && !flow->reflected.empty() && reflection_.empty())
+            reflection_ = reflection_timetable(plan.cut, most);
     }
 }
 
@@ -81,7 +80,7 @@ void Launcher::enqueue(PassId pass, const Span& span) {
     if (const auto* flow = std::get_if<FlowPass>(&plan_.passes[pass])) {
         for (const auto& [mirror, slot] : flow->reflected) {
             const FieldId operand{plan_.work, flow->loaded.at(plan_.graph[mirror].operands[0]).slot};
-            exchange_->run({reflections_.at(side), operand, {plan_.work, slot}, side});
+            exchange_->run({reflection_, operand, {plan_.work, slot}, side});
         }
     }
     launch_everywhere(pass, span, side, launched);

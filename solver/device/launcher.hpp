@@ -39,8 +39,7 @@ private:
     const Plan& plan_;
     std::deque<Passes> passes_;  ///< By context.
     std::optional<Exchange> exchange_;
-    Timetable state_turn_, field_turn_, halos_;
-    std::map<Side, Timetable> reflections_;
+    Timetable state_turn_, field_turn_, reflection_, halos_;
     std::map<FieldId, Side> sides_;
     PassId crossing_ = 0;            ///< The diffusion across the halos.
     std::size_t crossed_pairs_ = 0;  ///< Of those that it has launched ahead.

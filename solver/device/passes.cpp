@@ -85,7 +85,7 @@ Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::
     : context_(context), problem_(problem), plan_(plan), seeds_(seeds), built_(plan.passes.size()) {
     for (std::size_t number = 0; number < plan.routes.size(); ++number) {
         const Route& route = plan.routes[number];
-        context.upload(route.series_tables, series_tables(plan.graph, problem.grid, route));
+        context.upload(route.series_tables, series_tables(plan.graph, plan.cut, route));
         if (route.shape) {
             context.upload(route.twiddles, twiddle_table(*route.shape));
         } else {
@@ -93,29 +93,24 @@ Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::
                                           context[route.chunks.lines], context[route.chunks.workspace]);
         }
     }
-    std::set<Side> sides;
-    for (const Footprint& footprint : plan.footprints) {
-        if (footprint.reads_tables) sides.insert(footprint.side.value());
-    }
+    if (plan.buffers[plan.mode_table_buffer].bytes == 0) return;
     Symbols symbols(plan.graph, problem.grid);
-    for (const Side side : sides) {
-        for (std::size_t shard = context.shards.first; shard < context.shards.end(); ++shard)
-            fill_mode_tables({shard, side}, symbols);
-    }
+    for (std::size_t shard = context.shards.first; shard < context.shards.end(); ++shard)
+        fill_mode_tables(shard, symbols);
 }
 
-void Passes::fill_mode_tables(Site site, Symbols& symbols) {
+void Passes::fill_mode_tables(std::size_t shard, Symbols& symbols) {
     constexpr std::size_t values_at_once = std::size_t{1} << 21;
-    const Box box = table_box(plan_.cut, site.shard, site.side);
+    const Box box = table_box(plan_.cut, shard);
     const std::size_t size = volume(box.extent);
-    const cl::Buffer& buffer = context_.buffer(plan_.mode_table_buffer(site.side), site.shard);
+    const cl::Buffer& buffer = context_.buffer(plan_.mode_table_buffer, shard);
     for (const ModeTables& planned : plan_.mode_tables) {
         const ModeTables tables =
             planned;  // NOLINT(performance-unnecessary-copy-initialization): its memo goes with it
         const std::size_t count = tables.functions * tables.parts.size(), batch = divide_up(values_at_once, count);
         for (std::size_t first = 0; first < size; first += batch) {
             const std::size_t entries = std::min(batch, size - first);
-            const std::vector<double> values = tabulate(tables, problem_.grid, box, symbols, first, entries);
+            const std::vector<double> values = tabulate(tables, plan_.cut, box, symbols, first, entries);
             for (std::size_t table = 0; table < count; ++table) {
                 context_.upload(buffer, std::span(values).subspan(table * entries, entries),
                                 (tables.first + table) * size + first);
@@ -208,7 +203,7 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibraryPass& pass) {
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibrarySeriesPass& pass) {
     const Route& route = plan_.routes[pass.route];
     const bool is_forward = plan_.graph[pass.transform].op == Op::forward;
-    const SeriesPlace place = find_series(plan_.graph, problem_.grid, route, pass.transform);
+    const SeriesPlace place = find_series(plan_.graph, plan_.cut, route, pass.transform);
     const cl::Program& program = context_.build(source(id));
     const auto kernel = [&](const char* name, cl_uint slot) {
         Kernel made(context_, program, name, {plan_.work, route.chunks.lines, route.series_tables});

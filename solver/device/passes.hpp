@@ -33,7 +33,7 @@ public:
     BuiltPass& operator[](PassId pass);
 
 private:
-    void fill_mode_tables(Site site, Symbols& symbols);
+    void fill_mode_tables(std::size_t shard, Symbols& symbols);
     std::unique_ptr<BuiltPass> build(PassId id, const LinePass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const LibraryPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const ReactionPass& pass);

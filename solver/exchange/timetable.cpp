@@ -115,7 +115,8 @@ Timetable halo_timetable(const Cut& cut, std::size_t width, std::size_t most) {
     return mover.take();
 }
 
-Timetable reflection_timetable(const Cut& cut, Side side, std::size_t most) {
+Timetable reflection_timetable(const Cut& cut, std::size_t most) {
+    constexpr Side side = Side::turned;
     const auto count = static_cast<int>(cut.grid.points.at(cut.axis(side)));
     PlaneMover mover(cut, side, 1, most);
     for (std::size_t shard = 0; shard < cut.shards; ++shard) {

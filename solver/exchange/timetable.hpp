@@ -34,7 +34,7 @@ Timetable turn_timetable(const Cut& cut, std::size_t width, std::size_t most);
 /// In 3D it goes by bands of rows, so that lines along the cut can start before the others are whole.
 Timetable halo_timetable(const Cut& cut, std::size_t width, std::size_t most);
 
-/// Copies each mode along the cut to the place of its negative.
-Timetable reflection_timetable(const Cut& cut, Side side, std::size_t most);
+/// Copies each mode along x of a turned field to the place of its negative.
+Timetable reflection_timetable(const Cut& cut, std::size_t most);
 
 }  // namespace dapple

@@ -12,6 +12,12 @@ std::size_t Cut::axis(Side side) const { return has_halos() ? halo_axis : side =
 
 bool Cut::is_folded(std::size_t axis) const { return grid.is_walled.at(axis) && (!has_halos() || axis != halo_axis); }
 
+std::size_t Cut::mode_in_place(std::size_t axis, std::size_t place) const {
+    if (axis != 0 || !pairs_modes) return place;
+    const std::size_t count = grid.points[0], waves = place / 2 + 1;
+    return place + 1 >= count ? 0 : place % 2 == 0 ? waves : count - waves;
+}
+
 std::size_t Cut::units(std::size_t axis) const { return divide_up(grid.points.at(axis), unit_planes(axis)); }
 
 std::size_t Cut::parts(std::size_t axis) const { return (has_halos() ? axis == halo_axis : axis < 2) ? shards : 1; }

@@ -18,12 +18,16 @@ struct Cut {
     std::size_t shards = 1;
     std::size_t halo_axis = 0;  ///< 0 without halos.
     std::size_t reach = 0;
+    /// The modes along x lie as 1, -1, 2, -2, ..., 0, so that a shard needs one weight for both signs. That changes
+    /// which lines along y round together, so it must not depend on the count of shards.
+    bool pairs_modes = false;
 
     [[nodiscard]] bool has_halos() const { return halo_axis != 0; }
     [[nodiscard]] bool transposes() const { return shards > 1 && !has_halos(); }
     [[nodiscard]] std::size_t axis(Side side = Side::home) const;
     /// Whether the axis is stored in the order of stored_index().
     [[nodiscard]] bool is_folded(std::size_t axis) const;
+    [[nodiscard]] std::size_t mode_in_place(std::size_t axis, std::size_t place) const;
 
     [[nodiscard]] static std::size_t unit_planes(std::size_t axis) { return axis == 2 ? 1 : 2; }
     [[nodiscard]] std::size_t units(std::size_t axis) const;

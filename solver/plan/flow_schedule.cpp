@@ -112,6 +112,10 @@ private:
                 placed_.insert(id);
             }
             if (placed_.contains(id)) pending_.push_back(id);
+            const auto brings_table = [&](NodeId o) { return !placed_.contains(o) && modal_.contains(o); };
+            if (graph_[id].op == Op::table || graph_[id].op == Op::mirror ||
+                std::ranges::any_of(operands, brings_table))
+                modal_.insert(id);
         }
     }
 
@@ -143,14 +147,18 @@ private:
         }
     }
 
-    /// Returns whether it has anything to do.
+    /// Returns whether it has anything to do. Tables and mirrors wait for a pass along y or a pointwise one, since only
+    /// a turned shard holds its own weights and the mirrors of its modes. One shard does the same, for the same bits.
     bool add_kernel_pass(std::optional<std::size_t> route) {
         const std::size_t before = pending_.size();
+        const bool takes_modal =
+            !route || planning_.problem.grid.dimensions == 1 || planning_.plan.routes[*route].axis == 1;
         FlowStrand rounds;
         for (Moment now{passes_.size(), 0}; now.round == 0 || !rounds.back().transforms.empty(); ++now.round) {
             FlowRound& round = rounds.emplace_back();
             std::erase_if(pending_, [&](NodeId id) {
                 const bool transforms = is_transform(graph_[id]);
+                if (!takes_modal && modal_.contains(id)) return false;
                 if (!is_ready(id, now) || (transforms && routes_.at(axis_of(graph_[id])) != route)) return false;
                 if (transforms) round.transforms.push_back(id);
                 place(id, now);
@@ -168,8 +176,8 @@ private:
         const auto next =
             std::find_if(pending_.begin(), pending_.end(), [&](NodeId id) { return is_transform(graph_[id]); });
         if (next != pending_.end() && route_of(*next).shape) {
-            add_kernel_pass(routes_.at(axis_of(graph_[*next])));
-            return;
+            if (add_kernel_pass(routes_.at(axis_of(graph_[*next])))) return;
+            passes_.pop_back();
         }
         if (!add_kernel_pass(std::nullopt)) passes_.pop_back();
         std::erase_if(pending_, [&](NodeId id) {
@@ -200,6 +208,7 @@ private:
     const std::vector<NodeId> nodes_;
     std::map<std::size_t, std::size_t> routes_;  ///< By axis.
     std::set<NodeId> placed_;                    ///< The nodes that are computed at one moment.
+    std::set<NodeId> modal_;                     ///< Those that read a table or a mirror when they are computed.
     std::vector<NodeId> pending_;
     std::unordered_map<NodeId, Moment> moments_;  ///< From when each value is there.
     std::vector<Pass> passes_;

@@ -53,7 +53,7 @@ public:
         const bool has_modes = footprint.reads_tables || !mirrors.empty();
         footprint.side = side_of(pass.route ? plan_.routes[*pass.route].axis : has_modes ? 1 : 0);
         if (pass.route && mirrors.empty()) footprint.axis = plan_.routes[*pass.route].axis;
-        for (const NodeId id : mirrors) add_reflection(pass, id, *footprint.side);
+        for (const NodeId id : mirrors) add_reflection(pass, id);
         return footprint;
     }
 
@@ -81,8 +81,8 @@ private:
         return footprint;
     }
 
-    void add_reflection(FlowPass& pass, NodeId mirror, Side side) const {
-        if (plan_.cut.shards == 1 || (plan_.graph[mirror].index >> plan_.cut.axis(side) & 1U) == 0) return;
+    void add_reflection(FlowPass& pass, NodeId mirror) const {
+        if (plan_.cut.shards == 1 || plan_.cut.pairs_modes || (plan_.graph[mirror].index & 1U) == 0) return;
         pass.reflected.try_emplace(mirror, first_free_slot_ + static_cast<std::uint32_t>(pass.reflected.size()));
         plan_.grow_buffer(plan_.work, (first_free_slot_ + pass.reflected.size()) * field_bytes_);
     }
@@ -111,12 +111,10 @@ void plan_mailboxes(Planning& planning) {
 void plan_footprints(Planning& planning) {
     Plan& plan = planning.plan;
     const FootprintFinder finder(planning);
-    for (Pass& pass : plan.passes) {
-        const Footprint& footprint = plan.footprints.emplace_back(std::visit(finder, pass));
-        if (!footprint.reads_tables) continue;
-        const Side side = footprint.side.value();
-        plan.grow_buffer(plan.mode_table_buffer(side),
-                         mode_table_count(plan) * volume(table_box(plan.cut, 0, side).extent) * planning.real_size());
+    for (Pass& pass : plan.passes) plan.footprints.push_back(std::visit(finder, pass));
+    if (std::ranges::any_of(plan.footprints, &Footprint::reads_tables)) {
+        plan.grow_buffer(plan.mode_table_buffer,
+                         mode_table_count(plan) * volume(table_box(plan.cut, 0).extent) * planning.real_size());
     }
     for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
         for (const Binding& binding : bindings_of(plan, pass)) {

@@ -28,14 +28,15 @@ std::size_t pair_count(const Cut& cut, std::size_t axis) {
     return std::array{y * z, x * z, in_plane, (cut.shards == 1 ? x * cut.grid.points[1] : in_plane) * z}.at(axis);
 }
 
-Box table_box(const Cut& cut, std::size_t shard, Side side) {
+Box table_box(const Cut& cut, std::size_t shard) {
     Box box{{}, cut.grid.points};
     for (std::size_t axis = 0; axis < 3; ++axis) {
         if (!cut.grid.is_walled.at(axis)) box.extent.at(axis) = box.extent.at(axis) / 2 + 1;
     }
-    if (cut.shards == 1) return box;
-    box.first.at(cut.axis(side)) = cut.own_planes(shard, side).first;
-    box.extent.at(cut.axis(side)) = 2 * cut.part_units(cut.axis(side));
+    if (!cut.transposes()) return box;
+    const std::size_t modes_per_tile = cut.pairs_modes ? 1 : 2;
+    box.first[0] = modes_per_tile * cut.own_units(shard, Side::turned).first;
+    box.extent[0] = modes_per_tile * cut.part_units(0) + (cut.pairs_modes ? 1 : 0);
     return box;
 }
 

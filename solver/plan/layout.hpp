@@ -15,8 +15,8 @@ inline constexpr std::size_t pointwise_group = 128;
 /// Values per field, in whole tiles.
 std::size_t field_size(const Cut& cut);
 std::size_t pair_count(const Cut& cut, std::size_t axis);
-/// The indices of the modes that a table holds.
-Box table_box(const Cut& cut, std::size_t shard, Side side);
+/// The indices of the modes in a turned shard's tables. Where they are paired, mode 0 replaces the first along x.
+Box table_box(const Cut& cut, std::size_t shard);
 
 // These go by the whole grid of `lines`, so that a line rounds alike on any count of shards.
 

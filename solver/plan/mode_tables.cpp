@@ -1,7 +1,10 @@
 #include "solver/plan/mode_tables.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <numeric>
+
+#include "solver/plan/layout.hpp"
 
 namespace dapple {
 
@@ -18,6 +21,22 @@ std::size_t mode_table_count(const Plan& plan) {
     return last.first + last.functions * last.parts.size();
 }
 
+bool needs_paired_modes(const Planning& planning) {
+    const Plan& plan = planning.plan;
+    const Grid& grid = plan.cut.grid;
+    if (grid.dimensions == 1 || grid.is_walled[0]) return false;
+    for (const ModeTables& planned : plan.mode_tables) {
+        if (std::ranges::any_of(planned.parts, [](AxisSet odd_axes) { return (odd_axes & 1U) != 0; })) return true;
+    }
+    // In whole fields, whatever the cut.
+    const std::size_t others = (plan.buffers[plan.state].bytes + plan.buffers[plan.work].bytes) /
+                               (field_size(plan.cut) * planning.real_size());
+    auto tables = static_cast<double>(mode_table_count(plan));
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) tables /= grid.is_walled.at(axis) ? 1 : 2;
+    constexpr double most_growth = 0.23;
+    return tables > most_growth * (static_cast<double>(others) + tables);
+}
+
 Formula multiply_modes(const ModeTables& tables, std::size_t function, Formula coefficients) {
     Graph& graph = *coefficients.graph;
     Formula sum = zero(graph);
@@ -30,11 +49,12 @@ Formula multiply_modes(const ModeTables& tables, std::size_t function, Formula c
     return sum;
 }
 
-std::vector<double> tabulate(const ModeTables& tables, const Grid& grid, const Box& box, Symbols& symbols,
+std::vector<double> tabulate(const ModeTables& tables, const Cut& cut, const Box& box, Symbols& symbols,
                              std::size_t first_entry, std::size_t entries) {
     constexpr std::array<std::complex<double>, 4> powers_of_minus_i{{{1, 0}, {0, -1}, {-1, 0}, {0, 1}}};
     const AxisSet odd_axes = std::accumulate(tables.parts.begin(), tables.parts.end(), 0U, std::bit_or{});
     const double share = 1.0 / (1U << std::popcount(odd_axes));
+    const Grid& grid = cut.grid;
     const Index3& extent = box.extent;
     std::vector<double> values(tables.functions * tables.parts.size() * entries);
     std::vector<std::complex<double>> functions(tables.functions);
@@ -45,7 +65,7 @@ std::vector<double> tabulate(const ModeTables& tables, const Grid& grid, const B
             for (std::size_t axis = 0; axis < 3; ++axis) {
                 const std::size_t count = grid.points.at(axis);
                 std::size_t& k = index.at(axis);
-                k = std::min(box.first.at(axis) + k, count - 1);
+                if (axis != 0 || k != 0 || !cut.pairs_modes) k = std::min(box.first.at(axis) + k, count - 1);
                 if (!grid.is_walled.at(axis)) k = std::min(k, count - k);
                 if ((negated >> axis & 1U) != 0) k = (count - k) % count;
             }

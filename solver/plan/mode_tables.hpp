@@ -11,11 +11,15 @@ std::size_t add_mode_tables(Planning& planning, ModeTables tables);
 
 std::size_t mode_table_count(const Plan& plan);
 
+/// Cutting unpaired modes along x doubles the tables, and a mirror across the cut takes a field of its own. This says
+/// whether N devices might then hold less than 0.8 N times what one does, of all that has been planned so far.
+bool needs_paired_modes(const Planning& planning);
+
 /// One function of the tables, times the coefficients of a field.
 Formula multiply_modes(const ModeTables& tables, std::size_t function, Formula coefficients);
 
 /// The entries from `first_entry` on of each table over a table_box(), one table after another.
-std::vector<double> tabulate(const ModeTables& tables, const Grid& grid, const Box& box, Symbols& symbols,
+std::vector<double> tabulate(const ModeTables& tables, const Cut& cut, const Box& box, Symbols& symbols,
                              std::size_t first_entry, std::size_t entries);
 
 }  // namespace dapple

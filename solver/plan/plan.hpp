@@ -2,12 +2,12 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <set>
 #include "solver/formula/algebra.hpp"
 #include "solver/model/symbol.hpp"
 #include "solver/plan/cut.hpp"
@@ -217,8 +217,7 @@ struct Plan {
     Cut cut;
     std::vector<Buffer> buffers;
     std::size_t library_table_bytes = 0;  ///< A bound on the tables that VkFFT allocates for itself.
-    BufferId state = 0, stored = 0, work = 0, faults = 0;
-    std::array<BufferId, 2> mode_table_buffers{};  ///< By side.
+    BufferId state = 0, stored = 0, work = 0, faults = 0, mode_table_buffer = 0;
     std::vector<ModeTables> mode_tables;
     std::vector<Route> routes;
     std::vector<Pass> passes;
@@ -239,9 +238,6 @@ struct Plan {
     BufferId add_shard_buffer(std::string purpose, std::size_t bytes = 0);
     void grow_buffer(BufferId id, std::size_t bytes);
     PassId add_pass(Pass pass);
-    [[nodiscard]] BufferId mode_table_buffer(Side side) const {
-        return mode_table_buffers.at(static_cast<std::size_t>(side));
-    }
     /// On a device that holds so many shards.
     [[nodiscard]] std::size_t device_bytes(std::size_t shards) const;
     [[nodiscard]] std::size_t device_bytes() const { return device_bytes(cut.shards); }

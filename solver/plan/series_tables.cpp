@@ -11,12 +11,12 @@ using Complex = std::complex<double>;
 
 class Series {
 public:
-    Series(const Node& transform, const Grid& grid, const Route& route)
-        : grid_(grid),
+    Series(const Node& transform, const Cut& cut, const Route& route)
+        : cut_(cut),
           route_(route),
           code_(OperatorCode::unpack(transform.index)),
           is_forward_(transform.op == Op::forward),
-          length_(grid.points.at(route.axis)) {}
+          length_(cut.grid.points.at(route.axis)) {}
 
     [[nodiscard]] std::size_t mirror_shift() const {
         return basis() == Basis::even_odd || basis() == Basis::odd_even ? 1 : 0;
@@ -52,9 +52,14 @@ private:
     [[nodiscard]] Basis point_basis() const { return is_forward_ ? basis() : derived(basis(), code_.order); }
 
     [[nodiscard]] std::vector<std::size_t> index_in_each_place() const {
-        if (route_.shape) return is_forward_ ? held_point_order(*route_.shape) : held_mode_order(*route_.shape);
-        std::vector<std::size_t> indices(length_);
-        std::iota(indices.begin(), indices.end(), 0);
+        if (!route_.shape) {
+            std::vector<std::size_t> indices(length_);
+            std::iota(indices.begin(), indices.end(), 0);
+            return indices;
+        }
+        if (!is_forward_) return held_mode_order(*route_.shape);
+        std::vector<std::size_t> indices = held_point_order(*route_.shape);
+        for (std::size_t& index : indices) index = cut_.mode_in_place(route_.axis, index);
         return indices;
     }
 
@@ -69,7 +74,8 @@ private:
     [[nodiscard]] Complex derivative(std::size_t k) const {
         const bool is_lone = basis() == Basis::periodic ? 2 * k == length_ : k + mirror_shift() == 0;
         Complex factor = is_lone && code_.order % 2 != 0 ? 0 : 1;
-        for (std::size_t i = 0; i < code_.order; ++i) factor *= Complex(0, wavenumber(grid_, route_.axis, basis(), k));
+        for (std::size_t i = 0; i < code_.order; ++i)
+            factor *= Complex(0, wavenumber(cut_.grid, route_.axis, basis(), k));
         return factor;
     }
 
@@ -81,7 +87,7 @@ private:
 
     [[nodiscard]] Complex synthesis_weight(std::size_t k) const { return amplitude(basis(), k) * derivative(k); }
 
-    const Grid& grid_;
+    const Cut& cut_;
     const Route& route_;
     OperatorCode code_;
     bool is_forward_;
@@ -95,10 +101,10 @@ std::span<const NodeId> kinds_before(const Graph& graph, const Route& route, Nod
             })};
 }
 
-std::size_t table_size(const Graph& graph, const Grid& grid, const Route& route, std::span<const NodeId> kinds) {
+std::size_t table_size(const Graph& graph, const Cut& cut, const Route& route, std::span<const NodeId> kinds) {
     std::size_t size = 0;
     for (const NodeId kind : kinds) {
-        const Series series(graph[kind], grid, route);
+        const Series series(graph[kind], cut, route);
         size += series.weights_size() + series.factors_size();
     }
     return size;
@@ -110,20 +116,20 @@ void add_series(Planning& planning, Route& route, NodeId transform) {
     Plan& plan = planning.plan;
     if (kinds_before(plan.graph, route, transform).size() == route.series.size()) route.series.push_back(transform);
     plan.grow_buffer(route.series_tables,
-                     table_size(plan.graph, planning.problem.grid, route, route.series) * 2 * planning.real_size());
+                     table_size(plan.graph, plan.cut, route, route.series) * 2 * planning.real_size());
 }
 
-SeriesPlace find_series(const Graph& graph, const Grid& grid, const Route& route, NodeId transform) {
-    const Series series(graph[transform], grid, route);
-    const std::size_t first = table_size(graph, grid, route, kinds_before(graph, route, transform));
+SeriesPlace find_series(const Graph& graph, const Cut& cut, const Route& route, NodeId transform) {
+    const Series series(graph[transform], cut, route);
+    const std::size_t first = table_size(graph, cut, route, kinds_before(graph, route, transform));
     return {series.weights_size() == 0 ? -1 : static_cast<int>(first),
             series.factors_size() == 0 ? -1 : static_cast<int>(first + series.weights_size()),
             static_cast<int>(series.mirror_shift())};
 }
 
-std::vector<double> series_tables(const Graph& graph, const Grid& grid, const Route& route) {
+std::vector<double> series_tables(const Graph& graph, const Cut& cut, const Route& route) {
     std::vector<double> table;
-    for (const NodeId kind : route.series) Series(graph[kind], grid, route).append_to(table);
+    for (const NodeId kind : route.series) Series(graph[kind], cut, route).append_to(table);
     return table;
 }
 

@@ -19,9 +19,9 @@ struct SeriesPlace {
 /// Adds a transform's kind to a route, if it is new there.
 void add_series(Planning& planning, Route& route, NodeId transform);
 
-SeriesPlace find_series(const Graph& graph, const Grid& grid, const Route& route, NodeId transform);
+SeriesPlace find_series(const Graph& graph, const Cut& cut, const Route& route, NodeId transform);
 
 /// The contents of a route's tables.
-std::vector<double> series_tables(const Graph& graph, const Grid& grid, const Route& route);
+std::vector<double> series_tables(const Graph& graph, const Cut& cut, const Route& route);
 
 }  // namespace dapple

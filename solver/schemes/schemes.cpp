@@ -7,6 +7,7 @@
 #include "solver/plan/flow_schedule.hpp"
 #include "solver/plan/footprints.hpp"
 #include "solver/plan/layout.hpp"
+#include "solver/plan/mode_tables.hpp"
 #include "solver/plan/observation.hpp"
 
 namespace dapple {
@@ -33,10 +34,11 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
     plan.state = plan.add_shard_buffer("state", field_size(plan.cut) * problem.species.size() * planning.real_size());
     plan.stored = plan.add_shard_buffer("stored fields");
     plan.work = plan.add_shard_buffer("work");
-    for (BufferId& tables : plan.mode_table_buffers) tables = plan.add_shard_buffer("tables");
+    plan.mode_table_buffer = plan.add_shard_buffer("tables");
     plan.faults = plan.add_buffer("tables", problem.species.size() * sizeof(std::int32_t));
 
     std::array{plan_strang, plan_etdrk2, plan_etdrk4}.at(static_cast<std::size_t>(problem.scheme))(planning);
+    plan.cut.pairs_modes = needs_paired_modes(planning);  // before the outputs, which must not change the bits
 
     std::vector<std::pair<std::size_t, NodeId>> initial;
     for (std::size_t s = 0; s < problem.species.size(); ++s) initial.emplace_back(s, problem.species[s].initial);

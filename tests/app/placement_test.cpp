@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "solver/schemes/schemes.hpp"
 #include "tests/support/simulation.hpp"
 
 namespace dapple::test {
@@ -129,6 +130,29 @@ TEST(Placement, HoldsNearlyNTimesAsMuchOnNDevices) {
         };
         const double one = most_planes(1);
         for (const std::size_t count : {2, 4}) EXPECT_GT(most_planes(count), 0.8 * count * one) << setting << count;
+    }
+}
+
+TEST(Placement, SharesOutTheWeightsOfAnyEquations) {
+    const std::vector<std::string> terms{"lap(u)", "lap(v)",   "lap(w)",   "ddx(u)",    "ddy(v)",
+                                         "u*v",    "lap(w^3)", "u*ddx(v)", "mean(u*w)", "fraclap(v, 0.7)"};
+    std::mt19937 random(5);
+    for (int trial = 0; trial < 150; ++trial) {
+        std::vector<std::string> settings{trial % 2 == 0 ? "time.scheme=etdrk2" : "time.scheme=etdrk4"};
+        const bool has_walls = trial % 3 == 0;
+        if (has_walls) settings.emplace_back("domain.boundary=[periodic, no-flux]");
+        for (const std::string name : {"u", "v", "w"}) {
+            std::string rate = "species." + name + ".rate=lap(" + name + ")";
+            for (std::size_t count = random() % 3; count > 0; --count) rate += " + " + terms[random() % terms.size()];
+            settings.push_back(rate);
+        }
+        const Problem problem = heat({4096, 4096}, settings);
+        const auto bytes = [&](std::size_t shards) {
+            return static_cast<double>(
+                make_plan(problem, {}, {.slab_bytes = 1U << 20U, .shards = shards}).device_bytes(1));
+        };
+        for (const std::size_t count : {2, 7})
+            ASSERT_GT(bytes(1) / bytes(count), 0.8 * count) << testing::PrintToString(settings);
     }
 }
 

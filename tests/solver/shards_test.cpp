@@ -49,6 +49,23 @@ time: {dt: 0.1, steps: 3, scheme: etdrk2}
 diagnostics: {values: {slope: mean(ddy(u)^2)}, spectrum: [u]}
 )yaml";
 
+// The explicit derivative is taken along x while y is in modes, right after weights that need mirrors.
+const std::string swaying = R"yaml(
+species:
+  u: {rate: lap(u) + ddy(u) + ddx(v) + sin(t)*ddx(u), initial: rand()}
+  v: {rate: "convolve(exp(-(x - 1)^2 - y^2), u) - v", initial: rand()}
+time: {dt: 0.1, steps: 2, scheme: etdrk2}
+diagnostics: {spectrum: [v]}
+)yaml";
+
+// Its steps need no paired modes, so its output is reflected across the cut.
+const std::string lopsided = R"yaml(
+species: {u: {rate: lap(u) - u^3, initial: rand()}}
+time: {dt: 0.1, steps: 2, scheme: etdrk2}
+definitions: {shifted: "convolve(exp(-(x - 1)^2 - (y + 1)^2), u)"}
+output: {fields: [shifted]}
+)yaml";
+
 const std::string flux = R"yaml(
 species:
   u: {rate: div((1 + u^2)*grad(u))/10 - mean(u), initial: rand(), fixed: {y: [1, no-flux]}}
@@ -109,6 +126,8 @@ INSTANTIATE_TEST_SUITE_P(
                     ShardCase{"drift", drift + domain({14, 9}), {{3, 3}}},
                     ShardCase{"drift_in_space", drift + domain({6, 5, 4}), {{2, 2}}},
                     ShardCase{"drift_by_library", drift + domain({11, 6}), {{3, 2}}, false},
+                    ShardCase{"swaying", swaying + domain({15, 8}), {{3, 2}}},
+                    ShardCase{"lopsided", lopsided + domain({14, 5}), {{3, 2}}},
                     ShardCase{"flux", flux + domain({10, 9}, "no-flux"), {{2, 2}}}),
     testing::PrintToStringParamName());
 
@@ -231,7 +250,8 @@ TEST(Timetable, FillsEveryHaloPlaneOnceFromItsOwner) {
 INSTANTIATE_TEST_SUITE_P(
     RaceCheck, Transposed,
     testing::Values(ShardCase{"strang", pattern + domain({18, 15}, "[periodic, no-flux]"), {{3, 2}}},
-                    ShardCase{"drift", drift + domain({6, 5, 4}), {{2, 2}}}),
+                    ShardCase{"drift", drift + domain({6, 5, 4}), {{2, 2}}},
+                    ShardCase{"swaying", swaying + domain({21, 6}), {{3, 1}}}),
     testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(RaceCheck, Halo, testing::Values(ShardCase{"plane", pattern + domain({5, 21}), {{2, 2}}}),
                          testing::PrintToStringParamName());
