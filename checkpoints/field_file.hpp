@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checkpoints/files.hpp"
+#include "solver/model/samples.hpp"
 
 // One field as an HDF5 dataset, slowest axis first.
 namespace dapple {

@@ -70,7 +70,7 @@ public:
 
     void run_as_configured() {
         run("as configured", problem_, {}, stops_, "Try a smaller time.dt", [&](std::size_t, State state) {
-            for (std::size_t s = 0; s < state.size(); ++s) errors_[s].range.include(state[s]);
+            for (std::size_t s = 0; s < state.size(); ++s) errors_[s].range.include(bounds_of(state[s]));
             states_.push_back(std::move(state));
         });
     }
@@ -84,7 +84,7 @@ public:
                 for (std::size_t s = 0; stop > 0 && s < state.size(); ++s) {
                     const Difference found = difference(states_[stop][s], state[s]);
                     errors_[s].step.push_back({factor * found.largest, factor * found.rms});
-                    errors_[s].range.include(state[s]);
+                    errors_[s].range.include(bounds_of(state[s]));
                 }
             });
     }
@@ -92,17 +92,17 @@ public:
     /// Compared at the finer points, since aliasing cannot be seen at the coarser ones.
     void run_on_finer_grid(const Problem& finer) {
         const auto refined = [&](std::size_t stop, std::size_t s) {
-            return resample(std::move(states_[stop][s]), problem_.grid.points, finer, finer.species[s]);
+            return resample(std::move(states_[stop][s]), finer, finer.species[s]);
         };
         State start;
         for (std::size_t s = 0; s < errors_.size(); ++s) start.push_back(refined(0, s));
-        run("with twice the points", finer, std::move(start), stops_,
+        run("with twice the points", finer, start, stops_,
             "Explicit derivatives need a smaller time.dt on a finer grid: try a quarter of it. A jump in an initial "
             "field also overshoots between the points; smooth it",
             [&](std::size_t stop, const State& state) {
                 for (std::size_t s = 0; stop > 0 && s < state.size(); ++s) {
                     errors_[s].grid.push_back(difference(refined(stop, s), state[s]));
-                    errors_[s].range.include(state[s]);
+                    errors_[s].range.include(bounds_of(state[s]));
                 }
             });
     }
@@ -115,12 +115,12 @@ public:
     }
 
 private:
-    void run(std::string_view name, const Problem& problem, State start, const std::vector<Step>& stops,
+    void run(std::string_view name, const Problem& problem, const State& start, const std::vector<Step>& stops,
              std::string_view advice, const std::function<void(std::size_t, State)>& look) const {
         say(fmt::format("running {}: {} points, {} steps of {}", name, describe_points(problem.grid), stops.back(),
                         problem.clock.dt));
         try {
-            run_trial(problem, request_, std::move(start), stops, look);
+            run_trial(problem, request_, start, stops, look);
         } catch (const Divergence& divergence) {
             throw Divergence(fmt::format("the run {} diverged: {}. {}", name, divergence.what(), advice));
         }

@@ -4,15 +4,19 @@
 #include <png.h>
 #include <vtkCellData.h>
 #include <vtkDataArray.h>
+#include <vtkDataArraySelection.h>
 #include <vtkImageData.h>
+#include <vtkInformation.h>
 #include <vtkLogger.h>
 #include <vtkNew.h>
 #include <vtkPointData.h>
+#include <vtkStreamingDemandDrivenPipeline.h>
 #include <vtkStringOutputWindow.h>
 #include <vtkXMLImageDataReader.h>
 
 #include <algorithm>
 #include <fstream>
+
 #include "app/vtk_turn.hpp"
 
 namespace dapple {
@@ -42,15 +46,104 @@ private:
     std::ifstream file_;
 };
 
-Samples image_samples(const int* extent, int less, std::size_t most_values) {
-    Samples samples;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        const std::int64_t count = std::int64_t{extent[2 * axis + 1]} - extent[2 * axis] + 1;
-        samples.points.at(axis) = static_cast<std::size_t>(count > 1 ? count - less : std::max<std::int64_t>(count, 0));
-    }
-    samples.allocate(most_values);
-    return samples;
+/// Of a pixel in 16-bit RGBA.
+double grey_level(png_const_bytep pixel) {
+    constexpr double brightest = 65535;
+    const auto channel = [&](std::size_t c) { return png_get_uint_16(pixel + 2 * c) / brightest; };
+    if (channel(3) != 1)
+        throw InputError("has transparent pixels, which have no grey level; flatten it onto a background");
+    const double green = channel(1);
+    return green + 0.2126 * (channel(0) - green) + 0.0722 * (channel(2) - green);  // Rec. 709 luma
 }
+
+/// One array of a .vti file, a box at a time.
+class VtiReader {
+public:
+    VtiReader(const Path& path, const std::optional<std::string>& array) {
+        // VTK only prints its errors, and goes on.
+        vtkOutputWindow::SetInstance(messages_);
+        vtkLogger::SetStderrVerbosity(vtkLogger::VERBOSITY_OFF);
+        reader_->SetFileName(path.c_str());
+        reader_->UpdateInformation();
+        check();
+        reader_->GetOutputInformation(0)->Get(vtkStreamingDemandDrivenPipeline::WHOLE_EXTENT(), extent_.data());
+        select(array);
+    }
+
+    [[nodiscard]] Index3 points() const {
+        Index3 points{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            const std::int64_t count = std::int64_t{extent_.at(2 * axis + 1)} - extent_.at(2 * axis) + 1;
+            points.at(axis) = static_cast<std::size_t>(std::max<std::int64_t>(count - extra_point(axis), 0));
+        }
+        return points;
+    }
+
+    std::vector<double> read(const Box& box) {
+        std::array<int, 6> wanted{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            wanted.at(2 * axis) = extent_.at(2 * axis) + static_cast<int>(box.first.at(axis));
+            wanted.at(2 * axis + 1) =
+                wanted.at(2 * axis) + static_cast<int>(box.extent.at(axis)) - 1 + extra_point(axis);
+        }
+        vtkDataArray* array = load(wanted)[is_cell_data_ ? 1 : 0]->GetArray(name_.c_str());
+        std::vector<double> values(volume(box.extent));
+        if (array == nullptr || array->GetNumberOfComponents() != 1 ||
+            static_cast<std::size_t>(array->GetNumberOfTuples()) != values.size()) {
+            throw InputError("does not hold one number for each point in that array");
+        }
+        for (std::size_t i = 0; i < values.size(); ++i) values[i] = array->GetTuple1(static_cast<vtkIdType>(i));
+        return values;
+    }
+
+private:
+    void check() const {
+        if (reader_->GetErrorCode() != 0 || messages_->GetOutput().find("ERROR") != std::string::npos)
+            throw InputError("is damaged, or not VTK image data");
+    }
+
+    /// Cells lie between points.
+    [[nodiscard]] int extra_point(std::size_t axis) const {
+        return is_cell_data_ && extent_.at(2 * axis + 1) > extent_.at(2 * axis) ? 1 : 0;
+    }
+
+    /// The point data and the cell data.
+    std::array<vtkFieldData*, 2> load(const std::array<int, 6>& extent) {
+        reader_->vtkAlgorithm::UpdateExtent(extent.data());
+        check();
+        return {reader_->GetOutput()->GetPointData(), reader_->GetOutput()->GetCellData()};
+    }
+
+    /// One cell shows which arrays hold numbers.
+    void select(const std::optional<std::string>& array) {
+        std::array<int, 6> corner = extent_;
+        for (std::size_t low = 0; low < 6; low += 2)
+            corner.at(low + 1) = corner.at(low + 1) > corner.at(low) ? corner.at(low) + 1 : corner.at(low + 1);
+        std::vector<std::string> names;
+        std::size_t matches = 0;
+        for (vtkFieldData* data : load(corner)) {
+            for (int i = 0; i < data->GetNumberOfArrays(); ++i) {
+                if (data->GetArray(i) == nullptr || data->GetArrayName(i) == nullptr) continue;
+                names.emplace_back(data->GetArrayName(i));
+                if (array.value_or(names.back()) != names.back()) continue;
+                ++matches;
+                name_ = names.back();
+                is_cell_data_ = data == reader_->GetOutput()->GetCellData();
+            }
+        }
+        if (matches != 1) throw InputError(fmt::format("needs 'array' to name one of: {}", fmt::join(names, ", ")));
+        for (auto* selection : {reader_->GetPointDataArraySelection(), reader_->GetCellDataArraySelection()}) {
+            selection->DisableAllArrays();
+            selection->EnableArray(name_.c_str());
+        }
+    }
+
+    vtkNew<vtkStringOutputWindow> messages_;
+    vtkNew<vtkXMLImageDataReader> reader_;
+    std::array<int, 6> extent_{};  ///< The first and the last point along each axis.
+    std::string name_;
+    bool is_cell_data_ = false;
+};
 
 }  // namespace
 
@@ -59,66 +152,37 @@ Samples read_png(const Path& path, std::size_t most_values) {
     png_read_info(reader.png, reader.info);
     const std::size_t width = png_get_image_width(reader.png, reader.info),
                       height = png_get_image_height(reader.png, reader.info);
-    Samples samples{{width, height, 1}, {}};
-    samples.allocate(most_values);
+    Samples samples = make_samples({width, height, 1}, most_values);
 
     // Every kind of PNG becomes 16-bit RGBA, with no gamma applied.
     constexpr std::size_t pixel_bytes = 8;
-    constexpr double brightest = 65535;
     png_set_expand_16(reader.png);
     png_set_gray_to_rgb(reader.png);
     png_set_add_alpha(reader.png, 0xFFFF, PNG_FILLER_AFTER);
-    std::vector<png_byte> pixels(width * height * pixel_bytes);
-    std::vector<png_bytep> rows(height);
-    for (std::size_t row = 0; row < height; ++row) rows[row] = &pixels[(height - 1 - row) * width * pixel_bytes];
-    png_set_interlace_handling(reader.png);
+    const int passes = png_set_interlace_handling(reader.png);
     png_read_update_info(reader.png, reader.info);
-    png_read_image(reader.png, rows.data());
-    png_read_end(reader.png, nullptr);
-    for (std::size_t i = 0; i < samples.values.size(); ++i) {
-        const auto channel = [&](std::size_t c) {
-            return png_get_uint_16(&pixels[i * pixel_bytes + 2 * c]) / brightest;
-        };
-        if (channel(3) != 1)
-            throw InputError("has transparent pixels, which have no grey level; flatten it onto a background");
-        const double green = channel(1);
-        samples.values[i] = green + 0.2126 * (channel(0) - green) + 0.0722 * (channel(2) - green);  // Rec. 709 luma
+    std::vector<png_byte> pixels(width * pixel_bytes);
+    for (int pass = 0; pass < passes; ++pass) {
+        for (std::size_t row = 0; row < height; ++row) {
+            png_read_row(reader.png, pixels.data(), nullptr);
+            if (passes > 1 && !PNG_ROW_IN_INTERLACE_PASS(row, pass)) continue;
+            const Box box{{0, height - 1 - row, 0}, {width, 1, 1}};
+            std::vector<double> levels = samples.read(box);
+            for (std::size_t x = 0; x < width; ++x) {
+                if (passes == 1 || PNG_COL_IN_INTERLACE_PASS(x, pass)) levels[x] = grey_level(&pixels[x * pixel_bytes]);
+            }
+            samples.write(box, levels);
+        }
     }
+    png_read_end(reader.png, nullptr);
     return samples;
 }
 
 Samples read_vti(const Path& path, const std::optional<std::string>& array, std::size_t most_values) {
     const auto turn = take_vtk_turn();
-    // VTK only prints its errors, and goes on.
-    vtkNew<vtkStringOutputWindow> messages;
-    vtkOutputWindow::SetInstance(messages);
-    vtkLogger::SetStderrVerbosity(vtkLogger::VERBOSITY_OFF);
-    vtkNew<vtkXMLImageDataReader> reader;
-    reader->SetFileName(path.c_str());
-    reader->Update();
-    if (reader->GetErrorCode() != 0 || messages->GetOutput().find("ERROR") != std::string::npos) {
-        throw InputError("is damaged, or not VTK image data");
-    }
-    vtkImageData* image = reader->GetOutput();
-    std::vector<std::string> names;
-    std::vector<std::pair<vtkDataArray*, bool>> matches;
-    for (vtkFieldData* data : std::array<vtkFieldData*, 2>{image->GetPointData(), image->GetCellData()}) {
-        for (int i = 0; i < data->GetNumberOfArrays(); ++i) {
-            if (data->GetArray(i) == nullptr || data->GetArrayName(i) == nullptr) continue;
-            names.emplace_back(data->GetArrayName(i));
-            if (array.value_or(names.back()) == names.back())
-                matches.emplace_back(data->GetArray(i), data == image->GetCellData());
-        }
-    }
-    if (matches.size() != 1) throw InputError(fmt::format("needs 'array' to name one of: {}", fmt::join(names, ", ")));
-    const auto [values, is_cell_data] = matches[0];
-    Samples samples = image_samples(image->GetExtent(), is_cell_data ? 1 : 0, most_values);
-    if (values->GetNumberOfComponents() != 1 ||
-        static_cast<std::size_t>(values->GetNumberOfTuples()) != samples.values.size()) {
-        throw InputError("does not hold one number for each point in that array");
-    }
-    for (std::size_t i = 0; i < samples.values.size(); ++i)
-        samples.values[i] = values->GetTuple1(static_cast<vtkIdType>(i));
+    VtiReader reader(path, array);
+    Samples samples = make_samples(reader.points(), most_values);
+    for (const Box& box : samples.boxes()) samples.write(box, reader.read(box));
     return samples;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checkpoints/files.hpp"
+#include "solver/model/samples.hpp"
 
 // Both throw InputError, with the cause alone.
 namespace dapple {

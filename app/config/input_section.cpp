@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "app/config/image_files.hpp"
 #include "app/config/limits.hpp"
@@ -16,25 +15,22 @@ constexpr const char* stored_dataset = "values";
 
 Path stored_path(const Input& input) { return Path("inputs") / (input.name + ".h5"); }
 
-void check_samples(const Samples& samples, const Grid& grid) {
-    const auto [nx, ny, nz] = samples.points;
+void check_shape(const Index3& points, const Grid& grid) {
+    const auto [nx, ny, nz] = points;
     const std::size_t axes = nz > 1 ? 3 : ny > 1 ? 2 : 1;
     if (axes != grid.dimensions || std::min({nx, axes > 1 ? ny : nx}) < 2) {
         throw InputError(
             fmt::format("holds {} x {} x {} values, x first, and the domain is {}D", nx, ny, nz, grid.dimensions));
     }
-    Index3 reversed = samples.points;
+    Index3 reversed = points;
     std::reverse(reversed.begin(), reversed.begin() + grid.dimensions);
-    if (reversed == grid.points && reversed != samples.points) {
+    if (reversed == grid.points && reversed != points) {
         throw InputError(
             "has the grid's point counts in reverse; transpose it, so that x is the last axis of the array");
     }
-    if (!std::all_of(samples.values.begin(), samples.values.end(), [](double value) { return std::isfinite(value); })) {
-        throw InputError("holds values that are not finite");
-    }
 }
 
-std::shared_ptr<const Samples> load(Value& entry, const Path& base, const Grid& grid, LoadedInput& last) {
+void load(Value& entry, const Path& base, const Grid& grid, LoadedInput& last) {
     const Value& file = entry.required("file");
     const Path path = base / file.scalar();
     std::string kind = path.extension().string();
@@ -51,13 +47,14 @@ std::shared_ptr<const Samples> load(Value& entry, const Path& base, const Grid& 
     try {
         if (const std::string source = path.string() + '\0' + name.value_or(""); source != last.source) {
             read_start(path, 1);
-            last = {source,
-                    std::make_shared<Samples>(is_hdf5 ? read_field(path, name.value_or(""), limits::input_values)
-                                              : kind == ".png" ? read_png(path, limits::input_values)
-                                                               : read_vti(path, name, limits::input_values))};
+            const std::size_t most = std::max(limits::input_values, volume(grid.points));
+            const auto samples = std::make_shared<const Samples>(is_hdf5 ? read_field(path, name.value_or(""), most)
+                                                                 : kind == ".png" ? read_png(path, most)
+                                                                                  : read_vti(path, name, most));
+            const std::uint64_t checksum = checksum_of(*samples);
+            last = {source, samples, checksum};
         }
-        check_samples(*last.samples, grid);
-        return last.samples;
+        check_shape(last.samples->points(), grid);
     } catch (const FileError& error) {
         file.refuse(error.what());
     } catch (const InputError& error) {
@@ -73,8 +70,10 @@ void read_inputs(Value& section, const std::optional<Path>& base, LoadedInputs& 
         if (entry.kind == Value::Kind::scalar) entry.refuse("expected {file: PATH}");
         entry.with_keys({"file", "dataset", "array", "checksum"});
         if (base) {
-            input->samples = load(entry, *base, problem.grid, loaded[input->name]);
-            input->checksum = fmt::format("{:016x}", input->samples->checksum());
+            LoadedInput& last = loaded[input->name];
+            load(entry, *base, problem.grid, last);
+            input->samples = last.samples;
+            input->checksum = fmt::format("{:016x}", last.checksum);
             if (entry.or_default("checksum", input->checksum).scalar() != input->checksum) {
                 entry.refuse("the file no longer holds the values that its checksum names");
             }

@@ -11,6 +11,7 @@ namespace dapple {
 struct LoadedInput {
     std::string source;
     std::shared_ptr<const Samples> samples;
+    std::uint64_t checksum = 0;
 };
 using LoadedInputs = std::map<std::string, LoadedInput>;
 

@@ -71,11 +71,14 @@ void check_can_borrow(const Problem& problem, const StoredCheckpoint& source) {
     }
 }
 
-std::vector<double> read_resampled(const CheckpointReader& reader, const Problem& problem, const Species& species) {
-    const Index3& from = reader.header().grid.points;
-    std::vector<double> field(volume(from));
-    reader.read(species.name, {{}, from}, Precision::float64, std::as_writable_bytes(std::span(field)));
-    return resample(std::move(field), from, problem, species);
+HostField<double> read_resampled(const CheckpointReader& reader, const Problem& problem, const Species& species) {
+    HostField<double> field(reader.header().grid.points);
+    for (const Box& box : field.boxes()) {
+        std::vector<double> values(volume(box.extent));
+        reader.read(species.name, box, Precision::float64, std::as_writable_bytes(std::span(values)));
+        field.write(box, values);
+    }
+    return resample(std::move(field), problem, species);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 namespace dapple {
 
-void run_trial(Problem problem, const DeviceRequest& request, State start, const std::vector<Step>& stops,
+void run_trial(Problem problem, const DeviceRequest& request, const State& start, const std::vector<Step>& stops,
                const std::function<void(std::size_t stop, State)>& look) {
     // Outputs would cost kernels and memory.
     problem.output_fields = problem.diagnostics = problem.spectra = {};
@@ -18,7 +18,6 @@ void run_trial(Problem problem, const DeviceRequest& request, State start, const
     const WholeFields fields(engine, problem, placement.plan, engine.allocate_slab());
     for (std::size_t species = 0; species < start.size(); ++species) fields.write(species, start[species]);
     start.empty() ? engine.start_from_formulas() : engine.start_from_written(0);
-    start.clear();
 
     Pace pace;
     Progress progress(problem.clock, 0, stops.back());

@@ -25,15 +25,26 @@ std::size_t order_of(Scheme scheme) { return scheme == Scheme::etdrk4 ? 4 : 2; }
 
 double error_per_difference(Scheme scheme) { return 1 / (1 - std::exp2(-static_cast<double>(order_of(scheme)))); }
 
-Difference difference(const std::vector<double>& first, const std::vector<double>& second) {
+Difference difference(const HostField<double>& first, const HostField<double>& second) {
+    const auto each_difference = [&](const auto& visit) {
+        for (const Box& box : first.boxes()) {
+            const std::vector<double> ours = first.read(box), theirs = second.read(box);
+            for (std::size_t i = 0; i < ours.size(); ++i) visit(ours[i] - theirs[i]);
+        }
+    };
     Difference found;
-    for (std::size_t i = 0; i < first.size(); ++i)
-        found.largest = std::max(found.largest, std::abs(first[i] - second[i]));
+    each_difference([&](double value) { found.largest = std::max(found.largest, std::abs(value)); });
     if (found.largest == 0) return found;
     double sum = 0;  // relative to the largest, so that no square overflows
-    for (std::size_t i = 0; i < first.size(); ++i) sum += std::pow((first[i] - second[i]) / found.largest, 2);
-    found.rms = found.largest * std::sqrt(sum / static_cast<double>(first.size()));
+    each_difference([&](double value) { sum += std::pow(value / found.largest, 2); });
+    found.rms = found.largest * std::sqrt(sum / static_cast<double>(volume(first.points())));
     return found;
+}
+
+Bounds bounds_of(const HostField<double>& field) {
+    Bounds bounds;
+    for (const Box& box : field.boxes()) bounds.include(field.read(box));
+    return bounds;
 }
 
 double error_scale(const Bounds& values) { return std::max(values.high - values.low, values.magnitude() / 100); }

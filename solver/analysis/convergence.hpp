@@ -1,6 +1,7 @@
 #pragma once
 
 #include "solver/bounds.hpp"
+#include "solver/model/host_field.hpp"
 #include "solver/model/problem.hpp"
 
 // Errors of a run, from its differences to finer ones, and the settings that would lower them.
@@ -18,7 +19,9 @@ struct Difference {
     double largest = 0, rms = 0;
 };
 
-Difference difference(const std::vector<double>& first, const std::vector<double>& second);
+Difference difference(const HostField<double>& first, const HostField<double>& second);
+
+Bounds bounds_of(const HostField<double>& field);
 
 /// What the errors of a species are measured against: from its least value to its greatest, but at least a hundredth
 /// of its magnitude, since a constant has no range.

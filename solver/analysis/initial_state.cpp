@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "solver/analysis/draws.hpp"
 #include "solver/errors.hpp"
 #include "solver/formula/evaluator.hpp"
+#include "solver/model/samples.hpp"
 
 namespace dapple {
 namespace {
@@ -37,12 +39,13 @@ InitialSummary summarise_initial(const Problem& problem, const Species& species)
     Draws draws;
     bool is_mirrored = false;
     Index3 point{};
+    std::map<NodeId, InputSampler> inputs;
     const Evaluator::Inputs leaf = [&](NodeId id) {
         const Node& node = graph[id];
         const double sign = is_mirrored ? -1 : 1;
         switch (node.op) {
             case Op::time: return problem.clock.start;
-            case Op::input: return problem.inputs[node.index].samples->at(grid, point);
+            case Op::input: return inputs.try_emplace(id, problem.inputs[node.index], grid).first->second(point);
             case Op::coordinate:
                 return grid.first_point(node.index) + grid.spacing(node.index) * static_cast<double>(point[node.index]);
             case Op::rand: return 0.5 + sign * (draws() - 0.5);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "solver/model/samples.hpp"
 #include "solver/plan/layout.hpp"
 
 namespace dapple {
@@ -32,11 +33,11 @@ void Observer::store_inputs() {
     const Grid& grid = problem_.grid;
     for (std::size_t input = 0; input < problem_.inputs.size(); ++input) {
         for (const Box& box : tile(grid.points, plan_.slab_points)) {
-            std::size_t next = 0;
-            const auto sample = [&](const Index3& point) {
-                store_real(slab_, problem_.precision, next++, problem_.inputs[input].samples->at(grid, point));
-            };
-            if (fleet_.leads()) each_point(box, sample);
+            if (fleet_.leads()) {
+                InputSampler sample(problem_.inputs[input], grid);
+                std::size_t next = 0;
+                each_point(box, [&](const Index3& at) { store_real(slab_, problem_.precision, next++, sample(at)); });
+            }
             gateway_.write(whole_plan_.stored, input * field_size(whole_plan_.cut), 1, box, slab_);
         }
     }

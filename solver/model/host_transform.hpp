@@ -22,9 +22,4 @@ private:
     ComplexLine chirp_, padded_, filter_, spectrum_;
 };
 
-/// Where point j of a line lies in an array whose lines have this length, with `stride` between neighbours.
-constexpr std::size_t index_on_line(std::size_t line, std::size_t j, std::size_t length, std::size_t stride) {
-    return (line / stride * length + j) * stride + line % stride;
-}
-
 }  // namespace dapple

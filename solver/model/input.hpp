@@ -7,17 +7,11 @@
 
 namespace dapple {
 
-/// Values on a grid of their own that covers the domain, x fastest.
-struct Samples {
-    Index3 points{1, 1, 1};
-    std::vector<double> values;
+template <class Value>
+class HostField;
 
-    /// Throws InputError if the point counts give no value, or too many.
-    void allocate(std::size_t most_values);
-    [[nodiscard]] std::uint64_t checksum() const;
-    /// Interpolates linearly, which keeps a mask or a diffusivity within its range.
-    [[nodiscard]] double at(const Grid& grid, const Index3& point) const;
-};
+/// Values on a grid of their own that covers the domain.
+using Samples = HostField<double>;
 
 /// A fixed field from a file.
 struct Input {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <utility>
 
 #include "solver/model/host_transform.hpp"
 
@@ -22,17 +23,11 @@ public:
           source_(copies_ * from),
           target_(copies_ * to) {}
 
-    /// `stride` is the distance between neighbours along the axis.
-    std::vector<double> operator()(const std::vector<double>& field, std::size_t stride) {
-        std::vector<double> result(field.size() / from_ * to_);
-        for (std::size_t line = 0; line < field.size() / from_; ++line) {
-            for (std::size_t j = 0; j < from_; ++j)
-                set_point(j, field[index_on_line(line, j, from_, stride)] - profile(j, from_));
-            interpolate();
-            for (std::size_t j = 0; j < to_; ++j)
-                result[index_on_line(line, j, to_, stride)] = target_[j].real() + profile(j, to_);
-        }
-        return result;
+    void operator()(std::vector<double>& line) {
+        for (std::size_t j = 0; j < from_; ++j) set_point(j, line[j] - profile(j, from_));
+        interpolate();
+        line.resize(to_);
+        for (std::size_t j = 0; j < to_; ++j) line[j] = target_[j].real() + profile(j, to_);
     }
 
 private:
@@ -74,17 +69,20 @@ private:
 
 }  // namespace
 
-std::vector<double> resample(std::vector<double> field, const Index3& from, const Problem& problem,
-                             const Species& species) {
-    std::size_t stride = 1;
-    for (std::size_t axis = 0; axis < 3; stride *= problem.grid.points.at(axis++)) {
-        if (from.at(axis) == problem.grid.points.at(axis)) continue;
+HostField<double> resample(HostField<double> field, const Problem& problem, const Species& species) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        Index3 points = field.points();
+        const std::size_t from = std::exchange(points.at(axis), problem.grid.points.at(axis));
+        if (from == points.at(axis)) continue;
         const auto& [low, high] = species.fixed.at(axis);
         const auto value = [&](const auto& wall, const auto& other) {
             return wall ? problem.graph[*wall].value : other ? problem.graph[*other].value : 0;
         };
-        field = LineResampler(from.at(axis), problem.grid.points.at(axis), species.bases(problem.grid).at(axis),
-                              {value(low, high), value(high, low)})(field, stride);
+        LineResampler resampler(from, points.at(axis), species.bases(problem.grid).at(axis),
+                                {value(low, high), value(high, low)});
+        HostField<double> resampled(points, field.budget());
+        resampled.map_lines(field, axis, std::ref(resampler));
+        field = std::move(resampled);
     }
     return field;
 }

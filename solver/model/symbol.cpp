@@ -3,7 +3,7 @@
 #include <set>
 
 #include "solver/formula/calculus.hpp"
-#include "solver/model/kernel_sampler.hpp"
+#include "solver/model/kernel_spectrum.hpp"
 
 namespace dapple {
 
@@ -25,8 +25,7 @@ std::complex<double> Symbols::operator()(const Multiplier& multiplier, const Mod
     for (const NodeId id : multiplier.filters) {
         const Node& filter = graph_[id];
         if (filter.op == Op::average && square != 0) return 0;
-        if (filter.op == Op::convolve)
-            symbol *= kernel_spectrum(filter.operands[0])[flat_index(mode.index, grid_.points)];
+        if (filter.op == Op::convolve) symbol *= kernel_spectrum(filter.operands[0])(mode.index);
         if (filter.op != Op::fraclap) continue;
         const double power = graph_[filter.operands[1]].value;
         symbol *= square == 0 && power < 0 ? 0 : std::pow(square, power);  // an inverse leaves out the mean
@@ -34,25 +33,10 @@ std::complex<double> Symbols::operator()(const Multiplier& multiplier, const Mod
     return symbol;
 }
 
-const ComplexLine& Symbols::kernel_spectrum(NodeId kernel) {
-    const auto [entry, is_new] = kernels_.try_emplace(kernel);
-    ComplexLine& values = entry->second;
-    if (!is_new) return values;
-    values.reserve(volume(grid_.points));
-    KernelSampler weight(graph_, grid_, kernel);
-    each_point({{}, grid_.points}, [&](const Index3& point) { values.emplace_back(weight(point)); });
-    std::size_t stride = 1;
-    for (std::size_t axis = 0; axis < grid_.dimensions; stride *= grid_.points.at(axis++)) {
-        const std::size_t length = grid_.points.at(axis);
-        HostTransform transform(length);
-        ComplexLine line(length);
-        for (std::size_t number = 0; number < values.size() / length; ++number) {
-            for (std::size_t j = 0; j < length; ++j) line[j] = values[index_on_line(number, j, length, stride)];
-            transform(line);
-            for (std::size_t j = 0; j < length; ++j) values[index_on_line(number, j, length, stride)] = line[j];
-        }
-    }
-    return values;
+KernelSpectrum& Symbols::kernel_spectrum(NodeId kernel) {
+    std::shared_ptr<KernelSpectrum>& spectrum = kernels_[kernel];
+    if (!spectrum) spectrum = std::make_shared<KernelSpectrum>(graph_, grid_, kernel);
+    return *spectrum;
 }
 
 std::vector<AxisSet> odd_parts(const Graph& graph, const Grid& grid, const Multiplier& multiplier) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <complex>
 #include <map>
 
-#include "solver/model/host_transform.hpp"
 #include "solver/model/problem.hpp"
 
 namespace dapple {
@@ -15,6 +15,8 @@ struct Mode {
 
     Mode(const Grid& grid, const Bases& bases, const Index3& mode_index);
 };
+
+class KernelSpectrum;
 
 /// The numbers by which multipliers scale modes. Throws InputError for a kernel that is not finite.
 class Symbols {
@@ -29,11 +31,11 @@ public:
     }
 
 private:
-    const ComplexLine& kernel_spectrum(NodeId kernel);
+    KernelSpectrum& kernel_spectrum(NodeId kernel);
 
     const Graph& graph_;
     const Grid& grid_;
-    std::map<NodeId, ComplexLine> kernels_;
+    std::map<NodeId, std::shared_ptr<KernelSpectrum>> kernels_;
 };
 
 /// A set of axes, one bit each.

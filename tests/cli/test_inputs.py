@@ -1,4 +1,5 @@
 import csv
+import functools
 import json
 import shutil
 import struct
@@ -18,14 +19,17 @@ domain: {size: [4, 3], points: [4, 3], boundary: no-flux}
 time: {dt: 0.5, end: 1}
 """
 RAMP = np.arange(12).reshape(3, 4)
+# The first row and column of each interlaced pass, and the steps to the next.
+ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
 
 
-def write_png(path, rows, depth=8, colour_type=0):
+def write_png(path, rows, depth=8, colour_type=0, interlaced=False):
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
-    pixels = b"".join(b"\0" + row.astype(">u2" if depth == 16 else "u1").tobytes() for row in rows)
-    header = struct.pack(">IIBBBBB", rows.shape[1], rows.shape[0], depth, colour_type, 0, 0, 0)
+    lines = [row for y, x, dy, dx in ADAM7 for row in rows[y::dy, x::dx] if row.size] if interlaced else rows
+    pixels = b"".join(b"\0" + row.astype(">u2" if depth == 16 else "u1").tobytes() for row in lines)
+    header = struct.pack(">IIBBBBB", rows.shape[1], rows.shape[0], depth, colour_type, 0, 0, interlaced)
     chunks = chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(pixels)) + chunk(b"IEND", b"")
     path.write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
 
@@ -62,6 +66,40 @@ def test_each_format_gives_the_same_field(masked):
     for source, scale in (("mask.vti, array: u", 1), ("8.png", 15), ("16.PNG", 15), ("rgb.png", 15)):
         masked.run("--fresh", "--set", f"inputs.mask={{file: data/{source}}}")
         assert np.allclose(masked.state()["u"] * scale, 2 * RAMP, rtol=1e-15)
+
+
+@pytest.mark.parametrize("shape", [(3, 4), (19, 21)])
+def test_an_interlaced_picture_gives_the_same_field(masked, shape):
+    levels = np.random.default_rng(1).integers(256, size=shape)
+    write_png(masked.path / "mask.png", levels[::-1], interlaced=True)
+    masked.run(*settings("inputs.mask={file: mask.png}"))
+    with h5py.File(masked.directory / "inputs/mask.h5") as copy:
+        assert np.allclose(copy["values"][...] * 255, levels, rtol=1e-15)
+
+
+def test_the_checksum_of_an_input_is_that_of_stored_runs(masked):
+    def combine(before, value):
+        bits = ((before + 1) * 0x9E3779B97F4A7C15 + int(value)) % 2**64
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            bits = (bits ^ bits >> shift) * factor % 2**64
+        return bits
+
+    checksum = functools.reduce(combine, [4, 3, 1, *RAMP.astype(float).ravel().view("u8")], 0)
+    masked.run()
+    assert f"{checksum:016x}" in (masked.directory / "config.yaml").read_text()
+
+
+def test_an_input_too_large_for_memory_passes_through_a_file(masked):
+    # The grid's points are the centres of some of its cells.
+    values = np.random.default_rng(2).integers(1000, size=(3 * 701, 4 * 525), dtype="i2")
+    with h5py.File(masked.path / "data/mask.h5", "w") as file:
+        file.create_dataset("group/mask", data=values, chunks=(1100, 800), compression="gzip", compression_opts=1)
+    (masked.path / "scratch").mkdir()
+    masked.run(env={"TMPDIR": str(masked.path / "scratch")})
+    assert np.allclose(masked.state()["u"], 2 * values[350::701, 262::525], rtol=1e-12)
+    with h5py.File(masked.directory / "inputs/mask.h5") as copy:
+        assert np.array_equal(copy["values"], values)
+    assert not list((masked.path / "scratch").iterdir())
 
 
 def test_another_grid_is_resampled(masked):

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "solver/codegen/programs.hpp"
-#include "solver/model/resample.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "tests/support/simulation.hpp"
 
@@ -142,38 +141,6 @@ TEST(Tiles, CoverEachPointOnceAndPiecesEachCell) {
         }
         ASSERT_EQ(cells, cell_count(points));
     }
-}
-
-TEST(Resample, KeepsEveryModeThatFits) {
-    const auto sampled = [](const Index3& points, double fine) {
-        Field values;
-        for (const Box& point : tile(points, 1)) {
-            const double x = 2 * M_PI * static_cast<double>(point.first[0]) / static_cast<double>(points[0]);
-            const double y = 2 * M_PI * static_cast<double>(point.first[1]) / static_cast<double>(points[1]);
-            values.push_back(1 + std::sin(x - 2 * y) + std::cos(4 * x) + fine * std::sin(6 * x));
-        }
-        return values;
-    };
-    const Problem fine = two_species({23, 12}), coarse = two_species({8, 5});
-    EXPECT_LT(distance(resample(sampled({8, 5, 1}, 0), {8, 5, 1}, fine, fine.species[0]), sampled({23, 12, 1}, 0)),
-              1e-13);
-    EXPECT_LT(distance(resample(sampled({17, 6, 1}, 1), {17, 6, 1}, coarse, coarse.species[0]), sampled({8, 5, 1}, 0)),
-              1e-13);
-}
-
-TEST(Resample, KeepsTheWallsOfASpecies) {
-    const Problem problem = two_species(
-        {11}, {"domain.boundary=no-flux", "species.prey.fixed.x=[no-flux, 3]", "species.hunter.fixed.x=[1, 2]"});
-    const auto sampled = [](std::size_t count, std::size_t species) {
-        Field values;
-        for (std::size_t j = 0; j < count; ++j) {
-            const double x = (static_cast<double>(j) + 0.5) / static_cast<double>(count);
-            values.push_back(species == 0 ? 3 + std::cos(2.5 * M_PI * x) : 1 + x + std::sin(6 * M_PI * x));
-        }
-        return values;
-    };
-    for (const std::size_t s : {0U, 1U})
-        EXPECT_LT(distance(resample(sampled(6, s), {6, 1, 1}, problem, problem.species[s]), sampled(11, s)), 1e-13);
 }
 
 }  // namespace

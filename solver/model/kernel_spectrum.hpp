@@ -1,0 +1,26 @@
+#pragma once
+
+#include <complex>
+
+#include "solver/formula/graph.hpp"
+#include "solver/model/host_field.hpp"
+
+namespace dapple {
+
+/// The Fourier transform of the kernel of a convolve(), as sampled on the grid.
+class KernelSpectrum {
+public:
+    /// Throws InputError for a kernel that is not finite.
+    KernelSpectrum(const Graph& graph, const Grid& grid, NodeId kernel, const HostBudget& budget = {});
+    KernelSpectrum(const KernelSpectrum&) = delete;
+    KernelSpectrum& operator=(const KernelSpectrum&) = delete;
+
+    /// Modes are best visited y fastest, the order of their tables.
+    std::complex<double> operator()(const Index3& mode);
+
+private:
+    HostField<std::complex<double>> values_;  ///< With x and y swapped.
+    HostField<std::complex<double>>::Cursor cursor_;
+};
+
+}  // namespace dapple

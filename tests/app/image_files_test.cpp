@@ -1,0 +1,71 @@
+// Files that VTK itself has written, and that take several boxes to read.
+#include "app/config/image_files.hpp"
+
+#include <gmock/gmock.h>
+#include <vtkCellData.h>
+#include <vtkFloatArray.h>
+#include <vtkImageData.h>
+#include <vtkNew.h>
+#include <vtkPointData.h>
+#include <vtkXMLImageDataWriter.h>
+
+#include "tests/support/simulation.hpp"
+
+namespace dapple::test {
+namespace {
+
+struct VtiKind {
+    Index3 points;
+    bool is_cell_data;
+    int mode, pieces;
+};
+
+/// Writes the array "wanted" beside another, and returns its values.
+Field write_image(const Path& path, const VtiKind& kind) {
+    vtkNew<vtkImageData> image;
+    const auto last = [&](std::size_t axis) {
+        return static_cast<int>(kind.points[axis]) - (kind.is_cell_data && kind.points[axis] > 1 ? 0 : 1);
+    };
+    image->SetExtent(-3, last(0) - 3, 5, last(1) + 5, 1, last(2) + 1);
+    vtkNew<vtkFloatArray> wanted, other;
+    wanted->SetName("wanted");
+    other->SetName("other");
+    Field values;
+    for (std::size_t i = 0; i < volume(kind.points); ++i) {
+        wanted->InsertNextValue(static_cast<float>(values.emplace_back(i % 1009)));
+        other->InsertNextValue(0);
+    }
+    vtkFieldData* data = image->GetPointData();
+    if (kind.is_cell_data) data = image->GetCellData();
+    data->AddArray(other);
+    data->AddArray(wanted);
+    vtkNew<vtkXMLImageDataWriter> writer;
+    writer->SetFileName(path.c_str());
+    writer->SetInputData(image);
+    writer->SetDataMode(kind.mode);
+    writer->SetNumberOfPieces(kind.pieces);
+    EXPECT_EQ(writer->Write(), 1);
+    return values;
+}
+
+TEST(ImageFiles, GiveEveryKindOfVtiWhole) {
+    const ScratchDirectory directory;
+    const Path path = directory.path / "image.vti";
+    for (const VtiKind& kind : {VtiKind{{131, 129, 127}, false, vtkXMLWriter::Appended, 1},
+                                {{131, 129, 127}, true, vtkXMLWriter::Binary, 1},
+                                {{1500, 1450, 1}, true, vtkXMLWriter::Appended, 1},
+                                {{1500, 1450, 1}, false, vtkXMLWriter::Ascii, 1},
+                                {{2'200'000, 1, 1}, true, vtkXMLWriter::Appended, 1},
+                                {{9, 8, 7}, false, vtkXMLWriter::Binary, 3}}) {
+        const Field values = write_image(path, kind);
+        const Samples samples = read_vti(path, "wanted", values.size());
+        ASSERT_EQ(samples.points(), kind.points);
+        EXPECT_EQ(distance(samples.read({{}, kind.points}), values), 0) << kind.mode;
+    }
+    EXPECT_THAT([&] { read_vti(path, {}, 504); },
+                testing::ThrowsMessage<InputError>(testing::HasSubstr("other, wanted")));
+    EXPECT_THAT([&] { read_vti(path, "other", 503); }, testing::ThrowsMessage<InputError>(testing::HasSubstr("limit")));
+}
+
+}  // namespace
+}  // namespace dapple::test
