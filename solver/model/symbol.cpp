@@ -25,7 +25,7 @@ std::complex<double> Symbols::operator()(const Multiplier& multiplier, const Mod
     for (const NodeId id : multiplier.filters) {
         const Node& filter = graph_[id];
         if (filter.op == Op::average && square != 0) return 0;
-        if (filter.op == Op::convolve) symbol *= kernel_spectrum(filter.operands[0])(mode.index);
+        if (filter.op == Op::convolve) symbol *= convolution(id, mode);
         if (filter.op != Op::fraclap) continue;
         const double power = graph_[filter.operands[1]].value;
         symbol *= square == 0 && power < 0 ? 0 : std::pow(square, power);  // an inverse leaves out the mean
@@ -33,10 +33,16 @@ std::complex<double> Symbols::operator()(const Multiplier& multiplier, const Mod
     return symbol;
 }
 
-KernelSpectrum& Symbols::kernel_spectrum(NodeId kernel) {
-    std::shared_ptr<KernelSpectrum>& spectrum = kernels_[kernel];
-    if (!spectrum) spectrum = std::make_shared<KernelSpectrum>(graph_, grid_, kernel);
-    return *spectrum;
+// An even kernel's imaginary part is only rounding, and would make its weights dear to compute.
+std::complex<double> Symbols::convolution(NodeId filter, const Mode& mode) {
+    const NodeId kernel = graph_[filter].operands[0];
+    auto& [spectrum, is_even] = kernels_[kernel];
+    if (!spectrum) {
+        spectrum = std::make_shared<KernelSpectrum>(graph_, grid_, kernel);
+        is_even = odd_parts(graph_, grid_, {{}, 0, {filter}}).size() == 1;
+    }
+    const std::complex<double> value = (*spectrum)(mode.index);
+    return is_even ? value.real() : value;
 }
 
 std::vector<AxisSet> odd_parts(const Graph& graph, const Grid& grid, const Multiplier& multiplier) {

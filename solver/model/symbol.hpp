@@ -31,11 +31,11 @@ public:
     }
 
 private:
-    KernelSpectrum& kernel_spectrum(NodeId kernel);
+    std::complex<double> convolution(NodeId filter, const Mode& mode);
 
     const Graph& graph_;
     const Grid& grid_;
-    std::map<NodeId, std::shared_ptr<KernelSpectrum>> kernels_;
+    std::map<NodeId, std::pair<std::shared_ptr<KernelSpectrum>, bool>> kernels_;  ///< And whether each is even.
 };
 
 /// A set of axes, one bit each.
