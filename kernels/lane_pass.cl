@@ -1,6 +1,11 @@
 // The line pass of a CPU, with a pair of lines in each vector lane. It gives the bits of line_pass.cl in its SERIAL
 // shape, and needs what that does.
 
+// Lines and their strides are often powers of two, which would all share a few sets of the cache.
+#define LINE_ROOM (LINE_POINTS + LINE_POINTS % 2 + 1)
+
+typedef Complex Lines[SPECIES][LINE_ROOM];
+
 INLINE void remove_mean(Complex* z) {
     Complex sum = make_complex(0, 0);
     for (int e = 0; e < LINE_POINTS; ++e) sum = plus(sum, z[e]);
@@ -34,25 +39,13 @@ INLINE void diffuse(Complex* u, Lanes paired, __global const real2* twiddles, __
 }
 
 #if REACTS
-// The formulas are those of single points. The compiler turns the loop over the lanes into vectors where it can.
 INLINE void react_lanes(Lines u, const Block* block, int half_step, Given given) {
-    KEEP_LOOP for (int e = 0; e < LINE_POINTS; ++e) {
-        KEEP_LOOP for (int line = 0; line < 2; ++line) {
-            _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int lane = 0; lane < LANES; ++lane) {
-                real values[SPECIES];
-                UNROLL for (int s = 0; s < SPECIES; ++s) values[s] = ((real*)&u[s][e])[line * LANES + lane];
-                const Point point = along_line(lane_origin(block, lane), e);
-                react(values, line == 0 ? point : partner_of(point), half_step, given);
-                UNROLL for (int s = 0; s < SPECIES; ++s)((real*)&u[s][e])[line * LANES + lane] = values[s];
-            }
-        }
+    KEEP_LOOP for (int e = 0; e < LINE_POINTS; ++e) EACH_LINE_AND_LANE {
+        real values[SPECIES];
+        UNROLL for (int s = 0; s < SPECIES; ++s) values[s] = IN_LANE(u[s][e]);
+        react(values, point_in_lane(block, lane, line, e), half_step, given);
+        UNROLL for (int s = 0; s < SPECIES; ++s) IN_LANE(u[s][e]) = values[s];
     }
-}
-
-INLINE bool is_finite(const Complex* u, Lanes paired) {
-    Complex zero = make_complex(0, 0);  // stays zero unless it meets an infinity or a NaN
-    for (int e = 0; e < LINE_POINTS; ++e) zero = plus(zero, scaled(0, u[e]));
-    return all(zero.x == 0 && (paired == 0 || zero.y == 0));
 }
 #endif
 
@@ -61,7 +54,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void line_pass(PASS_ARGU
     Block block;
     if (!find_block(&block, get_global_id(0) * GROUP_PAIRS)) return;
     Lines u[TILE_PAIRS];
-    move_block(u, state, &block, true);
+    move_points(u[0][0], LINE_ROOM, state, SPECIES, &block, 0, LINE_POINTS, true);
 
 #if REACTS
     int half_step = span.w;
@@ -72,7 +65,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void line_pass(PASS_ARGU
             react_lanes(u[0], &block, half_step, given);
             if (!closes_a_step(half_step)) continue;
             KEEP_LOOP for (int s = 0; s < SPECIES; ++s) {
-                if (!is_finite(u[0][s], block.paired)) atomic_min(faults + s, half_step);
+                if (!is_finite(u[0][s], LINE_POINTS, block.paired)) atomic_min(faults + s, half_step);
             }
         }
         if (turn == span.y) break;
@@ -84,5 +77,5 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void line_pass(PASS_ARGU
             diffuse(u[i % TILE_PAIRS][diffusing_species[d]], block.paired, twiddles, gains + d * LENGTH);
         }
     }
-    move_block(u, state, &block, false);
+    move_points(u[0][0], LINE_ROOM, state, SPECIES, &block, 0, LINE_POINTS, false);
 }

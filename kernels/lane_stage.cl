@@ -1,6 +1,6 @@
 // A stage of the transform of a block of lines, included after each stage.cl. It goes depth first, so that all but the
 // first stage stay in the nearest cache. Unless they are padded, the first stage reads the lines `u`, and its inverse
-// adds to them.
+// adds to them if ADDS_TO_LINES, or else sets them.
 
 INLINE uint STAGE(position_of)(uint mode) {
 #if STRIDE > 1
@@ -24,7 +24,7 @@ INLINE void STAGE(butterflies)(Complex* z, Complex* u, Lanes paired, __global co
         STAGE(butterfly)(v, w, is_forward);
         UNROLL for (int q = 0; q < RADIX; ++q) {
             if (is_on_lines && !is_forward) {
-                u[b + q * STRIDE] = plus(u[b + q * STRIDE], swapped(v[q]));
+                u[b + q * STRIDE] = ADDS_TO_LINES ? plus(u[b + q * STRIDE], swapped(v[q])) : swapped(v[q]);
             } else {
                 z[b + q * STRIDE] = v[q];
             }

@@ -9,7 +9,7 @@ typedef struct {
 #define FORWARD_WEIGHTS ((real4)(1, 1, 1, -1) * (REAL(0.5) / LENGTH))
 #define INVERSE_WEIGHTS ((real4)(1, -1, 1, 1) * REAL(0.5))
 
-INLINE real2 with_factor(real2 z, Series series, __global const real2* tables, uint point) {
+INLINE Complex with_factor(Complex z, Series series, __global const real2* tables, uint point) {
     return series.point_factors < 0 ? z : times(z, tables[series.point_factors + point]);
 }
 

@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "solver/codegen/flow_parts.hpp"
 #include "solver/codegen/formula_code.hpp"
 #include "solver/codegen/programs.hpp"
 #include "solver/codegen/source.hpp"
 #include "solver/codegen/strand_code.hpp"
 #include "solver/plan/flow_strands.hpp"
 #include "solver/plan/layout.hpp"
-#include "solver/plan/series_tables.hpp"
 
 namespace dapple {
 namespace {
@@ -20,16 +20,14 @@ public:
           graph_(plan.graph),
           pass_(pass),
           rounds_(rounds),
-          code_(graph_, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{}) {
-        nodes_ = nodes_by_round(graph_, pass, rounds);
-        for (std::size_t round = 0; round < rounds.size(); ++round) {
-            for (const NodeId id : nodes_[round]) last_round_[id] = round;
-        }
-    }
+          code_(graph_, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{}),
+          arrays_(graph_, pass, rounds) {}
 
     [[nodiscard]] bool is_worth_unrolling_for(const LineShape& shape) const {
-        return std::all_of(nodes_.begin(), nodes_.end(),
-                           [&](auto& nodes) { return is_worth_unrolling(graph_, nodes, 2 * shape.held_points()); });
+        for (std::size_t round = 0; round < rounds_.size(); ++round) {
+            if (!is_worth_unrolling(graph_, arrays_.nodes_in(round), 2 * shape.held_points())) return false;
+        }
+        return true;
     }
 
     /// With `loads_ahead`, a round's loads start before the transforms that precede it. The compiler cannot move
@@ -39,43 +37,31 @@ public:
         for (std::size_t round = 0; round < rounds_.size(); ++round) {
             rounds += pointwise_loop(round);
             if (loads_ahead && round + 1 < rounds_.size()) rounds += load_loop(round + 1);
-            for (const NodeId transform : rounds_[round].transforms) rounds += transform_call(transform);
+            for (const NodeId transform : rounds_[round].transforms)
+                rounds += transform_call(plan_, pass_, transform, arrays_.of(transform), "worker");
         }
         std::string arrays;
-        for (std::size_t array = 0; array < array_count_; ++array)
+        for (std::size_t array = 0; array < arrays_.count(); ++array)
             arrays += fmt::format("real2 a{}[HELD_POINTS] = {{(real2)(0)}};\n", array);
         return arrays + rounds + result_loop();
     }
 
 private:
-    std::size_t take_array() {
-        if (free_arrays_.empty()) return array_count_++;
-        const std::size_t array = free_arrays_.back();
-        free_arrays_.pop_back();
-        return array;
-    }
-
     [[nodiscard]] std::ptrdiff_t number_in(std::size_t round, NodeId id) const {
-        return std::ranges::find(nodes_[round], id) - nodes_[round].begin();
-    }
-
-    [[nodiscard]] std::uint32_t mirrored_slot(const Node& mirror) const {
-        const auto reflection = pass_.reflected.find(graph_.id_of(mirror));
-        return reflection != pass_.reflected.end() ? reflection->second : pass_.loaded.at(mirror.operands[0]).slot;
+        return std::ranges::find(arrays_.nodes_in(round), id) - arrays_.nodes_in(round).begin();
     }
 
     /// The statements for one line of the pair; `part` is x or y.
     [[nodiscard]] std::string line_statements(std::size_t round, char part) const {
         FormulaCode::Overrides known;
-        for (const NodeId id : nodes_[round]) {
+        for (const NodeId id : arrays_.nodes_in(round)) {
             const Node& node = graph_[id];
-            if (arrays_.contains(id)) {
-                known[id] = fmt::format("a{}[e].{}", arrays_.at(id), part);
+            if (arrays_.holds(id)) {
+                known[id] = fmt::format("a{}[e].{}", arrays_.of(id), part);
             } else if (pass_.loaded.contains(id)) {
                 known[id] = fmt::format("w{}.{}", number_in(round, id), part);
             } else if (node.op == Op::mirror) {
-                known[id] =
-                    fmt::format("load_mirrored(work + {} * FIELD_SIZE, point, {})", mirrored_slot(node), node.index);
+                known[id] = mirror_value(graph_, pass_, id);
             }
         }
         return code_.statements(round_roots(graph_, pass_, rounds_, round), fmt::format("r{{}}.{} = {{}};", part),
@@ -92,10 +78,9 @@ private:
     std::string load_loop(std::size_t round) {
         constexpr std::size_t most_arrays = 5;
         std::string text = "EACH_HELD {\n";
-        for (const NodeId id : nodes_[round]) {
-            if (!pass_.loaded.contains(id) || arrays_.contains(id) || arrays_.size() >= most_arrays) continue;
-            arrays_[id] = take_array();
-            text += fmt::format("a{}[e] = {};\n", arrays_[id], load(id));
+        for (const NodeId id : arrays_.nodes_in(round)) {
+            if (!pass_.loaded.contains(id) || arrays_.holds(id) || arrays_.held_now() >= most_arrays) continue;
+            text += fmt::format("a{}[e] = {};\n", arrays_.hold(id), load(id));
         }
         return text + "}\n";
     }
@@ -103,8 +88,8 @@ private:
     std::string pointwise_loop(std::size_t round) {
         const FlowRound& own = rounds_[round];
         std::string text = "EACH_HELD {\nconst size_t place = HELD_PLACE;\n";
-        for (const NodeId id : nodes_[round]) {
-            if (pass_.loaded.contains(id) && !arrays_.contains(id))
+        for (const NodeId id : arrays_.nodes_in(round)) {
+            if (pass_.loaded.contains(id) && !arrays_.holds(id))
                 text += fmt::format("const real2 w{} = {};\n", number_in(round, id), load(id));
         }
         const std::size_t root_count = round_roots(graph_, pass_, rounds_, round).size();
@@ -118,10 +103,7 @@ private:
             "MODE_PLACE(1);\n"
             "__global const real* u = state + (place + PARTNER_DISTANCE) * SPECIES;\n{}}}\n",
             line_statements(round, 'y'));
-        for (const NodeId id : nodes_[round]) {
-            if (arrays_.contains(id) && last_round_.at(id) == round)
-                free_arrays_.push_back(arrays_.extract(id).mapped());
-        }
+        arrays_.release_after(round);
         std::size_t root = 0;
         for (const NodeId id : own.stored) {
             const WorkField& field = pass_.stored.at(id);
@@ -130,21 +112,12 @@ private:
                                                           : "store_field(work + {} * FIELD_SIZE + place, r{});\n"),
                             field.slot, root++);
         }
-        const auto keep = [&] {
-            const std::size_t array = take_array();
+        const auto keep = [&](std::size_t array) {
             text += fmt::format("a{0}[e] = (real2)(r{1}.x, has_partner(first) ? r{1}.y : 0);\n", array, root++);
-            return array;
         };
-        for (const NodeId id : kept_by(own)) arrays_[id] = keep();
-        while (root < root_count) result_arrays_.push_back(keep());
+        for (const NodeId id : kept_by(own)) keep(arrays_.hold(id));
+        while (root < root_count) keep(result_arrays_.emplace_back(arrays_.take()));
         return text + "}\n";
-    }
-
-    [[nodiscard]] std::string transform_call(NodeId transform) const {
-        const SeriesPlace place = find_series(graph_, plan_.cut, plan_.routes[*pass_.route], transform);
-        return fmt::format("{{\nconst Series series = {{{}, {}, {}}};\n{}(a{}, worker, series, series_tables);\n}}\n",
-                           place.mode_weights, place.point_factors, place.mirror_shift,
-                           graph_[transform].op == Op::forward ? "to_modes" : "to_points", arrays_.at(transform));
     }
 
     /// A loop of its own, so that no load of the state has to wait for a store to it.
@@ -165,16 +138,14 @@ private:
     const FlowPass& pass_;
     const FlowStrand& rounds_;
     FormulaCode code_;
-    std::unordered_map<NodeId, std::size_t> arrays_;  ///< Of the values that are held now.
-    std::unordered_map<NodeId, std::size_t> last_round_;
-    std::vector<std::vector<NodeId>> nodes_;  ///< What each round computes or reads.
-    std::vector<std::size_t> free_arrays_, result_arrays_;
-    std::size_t array_count_ = 0;
+    HeldArrays arrays_;
+    std::vector<std::size_t> result_arrays_;
 };
 
 }  // namespace
 
 std::string pass_source(const Problem& problem, const Plan& plan, const FlowPass& pass) {
+    if (pass.route && plan.routes[*pass.route].lanes > 1) return lane_flow_source(problem, plan, pass);
     std::vector<FlowWriter> writers;
     writers.reserve(pass.strands.size());
     for (const FlowStrand& strand : pass.strands) writers.emplace_back(plan, pass, strand);
@@ -196,7 +167,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const FlowPass
     bodies.reserve(writers.size());
     for (FlowWriter& writer : writers) bodies.push_back(writer.body(unrolls));
     source.define("STRANDS", writers.size());
-    source.include({"flow"});
+    source.include({"modes", "flow"});
     source.function("FLOW_KERNEL", "PASS_OPENING;\nFLOW_OPENING;\nFLOW_GIVEN;\n" + dispatch_strands(bodies));
     return source.take();
 }

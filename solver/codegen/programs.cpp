@@ -94,6 +94,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LinePass
         source.include({"line_pass"});
     } else {
         source.define("GROUP_PAIRS", pass.item_pairs());
+        source.flag("ADDS_TO_LINES", true);
         source.add_stages(pass.shape, "lane_stage");
         source.include({"lane_block", "lane_pass"});
     }

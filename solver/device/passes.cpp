@@ -168,8 +168,7 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const FlowPass& pass) {
     Geometry geometry{pair_count(plan_.cut, no_axis)};
     if (pass.route) {
         const Route& route = plan_.routes[*pass.route];
-
-        geometry = {pair_count(plan_.cut, route.axis), route.shape->group_pairs,
+        geometry = {pair_count(plan_.cut, route.axis), route.shape->group_pairs * route.lanes,
                     route.shape->group_pairs * route.shape->threads};
     }
     geometry.layers = pass.strands.size();

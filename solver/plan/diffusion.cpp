@@ -1,24 +1,15 @@
 #include "solver/plan/diffusion.hpp"
 
+#include <algorithm>
 #include <cmath>
 
-#include <algorithm>
 #include "solver/model/taper.hpp"
+#include "solver/plan/lanes.hpp"
 #include "solver/plan/layout.hpp"
 #include "solver/plan/padded_gains.hpp"
 
 namespace dapple {
 namespace {
-
-/// The widest vectors with which a work-item's lines fit a thread's stack, and a core's own cache.
-std::size_t choose_lanes(const Planning& planning, const LinePass& pass) {
-    constexpr std::size_t least = 4, most = 16, budget = std::size_t{1} << 20;
-    if (!pass.shape.is_serial || planning.limits.vector_bytes == 0 || planning.problem.grid.dimensions == 1) return 1;
-    const std::size_t lines = planning.problem.species.size() * (pass.diffusion.axis == 2 ? 2 : 1) + 1;
-    std::size_t lanes = std::clamp(planning.limits.vector_bytes / planning.real_size(), least, most);
-    while (lanes * lines * pass.shape.length * 2 * planning.real_size() > budget) lanes /= 2;
-    return lanes < least ? 1 : lanes;
-}
 
 std::optional<LineShape> diffusion_shape(const Planning& planning, const Grid& lines, std::size_t axis) {
     if (!planning.options.fuse) return std::nullopt;
@@ -46,7 +37,8 @@ LinePass plan_fused(Planning& planning, AxisDiffusion diffusion, const LineShape
     const BufferId twiddles = plan.add_buffer("tables", shape.twiddle_count() * 2 * planning.real_size());
 
     LinePass pass{std::move(diffusion), shape, twiddles, reacts};
-    pass.lanes = choose_lanes(planning, pass);
+    const std::size_t lines = problem.species.size() * (pass.diffusion.axis == 2 ? 2 : 1) + 1;
+    pass.lanes = choose_lanes(planning, shape, lines * shape.length);
     pass.species_loop = choose_species_loop(planning, pass);
 
     std::vector<NodeId> roots = plan.reaction.rates;

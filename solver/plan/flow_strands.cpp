@@ -34,6 +34,26 @@ std::vector<std::vector<NodeId>> nodes_by_round(const Graph& graph, const FlowPa
     return nodes;
 }
 
+HeldArrays::HeldArrays(const Graph& graph, const FlowPass& pass, const FlowStrand& strand)
+    : nodes_(nodes_by_round(graph, pass, strand)) {
+    for (std::size_t round = 0; round < nodes_.size(); ++round) {
+        for (const NodeId id : nodes_[round]) last_round_[id] = round;
+    }
+}
+
+std::size_t HeldArrays::take() {
+    if (free_.empty()) return count_++;
+    const std::size_t array = free_.back();
+    free_.pop_back();
+    return array;
+}
+
+void HeldArrays::release_after(std::size_t round) {
+    for (const NodeId id : nodes_[round]) {
+        if (holds(id) && last_round_.at(id) == round) free_.push_back(held_.extract(id).mapped());
+    }
+}
+
 void separate_strands(const Graph& graph, FlowPass& pass) {
     const FlowStrand whole = std::exchange(pass.strands, {}).front();
     std::vector<NodeId> roots;

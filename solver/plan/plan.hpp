@@ -94,6 +94,7 @@ struct Route {
     LibraryChunks chunks;
     std::vector<NodeId> series;  ///< One transform of each kind; their tables lie in this order.
     BufferId series_tables = 0;
+    std::size_t lanes = 1;  ///< Above 1, a work-item takes so many pairs as vectors; see kernels/lane_flow.cl.
 };
 
 /// A value that a flow leaves behind.

@@ -6,6 +6,7 @@
 #include "solver/plan/flow_builder.hpp"
 #include "solver/plan/flow_schedule.hpp"
 #include "solver/plan/footprints.hpp"
+#include "solver/plan/lanes.hpp"
 #include "solver/plan/layout.hpp"
 #include "solver/plan/mode_tables.hpp"
 #include "solver/plan/observation.hpp"
@@ -45,6 +46,7 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
     plan.initial = plan_assignments(planning, initial);
     for (const Event& event : problem.events) plan.events.push_back(plan_assignments(planning, event.assignments));
     plan.observation = plan_observation(planning);
+    plan_route_lanes(planning);
     plan_footprints(planning);
     return std::move(plan);
 }

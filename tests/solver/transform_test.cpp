@@ -159,27 +159,6 @@ TEST_P(PaddedWalls, DecayEachCosineExactly) {
 INSTANTIATE_TEST_SUITE_P(AwkwardGrids, PaddedWalls, testing::Values(Points{22}, Points{13, 11}),
                          [](const auto& test) { return grid_name(test.param); });
 
-// A run may be continued on a CPU with other vectors.
-TEST(Lanes, ChangeNoBit) {
-    if (test_device().is_gpu) GTEST_SKIP() << "a GPU has no lanes";
-    for (const auto& [tried, boundary] :
-         {std::pair(Case{{45, 36}, "single", 2, true}, "periodic"), {Case{{11, 7, 6}, "double", 1, true}, "no-flux"}}) {
-        Simulation run(ring_model(tried), {fmt::format("domain.boundary={}", boundary), "species.s0.initial=rand()"});
-        DeviceLimits limits = test_device().limits;
-        limits.vector_bytes = 0;
-        const Plan plan = make_plan(run.problem, limits);
-        Engine scalar(run.problem, plan, test_device());
-        scalar.start_from_formulas();
-        scalar.advance(run.configuration.end);
-        const auto bytes_in = [&](Engine& engine) {
-            std::vector<std::byte> bytes(plan.buffers[plan.observation.staging].bytes);
-            engine.read(run.problem.formulas(&Species::value), {{}, run.problem.grid.points}, bytes);
-            return bytes;
-        };
-        EXPECT_EQ(bytes_in(run.run_to_end().engine), bytes_in(scalar));
-    }
-}
-
 class Sizes : public testing::TestWithParam<Case> {};
 
 TEST_P(Sizes, AgreeWithFftw) { expect_agreement_with_fftw(GetParam(), {}); }

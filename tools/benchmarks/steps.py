@@ -1,6 +1,7 @@
 """Time per step against a peer, which must reach the same fields.
 
-On an NVIDIA GPU the peer of strang is cuFFT in a CUDA graph, and that of etdrk4 is jitted JAX. On a CPU it is FFTW.
+On an NVIDIA GPU the peer of strang is cuFFT in a CUDA graph, and that of etdrk4 is jitted JAX. On a CPU FFTW
+replaces cuFFT.
 """
 
 import argparse
@@ -23,7 +24,10 @@ GPU_CASES = [
     *(f"{grid}:etdrk4" for grid in ("256x256", "1024x1024", "4096x4096", "256x256x256")),
     "1024x1024:cahn-hilliard",
 ]
-CPU_CASES = ["512x512", "128x128x128", "512x512:double", "128x128x128:double"]
+CPU_CASES = [
+    *(f"{grid}:{word}" for word in ("single", "double", "etdrk4") for grid in ("512x512", "128x128x128")),
+    "512x512:cahn-hilliard",
+]
 COMPARED_STEPS = 100
 # Of the root-mean-square difference. Where a spot is about to live or die, rounding grows a thousandfold.
 TOLERANCE = {"single": 1e-4, "double": 1e-10}
