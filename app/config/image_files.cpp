@@ -7,6 +7,7 @@
 #include <vtkDataArraySelection.h>
 #include <vtkImageData.h>
 #include <vtkInformation.h>
+#include <vtkInformationVector.h>
 #include <vtkLogger.h>
 #include <vtkNew.h>
 #include <vtkPointData.h>
@@ -16,6 +17,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <set>
 
 #include "app/vtk_turn.hpp"
 
@@ -56,7 +58,7 @@ double grey_level(png_const_bytep pixel) {
     return green + 0.2126 * (channel(0) - green) + 0.0722 * (channel(2) - green);  // Rec. 709 luma
 }
 
-/// One array of a .vti file, a box at a time.
+/// One array of a .vti file, by boxes that are contiguous in it.
 class VtiReader {
 public:
     VtiReader(const Path& path, const std::optional<std::string>& array) {
@@ -80,19 +82,16 @@ public:
     }
 
     std::vector<double> read(const Box& box) {
-        std::array<int, 6> wanted{};
-        for (std::size_t axis = 0; axis < 3; ++axis) {
-            wanted.at(2 * axis) = extent_.at(2 * axis) + static_cast<int>(box.first.at(axis));
-            wanted.at(2 * axis + 1) =
-                wanted.at(2 * axis) + static_cast<int>(box.extent.at(axis)) - 1 + extra_point(axis);
-        }
-        vtkDataArray* array = load(wanted)[is_cell_data_ ? 1 : 0]->GetArray(name_.c_str());
-        std::vector<double> values(volume(box.extent));
+        // VTK 9.1 garbles a part of an array of bits.
+        const Box loaded = is_bits_ ? Box{{}, points()} : box;
+        vtkDataArray* array = load(loaded);
         if (array == nullptr || array->GetNumberOfComponents() != 1 ||
-            static_cast<std::size_t>(array->GetNumberOfTuples()) != values.size()) {
+            static_cast<std::size_t>(array->GetNumberOfTuples()) != volume(loaded.extent)) {
             throw InputError("does not hold one number for each point in that array");
         }
-        for (std::size_t i = 0; i < values.size(); ++i) values[i] = array->GetTuple1(static_cast<vtkIdType>(i));
+        std::vector<double> values(volume(box.extent));
+        const std::size_t first = is_bits_ ? flat_index(box.first, loaded.extent) : 0;
+        for (std::size_t i = 0; i < values.size(); ++i) values[i] = array->GetTuple1(static_cast<vtkIdType>(first + i));
         return values;
     }
 
@@ -107,42 +106,51 @@ private:
         return is_cell_data_ && extent_.at(2 * axis + 1) > extent_.at(2 * axis) ? 1 : 0;
     }
 
-    /// The point data and the cell data.
-    std::array<vtkFieldData*, 2> load(const std::array<int, 6>& extent) {
-        reader_->vtkAlgorithm::UpdateExtent(extent.data());
+    vtkDataArray* load(const Box& box) {
+        std::array<int, 6> wanted{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            wanted.at(2 * axis) = extent_.at(2 * axis) + static_cast<int>(box.first.at(axis));
+            wanted.at(2 * axis + 1) =
+                wanted.at(2 * axis) + static_cast<int>(box.extent.at(axis)) - 1 + extra_point(axis);
+        }
+        reader_->vtkAlgorithm::UpdateExtent(wanted.data());
         check();
-        return {reader_->GetOutput()->GetPointData(), reader_->GetOutput()->GetCellData()};
+        vtkImageData* image = reader_->GetOutput();
+        return is_cell_data_ ? image->GetCellData()->GetArray(name_.c_str())
+                             : image->GetPointData()->GetArray(name_.c_str());
     }
 
-    /// One cell shows which arrays hold numbers.
+    /// No other array is ever read: VTK 9.1 crashes on a part of an array of strings.
     void select(const std::optional<std::string>& array) {
-        std::array<int, 6> corner = extent_;
-        for (std::size_t low = 0; low < 6; low += 2)
-            corner.at(low + 1) = corner.at(low + 1) > corner.at(low) ? corner.at(low) + 1 : corner.at(low + 1);
         std::vector<std::string> names;
-        std::size_t matches = 0;
-        for (vtkFieldData* data : load(corner)) {
-            for (int i = 0; i < data->GetNumberOfArrays(); ++i) {
-                if (data->GetArray(i) == nullptr || data->GetArrayName(i) == nullptr) continue;
-                names.emplace_back(data->GetArrayName(i));
-                if (array.value_or(names.back()) != names.back()) continue;
-                ++matches;
-                name_ = names.back();
-                is_cell_data_ = data == reader_->GetOutput()->GetCellData();
+        std::set<std::pair<std::string, bool>> matches;
+        for (const bool of_cells : {false, true}) {
+            vtkInformationVector* arrays = reader_->GetOutputInformation(0)->Get(
+                of_cells ? vtkDataObject::CELL_DATA_VECTOR() : vtkDataObject::POINT_DATA_VECTOR());
+            for (int i = 0; arrays != nullptr && i < arrays->GetNumberOfInformationObjects(); ++i) {
+                const char* name = arrays->GetInformationObject(i)->Get(vtkDataObject::FIELD_NAME());
+                const int type = arrays->GetInformationObject(i)->Get(vtkDataObject::FIELD_ARRAY_TYPE());
+                if (name == nullptr || type == VTK_STRING) continue;
+                names.emplace_back(name);
+                if (array.value_or(name) != name) continue;
+                matches.emplace(name, of_cells);
+                is_bits_ = type == VTK_BIT;
             }
         }
-        if (matches != 1) throw InputError(fmt::format("needs 'array' to name one of: {}", fmt::join(names, ", ")));
-        for (auto* selection : {reader_->GetPointDataArraySelection(), reader_->GetCellDataArraySelection()}) {
-            selection->DisableAllArrays();
-            selection->EnableArray(name_.c_str());
-        }
+        if (matches.size() != 1)
+            throw InputError(fmt::format("needs 'array' to name one of: {}", fmt::join(names, ", ")));
+        std::tie(name_, is_cell_data_) = *matches.begin();
+        reader_->GetPointDataArraySelection()->DisableAllArrays();
+        reader_->GetCellDataArraySelection()->DisableAllArrays();
+        (is_cell_data_ ? reader_->GetCellDataArraySelection() : reader_->GetPointDataArraySelection())
+            ->EnableArray(name_.c_str());
     }
 
     vtkNew<vtkStringOutputWindow> messages_;
     vtkNew<vtkXMLImageDataReader> reader_;
     std::array<int, 6> extent_{};  ///< The first and the last point along each axis.
     std::string name_;
-    bool is_cell_data_ = false;
+    bool is_cell_data_ = false, is_bits_ = false;
 };
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <vtkImageData.h>
 #include <vtkNew.h>
 #include <vtkPointData.h>
+#include <vtkSmartPointer.h>
+#include <vtkStringArray.h>
 #include <vtkXMLImageDataWriter.h>
 
 #include "tests/support/simulation.hpp"
@@ -18,25 +20,31 @@ struct VtiKind {
     Index3 points;
     bool is_cell_data;
     int mode, pieces;
+    int type = VTK_FLOAT;
 };
 
-/// Writes the array "wanted" beside another, and returns its values.
+/// Writes the array "wanted" beside other numbers and strings, and returns its values.
 Field write_image(const Path& path, const VtiKind& kind) {
     vtkNew<vtkImageData> image;
     const auto last = [&](std::size_t axis) {
         return static_cast<int>(kind.points[axis]) - (kind.is_cell_data && kind.points[axis] > 1 ? 0 : 1);
     };
     image->SetExtent(-3, last(0) - 3, 5, last(1) + 5, 1, last(2) + 1);
-    vtkNew<vtkFloatArray> wanted, other;
+    const auto wanted = vtk::TakeSmartPointer(vtkDataArray::CreateDataArray(kind.type));
+    vtkNew<vtkFloatArray> other;
+    vtkNew<vtkStringArray> labels;
+    labels->SetName("labels");
+    labels->SetNumberOfValues(static_cast<vtkIdType>(volume(kind.points)));
     wanted->SetName("wanted");
     other->SetName("other");
     Field values;
     for (std::size_t i = 0; i < volume(kind.points); ++i) {
-        wanted->InsertNextValue(static_cast<float>(values.emplace_back(i % 1009)));
+        wanted->InsertNextTuple1(values.emplace_back(i % 1009 % (kind.type == VTK_BIT ? 2 : 1009)));
         other->InsertNextValue(0);
     }
     vtkFieldData* data = image->GetPointData();
     if (kind.is_cell_data) data = image->GetCellData();
+    if (kind.pieces == 1 && kind.points[1] < 100) data->AddArray(labels);
     data->AddArray(other);
     data->AddArray(wanted);
     vtkNew<vtkXMLImageDataWriter> writer;
@@ -56,6 +64,8 @@ TEST(ImageFiles, GiveEveryKindOfVtiWhole) {
                                 {{1500, 1450, 1}, true, vtkXMLWriter::Appended, 1},
                                 {{1500, 1450, 1}, false, vtkXMLWriter::Ascii, 1},
                                 {{2'200'000, 1, 1}, true, vtkXMLWriter::Appended, 1},
+                                {{1501, 1450, 1}, false, vtkXMLWriter::Binary, 1, VTK_BIT},
+                                {{9, 8, 7}, false, vtkXMLWriter::Ascii, 1},
                                 {{9, 8, 7}, false, vtkXMLWriter::Binary, 3}}) {
         const Field values = write_image(path, kind);
         const Samples samples = read_vti(path, "wanted", values.size());
