@@ -9,6 +9,7 @@ typedef struct {
     uint x[LANES], y[LANES], z[LANES];
     size_t places[LANES];
     size_t table_lines[2][LANES];  // only a flow along y sets them
+    Lanes inside;                  // 0 where both lines are padding, as along z in the last row of an odd count
     Lanes paired;                  // 0 where the second line is padding
 } Block;
 
@@ -27,10 +28,10 @@ INLINE Point point_in_lane(const Block* block, int lane, int line, int distance)
         _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int lane = 0; lane < LANES; ++lane)
 #define IN_LANE(z) ((real*)&(z))[line * LANES + lane]
 
-INLINE bool is_finite(const Complex* u, int count, Lanes paired) {
+INLINE bool is_finite(const Complex* u, int count, const Block* block) {
     Complex zero = make_complex(0, 0);  // stays zero unless it meets an infinity or a NaN
     for (int e = 0; e < count; ++e) zero = plus(zero, scaled(0, u[e]));
-    return all(zero.x == 0 && (paired == 0 || zero.y == 0));
+    return all(block->inside == 0 || (zero.x == 0 && (block->paired == 0 || zero.y == 0)));
 }
 
 // A lane with no lines repeats another, and stores the same values. Returns false if none has any.
@@ -43,6 +44,7 @@ INLINE bool find_block(Block* block, size_t first_pair) {
             pair_origin(first_pair + (has_pair(first_pair + lane * TILE_PAIRS) ? lane : repeated) * TILE_PAIRS);
         block->x[lane] = origin.x, block->y[lane] = origin.y, block->z[lane] = origin.z;
         block->places[lane] = place_of(origin);
+        ((real*)&block->inside)[lane] = is_inside(origin);
         ((real*)&block->paired)[lane] = has_partner(origin);
     }
     return true;

@@ -54,7 +54,7 @@ INLINE void find_table_lines(Block* block) {
 
 // `fault` gets the half step that closes the step, or 0 in an event.
 OUT_OF_LINE void check_stretch(const Complex* u, const Block* block, int first, __global int* fault, int half_step) {
-    if (!is_finite(u, STRETCH_COUNT, block->paired)) atomic_min(fault, half_step + half_step % 2);
+    if (!is_finite(u, STRETCH_COUNT, block)) atomic_min(fault, half_step + half_step % 2);
 }
 
 #define FLOW_KERNEL __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void flow_pass(PASS_ARGUMENTS(restrict))

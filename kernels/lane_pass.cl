@@ -65,7 +65,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void line_pass(PASS_ARGU
             react_lanes(u[0], &block, half_step, given);
             if (!closes_a_step(half_step)) continue;
             KEEP_LOOP for (int s = 0; s < SPECIES; ++s) {
-                if (!is_finite(u[0][s], LINE_POINTS, block.paired)) atomic_min(faults + s, half_step);
+                if (!is_finite(u[0][s], LINE_POINTS, &block)) atomic_min(faults + s, half_step);
             }
         }
         if (turn == span.y) break;

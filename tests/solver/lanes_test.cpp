@@ -90,5 +90,11 @@ TEST(Divergence, IsFoundInTheLastPointOfALine) {
                 testing::ThrowsMessage<Divergence>(testing::HasSubstr("species v stopped being finite at t = 2 ")));
 }
 
+TEST(Divergence, IsNotRaisedByLinesThatAreOnlyPadding) {
+    Simulation run("species: {u: {rate: -ddz(u)/u, initial: 2}}\ntime: {dt: 0.5, steps: 2, scheme: etdrk2}\n" +
+                   unit_domain({5, 7, 4}));
+    EXPECT_LT(distance(run.run_to_end().field("u"), Field(140, 2)), 1e-14);
+}
+
 }  // namespace
 }  // namespace dapple::test
