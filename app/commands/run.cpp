@@ -173,7 +173,6 @@ private:
         // One slab can fill while a frame and a checkpoint of the same step are written.
         const std::vector slabs{engine.allocate_slab(), engine.allocate_slab(), engine.allocate_slab()};
         load_state(engine, start, placement.plan, slabs[0]);
-        engine.read({configuration.problem.species[0].value}, {{}, {1, 1, 1}}, slabs[0]);  // loads the last kernel
 
         starting_.end();
         restart.reset();

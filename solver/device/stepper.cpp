@@ -23,6 +23,8 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Sea
 void Stepper::prepare() {
     observer_.store_inputs();
     launcher_.warm_up();
+    std::array<std::byte, sizeof(double)> value{};
+    observer_.read({problem_.species[0].value}, {}, value);  // a driver loads each kernel at its first launch
 }
 
 void Stepper::start_from_formulas() {
