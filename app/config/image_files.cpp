@@ -90,8 +90,8 @@ public:
             throw InputError("does not hold one number for each point in that array");
         }
         std::vector<double> values(volume(box.extent));
-        const std::size_t first = is_bits_ ? flat_index(box.first, loaded.extent) : 0;
-        for (std::size_t i = 0; i < values.size(); ++i) values[i] = array->GetTuple1(static_cast<vtkIdType>(first + i));
+        auto next = static_cast<vtkIdType>(is_bits_ ? flat_index(box.first, loaded.extent) : 0);
+        for (double& value : values) value = array->GetTuple1(next++);
         return values;
     }
 
