@@ -46,7 +46,9 @@ def test_a_failure_of_any_call_is_recovered_or_exits_4(tmp_path, points, scheme,
     calls = opencl_calls(work)
     expected = work.results()
     outcomes = set()
-    for number in range(1, len(calls) + 1, stride * STRIDE):
+    # Each kind of call fails at least once, so a wide stride cannot miss all those that a run survives.
+    last_of_kind = {name: number for number, (name, _) in enumerate(calls, 1)}
+    for number in sorted({*range(1, len(calls) + 1, stride * STRIDE), *last_of_kind.values()}):
         shutil.rmtree(work.directory)
         shutil.copytree(stopped, work.directory)
         name = calls[number - 1][0]
