@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "solver/device/opencl.hpp"
+#include "solver/device/launch_gate.hpp"
 
 namespace dapple {
 
@@ -18,6 +18,7 @@ public:
     const cl::Device device;
     const cl::Context context;
     const cl::CommandQueue queue;
+    const LaunchGate gate{device, queue};  ///< For every kernel on the queue.
 
 private:
     std::map<std::string, cl::Program> programs_;

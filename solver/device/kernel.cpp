@@ -1,5 +1,7 @@
 #include "solver/device/kernel.hpp"
 
+#include <algorithm>
+
 namespace dapple {
 
 Kernel::Kernel(const Context& context, const cl::Program& program, const char* name,
@@ -21,14 +23,15 @@ void Kernel::launch(Site site, Range items, std::size_t group_size, std::size_t 
     }
     bound_shard_ = site.shard;
     const std::size_t count = divide_up(items.count, group_size) * group_size;
-    if (!context_.is_sharded) {
-        context_.queue.enqueueNDRangeKernel(kernel_, cl::NullRange, {count, layers, site.members}, {group_size, 1, 1});
-        return;
-    }
-    // See kernels/shard.cl. The flush lets this device start while the host turns to the next.
-    const std::size_t third = 1 + 2 * site.shard + static_cast<std::size_t>(site.side);
-    context_.queue.enqueueNDRangeKernel(kernel_, {items.first, 0, third}, {count, layers, 1}, {group_size, 1, 1});
-    context_.queue.flush();
+    const std::size_t third = 1 + 2 * site.shard + static_cast<std::size_t>(site.side);  // see kernels/shard.cl
+    const cl::NDRange offset = context_.is_sharded ? cl::NDRange{items.first, 0, third} : cl::NullRange;
+    const std::size_t width = std::max(count, layers);  // as PoCL 3.1 counts it
+    context_.connection->gate.admit(width > widest_, [&] {
+        context_.queue.enqueueNDRangeKernel(kernel_, offset, {count, layers, site.members}, {group_size, 1, 1});
+    });
+    widest_ = std::max(widest_, width);
+    // This device can start while the host turns to the next.
+    if (context_.is_sharded) context_.queue.flush();
 }
 
 }  // namespace dapple

@@ -39,6 +39,7 @@ private:
     cl::Kernel kernel_;
     std::array<std::optional<BufferId>, most_arguments> buffers_;
     std::size_t bound_shard_;
+    std::size_t widest_ = 0;
 };
 
 }  // namespace dapple

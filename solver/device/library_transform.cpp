@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #define VKFFT_BACKEND 3  // OpenCL
 #include <vkFFT.h>
 
@@ -30,7 +32,8 @@ struct LibraryTransform::State {
 LibraryTransform::LibraryTransform(const Context& context, std::size_t length, std::size_t line_count,
                                    const cl::Buffer& lines, const cl::Buffer& workspace)
     : state_(new State{context.device(), context.context(), context.queue(), lines(), workspace(),
-                       lines.getInfo<CL_MEM_SIZE>(), workspace.getInfo<CL_MEM_SIZE>(), VkFFTApplication{}}) {
+                       lines.getInfo<CL_MEM_SIZE>(), workspace.getInfo<CL_MEM_SIZE>(), VkFFTApplication{}}),
+      gate_(context.connection->gate) {
     VkFFTConfiguration configuration{};
     configuration.FFTdim = 1;
     configuration.size[0] = length;
@@ -50,10 +53,11 @@ LibraryTransform::LibraryTransform(const Context& context, std::size_t length, s
 
 LibraryTransform::~LibraryTransform() { deleteVkFFT(&state_->application); }
 
-void LibraryTransform::enqueue(int direction) {
+void LibraryTransform::enqueue(int direction, bool& has_run) {
     VkFFTLaunchParams launch{};
     launch.commandQueue = &state_->queue;
-    check(VkFFTAppend(&state_->application, direction, &launch), "launch");
+    gate_.admit(!std::exchange(has_run, true),
+                [&] { check(VkFFTAppend(&state_->application, direction, &launch), "launch"); });
 }
 
 }  // namespace dapple

@@ -16,14 +16,16 @@ public:
     LibraryTransform(const LibraryTransform&) = delete;
     LibraryTransform& operator=(const LibraryTransform&) = delete;
 
-    void forward() { enqueue(-1); }
-    void inverse() { enqueue(1); }
+    void forward() { enqueue(-1, has_run_forward_); }
+    void inverse() { enqueue(1, has_run_inverse_); }
 
 private:
-    void enqueue(int direction);
+    void enqueue(int direction, bool& has_run);
 
     struct State;
     std::unique_ptr<State> state_;
+    const LaunchGate& gate_;
+    bool has_run_forward_ = false, has_run_inverse_ = false;
 };
 
 }  // namespace dapple
