@@ -41,7 +41,7 @@ INLINE uint group_in_strand(void) {
 
 #define FLOW_KERNEL __kernel WORKER_GROUP void flow_pass(WORKER_ARGUMENTS)
 #define FLOW_OPENING                                                       \
-    __local Cell cells[GROUP_PAIRS * LINE_CELLS];                          \
+    __local Cell cells[FIELD_CELLS];                                       \
     const Worker worker = make_worker(group_in_strand(), cells, twiddles); \
     const Point first = along_line(pair_origin(worker.pair), worker.thread)
 #define EACH_HELD OVER_POINTS for (int e = 0; e < HELD_POINTS; ++e) if (owns(worker, e))
@@ -49,6 +49,7 @@ INLINE uint group_in_strand(void) {
 #define HELD_PLACE held_place(first, e)
 
 #define MODE_PLACE(line) held_table_place(line ? partner_of(first) : first, e)
+#define HELD_WEIGHTS(table) (real2)((table)[MODE_PLACE(0)], (table)[MODE_PLACE(1)])
 
 // Where all work-items are on one side of the middle, this leaves the compiler a base address and constants.
 INLINE size_t held_table_place(Point first, int e) {

@@ -1,4 +1,4 @@
-// The operations of the formula language; solver/formula/operations.cpp computes the same on the host.
+// The operations of the formula language, with elementary.cl; solver/formula/operations.cpp has the host's.
 
 #define TRUTH(condition) ((condition) ? REAL(1.0) : REAL(0.0))
 
@@ -27,16 +27,12 @@
 #define op_atan2 atan2
 #define op_sinh sinh
 #define op_cosh cosh
-#define op_tanh tanh
-#define op_exp exp
-#define op_log log
 #define op_log10 log10
 #define op_sqrt sqrt
 #define op_abs fabs
 #define op_floor floor
 #define op_hypot hypot
 #define op_erf erf
-#define op_pow pow
 
 INLINE real op_sign(real a) { return a != a ? a : TRUTH(a > 0) - TRUTH(a < 0); }
 INLINE real op_min(real a, real b) { return a < b || a != a ? a : b; }

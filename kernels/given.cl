@@ -21,6 +21,7 @@ typedef struct {
     const uint8 offsets = scalars.hi;         \
     PASS_POINTERS
 
+#define TABLE_QUALIFIER restrict
 #define POINTWISE_GROUP __attribute__((reqd_work_group_size(POINTWISE_ITEMS, 1, 1)))
 
 // In a batch, the third index of a launch names the member.

@@ -1,8 +1,9 @@
-// How a work-group shares its lines. Needs SERIAL, THREADS, GROUP_PAIRS, PAD_PERIOD, LINE_CELLS and EXCHANGE_PARTS.
+// How a work-group shares its lines. Needs SERIAL, THREADS, GROUP_PAIRS, ABREAST, PAD_PERIOD, LINE_CELLS and
+// EXCHANGE_PARTS.
 //
-// THREADS work-items transform one pair of lines, and exchange values through cells of local memory. Where whole
-// complex numbers would not fit, real and imaginary parts take turns. In the SERIAL shape one work-item holds the
-// whole pair, and there is no exchange and no barrier.
+// THREADS work-items transform one pair of lines, of ABREAST fields at once, and exchange values through cells of local
+// memory. Where whole complex numbers would not fit, real and imaginary parts take turns. In the SERIAL shape one
+// work-item holds the whole pair, and there is no exchange and no barrier.
 
 #if SERIAL
 #define OVER_HELD KEEP_LOOP
@@ -18,6 +19,7 @@ typedef real Cell;
 
 // Neighbouring work-items take neighbouring addresses: points of one line along x, else the same point of many lines.
 #define CELL_STRIDE (AXIS == 0 ? 1 : GROUP_PAIRS)
+#define FIELD_CELLS (GROUP_PAIRS * LINE_CELLS)
 
 #define WORKER_GROUP __attribute__((reqd_work_group_size(THREADS * GROUP_PAIRS, 1, 1)))
 

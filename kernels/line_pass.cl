@@ -13,29 +13,41 @@ INLINE void remove_mean(real2* z, Worker worker) {
     }
 }
 
-// Adds the transformed change, not the transformed field, so that rounding scales with the change.
-// `gains` lie as [place][thread].
-INLINE void diffuse(real2* u, bool paired, Worker worker, __global const Gain* gains) {
-    real2 z[HELD_MOST];
-    OVER_HELD for (int e = HELD_POINTS; e < HELD_MOST; ++e) z[e] = 0;
-    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) z[e] = (real2)(u[e].x, paired ? u[e].y : 0);
-    if (LINE_POINTS < LENGTH) remove_mean(z, worker);
-    forward_0(z, worker);
+// `gains` lie as [place][thread]. The result is swapped, for the inverse.
+INLINE void apply_gains(real2* z, Worker worker, __global const Gain* gains) {
 #if GAIN_WIDTH == 4
     mix_mirrored(z, worker, true, true, 0, gains, true, 0);
     OVER_HELD for (int e = 0; e < HELD_MODES; ++e) z[e] = z[e].yx;
 #else
     OVER_HELD for (int e = 0; e < HELD_MODES; ++e) z[e] = apply_gain(z[e], (gains + worker.thread)[e * THREADS]).yx;
 #endif
-    inverse_0(z, worker);
-    if (LINE_POINTS < LENGTH) remove_mean(z, worker);
-    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) u[e] += z[e].yx;
+}
+
+// Takes ABREAST species. Adds the transformed change, not the transformed field, so that rounding scales with the
+// change.
+INLINE void diffuse(real2 (*u)[HELD_POINTS], bool paired, Worker worker, __global const Gain* gains) {
+    real2 lines[ABREAST * HELD_MOST];
+    UNROLL for (int s = 0; s < ABREAST; ++s) {
+        real2* z = lines + s * HELD_MOST;
+        OVER_HELD for (int e = HELD_POINTS; e < HELD_MOST; ++e) z[e] = 0;
+        OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) z[e] = (real2)(u[s][e].x, paired ? u[s][e].y : 0);
+        if (LINE_POINTS < LENGTH) remove_mean(z, worker);
+    }
+    forward_0(lines, worker);
+    UNROLL for (int s = 0; s < ABREAST; ++s)
+        apply_gains(lines + s * HELD_MOST, worker, gains + s * HELD_MODES * THREADS);
+    inverse_0(lines, worker);
+    UNROLL for (int s = 0; s < ABREAST; ++s) {
+        real2* z = lines + s * HELD_MOST;
+        if (LINE_POINTS < LENGTH) remove_mean(z, worker);
+        OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) u[s][e] += z[e].yx;
+    }
 }
 
 INLINE void diffuse_in_rotation(real2 (*u)[HELD_POINTS], bool paired, Worker worker, __global const Gain* gains) {
     KEEP_LOOP for (int s = 0, d = 0; s < SPECIES; ++s) {
         if (DIFFUSING_COUNT == SPECIES || (d < DIFFUSING_COUNT && diffusing_species[d] == s))
-            diffuse(u[0], paired, worker, gains + d++ * HELD_MODES * THREADS);
+            diffuse(u, paired, worker, gains + d++ * HELD_MODES * THREADS);
         UNROLL for (int e = 0; e < HELD_POINTS; ++e) {
             const real2 first = u[0][e];
             UNROLL for (int next = 1; next < SPECIES; ++next) u[next - 1][e] = u[next][e];
@@ -68,14 +80,14 @@ INLINE bool is_finite(const real2* u, bool paired, Worker worker) {
 
 // With at most 128 registers for each of 256 work-items, a second group computes while the first waits for memory.
 #if defined LIMITS_REGISTERS && !DOUBLE_PRECISION && GAIN_WIDTH < 4 && THREADS * GROUP_PAIRS == 256 && \
-    SPECIES * HELD_POINTS + HELD_MOST <= 48
+    SPECIES * HELD_POINTS + ABREAST * HELD_MOST <= 48
 #undef WORKER_GROUP
 #define WORKER_GROUP
 #endif
 
 __kernel WORKER_GROUP void line_pass(WORKER_ARGUMENTS) {
     PASS_OPENING;
-    __local Cell cells[GROUP_PAIRS * LINE_CELLS];
+    __local Cell cells[ABREAST * FIELD_CELLS];
     const Worker worker = make_worker(get_group_id(0), cells, twiddles);
     const Point first = along_line(pair_origin(worker.pair), worker.thread);
     const bool paired = has_partner(first);
@@ -106,8 +118,8 @@ __kernel WORKER_GROUP void line_pass(WORKER_ARGUMENTS) {
 #if ROTATES
         diffuse_in_rotation(u, paired, worker, gains);
 #else
-        OVER_SPECIES for (int d = 0; d < DIFFUSING_COUNT; ++d) {
-            diffuse(u[diffusing_species[d]], paired, worker, gains + d * HELD_MODES * THREADS);
+        OVER_SPECIES for (int d = 0; d < DIFFUSING_COUNT; d += ABREAST) {
+            diffuse(u + diffusing_species[d], paired, worker, gains + d * HELD_MODES * THREADS);
         }
 #endif
     }

@@ -1,7 +1,7 @@
 // A stage of the transform of one pair of lines, included after each stage.cl.
 //
 // A work-item takes butterflies thread, thread + THREADS, ..., and holds their points in z[0], z[1], ...;
-// in the SERIAL shape z is the line itself.
+// in the SERIAL shape z is the line itself. Fields that go abreast lie HELD_MOST apart in z.
 
 #define BUTTERFLIES (LENGTH / RADIX)
 #define SHARE ((BUTTERFLIES + THREADS - 1) / THREADS)
@@ -13,20 +13,25 @@ INLINE bool STAGE(holds)(Worker worker, int e) {
 INLINE int STAGE(place)(int b, int q) { return SERIAL ? b / STRIDE * BLOCK + b % STRIDE + q * STRIDE : b * RADIX + q; }
 
 #if !SERIAL
-INLINE __local Cell* STAGE(cell)(Worker worker, int e) {
+INLINE __local Cell* STAGE(cell)(Worker worker, int field, int e) {
     const uint butterfly = worker.thread + e / RADIX * THREADS;
-    return worker.cells + cell_of(butterfly / STRIDE * BLOCK + butterfly % STRIDE) + cell_of(e % RADIX * STRIDE);
+    return worker.cells + cell_of(butterfly / STRIDE * BLOCK + butterfly % STRIDE) + cell_of(e % RADIX * STRIDE) +
+           field * FIELD_CELLS;
 }
 
 INLINE void STAGE(put)(const real2* z, Worker worker, int part) {
-    UNROLL for (int e = 0; e < SHARE * RADIX; ++e) {
-        if (STAGE(holds)(worker, e)) *STAGE(cell)(worker, e) = part_of(z[e], part);
+    UNROLL for (int field = 0; field < ABREAST; ++field, z += HELD_MOST) {
+        UNROLL for (int e = 0; e < SHARE * RADIX; ++e) {
+            if (STAGE(holds)(worker, e)) *STAGE(cell)(worker, field, e) = part_of(z[e], part);
+        }
     }
 }
 
 INLINE void STAGE(take)(real2* z, Worker worker, int part) {
-    UNROLL for (int e = 0; e < SHARE * RADIX; ++e) {
-        if (STAGE(holds)(worker, e)) z[e] = with_part(z[e], part, *STAGE(cell)(worker, e));
+    UNROLL for (int field = 0; field < ABREAST; ++field, z += HELD_MOST) {
+        UNROLL for (int e = 0; e < SHARE * RADIX; ++e) {
+            if (STAGE(holds)(worker, e)) z[e] = with_part(z[e], part, *STAGE(cell)(worker, field, e));
+        }
     }
 }
 #endif
@@ -46,12 +51,14 @@ INLINE void STAGE(butterflies)(real2* z, Worker worker, bool is_forward) {
     UNROLL for (int b = 0; b < SHARE; ++b) STAGE(fetch_own)(w[b], worker, b, is_forward);
     if (HAS_TWIDDLES(is_forward)) barrier(CLK_LOCAL_MEM_FENCE), STAGE(take)(z, worker, EXCHANGE_PARTS - 1);
 #endif
-    OVER_HELD for (int b = 0; b < SHARE; ++b) {
-        real2 v[RADIX];
-        UNROLL for (int q = 0; q < RADIX; ++q) v[q] = z[STAGE(place)(b, q)];
-        if (SERIAL) STAGE(fetch_own)(w[0], worker, b, is_forward);
-        STAGE(butterfly)(v, w[SERIAL ? 0 : b], is_forward);
-        UNROLL for (int q = 0; q < RADIX; ++q) z[STAGE(place)(b, q)] = v[q];
+    UNROLL for (int field = 0; field < ABREAST; ++field, z += HELD_MOST) {
+        OVER_HELD for (int b = 0; b < SHARE; ++b) {
+            real2 v[RADIX];
+            UNROLL for (int q = 0; q < RADIX; ++q) v[q] = z[STAGE(place)(b, q)];
+            if (SERIAL) STAGE(fetch_own)(w[0], worker, b, is_forward);
+            STAGE(butterfly)(v, w[SERIAL ? 0 : b], is_forward);
+            UNROLL for (int q = 0; q < RADIX; ++q) z[STAGE(place)(b, q)] = v[q];
+        }
     }
 }
 

@@ -30,13 +30,33 @@ public:
         return true;
     }
 
+    /// Left to itself, a compiler loads weights a few at a time, and waits for each few. For one table that is better,
+    /// as it leaves the registers for a second group.
+    [[nodiscard]] bool gains_by_weights_ahead(std::size_t array_bytes) const {
+        constexpr std::size_t register_bytes = 896;
+        std::size_t most_tables = 0;
+        for (std::size_t round = 0; round < rounds_.size(); ++round) {
+            // A field takes a second array while it is transformed.
+            std::size_t tables = 0, fields = round == 0 ? 0 : 2 * kept_by(rounds_[round - 1]).size();
+            for (const NodeId id : arrays_.nodes_in(round)) {
+                if (graph_[id].op == Op::table) ++tables;
+                if (pass_.loaded.contains(id)) ++fields;
+            }
+            if ((tables + fields) * array_bytes > register_bytes) return false;
+            most_tables = std::max(most_tables, tables);
+        }
+        return most_tables > 1;
+    }
+
     /// With `loads_ahead`, a round's loads start before the transforms that precede it. The compiler cannot move
     /// them there itself, past barriers and stores to the same buffer.
-    std::string body(bool loads_ahead) {
+    std::string body(bool loads_ahead, bool weights_ahead) {
         std::string rounds = loads_ahead ? load_loop(0) : "";
+        if (weights_ahead) rounds += weight_loop(0);
         for (std::size_t round = 0; round < rounds_.size(); ++round) {
             rounds += pointwise_loop(round);
             if (loads_ahead && round + 1 < rounds_.size()) rounds += load_loop(round + 1);
+            if (weights_ahead && round + 1 < rounds_.size()) rounds += weight_loop(round + 1);
             for (const NodeId transform : rounds_[round].transforms)
                 rounds += transform_call(plan_, pass_, transform, arrays_.of(transform), "worker");
         }
@@ -81,6 +101,16 @@ private:
         for (const NodeId id : arrays_.nodes_in(round)) {
             if (!pass_.loaded.contains(id) || arrays_.holds(id) || arrays_.held_now() >= most_arrays) continue;
             text += fmt::format("a{}[e] = {};\n", arrays_.hold(id), load(id));
+        }
+        return text + "}\n";
+    }
+
+    std::string weight_loop(std::size_t round) {
+        std::string text = "EACH_HELD {\n";
+        for (const NodeId id : arrays_.nodes_in(round)) {
+            if (graph_[id].op != Op::table || arrays_.holds(id)) continue;
+            text += fmt::format("a{}[e] = HELD_WEIGHTS(&mode_tables[{} * TABLE_SIZE]);\n", arrays_.hold(id),
+                                graph_[id].index);
         }
         return text + "}\n";
     }
@@ -151,13 +181,18 @@ std::string pass_source(const Problem& problem, const Plan& plan, const FlowPass
     for (const FlowStrand& strand : pass.strands) writers.emplace_back(plan, pass, strand);
     Source source(problem, plan.cut, pass.is_stepping ? plan.timed.formulas.size() : 0);
     source.add_line_pairs(pass.route ? plan.routes[*pass.route].axis : no_axis);
-    bool unrolls = false;
+    bool unrolls = false, weights_ahead = false;
     if (pass.route) {
         constexpr std::size_t most_inlined_values = 160;
         const LineShape& shape = *plan.routes[*pass.route].shape;
         const bool inlines = !shape.is_serial && pass.transform_count() * shape.held_most() <= most_inlined_values;
         unrolls = inlines &&
                   std::all_of(writers.begin(), writers.end(), [&](auto& w) { return w.is_worth_unrolling_for(shape); });
+        const std::size_t array_bytes = shape.held_points() * 2 * real_bytes(problem.precision);
+        weights_ahead =
+            unrolls && std::ranges::all_of(writers, [&](auto& w) { return w.gains_by_weights_ahead(array_bytes); });
+        // With `restrict`, a compiler would move the loads back to where they are used.
+        if (weights_ahead) source.define("TABLE_QUALIFIER", "");
         source.add_line_transform(shape);
         source.define("TRANSFORM", inlines ? "INLINE" : "static __attribute__((noinline))");
         source.define("OVER_POINTS", unrolls ? "UNROLL" : "KEEP_LOOP");
@@ -165,7 +200,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const FlowPass
     }
     std::vector<std::string> bodies;
     bodies.reserve(writers.size());
-    for (FlowWriter& writer : writers) bodies.push_back(writer.body(unrolls));
+    for (FlowWriter& writer : writers) bodies.push_back(writer.body(unrolls, weights_ahead));
     source.define("STRANDS", writers.size());
     source.include({"modes", "flow"});
     source.function("FLOW_KERNEL", "PASS_OPENING;\nFLOW_OPENING;\nFLOW_GIVEN;\n" + dispatch_strands(bodies));

@@ -27,7 +27,7 @@ Source::Source(const Problem& problem, const Cut& cut, std::size_t timed_count) 
     define("POINTWISE_ITEMS", pointwise_group);
     define("TIMED_COUNT", timed_count);
     define("TIMED_ROWS_PER_HALF", timed_count == 0 ? 0 : timed_rows_per_half(problem));
-    include({"real", "grid", "shard", "given", "formula", "random"});
+    include({"real", "grid", "shard", "given", "elementary", "formula", "random"});
 }
 
 void Source::include(std::initializer_list<std::string_view> files) {
@@ -53,6 +53,7 @@ void Source::add_line_transform(const LineShape& shape) {
     flag("SERIAL", shape.is_serial);
     define("THREADS", shape.threads);
     define("GROUP_PAIRS", shape.group_pairs);
+    define("ABREAST", shape.abreast);
     define("PAD_PERIOD", shape.pad_period());
     define("LINE_CELLS", shape.line_cells());
     define("EXCHANGE_PARTS", shape.exchange_parts);

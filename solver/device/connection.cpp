@@ -20,7 +20,7 @@ cl::Device find_device(std::size_t index) {
 std::string build_options(const cl::Device& device) {
     std::string options = "-cl-std=CL1.2 -w";
     // A field that dies out fills with denormal numbers, on which a CPU is many times slower.
-    if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) options += " -cl-denorms-are-zero";
+    if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) options += " -cl-denorms-are-zero -DIS_CPU";
     // The limit binds only kernels that require no size of work-group; see kernels/line_pass.cl.
     if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") != std::string::npos)
         options += " -cl-nv-maxrregcount=128 -DLIMITS_REGISTERS";

@@ -28,7 +28,8 @@ std::vector<Binding> bindings_of(const Plan& plan, PassId pass) {
     }
     if (flow == nullptr) return bindings;
     bindings.push_back({"real*", "work", if_used(plan.work)});
-    if (footprint.reads_tables) bindings.push_back({"const real* restrict", "mode_tables", plan.mode_table_buffer});
+    if (footprint.reads_tables)
+        bindings.push_back({"const real* TABLE_QUALIFIER", "mode_tables", plan.mode_table_buffer});
     if (flow->route) {
         bindings.push_back({"const real2*", "twiddles", plan.routes[*flow->route].twiddles});
         bindings.push_back({"const real2*", "series_tables", plan.routes[*flow->route].series_tables});

@@ -11,16 +11,23 @@
 namespace dapple {
 namespace {
 
-std::optional<LineShape> diffusion_shape(const Planning& planning, const Grid& lines, std::size_t axis) {
+std::optional<LineShape> diffusion_shape(const Planning& planning, const AxisDiffusion& diffusion) {
     if (!planning.options.fuse) return std::nullopt;
-    const LineWork work = line_work(planning, lines, axis, planning.problem.species.size());
-    return is_smooth(work.length) ? choose_line_shape(work, planning.limits)
-                                  : choose_padded_shape(work, planning.limits);
+    const Grid& lines = diffusion.lines.grid;
+    const LineWork work = line_work(planning, lines, diffusion.axis, planning.problem.species.size());
+    if (!is_smooth(work.length)) return choose_padded_shape(work, planning.limits);
+    std::optional<LineShape> shape = choose_line_shape(work, planning.limits);
+    // Passes in 3D wait for memory, and need their registers for more groups.
+    const bool may_go_abreast = work.fields == 2 && diffusion.species.size() == 2 && lines.dimensions == 2 &&
+                                !lines.is_walled.at(diffusion.axis);
+    if (shape && may_go_abreast) shape = abreast_shape(*shape, work, planning.limits).value_or(*shape);
+    return shape;
 }
 
 SpeciesLoop choose_species_loop(const Planning& planning, const LinePass& pass) {
     constexpr std::size_t most_unrolled = 4;
     const std::size_t species = planning.problem.species.size();
+    if (pass.shape.abreast > 1) return SpeciesLoop::unrolled;
     if (pass.shape.is_serial)
         return pass.lanes > 1 && species <= most_unrolled ? SpeciesLoop::unrolled : SpeciesLoop::indexed;
     if (!pass.shape.fits_registers(divide_up(species, pass.is_padded() ? 2 : 1), planning.real_size()))
@@ -69,7 +76,7 @@ PassId plan_diffusion(Planning& planning, std::size_t axis, bool reacts) {
             if (term.multiplier.orders.at(axis) % 2 != 0) diffusion.gain_width = 2;
         }
     }
-    const std::optional<LineShape> shape = diffusion_shape(planning, lines.grid, axis);
+    const std::optional<LineShape> shape = diffusion_shape(planning, diffusion);
     const std::size_t places = shape ? shape->held_modes() * shape->threads : lines.grid.points.at(axis);
     diffusion.gains = planning.plan.add_buffer(
         "tables", diffusion.species.size() * places * diffusion.gain_width * planning.real_size());

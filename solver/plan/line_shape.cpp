@@ -125,11 +125,11 @@ std::size_t LineShape::pad_period() const { return radices.back() % 2 == 0 ? rad
 std::size_t LineShape::line_cells() const { return is_serial ? 1 : length + length / pad_period(); }
 
 std::size_t LineShape::local_bytes(std::size_t real_size) const {
-    return group_pairs * line_cells() * 2 * real_size / exchange_parts;
+    return abreast * group_pairs * line_cells() * 2 * real_size / exchange_parts;
 }
 
 bool LineShape::fits_registers(std::size_t fields, std::size_t real_size) const {
-    return (fields * held_points() + held_most()) * 2 * real_size <= register_budget;
+    return (fields * held_points() + abreast * held_most()) * 2 * real_size <= register_budget;
 }
 
 bool is_smooth(std::size_t length) {
@@ -185,6 +185,19 @@ std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& 
         best = std::move(shape);
     }
     return best;
+}
+
+// Shorter lines have few barriers to share, and on other lengths the registers can cost a unit one of its groups.
+std::optional<LineShape> abreast_shape(LineShape shape, const LineWork& work, const DeviceLimits& limits) {
+    constexpr std::size_t shortest = 1024;
+    shape.abreast = 2;
+    if (shape.is_serial || work.real_size > sizeof(float) || work.length < shortest ||
+        !std::has_single_bit(work.length) ||
+        shape.local_bytes(work.real_size) > std::min(limits.local_bytes, local_budget) || shape.exchange_parts > 1) {
+        return std::nullopt;
+    }
+    if (shape.radices == std::vector<std::size_t>{4, 16, 16}) shape.radices = {8, 8, 16};
+    return shape;
 }
 
 std::vector<std::size_t> held_mode_order(const LineShape& shape) {

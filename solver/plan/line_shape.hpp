@@ -19,6 +19,7 @@ struct LineShape {
     /// One work-item holds the whole pair. On a CPU barriers are slow, and PoCL 3.1 miscompiles some kernels that
     /// branch between them.
     bool is_serial = false;
+    std::size_t abreast = 1;  ///< Fields that go through the stages together, and share their barriers and twiddles.
 
     bool operator==(const LineShape&) const = default;
 
@@ -55,6 +56,9 @@ std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLim
 
 /// The same for lines padded to twice their length or more.
 std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& limits);
+
+/// The shape that takes two fields abreast, if that is faster than this one taking them in turn.
+std::optional<LineShape> abreast_shape(LineShape shape, const LineWork& work, const DeviceLimits& limits);
 
 /// The mode in each place after a forward transform, as [place][thread]; 0 in places that hold none.
 std::vector<std::size_t> held_mode_order(const LineShape& shape);

@@ -171,7 +171,7 @@ INSTANTIATE_TEST_SUITE_P(Named, Sizes,
                                          Case{{8192, 3}, "double", 2, false}, Case{{2, 4096}, "double", 2, true},
                                          Case{{4096, 2}, "single", 2, true}, Case{{36, 35}, "double", 12, true},
                                          Case{{8, 19, 6}, "single", 4, true}, Case{{40, 54}, "double", 2, true},
-                                         Case{{6, 4}, "double", 70, false}));
+                                         Case{{6, 4}, "double", 70, false}, Case{{1024, 2048}, "single", 2, true}));
 
 class RaceCheck : public testing::TestWithParam<Case> {};
 
@@ -182,7 +182,8 @@ TEST_P(RaceCheck, AgreesWithFftw) { expect_agreement_with_fftw(GetParam(), {}); 
 INSTANTIATE_TEST_SUITE_P(Fused, RaceCheck,
                          testing::Values(Case{{60}, "single", 2, true}, Case{{64, 35}, "single", 2, true},
                                          Case{{9, 5, 14}, "double", 3, true}, Case{{4096}, "double", 1, true},
-                                         Case{{12, 10}, "single", 6, true}, Case{{67, 11}, "single", 2, true}));
+                                         Case{{12, 10}, "single", 6, true}, Case{{67, 11}, "single", 2, true},
+                                         Case{{1024, 3}, "single", 2, true}));
 
 TEST(Pairing, KeepsASmallSpeciesApartFromALargeOne) {
     Simulation run(

@@ -1,0 +1,88 @@
+// The device's exp, log, tanh and pow against the host's in long double.
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+
+#include "tests/support/simulation.hpp"
+
+namespace dapple::test {
+namespace {
+
+// The state must be finite, so `a` and `b` stand for infinity and NaN by codes.
+const char* const elementary_model = R"yaml(
+species: {a: {rate: 0}, b: {rate: 0}}
+definitions:
+  p: if(a == 77, 1/(a - 77), if(a == -77, -1/(a + 77), if(a == 78, sqrt(-a), a)))
+  q: if(b == 77, 1/(b - 77), if(b == -77, -1/(b + 77), if(b == 78, sqrt(-b), b)))
+  grown: exp(p)
+  logarithm: log(p)
+  gate: tanh(p)
+  power: p^q
+output: {fields: [grown, logarithm, gate, power]}
+time: {dt: 1, steps: 1}
+)yaml";
+
+long double decoded(double value) {
+    if (std::abs(value) == 77) return value * std::numeric_limits<double>::infinity();
+    return value == 78 ? std::numeric_limits<double>::quiet_NaN() : value;
+}
+
+template <class Real>
+std::vector<Field> operands() {
+    std::vector<Field> both(2);
+    const auto add = [&](double a, double b) {
+        both[0].push_back(static_cast<Real>(a));
+        both[1].push_back(static_cast<Real>(b));
+    };
+    const Field special{0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 77, -77, 78, 1e30, -1e30, 1e-30, 800, -800, 8388609};
+    for (const double a : special) {
+        for (const double b : special) add(a, b);
+    }
+    std::mt19937 random(5);
+    std::uniform_real_distribution<double> unit(-1, 1);
+    const double range = std::log(std::numeric_limits<Real>::max());
+    for (int i = 0; i < 5000; ++i) {
+        add(range * unit(random), std::round(9 * unit(random)));
+        add(std::exp(0.98 * range * unit(random)), 1.1 * unit(random));
+        add(1 + unit(random), 30 * unit(random));
+        add(1 + unit(random) / 1000, 3000 * unit(random));
+        add(std::pow(unit(random), 5), 2);
+    }
+    return both;
+}
+
+/// Results below the normal numbers may be flushed to zero.
+template <class Real>
+void expect_within(double ulps, const Field& found, const std::vector<Field>& both, const auto& function) {
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        const long double exact = function(decoded(both[0][i]), decoded(both[1][i]));
+        const auto rounded = static_cast<Real>(exact);
+        const long double ulp =
+            std::ldexp(1.0L, std::ilogb(std::isnormal(rounded) ? rounded : 1) + 1 - std::numeric_limits<Real>::digits);
+        const long double allowed = std::isnormal(rounded) ? ulps * ulp : std::numeric_limits<Real>::min();
+        const bool agrees =
+            std::isnan(rounded) ? std::isnan(found[i]) : found[i] == rounded || std::abs(found[i] - exact) <= allowed;
+        ASSERT_TRUE(agrees) << fmt::format("{} and {} give {}, not {}", both[0][i], both[1][i], found[i], rounded);
+    }
+}
+
+/// The bounds are those of the OpenCL specification.
+template <class Real>
+void expect_accurate(const char* precision) {
+    const std::vector<Field> both = operands<Real>();
+    Simulation run(elementary_model + unit_domain({both[0].size()}), {fmt::format("precision={}", precision)});
+    run.set_state(both);
+    expect_within<Real>(3, run.field("grown"), both, [](long double a, long double) { return std::exp(a); });
+    expect_within<Real>(3, run.field("logarithm"), both, [](long double a, long double) { return std::log(a); });
+    expect_within<Real>(5, run.field("gate"), both, [](long double a, long double) { return std::tanh(a); });
+    expect_within<Real>(16, run.field("power"), both, [](long double a, long double b) { return std::pow(a, b); });
+}
+
+TEST(Elementary, FunctionsAreAccurateInSingle) { expect_accurate<float>("single"); }
+
+TEST(Elementary, FunctionsAreAccurateInDouble) { expect_accurate<double>("double"); }
+
+}  // namespace
+}  // namespace dapple::test
