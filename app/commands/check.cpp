@@ -77,13 +77,14 @@ double disk_bytes(const Configuration& configuration) {
            checkpoints * (field * static_cast<double>(problem.species.size()) + file_overhead);
 }
 
-Json describe_halo(const Problem& problem) {
+Json describe_halo(const Problem& problem, const Cut& cut) {
     const std::optional<std::size_t> axis = tapered_axis(problem);
     if (!axis) return {};
     const Taper taper(problem);
     return {{"axis", std::string(1, axis_name(*axis))},
             {"width", problem.halo_width.value()},
             {"planes", taper.reach()},
+            {"sent_planes", cut.digest_planes > 0 ? cut.digest_planes : taper.reach()},
             {"error_to_half_nyquist", taper.error_up_to(std::numbers::pi / 2)},
             {"error_to_nyquist", taper.error_up_to(std::numbers::pi)}};
 }
@@ -143,7 +144,7 @@ Json report(const Configuration& configuration, const Path& directory, const Pla
             {"device", placement.seats.empty() ? Json() : Json(describe_device(placement.seats[0].device))},
             {"devices", describe_seats(placement)},
             {"layout", describe_layout(problem, plan)},
-            {"halo", describe_halo(problem)},
+            {"halo", describe_halo(problem, plan.cut)},
             {"route", describe_route(plan)},
             {"passes", passes},
             {"passes_per_step", passes_per_step(plan)},
@@ -184,6 +185,8 @@ std::string as_text(const Json& data, const Problem& problem, const Placement& p
             "          {:.1e} up to half the Nyquist wavenumber, and {:.1e} up to Nyquist\n",
             halo["planes"].get<int>(), halo["axis"].get<std::string>(), halo["error_to_half_nyquist"].get<double>(),
             halo["error_to_nyquist"].get<double>());
+        if (plan.cut.digest_planes > 0)
+            out += fmt::format("          They travel as a digest of {} planes\n", plan.cut.digest_planes);
     }
     out += fmt::format("passes    {} per step, {}\n", passes_per_step(plan), text("route"));
     for (const Json& line : data["passes"]) out += fmt::format("  {}\n", line.get<std::string>());

@@ -77,6 +77,10 @@ std::string pass_preamble(const Plan& plan, PassId pass, bool is_batched) {
 std::string parcel_source(const Problem& problem, const Plan& plan) {
     Source source(problem, plan.cut, 0);
     source.include({"parcels"});
+    if (plan.cut.digest_planes > 0) {
+        source.define("DIGEST_PLANES", plan.cut.digest_planes);
+        source.include({"digests"});
+    }
     return source.take();
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "solver/codegen/programs.hpp"
+#include "solver/model/halo_digest.hpp"
 #include "solver/plan/layout.hpp"
 
 namespace dapple {
@@ -35,7 +36,14 @@ Exchange::Exchange(Fleet& fleet, const Problem& problem, const Plan& plan)
         ports_.push_back({{context.context, context.device},
                           {context.context, context.device},
                           {context, program, "pack_planes", {}},
-                          {context, program, "unpack_planes", {}}});
+                          {context, program, "unpack_planes", {}},
+                          {},
+                          {}});
+        if (const auto basis = plan.mailboxes.digest_basis) {
+            context.upload(*basis, digest_halo(problem).value().basis);
+            ports_.back().pack_digest.emplace(Kernel(context, program, "pack_digest", {})).bind(2, {*basis});
+            ports_.back().unpack_digest.emplace(Kernel(context, program, "unpack_digest", {})).bind(2, {*basis});
+        }
     }
     for (const Fleet::Member& member : fleet.members()) {
         const auto allocate = [&] {
@@ -143,7 +151,21 @@ void Exchange::unpack(const Move& move, const Parcel& parcel, std::size_t lane) 
     own.unpacked = mark(context.queue);
 }
 
+void Exchange::copy_digest(const Parcel& parcel, bool packs, const cl::Buffer& mailbox) {
+    const Fleet::Member& member = *fleet_.find(packs ? parcel.from : parcel.to);
+    Port& port = ports_[member.context_number];
+    Kernel& kernel = (packs ? port.pack_digest : port.unpack_digest).value();
+    const PlaneRun planes = packs ? parcel.planes.value().first : parcel.planes.value().second;
+    const std::size_t first = parcel.values.first / plan_.cut.digest_planes;
+    const std::size_t count = parcel.values.count / plan_.cut.digest_planes;
+    kernel.set(0, member.context.buffer(plan_.state, member.shard), mailbox);
+    kernel.set(3, cl_int4{{planes.first, planes.step, static_cast<int>(parcel.rows.first), 0}}, cl_ulong{first},
+               static_cast<cl_uint>(count));
+    kernel.launch({member.shard, Side::home}, {0, count});
+}
+
 void Exchange::copy(const Move& move, const Parcel& parcel, bool packs, const cl::Buffer& mailbox) {
+    if (parcel.is_digest) return copy_digest(parcel, packs, mailbox);
     const Fleet::Member& member = *fleet_.find(packs ? parcel.from : parcel.to);
     const FieldId id = packs ? move.source : move.target;
     const cl::Buffer& field = member.context.buffer(id.buffer, member.shard);

@@ -43,6 +43,7 @@ private:
     struct Port {
         cl::CommandQueue out, in;
         Kernel pack, unpack;
+        std::optional<Kernel> pack_digest, unpack_digest;
     };
 
     /// Host memory for a parcel, and what is still using it.
@@ -64,6 +65,7 @@ private:
     void unpack(const Move& move, const Parcel& parcel, std::size_t lane);
     void write(const Parcel& parcel, std::size_t lane, Tray& tray);
     void copy(const Move& move, const Parcel& parcel, bool packs, const cl::Buffer& mailbox);
+    void copy_digest(const Parcel& parcel, bool packs, const cl::Buffer& mailbox);
     void wait_for(Tray& tray);
     [[nodiscard]] bool stays_on_device(const Parcel& parcel) const;
     [[nodiscard]] std::size_t bytes_in(const Parcel& parcel) const { return parcel.values.count * real_size_; }

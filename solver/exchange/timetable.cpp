@@ -14,6 +14,7 @@ public:
     PlaneMover(const Cut& cut, Side side, std::size_t width, std::size_t most)
         : cut_(cut),
           side_(side),
+          width_(width),
           row_values_(cut.grid.points.at(cut.axis(side) == 0 ? 1 : 0) * width),
           most_(most),
           sends_(cut.shards),
@@ -39,6 +40,26 @@ public:
         }
     }
 
+    /// The same for the halo that starts at `nearest` and goes on by `step`, as a digest where that can be.
+    void fill_halo(std::size_t shard, int nearest, int step, Range rows, const std::function<int(int)>& source_of) {
+        const std::size_t sender = cut_.owner(static_cast<std::size_t>(source_of(nearest)), side_);
+        const std::size_t planes = cut_.digest_planes;
+        if (planes == 0 || sender == shard) {
+            const int reach = static_cast<int>(cut_.reach), first = step > 0 ? nearest : nearest + 1 - reach;
+            return fill(shard, first, first + reach, rows, source_of);
+        }
+        const std::size_t values = divide_up(rows.count, 2) * cut_.units(0) * 4 * width_ * planes;
+        const std::size_t most = most_ - most_ % planes;
+        for (std::size_t done = 0; done < values; done += most) {
+            add({sender,
+                 shard,
+                 {done, std::min(most, values - done)},
+                 std::pair(PlaneRun{source_of(nearest), step}, PlaneRun{nearest, step}),
+                 rows,
+                 true});
+        }
+    }
+
     void mark_arrived(std::size_t rows) {
         if (rounds_.empty()) return;
         rounds_.back().arrived = rows;
@@ -60,7 +81,7 @@ private:
 
     const Cut& cut_;
     Side side_;
-    std::size_t row_values_, most_;
+    std::size_t width_, row_values_, most_;
     std::vector<std::vector<bool>> sends_, receives_;  ///< [shard][round]
     Timetable rounds_;
 };
@@ -95,8 +116,8 @@ Timetable halo_timetable(const Cut& cut, std::size_t width, std::size_t most) {
     const auto reach = static_cast<int>(cut.reach), length = static_cast<int>(cut.slab().grid.points.at(cut.halo_axis));
     PlaneMover mover(cut, Side::home, width, most);
     const std::size_t all_rows = cut.halo_axis == 2 ? cut.grid.points[1] : 1;
-    const std::size_t band =
-        2 * std::max<std::size_t>(1, most / (2 * std::max<std::size_t>(1, cut.reach) * cut.grid.points[0] * width));
+    const std::size_t sent_planes = std::max<std::size_t>(1, cut.digest_planes > 0 ? cut.digest_planes : cut.reach);
+    const std::size_t band = 2 * std::max<std::size_t>(1, most / (sent_planes * cut.units(0) * 4 * width));
     for (std::size_t row = 0; row < all_rows; row += band) {
         const Range rows{row, std::min(band, all_rows - row)};
         // All low halos come first, so that every shard sends in every round.
@@ -104,8 +125,8 @@ Timetable halo_timetable(const Cut& cut, std::size_t width, std::size_t most) {
             for (std::size_t shard = 0; shard < cut.shards; ++shard) {
                 const auto first = static_cast<int>(cut.own_planes(shard).first);
                 const auto end = static_cast<int>(cut.own_planes(shard).end());
-                if (part == 0) mover.fill(shard, first - reach, first, rows, in_grid);
-                if (part == 1) mover.fill(shard, end, end + reach, rows, in_grid);
+                if (part == 0) mover.fill_halo(shard, first - 1, -1, rows, in_grid);
+                if (part == 1) mover.fill_halo(shard, end, 1, rows, in_grid);
                 if (part == 2)
                     mover.fill(shard, end + reach, first - reach + length, rows, [&](int) { return end - 1; });
             }

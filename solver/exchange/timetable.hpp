@@ -16,6 +16,9 @@ struct Parcel {
     Range values;  ///< Within the runs of planes, or else at the same place in both fields.
     std::optional<std::pair<PlaneRun, PlaneRun>> planes;  ///< At the sender and at the receiver.
     Range rows;                                           ///< Of each plane in the runs.
+    /// The runs are a whole halo, from its nearest plane outwards. `values` counts as [value of a plane][digest's
+    /// plane].
+    bool is_digest = false;
 };
 
 /// A shard sends at most one parcel in a round and receives at most one, and all are packed before any is unpacked.

@@ -23,6 +23,12 @@ public:
     /// In planes to either side, for all species. Above longest_reach the stencils are not valid.
     [[nodiscard]] std::size_t reach() const { return reach_; }
 
+    /// What a step adds to a plane from another, by their distance up to the reach.
+    [[nodiscard]] const std::vector<double>& stencil(std::size_t species) const { return stencils_[species]; }
+
+    /// D dt / spacing^2.
+    [[nodiscard]] double spread(std::size_t species) const { return spreads_[species]; }
+
     /// What a step adds to a wave, as a share of it. The angle is per plane, so pi at Nyquist.
     [[nodiscard]] double gain(std::size_t species, double angle) const;
 
@@ -30,8 +36,8 @@ public:
     [[nodiscard]] double error_up_to(double angle) const;
 
 private:
-    std::vector<double> spreads_;                ///< D dt / spacing^2.
-    std::vector<std::vector<double>> stencils_;  ///< By distance.
+    std::vector<double> spreads_;
+    std::vector<std::vector<double>> stencils_;
     std::size_t reach_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "solver/model/halo_digest.hpp"
 #include "solver/model/taper.hpp"
 #include "solver/plan/line_shape.hpp"
 
@@ -56,7 +57,11 @@ Cut make_cut(const Problem& problem, std::size_t shards) {
     if (shards < 1 || shards > most_shards(problem)) throw std::logic_error("the grid has no such count of shards");
     const std::optional<std::size_t> axis = tapered_axis(problem);
     if (shards == 1 || !axis) return {problem.grid, shards};
-    return {problem.grid, shards, *axis, Taper(problem).reach()};
+    Cut cut{problem.grid, shards, *axis, Taper(problem).reach()};
+    // In 2D the link is not the limit. A digest needs one sender, and a slab that takes all that the halo gives.
+    if (*axis == 2 && cut.units(2) / shards >= cut.reach)
+        cut.digest_planes = digest_halo(problem).value_or(HaloDigest{}).planes;
+    return cut;
 }
 
 }  // namespace dapple

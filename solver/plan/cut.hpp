@@ -21,6 +21,7 @@ struct Cut {
     /// The modes along x lie as 1, -1, 2, -2, ..., 0, so that a shard needs one weight for both signs. That changes
     /// which lines along y round together, so it must not depend on the count of shards.
     bool pairs_modes = false;
+    std::size_t digest_planes = 0;  ///< In which a halo goes from one slab to another; 0 if it goes whole.
 
     [[nodiscard]] bool has_halos() const { return halo_axis != 0; }
     [[nodiscard]] bool transposes() const { return shards > 1 && !has_halos(); }

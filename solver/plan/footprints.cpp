@@ -99,7 +99,12 @@ void plan_mailboxes(Planning& planning) {
     const std::size_t state_bytes = plan.buffers[plan.state].bytes;
     const std::size_t bytes = std::min(
         {std::max(state_bytes / shard_share, least_bytes), state_bytes, planning.options.slab_bytes / slab_share});
-    plan.mailboxes.values = divide_up(bytes, planning.real_size());
+    plan.mailboxes.values = std::max(divide_up(bytes, planning.real_size()), plan.cut.digest_planes);
+    if (plan.cut.digest_planes > 0) {
+        const std::size_t weights =
+            planning.problem.species.size() * (plan.cut.reach - 1) * (plan.cut.digest_planes - 1);
+        plan.mailboxes.digest_basis = plan.add_buffer("tables", weights * planning.real_size());
+    }
     for (auto* boxes : {&plan.mailboxes.out, &plan.mailboxes.in}) {
         for (BufferId& box : *boxes)
             box = plan.add_shard_buffer("staging", plan.mailboxes.values * planning.real_size());

@@ -178,6 +178,7 @@ struct Mailboxes {
     static constexpr std::size_t depth = 4;
     std::size_t values = 0;  ///< In each.
     std::array<BufferId, depth> out{}, in{};
+    std::optional<BufferId> digest_basis;
 };
 
 /// The steps that a launch serves. A boundary between two steps may lie inside one launch.

@@ -1,0 +1,74 @@
+#include "solver/model/halo_digest.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "solver/model/taper.hpp"
+
+namespace dapple {
+namespace {
+
+using HaloWeights = std::vector<double>;
+
+double total_weight(const HaloWeights& weights) {
+    return std::accumulate(weights.begin(), weights.end(), 0.0, [](double sum, double w) { return sum + std::abs(w); });
+}
+
+void remove_part_along(const HaloWeights& unit, HaloWeights& weights) {
+    const double part = std::inner_product(unit.begin(), unit.end(), weights.begin(), 0.0);
+    for (std::size_t j = 0; j < unit.size(); ++j) weights[j] -= part * unit[j];
+}
+
+/// Gram and Schmidt's method, from the sum of the rows on, and then always from the row that is missed most.
+std::optional<std::vector<HaloWeights>> span_rows(const std::vector<double>& stencil, double tolerance,
+                                                  std::size_t most_vectors) {
+    const std::size_t reach = stencil.size() - 1;
+    std::vector<HaloWeights> missed(reach, HaloWeights(reach - 1)), basis;
+    HaloWeights next(reach - 1);
+    for (std::size_t i = 0; i < reach; ++i) {
+        for (std::size_t j = 0; i + j + 2 <= reach; ++j) next[j] += missed[i][j] = stencil[i + j + 2];
+    }
+    while (total_weight(next) > (basis.empty() ? 0 : tolerance)) {
+        if (basis.size() == most_vectors) return std::nullopt;
+        for (const HaloWeights& unit : basis) remove_part_along(unit, next);  // again, for what rounding left
+        const double length =
+            std::accumulate(next.begin(), next.end(), 0.0, [](double sum, double w) { return std::hypot(sum, w); });
+        for (double& weight : next) weight /= length;
+        for (HaloWeights& row : missed) remove_part_along(next, row);
+        basis.push_back(next);
+        next = *std::ranges::max_element(missed, {}, total_weight);
+    }
+    return basis;
+}
+
+}  // namespace
+
+std::optional<HaloDigest> digest_halo(const Problem& problem) {
+    constexpr std::size_t most_in_registers = 24;
+    const double epsilon = problem.precision == Precision::float32 ? double{std::numeric_limits<float>::epsilon()}
+                                                                   : std::numeric_limits<double>::epsilon();
+    const Taper taper(problem);
+    const std::size_t most_planes = std::min(taper.reach() / 2, most_in_registers);
+    if (most_planes < 2) return std::nullopt;
+
+    std::vector<std::vector<HaloWeights>> bases;
+    HaloDigest digest{2, {}};
+    for (std::size_t s = 0; s < problem.species.size(); ++s) {
+        auto basis =
+            span_rows(taper.stencil(s), 8 * epsilon * std::min(1.0, std::abs(taper.spread(s))), most_planes - 1);
+        if (!basis) return std::nullopt;
+        digest.planes = std::max(digest.planes, 1 + basis->size());
+        bases.push_back(std::move(*basis));
+    }
+    for (std::vector<HaloWeights>& basis : bases) {
+        basis.resize(digest.planes - 1, HaloWeights(taper.reach() - 1));
+        for (std::size_t j = 0; j + 1 < taper.reach(); ++j) {
+            for (const HaloWeights& unit : basis) digest.basis.push_back(unit[j]);
+        }
+    }
+    return digest;
+}
+
+}  // namespace dapple
