@@ -21,7 +21,28 @@ void remove_part_along(const HaloWeights& unit, HaloWeights& weights) {
     for (std::size_t j = 0; j < unit.size(); ++j) weights[j] -= part * unit[j];
 }
 
-/// Gram and Schmidt's method, from the sum of the rows on, and then always from the row that is missed most.
+HaloWeights normalised(HaloWeights weights) {
+    const double length =
+        std::accumulate(weights.begin(), weights.end(), 0.0, [](double sum, double w) { return std::hypot(sum, w); });
+    for (double& weight : weights) weight /= length;
+    return weights;
+}
+
+/// Two steps of the power method, since the singular values fall fast.
+HaloWeights main_direction(const std::vector<HaloWeights>& rows, HaloWeights guess) {
+    const double scale = total_weight(guess);  // against underflow
+    for (int step = 0; step < 2; ++step) {
+        const HaloWeights unit = normalised(guess);
+        std::ranges::fill(guess, 0);
+        for (const HaloWeights& row : rows) {
+            const double part = std::inner_product(unit.begin(), unit.end(), row.begin(), 0.0) / scale;
+            for (std::size_t j = 0; j < row.size(); ++j) guess[j] += part * row[j];
+        }
+    }
+    return guess;
+}
+
+/// Gram and Schmidt's method, from the sum of the rows on, and then always along the main direction of what is missed.
 std::optional<std::vector<HaloWeights>> span_rows(const std::vector<double>& stencil, double tolerance,
                                                   std::size_t most_vectors) {
     const std::size_t reach = stencil.size() - 1;
@@ -32,12 +53,10 @@ std::optional<std::vector<HaloWeights>> span_rows(const std::vector<double>& ste
     }
     while (total_weight(next) > (basis.empty() ? 0 : tolerance)) {
         if (basis.size() == most_vectors) return std::nullopt;
+        if (!basis.empty()) next = main_direction(missed, next);
         for (const HaloWeights& unit : basis) remove_part_along(unit, next);  // again, for what rounding left
-        const double length =
-            std::accumulate(next.begin(), next.end(), 0.0, [](double sum, double w) { return std::hypot(sum, w); });
-        for (double& weight : next) weight /= length;
-        for (HaloWeights& row : missed) remove_part_along(next, row);
-        basis.push_back(next);
+        basis.push_back(normalised(next));
+        for (HaloWeights& row : missed) remove_part_along(basis.back(), row);
         next = *std::ranges::max_element(missed, {}, total_weight);
     }
     return basis;

@@ -82,6 +82,19 @@ def test_halos_restart_to_the_bit_and_name_a_new_layout(work):
     assert "from 'halo of width 16, 2 slabs' to 'halo of width 16, 1 slab'" in message
 
 
+def test_check_states_the_planes_that_travel(work):
+    work.write(
+        "species: {u: {rate: 0.2*lap(u)}, v: {rate: 0.1*lap(v)}}\n"
+        "domain: {size: [4, 4, 64], points: [4, 4, 64]}\ntime: {dt: 1, steps: 1}\nprecision: single"
+    )
+    check = ["check", "model.yaml", *HALO, *work.contexts(2)]
+    assert "a digest of 5 planes" in work.dapple(*check).stdout
+    single = json.loads(work.dapple(*check, "--json").stdout)["halo"]
+    assert (single["planes"], single["sent_planes"]) == (16, 5)
+    double = json.loads(work.dapple(*check, "--json", *settings("precision=double")).stdout)["halo"]
+    assert double["sent_planes"] == double["planes"]
+
+
 def test_an_exchange_allocates_nothing_and_fails_cleanly(work, uninterrupted):
     log, two = work.path / "log", work.contexts(2)
 
