@@ -13,7 +13,7 @@ INLINE void remove_mean(Complex* z) {
 }
 
 INLINE void diffuse(Complex* u, Lanes paired, __global const real2* twiddles, __global const Gain* gains) {
-    Complex z[LENGTH];
+    Complex z[SPECTRUM_ROOM];
 #if LINE_POINTS < LENGTH
     for (int e = 0; e < LENGTH; ++e) z[e] = e < LINE_POINTS ? without_padding(u[e], paired) : make_complex(0, 0);
     remove_mean(z);
@@ -25,10 +25,9 @@ INLINE void diffuse(Complex* u, Lanes paired, __global const real2* twiddles, __
     KEEP_LOOP for (uint own = 0; own < LENGTH; ++own) {
         const uint other = position_of_0(mirror_of(mode_at_0(own), 0));
         if (other < own) continue;
-        const Complex a = weigh_mirrored(z[own], z[other], gains[own]),
-                      b = weigh_mirrored(z[other], z[own], gains[other]);
-        z[own] = swapped(a);
-        z[other] = swapped(b);
+        const Complex a = z[cell_of_0(own)], b = z[cell_of_0(other)];
+        z[cell_of_0(own)] = swapped(weigh_mirrored(a, b, gains[own]));
+        z[cell_of_0(other)] = swapped(weigh_mirrored(b, a, gains[other]));
     }
     filter_0(z, u, paired, twiddles, 0, gains, false, true);
 #endif

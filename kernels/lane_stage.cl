@@ -2,6 +2,15 @@
 // first stage stay in the nearest cache. Unless they are padded, the first stage reads the lines `u`, and its inverse
 // adds to them if ADDS_TO_LINES, or else sets them.
 
+#define IS_ON_LINES (BLOCK == LENGTH && LINE_POINTS == LENGTH)
+
+// A cell of `z` stays empty after each block of the first stage, where the points of a butterfly would otherwise share
+// one set of the cache with those in `u`. No radix is above 16.
+#define GAP (IS_ON_LINES && STRIDE % 16 == 0 ? 1 : 0)
+#define SPECTRUM_ROOM (LENGTH + 16)
+
+INLINE uint STAGE(cell_of)(uint position) { return position + position / STRIDE * GAP; }
+
 INLINE uint STAGE(position_of)(uint mode) {
 #if STRIDE > 1
     return mode % RADIX * STRIDE + NEXT(position_of)(mode / RADIX);
@@ -12,12 +21,11 @@ INLINE uint STAGE(position_of)(uint mode) {
 
 INLINE void STAGE(butterflies)(Complex* z, Complex* u, Lanes paired, __global const real2* twiddles, uint block,
                                bool is_forward) {
-    const bool is_on_lines = BLOCK == LENGTH && LINE_POINTS == LENGTH;
+    const bool is_on_lines = IS_ON_LINES;
     KEEP_LOOP for (int b = 0; b < STRIDE; ++b) {
         Complex v[RADIX];
         UNROLL for (int q = 0; q < RADIX; ++q) {
-            v[q] = (is_on_lines && is_forward ? u : z)[b + q * STRIDE];
-            if (is_on_lines && is_forward) v[q] = without_padding(v[q], paired);
+            v[q] = is_on_lines && is_forward ? without_padding(u[b + q * STRIDE], paired) : z[b + q * (STRIDE + GAP)];
         }
         real2 w[TWIDDLES];
         STAGE(fetch)(w, twiddles, block, b, is_forward);
@@ -26,7 +34,7 @@ INLINE void STAGE(butterflies)(Complex* z, Complex* u, Lanes paired, __global co
             if (is_on_lines && !is_forward) {
                 u[b + q * STRIDE] = ADDS_TO_LINES ? plus(u[b + q * STRIDE], swapped(v[q])) : swapped(v[q]);
             } else {
-                z[b + q * STRIDE] = v[q];
+                z[b + q * (STRIDE + GAP)] = v[q];
             }
         }
     }
@@ -39,7 +47,7 @@ INLINE void STAGE(filter)(Complex* z, Complex* u, Lanes paired, __global const r
 #if STRIDE > 1
     KEEP_LOOP for (int q = 0; q < RADIX; ++q) {
         NEXT(filter)
-        (z + q * STRIDE, u, paired, twiddles, block * RADIX + q, gains + q * STRIDE, goes_forward, goes_back);
+        (z + q * (STRIDE + GAP), u, paired, twiddles, block * RADIX + q, gains + q * STRIDE, goes_forward, goes_back);
     }
 #elif GAIN_WIDTH < 4
     UNROLL for (int q = 0; q < RADIX; ++q) z[q] = swapped(apply_gain(z[q], gains[q]));

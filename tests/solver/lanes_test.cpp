@@ -60,11 +60,14 @@ TEST_P(Lanes, ChangeNoBit) {
 
 INSTANTIATE_TEST_SUITE_P(
     Vectors, Lanes,
-    testing::Values(LaneCase{"strang", competing + "precision: single\n" + unit_domain({45, 36}), 64},
-                    LaneCase{"strang_in_space",
-                             competing + "domain: {size: [11, 7, 6], points: [11, 7, 6], boundary: no-flux}", 64},
-                    LaneCase{"whole_blocks", carried + "precision: single\n" + unit_domain({32, 135}), 32},
-                    LaneCase{"partial_blocks", walled, 32}),
+    testing::Values(
+        LaneCase{"strang", competing + "precision: single\n" + unit_domain({45, 36}), 64},
+        LaneCase{"strang_in_space", competing + "domain: {size: [11, 7, 6], points: [11, 7, 6], boundary: no-flux}",
+                 64},
+        LaneCase{"whole_blocks", carried + "precision: single\n" + unit_domain({32, 135}), 32},
+        LaneCase{"strang_with_gaps",
+                 competing + "domain: {size: [128, 128], points: [128, 128], boundary: [periodic, no-flux]}", 32},
+        LaneCase{"series_with_gaps", carried + unit_domain({128, 6}), 32}, LaneCase{"partial_blocks", walled, 32}),
     testing::PrintToStringParamName());
 
 TEST(LaneBudget, LeavesLongLinesAndManyWeightsToNarrowerVectors) {
