@@ -30,7 +30,7 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(HDF5 REQUIRED COMPONENTS C HL)
 if(DAPPLE_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI COMPONENTS CXX)
@@ -39,7 +39,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
-find_package(VTK REQUIRED COMPONENTS IOXML CommonDataModel CommonCore CommonMisc)
+find_package(TIFF REQUIRED)
+find_package(VTK REQUIRED COMPONENTS IOXML IOXMLParser CommonDataModel CommonCore CommonMisc)
 find_package(yaml-cpp REQUIRED)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT vkfft REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp)
@@ -50,6 +51,10 @@ add_library(dapple_warnings INTERFACE)
 target_compile_options(dapple_warnings INTERFACE
   -Wall -Wextra -Wpedantic -Wconversion -Wshadow $<$<BOOL:${DAPPLE_WERROR}>:-Werror>)
 
+# Parsing these takes longer than compiling most files.
+set(common_headers <algorithm> <array> <cmath> <complex> <filesystem> <functional> <list> <map> <memory> <optional> <set>
+  <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+
 # A static library of every source file under a folder.
 function(add_folder_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -57,6 +62,7 @@ function(add_folder_library folder)
   add_library(dapple_${folder} STATIC ${sources})
   target_include_directories(dapple_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(dapple_${folder} PRIVATE dapple_warnings)
+  target_precompile_headers(dapple_${folder} PRIVATE ${common_headers})
 endfunction()
 
 include(cmake/embed.cmake)
@@ -66,7 +72,8 @@ embed_files(dapple_solver kernels/embedded.hpp kernel_files kernels/*.cl)
 target_include_directories(dapple_solver SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
 target_link_libraries(dapple_solver PUBLIC fmt::fmt PRIVATE OpenCL::OpenCL Eigen3::Eigen)
 # VkFFT is one very large header that only prints kernel text; optimising it takes minutes and gains nothing.
-set_source_files_properties(solver/device/library_transform.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+set_source_files_properties(solver/device/library_transform.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all"
+  SKIP_PRECOMPILE_HEADERS ON)
 
 add_folder_library(checkpoints)
 target_link_libraries(dapple_checkpoints PUBLIC dapple_solver PRIVATE HDF5::HDF5)
@@ -77,7 +84,8 @@ embed_files(dapple_app app/embedded.hpp schema_files app/config/schema.json)
 target_compile_definitions(dapple_app PUBLIC DAPPLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dapple_app
   PUBLIC dapple_checkpoints Threads::Threads nlohmann_json::nlohmann_json
-  PRIVATE CLI11::CLI11 yaml-cpp::yaml-cpp PNG::PNG VTK::IOXML VTK::CommonDataModel VTK::CommonCore VTK::CommonMisc)
+  PRIVATE CLI11::CLI11 yaml-cpp::yaml-cpp hdf5::hdf5_hl HDF5::HDF5 PNG::PNG TIFF::TIFF
+          VTK::IOXML VTK::IOXMLParser VTK::CommonDataModel VTK::CommonCore VTK::CommonMisc)
 
 if(DAPPLE_MPI AND MPI_CXX_FOUND)
   set_source_files_properties(app/ranks/mpi_transport.cpp PROPERTIES COMPILE_DEFINITIONS DAPPLE_HAS_MPI)

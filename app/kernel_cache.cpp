@@ -1,6 +1,6 @@
 #include "app/kernel_cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <chrono>

@@ -1,7 +1,8 @@
 #include "checkpoints/files.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -72,6 +73,38 @@ std::vector<Path> list_directory(const Path& directory) {
     std::vector<Path> entries(std::filesystem::directory_iterator(directory), {});
     std::sort(entries.begin(), entries.end());
     return entries;
+}
+
+Path with_home(const std::string& path) {
+    if (!path.starts_with('~')) return path;
+    const std::size_t end = std::min(path.find('/'), path.size());
+    const char* home = end == 1 ? std::getenv("HOME") : nullptr;
+    if (home == nullptr) {
+        const passwd* user = end == 1 ? getpwuid(getuid()) : getpwnam(path.substr(1, end - 1).c_str());
+        home = user != nullptr ? user->pw_dir : nullptr;
+    }
+    return home != nullptr ? home + path.substr(end) : path;
+}
+
+bool is_within(const Path& path, const Path& directory) {
+    const auto resolved = [](const Path& own) {
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(own));
+    };
+    const Path way = resolved(path).lexically_relative(resolved(directory));
+    return !way.empty() && *way.begin() != "..";
+}
+
+std::string as_argument(const std::string& path) {
+    std::string word;
+    bool is_plain = true;
+    for (const char byte : path.starts_with('-') ? "./" + path : path) {
+        const auto code = static_cast<unsigned char>(byte);
+        is_plain =
+            is_plain && (std::isalnum(code) != 0 || std::string_view("_-./=,+%:@").find(byte) != std::string::npos);
+        word += code < ' ' || code > '~' || byte == '\'' || byte == '\\' ? fmt::format("\\x{:02x}", code)
+                                                                         : std::string(1, byte);
+    }
+    return is_plain ? word : fmt::format("{}'{}'", word.find('\\') == std::string::npos ? "" : "$", word);
 }
 
 Path unused_name(const Path& path, std::string_view infix) {

@@ -62,6 +62,13 @@ std::string read_start(const Path& path, std::size_t most);
 /// The entries of a directory, sorted; none if it does not exist.
 std::vector<Path> list_directory(const Path& directory);
 
+/// With a leading ~ as the home directory.
+Path with_home(const std::string& path);
+/// Whether a path lies in a directory or below it, with links resolved.
+bool is_within(const Path& path, const Path& directory);
+/// A path as one word of a shell, on one line of ASCII, so that it can also stand in a YAML comment.
+std::string as_argument(const std::string& path);
+
 /// "<path><infix>1", or the first higher number that is free.
 Path unused_name(const Path& path, std::string_view infix);
 

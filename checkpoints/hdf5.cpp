@@ -130,16 +130,6 @@ std::vector<std::size_t> shape_of(hid_t dataset) {
     return {shape.rend() - rank, shape.rend()};
 }
 
-Index3 chunk_of(hid_t dataset) {
-    const Handle creation(H5Dget_create_plist(dataset));
-    Index3 chunk{1, 1, 1};
-    if (H5Pget_layout(creation) != H5D_CHUNKED) return chunk;
-    std::array<hsize_t, 3> shape{};
-    const int rank = std::min(3, check(H5Pget_chunk(creation, 3, shape.data())));
-    std::copy(shape.rend() - rank, shape.rend(), chunk.begin());
-    return chunk;
-}
-
 void write_box(hid_t dataset, const Box& box, hid_t type, const void* values) {
     const auto [memory, file] = select(dataset, box);
     check(H5Dwrite(dataset, type, memory, file, H5P_DEFAULT, values));

@@ -70,8 +70,6 @@ Handle text_type(const std::string& text);
 Handle create_dataset(hid_t parent, const std::string& name, hid_t type, std::size_t rank, const Index3& shape,
                       const Index3& chunk);
 std::vector<std::size_t> shape_of(hid_t dataset);
-/// One point along each axis, if the dataset is not chunked.
-Index3 chunk_of(hid_t dataset);
 void write_box(hid_t dataset, const Box& box, hid_t type, const void* values);
 void read_box(hid_t dataset, const Box& box, hid_t type, void* values);
 std::string read_text_dataset(hid_t parent, const char* name);

@@ -1,6 +1,6 @@
 #include "checkpoints/store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dapple {
 
@@ -33,7 +33,8 @@ CheckpointStore::Search CheckpointStore::search() const {
     return search;
 }
 
-void CheckpointStore::open_at(Step step, const std::vector<Step>& pinned_steps) {
+void CheckpointStore::open_at(Step step, const std::vector<Step>& pinned_steps,
+                              const std::function<bool(const CheckpointHeader&)>& stays) {
     pinned_.insert(pinned_steps.begin(), pinned_steps.end());
     std::filesystem::create_directory(directory_);
     for (const Path& entry : list_directory(directory_)) {
@@ -46,7 +47,8 @@ void CheckpointStore::open_at(Step step, const std::vector<Step>& pinned_steps) 
             continue;
         }
         try {
-            if (CheckpointReader(path).header().is_pinned) pinned_.insert(found);
+            const CheckpointHeader header = CheckpointReader(path).header();
+            if (header.is_pinned || stays(header)) pinned_.insert(found);
             if (!is_pinned(found)) prunable_.push_back(found);
         } catch (const InputError&) {
             continue;  // whether it was pinned cannot be told, so it stays

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <set>
 
 #include "checkpoints/format.hpp"
@@ -27,8 +28,10 @@ public:
     [[nodiscard]] Path path_of(Step step) const;
 
     /// Prepares to go on from the checkpoint of `step`. Newer ones can only be damaged, and are renamed.
-    /// Checkpoints at `pinned_steps`, like those written as pinned, will never be pruned.
-    void open_at(Step step, const std::vector<Step>& pinned_steps);
+    /// Checkpoints at `pinned_steps`, like those written as pinned and those that `stays` accepts, will never be
+    /// pruned.
+    void open_at(Step step, const std::vector<Step>& pinned_steps,
+                 const std::function<bool(const CheckpointHeader&)>& stays);
     [[nodiscard]] bool is_pinned(Step step) const { return pinned_.contains(step); }
 
     /// Notes a checkpoint that has been published, and then prunes all but the newest `keep`.

@@ -1,5 +1,5 @@
-// exp, log, tanh and pow for a CPU, with no branch and no call. The compiler can then turn a formula that holds them
-// into vectors, which PoCL's own functions prevent.
+// exp, log and their relatives for a CPU, with no branch and no call. The compiler can then turn a formula that holds
+// them into vectors, which PoCL's own functions prevent.
 
 #ifdef IS_CPU
 
@@ -62,11 +62,21 @@ INLINE real joined(Exponential e) {
 
 INLINE real op_exp(real x) { return joined(split_exp(x, 0)); }
 
+INLINE real less_one(Exponential e) {
+    const real scale = power_of_two(e.doublings);
+    return fma(scale, e.growth, scale - 1);
+}
+
+INLINE real op_expm1(real x) {
+    const real saturated = 40;
+    const Exponential e = split_exp(x, 0);
+    return magnitude(x) > saturated ? joined(e) - 1 : less_one(e);
+}
+
 INLINE real op_tanh(real x) {
     const real saturated = 20, size = magnitude(x);
-    const Exponential e = split_exp(2 * (size > saturated ? saturated : size), 0);
-    const real scale = power_of_two(e.doublings), less_one = fma(scale, e.growth, scale - 1);
-    return with_sign_of(x, less_one / (less_one + 2));
+    const real grown = less_one(split_exp(2 * (size > saturated ? saturated : size), 0));
+    return with_sign_of(x, grown / (grown + 2));
 }
 
 // The logarithm, and what its rounding left out. With x = 2^n (1 + f) and s = f / (2 + f), it is n ln 2 + 2 atanh s.
@@ -93,6 +103,12 @@ INLINE Logarithm split_log(real x) {
 
 INLINE real op_log(real x) { return split_log(x).high; }
 
+// The second term is what the rounding of 1 + x took from the logarithm.
+INLINE real op_log1p(real x) {
+    const real sum = 1 + x;
+    return op_log(sum) + ((sum > 0) & (sum < ALL_WHOLE) ? (x - (sum - 1)) / sum : 0);
+}
+
 INLINE real op_pow(real x, real y) {
     const Logarithm base = split_log(magnitude(x));
     const real product = y * base.high;
@@ -104,7 +120,9 @@ INLINE real op_pow(real x, real y) {
 
 #else
 #define op_exp exp
+#define op_expm1 expm1
 #define op_log log
+#define op_log1p log1p
 #define op_tanh tanh
 #define op_pow pow
 #endif

@@ -33,8 +33,18 @@
 #define op_floor floor
 #define op_hypot hypot
 #define op_erf erf
+#define op_erfc erfc
+#define op_ratio(a, b, slope) ((b) == 0 ? REAL(1.0) : (a) / (b))
 
 INLINE real op_sign(real a) { return a != a ? a : TRUTH(a > 0) - TRUTH(a < 0); }
+INLINE real op_heaviside(real a) { return (1 + op_sign(a)) / 2; }
+INLINE real op_exprel(real a) { return a == 0 ? 1 : a == INFINITY ? a : op_expm1(a) / a; }
+
+INLINE real op_sech(real a) {
+    const real decay = op_exp(a < 0 ? a : -a);
+    return 2 * decay / fma(decay, decay, REAL(1.0));
+}
+
 INLINE real op_min(real a, real b) { return a < b || a != a ? a : b; }
 INLINE real op_max(real a, real b) { return a > b || a != a ? a : b; }
 

@@ -15,9 +15,13 @@
 #define IS_WALLED(axis) (WALLED_AXES >> (axis)&1)
 #define IS_FOLDED(axis) (IS_WALLED(axis) && (!HALO_AXIS || (axis) != HALO_AXIS))
 
+#ifdef VECTOR_POINTS
+typedef uint3 Point;  // the struct crashes Rusticl's compiler
+#else
 typedef struct {
     uint x, y, z;
 } Point;
+#endif
 
 INLINE Point make_point(uint x, uint y, uint z) {
     const Point point = {x, y, z};

@@ -19,6 +19,12 @@ struct DeviceError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+/// A driver cannot build Dapple's kernels, or builds them wrongly. Another device may do.
+struct UnfitDevice : DeviceError {
+    UnfitDevice(std::size_t device_index, const std::string& cause) : DeviceError(cause), index(device_index) {}
+    std::size_t index;
+};
+
 /// The file system refused a read or a write.
 struct FileError : std::runtime_error {
     using std::runtime_error::runtime_error;

@@ -5,6 +5,7 @@ find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 file(GLOB test_sources CONFIGURE_DEPENDS app/*.cpp checkpoints/*.cpp solver/*.cpp support/*.cpp)
 add_executable(dapple_tests ${test_sources})
+target_precompile_headers(dapple_tests PRIVATE ${common_headers} <gmock/gmock.h> <random>)
 if(NOT DAPPLE_SANITIZE)
   target_compile_options(dapple_tests PRIVATE -O1)
 endif()

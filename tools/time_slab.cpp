@@ -2,7 +2,7 @@
 // memory, overlapped as they would be. The other devices are taken to answer at once.
 //   time_slab CONFIG DEVICES SECONDS
 // It prints microseconds per step. The fields mean nothing, since no values arrive.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/config/yaml_reader.hpp"
 #include "app/run/placement.hpp"
@@ -18,6 +18,7 @@ public:
 
     [[nodiscard]] std::size_t rank() const override { return 0; }
     [[nodiscard]] std::size_t ranks() const override { return count_; }
+    [[nodiscard]] bool carries_values() const override { return false; }
     Ticket start_sending(std::size_t /*to*/, std::span<const std::byte> /*bytes*/) override { return 0; }
     Ticket start_receiving(std::size_t /*from*/, std::span<std::byte> /*bytes*/) override { return 0; }
     void wait(Ticket /*ticket*/) override {}
@@ -27,8 +28,7 @@ private:
 };
 
 double seconds_per_step(const Path& configuration, std::size_t devices, double seconds) {
-    const Problem problem =
-        read_configuration(read_yaml_file(configuration), {configuration.parent_path(), 0, {}}).problem;
+    const Problem problem = read_configuration(read_yaml_file(configuration), {{configuration.parent_path()}}).problem;
     const DeviceInfo device = eligible_devices(problem.precision, {}, list_devices()).front();
     std::vector<Machine> machines(devices);
     for (std::size_t rank = 0; rank < devices; ++rank) machines[rank] = {std::to_string(rank), {device}};

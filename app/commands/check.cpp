@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 #include <numbers>
 
@@ -89,6 +90,18 @@ Json describe_halo(const Problem& problem, const Cut& cut) {
             {"error_to_nyquist", taper.error_up_to(std::numbers::pi)}};
 }
 
+Json describe_inputs(const Configuration& configuration) {
+    const Grid& grid = configuration.problem.grid;
+    Json inputs = Json::object();
+    for (const InputSource& source : configuration.input_sources) {
+        inputs[source.name] = {{"points", grid.on_axes(source.points)},
+                               {"range", {source.range.low, source.range.high}},
+                               {"resampling", source.resampling},
+                               {"distortion", source.distortion.empty() ? Json() : Json(source.distortion)}};
+    }
+    return inputs;
+}
+
 Json describe_seats(const Placement& placement) {
     Json seats = Json::array();
     for (const Seat& seat : placement.seats) {
@@ -133,6 +146,7 @@ Json report(const Configuration& configuration, const Path& directory, const Pla
     }
     return {{"points", problem.grid.on_axes(problem.grid.points)},
             {"precision", precision_name(problem.precision)},
+            {"inputs", describe_inputs(configuration)},
             {"species", species},
             {"boundary", boundary},
             {"scheme", problem.scheme_name()},
@@ -155,7 +169,8 @@ Json report(const Configuration& configuration, const Path& directory, const Pla
             {"disk_bytes", std::ceil(disk_bytes(configuration))}};
 }
 
-std::string as_text(const Json& data, const Problem& problem, const Placement& placement) {
+std::string as_text(const Json& data, const Configuration& configuration, const Placement& placement) {
+    const Problem& problem = configuration.problem;
     const Plan& plan = placement.plan;
     const auto text = [&](const char* key) {
         return data[key].is_string() ? data[key].get<std::string>() : data[key].dump();
@@ -163,6 +178,10 @@ std::string as_text(const Json& data, const Problem& problem, const Placement& p
     std::string out =
         fmt::format("grid      {}, {}, {} precision\n", describe_points(problem.grid),
                     fmt::join(data["boundary"].get<std::vector<std::string>>(), " x "), text("precision"));
+    for (const InputSource& source : configuration.input_sources) {
+        out += fmt::format("input     {}\n", describe_input(source, problem.grid.dimensions));
+        if (!source.distortion.empty()) out += fmt::format("  note      {}\n", source.distortion);
+    }
     for (const auto& species : data["species"].items()) {
         out += fmt::format("species   {}\n", species.key());
         for (const auto& part : species.value().items()) {
@@ -201,7 +220,7 @@ std::string as_text(const Json& data, const Problem& problem, const Placement& p
 ExitCode check_command(const Options& options) {
     Value document = read_yaml_file(options.target);
     const Path directory = apply_options(document, options);
-    const Configuration configuration = read_configuration(std::move(document), {Path(options.target).parent_path()});
+    const Configuration configuration = read_configuration(std::move(document), {{Path(options.target).parent_path()}});
     const DeviceRequest request = requested_devices(options, configuration);
 
     // A login node may have no device, and a configuration is worth checking there.
@@ -213,7 +232,7 @@ ExitCode check_command(const Options& options) {
         placement = place_on_ranks(configuration.problem, request, machines);
     }
     const Json data = report(configuration, directory, placement);
-    options.json ? print_json(data) : print_data(as_text(data, configuration.problem, placement));
+    options.json ? print_json(data) : print_data(as_text(data, configuration, placement));
     return ExitCode::finished;
 }
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -6,6 +6,7 @@
 
 #include "app/commands/commands.hpp"
 #include "app/console.hpp"
+#include "checkpoints/files.hpp"
 #include "solver/errors.hpp"
 #include "solver/text.hpp"
 
@@ -47,6 +48,8 @@ void add_run_options(CLI::App& command, Options& options) {
     command.add_option("--max-steps", options.max_steps, "Checkpoint and stop after so many steps")->type_name("N");
     command.add_option("--wall-time", options.wall_time, "Checkpoint and stop after so long, as in 23:50:00 or 15min")
         ->type_name("TIME");
+    command.add_option("--stop-file", options.stop_file, "Checkpoint and stop when this file appears")
+        ->type_name("PATH");
     command.add_option("--from", options.from, "Take fields and time from a checkpoint of another run")
         ->type_name("CHECKPOINT");
     command.add_flag("--fresh", options.fresh, "Move the directory's earlier run aside, and start again");
@@ -157,6 +160,11 @@ ExitCode dispatch(int argc, char** argv, Options& options) {
         throw InputError(fmt::format("{}; --help lists the options", error.what()));
     }
     set_quiet(quiet);
+    // A shell leaves ~ alone after '=', and in quotes.
+    options.target = with_home(options.target);
+    for (std::optional<std::string>* path : {&options.output, &options.from, &options.stop_file}) {
+        if (*path) **path = with_home(**path);
+    }
     return chosen(options);
 }
 

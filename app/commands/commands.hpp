@@ -20,7 +20,7 @@ enum class ExitCode {
 struct Options {
     std::string target;  ///< The configuration, run directory, checkpoint or model.
     std::vector<std::string> settings, variations;
-    std::optional<std::string> output, devices, max_steps, wall_time, from, show;
+    std::optional<std::string> output, devices, max_steps, wall_time, stop_file, from, show;
     double tolerance = 1e-3;
     bool fresh = false;
     bool json = false;

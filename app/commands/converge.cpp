@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -12,6 +13,7 @@
 #include "app/run/placement.hpp"
 #include "app/run/trial.hpp"
 #include "solver/analysis/convergence.hpp"
+#include "solver/analysis/sampling.hpp"
 #include "solver/model/resample.hpp"
 
 namespace dapple {
@@ -53,9 +55,10 @@ std::string points_setting(const Index3& points, const Grid& grid) {
 struct Errors {
     Bounds range;
     std::vector<Difference> step, grid;
+    std::vector<Difference> precision;  ///< Only of a run in single precision.
 };
 
-/// The three runs. They are compared at as many times as the host can keep states for, since a front may pass and
+/// The runs. They are compared at as many times as the host can keep states for, since a front may pass and
 /// leave only a state of rest.
 class Comparison {
 public:
@@ -89,13 +92,36 @@ public:
             });
     }
 
+    /// Single precision loses a change below half a unit in the last place, and loses it alike with any step or grid.
+    void run_in_double() {
+        Problem precise = problem_;
+        precise.precision = Precision::float64;
+        try {
+            run("in double precision", precise, states_[0], stops_, "Single precision hides that",
+                [&](std::size_t stop, const State& state) {
+                    for (std::size_t s = 0; stop > 0 && s < state.size(); ++s) {
+                        errors_[s].precision.push_back(difference(states_[stop][s], state[s]));
+                        errors_[s].range.include(bounds_of(state[s]));
+                    }
+                });
+        } catch (const DeviceError& error) {
+            for (Errors& errors : errors_) errors.precision.clear();
+            notes_.push_back(fmt::format("what single precision loses was not measured, since {}", error.what()));
+        }
+    }
+
     /// Compared at the finer points, since aliasing cannot be seen at the coarser ones.
-    void run_on_finer_grid(const Problem& finer) {
+    void run_on_finer_grid(Problem finer) {
+        for (const std::string& formula : average_badly_sampled(finer)) {
+            notes_.push_back(
+                fmt::format("{} jumps or is narrower than the grid, so the finer run took its averages over the cells; "
+                            "a smooth formula converges faster",
+                            formula));
+        }
         const auto refined = [&](std::size_t stop, std::size_t s) {
             return resample(std::move(states_[stop][s]), finer, finer.species[s]);
         };
-        State start;
-        for (std::size_t s = 0; s < errors_.size(); ++s) start.push_back(refined(0, s));
+        const State start = finer_start(finer);
         run("with twice the points", finer, start, stops_,
             "Explicit derivatives need a smaller time.dt on a finer grid: try a quarter of it. A jump in an initial "
             "field also overshoots between the points; smooth it",
@@ -114,13 +140,42 @@ public:
         return times;
     }
 
+    [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+
 private:
+    /// None, for a start from the formulas. Random numbers differ on another grid, so the part that is random comes
+    /// from the coarser one.
+    State finer_start(const Problem& finer) {
+        const auto is_random = [&](const Species& species) {
+            return (problem_.graph[species.initial].uses & uses_random) != 0;
+        };
+        if (std::ranges::none_of(problem_.species, is_random)) return {};
+        const auto expected_start = [&](const Problem& problem) {
+            State state;
+            run_trial(without_random_start(problem), request_, {}, {0},
+                      [&](std::size_t, State own) { state = std::move(own); });
+            return state;
+        };
+        const State coarse = expected_start(problem_);
+        State start = expected_start(finer);
+        for (std::size_t s = 0; s < start.size(); ++s) {
+            const auto refined = [&](const HostField<double>& field) {
+                HostField<double> copy(field.points());
+                add_to(copy, 1, field);
+                return resample(std::move(copy), finer, finer.species[s]);
+            };
+            add_to(start[s], -1, refined(coarse[s]));
+            add_to(start[s], 1, refined(states_[0][s]));
+        }
+        return start;
+    }
+
     void run(std::string_view name, const Problem& problem, const State& start, const std::vector<Step>& stops,
              std::string_view advice, const std::function<void(std::size_t, State)>& look) const {
         say(fmt::format("running {}: {} points, {} steps of {}", name, describe_points(problem.grid), stops.back(),
                         problem.clock.dt));
         try {
-            run_trial(problem, request_, start, stops, look);
+            on_fit_devices(request_, [&] { run_trial(problem, request_, start, stops, look); });
         } catch (const Divergence& divergence) {
             throw Divergence(fmt::format("the run {} diverged: {}. {}", name, divergence.what(), advice));
         }
@@ -131,6 +186,7 @@ private:
     std::vector<Step> stops_;
     std::vector<State> states_;  ///< Of the run as configured, at each stop.
     std::vector<Errors> errors_;
+    std::vector<std::string> notes_;
 };
 
 Json describe(const std::vector<Difference>& differences, const Bounds& range) {
@@ -154,13 +210,17 @@ bool may_be_rounding(const Configuration& configuration, const Json& error, cons
 
 Json report(Value& document, const Configuration& configuration, const Comparison& comparison, double tolerance) {
     const Problem& problem = configuration.problem;
-    Json species, notes = Json::array(), settings = Json::array();
-    double step_share = 0, grid_share = 0;
+    Json species, notes = comparison.notes(), settings = Json::array();
+    double step_share = 0, grid_share = 0, precision_share = 0;
     bool has_rounding = false;
     for (std::size_t s = 0; s < problem.species.size(); ++s) {
-        const auto& [range, step, grid] = comparison.errors()[s];
+        const auto& [range, step, grid, precision] = comparison.errors()[s];
         const Json of_step = describe(step, range), of_grid = describe(grid, range);
         species[problem.species[s].name] = {{"range", error_scale(range)}, {"step", of_step}, {"grid", of_grid}};
+        if (!precision.empty()) {
+            const Json& lost = species[problem.species[s].name]["precision"] = describe(precision, range);
+            precision_share = std::max(precision_share, lost["share"].get<double>());
+        }
         step_share = std::max(step_share, of_step["share"].get<double>());
         grid_share = std::max(grid_share, of_grid["share"].get<double>());
         has_rounding = has_rounding || may_be_rounding(configuration, of_step, range, tolerance) ||
@@ -176,6 +236,8 @@ Json report(Value& document, const Configuration& configuration, const Compariso
     const std::size_t divisor = step_divisor(problem.scheme, step_share, tolerance);
     const double dt = problem.clock.dt / static_cast<double>(divisor);
     const Index3 points = points_needed(problem.grid, grid_share, tolerance);
+    const Precision precision = precision_share > tolerance ? Precision::float64 : problem.precision;
+    if (precision != problem.precision) settings.push_back("precision=double");
     if (divisor > 1) settings.push_back(fmt::format("time.dt={:.15g}", dt));
     if (divisor > 1 && document.section("time").find("steps") != nullptr)
         settings.push_back(fmt::format("time.steps={}", configuration.end * static_cast<Step>(divisor)));
@@ -184,16 +246,22 @@ Json report(Value& document, const Configuration& configuration, const Compariso
             {"order", order_of(problem.scheme)},
             {"dt", problem.clock.dt},
             {"points", problem.grid.on_axes(problem.grid.points)},
+            {"precision", precision_name(problem.precision)},
             {"times", comparison.times()},
             {"tolerance", tolerance},
             {"species", species},
             {"converged", settings.empty()},
-            {"suggested", {{"dt", dt}, {"points", problem.grid.on_axes(points)}, {"settings", settings}}},
+            {"suggested",
+             {{"dt", dt},
+              {"points", problem.grid.on_axes(points)},
+              {"precision", precision_name(precision)},
+              {"settings", settings}}},
             {"notes", notes}};
 }
 
 std::string as_text(const Json& data, const Problem& problem) {
-    constexpr std::string_view row = "{:<11} {:<10} {:<20} {}\n";
+    const bool shows_precision = data["species"].front().contains("precision");
+    const auto row = fmt::runtime(shows_precision ? "{:<11} {:<10} {:<20} {:<20} {}\n" : "{:<11} {:<10} {:<20} {}\n");
     const auto percent = [](const Json& share) { return fmt::format("{:.2g}%", 100 * share.get<double>()); };
     const auto cell = [&](const Json& error) {
         return fmt::format("{:.1e} ({})", error["error"].get<double>(),
@@ -201,11 +269,12 @@ std::string as_text(const Json& data, const Problem& problem) {
     };
     std::string text = fmt::format("largest errors at {} times up to t = {:.6g}\n\n", data["times"].size(),
                                    data["times"].back().get<double>());
-    text += fmt::format(row, "species", "range", "error of the step", "error of the grid");
+    text += fmt::format(row, "species", "range", "error of the step", "error of the grid", "error of the precision");
     for (const auto& species : data["species"].items()) {
         const Json& errors = species.value();
-        text += fmt::format(row, species.key(), fmt::format("{:.3g}", errors["range"].get<double>()),
-                            cell(errors["step"]), cell(errors["grid"]));
+        text +=
+            fmt::format(row, species.key(), fmt::format("{:.3g}", errors["range"].get<double>()), cell(errors["step"]),
+                        cell(errors["grid"]), shows_precision ? cell(errors["precision"]) : "");
     }
     const Json& suggested = data["suggested"];
     const auto verdict = [&](const char* key, const std::string& wanted) {
@@ -218,6 +287,7 @@ std::string as_text(const Json& data, const Problem& problem) {
     text += fmt::format(
         "grid        {} {}\n", describe_points(problem.grid),
         verdict("points", fmt::format("{}", fmt::join(suggested["points"].get<std::vector<std::size_t>>(), " x "))));
+    if (shows_precision) text += fmt::format("precision   single {}\n", verdict("precision", "double"));
     for (const Json& note : data["notes"]) text += fmt::format("note        {}\n", note.get<std::string>());
     if (suggested["settings"].empty()) return text;
     return text + fmt::format("next        converge again with --set '{}'\n",
@@ -231,7 +301,7 @@ ExitCode converge_command(const Options& options) {
         throw InputError(fmt::format("--tolerance: expected a share from 1e-16 to below 1, not {}", options.tolerance));
     Value document = read_yaml_file(options.target);
     apply_options(document, options);
-    const Surroundings surroundings{Path(options.target).parent_path()};
+    const Surroundings surroundings{{Path(options.target).parent_path()}};
     const Configuration configuration = read_configuration(document, surroundings);
     const Problem& problem = configuration.problem;
     const DeviceRequest request = requested_devices(options, configuration);
@@ -241,12 +311,13 @@ ExitCode converge_command(const Options& options) {
     // Read afresh, since the point counts decide how some terms are treated.
     const auto [nx, ny, nz] = problem.grid.points;
     apply_overrides(document, {points_setting({2 * nx, 2 * ny, 2 * nz}, problem.grid)});
-    const Problem finer = read_configuration(document, surroundings).problem;
+    Problem finer = read_configuration(document, surroundings).problem;
 
     Comparison comparison(configuration, request);
     comparison.run_as_configured();
     comparison.run_with_half_step();
-    comparison.run_on_finer_grid(finer);
+    if (problem.precision == Precision::float32) comparison.run_in_double();
+    comparison.run_on_finer_grid(std::move(finer));
     const Json data = report(document, configuration, comparison, options.tolerance);
     options.json ? print_json(data) : print_data(as_text(data, problem));
     return ExitCode::finished;

@@ -25,6 +25,7 @@ ExitCode devices_command(const Options& options) {
         text += fmt::format(row, device.index, kind, format_bytes(static_cast<double>(device.limits.memory_bytes)),
                             format_bytes(static_cast<double>(device.limits.largest_allocation)),
                             device.has_double ? "yes" : "no", fmt::format("{} ({})", device.name, device.platform));
+        if (!device.unfitness.empty()) text += fmt::format("{:<7}cannot be used: {}\n", "", device.unfitness);
         data.push_back({{"index", device.index},
                         {"name", device.name},
                         {"kind", kind},
@@ -32,7 +33,8 @@ ExitCode devices_command(const Options& options) {
                         {"driver", device.driver},
                         {"memory_bytes", device.limits.memory_bytes},
                         {"largest_allocation_bytes", device.limits.largest_allocation},
-                        {"double", device.has_double}});
+                        {"double", device.has_double},
+                        {"usable", device.unfitness.empty()}});
     }
     options.json ? print_json(data) : print_data(text);
     return ExitCode::finished;

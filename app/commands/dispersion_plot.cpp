@@ -1,6 +1,6 @@
 #include "app/commands/dispersion_plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

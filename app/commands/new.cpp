@@ -1,5 +1,5 @@
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -51,19 +51,6 @@ std::string find_model(const std::string& name) {
     }
     throw InputError(
         fmt::format("there is no model '{}'{}", name, advice.empty() ? "; 'dapple new' lists them" : advice));
-}
-
-/// A path as one word of a shell, on one line of ASCII, so that it can also stand in a YAML comment.
-std::string as_argument(const std::string& path) {
-    std::string word;
-    bool is_plain = true;
-    for (const char byte : path.starts_with('-') ? "./" + path : path) {
-        const auto code = static_cast<unsigned char>(byte);
-        is_plain = is_plain && (std::isalnum(code) != 0 || std::string_view("_-./").find(byte) != std::string::npos);
-        word += code < ' ' || code > '~' || byte == '\'' || byte == '\\' ? fmt::format("\\x{:02x}", code)
-                                                                         : std::string(1, byte);
-    }
-    return is_plain ? word : fmt::format("{}'{}'", word.find('\\') == std::string::npos ? "" : "$", word);
 }
 
 void write_new_file(const Path& path, const std::string& text) {

@@ -51,7 +51,7 @@ StopControl make_stop_control(const Options& options) {
         throw InputError("--wall-time: expected a time such as '30 s', '15 min', '2 h' or '23:50:00', not '" +
                          *options.wall_time + "'");
     }
-    return {max_steps, wall_seconds};
+    return {max_steps, wall_seconds, options.stop_file};
 }
 
 }  // namespace dapple

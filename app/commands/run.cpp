@@ -9,6 +9,7 @@
 #include "app/ranks/launch.hpp"
 #include "app/ranks/team.hpp"
 #include "app/run/descriptions.hpp"
+#include "app/run/later_output.hpp"
 #include "app/run/progress.hpp"
 #include "app/run/provenance.hpp"
 #include "app/run/run_loop.hpp"
@@ -45,6 +46,7 @@ void announce(const StartingPoint& start, const Placement& placement, const Prov
                     describe_points(problem.grid), problem.species.size(), precision_name(problem.precision),
                     problem.scheme_name(), describe_route(placement.plan), start.configuration.end,
                     problem.clock.time(start.configuration.end)));
+    announce_inputs(start.configuration);
     if (start.borrowed) {
         say(fmt::format("starting from the fields of {}, at t = {:.12g}", start.borrowed->path.string(),
                         problem.clock.start));
@@ -63,7 +65,7 @@ void report(const Options& options, const RunDirectory& directory, const Startin
                     format_duration(outcome.stepping_seconds));
     say(outcome.is_finished ? fmt::format("finished {}. {}", position, what_to_open(directory, configuration))
                             : fmt::format("stopped by {} {}. To go on: dapple resume {}", stop.reason(), position,
-                                          directory.shown().string()));
+                                          as_argument(directory.shown())));
     if (!options.json) return;
     Json data = summary(directory, configuration, step, outcome.is_finished);
     data.update({{"device", placement.seats[0].device.name},
@@ -125,9 +127,9 @@ private:
         if (const Path shown = Path(options_.target) / "config.yaml"; is_resolved_configuration(shown)) {
             if (!read_start(shown, std::filesystem::file_size(shown)).ends_with(earlier->configuration)) {
                 warn(
-                    fmt::format("{0} differs from the checkpoint's configuration, which resume takes; 'dapple run {0}' "
-                                "takes the file",
-                                shown.string()));
+                    fmt::format("{} differs from the checkpoint's configuration, which resume takes. To take the file: "
+                                "dapple run {}",
+                                shown.string(), as_argument(shown)));
             }
         }
         Value document = parse_yaml(earlier->configuration, earlier->configuration_source);
@@ -153,17 +155,27 @@ private:
 
     ExitCode execute(Value document, const Path& folder, RunDirectory& directory,
                      const std::optional<EarlierRun>& earlier) {
-        StartingPoint start = find_starting_point(std::move(document), {folder}, directory, earlier, options_.from);
+        StartingPoint start = find_starting_point(std::move(document), {{folder}}, directory, earlier, options_.from);
         agree_on_problem(start.configuration);
         const Configuration& configuration = start.configuration;
         const DeviceRequest request = requested_devices(options_, configuration);
         if (start.is_finished()) {
+            warn_of_unapplied_outputs(start);
             say(fmt::format("already finished at t = {:.12g}. {}", start.own->header.time,
                             what_to_open(directory, configuration)));
             if (options_.json) print_json(summary(directory, configuration, start.step(), true));
             return ExitCode::finished;
         }
 
+        ExitCode code{};
+        on_fit_devices(request,
+                       [&] { code = place_and_run(start, request, directory, earlier && !earlier->checkpoint); });
+        return code;
+    }
+
+    ExitCode place_and_run(StartingPoint& start, const DeviceRequest& request, RunDirectory& directory,
+                           bool repeats_a_start) {
+        const Configuration& configuration = start.configuration;
         const Placement placement = place_on_ranks(configuration.problem, request, survey_machines());
         const Provenance provenance = provenance_of(configuration.problem, placement);
         announce(start, placement, provenance);
@@ -176,9 +188,8 @@ private:
 
         starting_.end();
         restart.reset();
-        if (earlier && !earlier->checkpoint)
-            warn("the earlier run has no checkpoint, so this one starts from the beginning");
-        if (options_.fresh || directory.has_lost_checkpoints()) directory.move_aside();
+        if (repeats_a_start) warn("the earlier run has no checkpoint, so this one starts from the beginning");
+        options_.fresh ? directory.move_aside() : keep_later_output(directory, start);
         directory.claim();
         Recorder recorder(engine, placement.plan, start, directory, provenance, slabs);
         const Outcome outcome = run_loop(engine, configuration, recorder, stop_);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "app/commands/dispersion_plot.hpp"
@@ -234,7 +235,7 @@ private:
 ExitCode stability_command(const Options& options) {
     Value document = read_yaml_file(options.target);
     apply_options(document, options);
-    const Problem problem = read_configuration(std::move(document), {Path(options.target).parent_path()}).problem;
+    const Problem problem = read_configuration(std::move(document), {{Path(options.target).parent_path()}}).problem;
     Stability stability;
     try {
         stability = analyse_stability(problem);

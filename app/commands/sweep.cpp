@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "app/commands/options.hpp"
 #include "app/config/yaml_reader.hpp"
@@ -34,7 +36,7 @@ Sweep read_sweep(const Options& options) {
     if (!directory.has_filename()) directory = directory.parent_path();
     if (!options.output) directory += "-sweep";
     // Named, since GCC 12 destroys a nested aggregate twice when a later initialiser throws.
-    Surroundings surroundings{Path(options.target).parent_path()};
+    Surroundings surroundings{{Path(options.target).parent_path()}};
     return {std::move(document), std::move(surroundings), options.from, std::move(members), SweepDirectory(directory)};
 }
 
@@ -58,6 +60,20 @@ std::vector<std::string> shaping_settings(std::vector<std::string> settings, con
     return settings;
 }
 
+/// Members read their sources as they start, which is after --fresh has moved the earlier ones.
+void check_sources_stay(const Sweep& sweep, const Configuration& configuration) {
+    std::vector<Path> sources;
+    if (sweep.from) sources.push_back(*sweep.from);
+    for (const InputSource& source : configuration.input_sources) sources.push_back(source.path);
+    for (const Path& source : sources) {
+        if (!is_within(source, sweep.directory.path() / "members")) continue;
+        throw InputError(
+            fmt::format("--fresh would move {} aside, which the sweep reads; copy it elsewhere first, or name a new "
+                        "directory with --output",
+                        source.string()));
+    }
+}
+
 /// What the sweep needs to know of all its members before it starts one.
 struct Survey {
     std::vector<Standing> standings;
@@ -70,6 +86,7 @@ struct Survey {
 /// Throws for the first member that is refused, so that a mistake in the last costs no hours.
 Survey survey_members(const Sweep& sweep, const Options& options) {
     Survey survey;
+    bool has_warned = false;
     std::set<std::pair<Index3, std::vector<std::string>>> placed;
     for (std::size_t number = 0; number < sweep.members.size(); ++number) {
         const auto in_member = [&](const std::exception& error) {
@@ -80,9 +97,16 @@ Survey survey_members(const Sweep& sweep, const Options& options) {
             const Member member(sweep, number, options.fresh);
             const Configuration& configuration = member.configuration();
             survey.standings.push_back(member.standing());
+            if (options.fresh) check_sources_stay(sweep, configuration);
+            if (member.start().is_finished() && !member.start().changed_outputs.empty() &&
+                !std::exchange(has_warned, true)) {
+                const Subject subject(sweep.members.name(number));
+                warn_of_unapplied_outputs(member.start());
+            }
             const Problem& problem = configuration.problem;
             if (problem.precision == Precision::float64) survey.precision = Precision::float64;
             if (number == 0) {
+                announce_inputs(configuration);
                 survey.request = requested_devices(options, configuration);
                 survey.shown_species = choose_shown_species(problem, options.show);
             }
@@ -129,7 +153,7 @@ ExitCode report(const Sweep& sweep, const std::vector<Standing>& standings, cons
                     {"largest_batch", largest_batch}});
     }
     if (is_open) return ExitCode::stopped;
-    if (count(Status::refused) > 0) return ExitCode::bad_input;
+
     return has_failures ? ExitCode::diverged : ExitCode::finished;
 }
 
@@ -144,16 +168,26 @@ ExitCode sweep_command(const Options& options) {
     Sweep sweep = read_sweep(options);
     Survey survey = survey_members(sweep, options);
     const auto open = std::ranges::count_if(survey.standings, &Standing::is_open);
-    const std::vector<DeviceInfo> devices =
-        open == 0 ? std::vector<DeviceInfo>{} : eligible_devices(survey.precision, survey.request, survey.devices);
-    for (const DeviceInfo& device : devices) say("device " + describe_device(device));
+    // A request that no device meets is refused while nothing has changed.
+    if (open > 0) eligible_devices(survey.precision, survey.request, survey.devices);
     say(fmt::format("{} members, {} to run", sweep.members.size(), open));
 
     starting.end();
     if (options.fresh) sweep.directory.move_aside();
     sweep.directory.claim();
     const RestartOnCrash restart("--fresh");
-    const std::size_t largest_batch = open == 0 ? 0 : run_members(sweep, survey.standings, devices, stop);
+    std::size_t largest_batch = 0;
+    const auto run_open_members = [&] {
+        const std::vector<DeviceInfo> devices = eligible_devices(survey.precision, survey.request, survey.devices);
+        for (const DeviceInfo& device : devices) say("device " + describe_device(device));
+        largest_batch = run_members(sweep, survey.standings, devices, stop);
+    };
+    try {
+        if (open > 0) on_fit_devices(survey.request, run_open_members);
+    } catch (const InputError& error) {
+        // Every member was found sound, so a file has changed since.
+        throw FileError(error.what());
+    }
     write_summary(sweep, survey.standings, survey.shown_species);
     return report(sweep, survey.standings, options, largest_batch, watch.seconds());
 }

@@ -1,12 +1,14 @@
 #include "app/config/configuration.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/config/equations.hpp"
 #include "app/config/input_section.hpp"
 #include "app/config/model_sections.hpp"
 #include "app/config/output_sections.hpp"
 #include "app/config/yaml_writer.hpp"
+#include "solver/model/identity.hpp"
+#include "solver/model/signs.hpp"
 #include "solver/text.hpp"
 
 namespace dapple {
@@ -33,7 +35,7 @@ Path configured_directory(Value& document, const Path& configuration_path) {
     const Value& directory =
         document.section("output").or_default("directory", (Path("runs") / configuration_path.stem()).string());
     if (directory.scalar().empty() || directory.text.find('\0') != std::string::npos) directory.refuse("is not a path");
-    return directory.text;
+    return with_home(directory.text);
 }
 
 void set_directory(Value& document, const Path& directory) {
@@ -53,7 +55,10 @@ Configuration read_configuration(Value document, const Surroundings& surrounding
     FormulaReader formulas(document, problem);
     read_domain(document.required("domain"), formulas, problem);
     configuration.end = read_time(document.required("time"), formulas, problem, surroundings.start_time);
-    read_equations(document, formulas, problem);
+    if (Value* inputs = document.find("inputs"))
+        configuration.input_sources = read_inputs(*inputs, surroundings.inputs, formulas, problem);
+    for (const Input& input : problem.inputs) configuration.meanings["inputs." + input.name] = input_hash(input);
+    const std::vector<NodeId> rates = read_equations(document, formulas, problem);
     if (Value* events = document.find("events")) read_events(*events, formulas, problem);
     problem.seed = read_seed(document.or_default("seed", "0"), formulas);
     configuration.devices = read_device_request(document.or_default("devices", "auto"));
@@ -63,8 +68,7 @@ Configuration read_configuration(Value document, const Surroundings& surrounding
         surroundings.default_interval.value_or(std::max<Step>(1, configuration.end / default_frames));
     read_outputs(document, formulas, configuration);
 
-    if (Value* inputs = document.find("inputs"))
-        read_inputs(*inputs, surroundings.directory, *surroundings.inputs, problem);
+    guard_nonnegative_species(problem, rates);
     read_decomposition(document, formulas, problem);
     configuration.resolved = to_yaml(document);
     return configuration;

@@ -26,15 +26,17 @@ struct Configuration {
     Schedule rows;
     CheckpointSettings checkpoints;
     DeviceRequest devices;
+    std::vector<InputSource> input_sources;
+    /// A hash of what each column, output field and input means, by its key, such as "diagnostics.values.mass".
+    std::map<std::string, std::uint64_t> meanings;
     std::string resolved;  ///< As YAML, with every default filled in.
 };
 
 /// What a configuration takes from outside its text.
 struct Surroundings {
-    std::optional<Path> directory;  ///< Where paths count from; none if inputs are not to be loaded.
+    InputContext inputs{};
     double start_time = 0;
     std::optional<Step> default_interval{};
-    std::shared_ptr<LoadedInputs> inputs = std::make_shared<LoadedInputs>();
 };
 
 /// The run directory that a configuration names, or else runs/<stem>.

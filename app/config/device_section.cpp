@@ -1,6 +1,6 @@
 #include "app/config/device_section.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

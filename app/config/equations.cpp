@@ -1,6 +1,6 @@
 #include "app/config/equations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -152,6 +152,7 @@ void split_equation(const Equation& equation, FormulaReader& formulas, Problem& 
     species.terms = std::move(split.terms);
     species.linear = split.linear;
     species.remainder = split.remainder;
+    species.rate = (Formula{&problem.graph, split.linear} + Formula{&problem.graph, split.remainder}).id;
 }
 
 void check_walls_matter(const std::vector<Equation>& equations, const Problem& problem) {
@@ -174,7 +175,7 @@ void check_walls_matter(const std::vector<Equation>& equations, const Problem& p
 
 }  // namespace
 
-void read_equations(Value& document, FormulaReader& formulas, Problem& problem) {
+std::vector<NodeId> read_equations(Value& document, FormulaReader& formulas, Problem& problem) {
     std::list<Value>& entries = document.section("species").entries();
     auto species = problem.species.begin();
     for (Value& entry : entries) {
@@ -188,8 +189,12 @@ void read_equations(Value& document, FormulaReader& formulas, Problem& problem) 
     check_walls_matter(equations, problem);
     choose_scheme(document, equations, problem);
     read_reaction_method(document.section("time"), formulas, problem);
-    for (std::size_t s = 0; s < equations.size(); ++s)
+    std::vector<NodeId> written;
+    for (std::size_t s = 0; s < equations.size(); ++s) {
         split_equation(equations[s], formulas, problem, problem.species[s]);
+        written.push_back(equations[s].source.root());
+    }
+    return written;
 }
 
 }  // namespace dapple

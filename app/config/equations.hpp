@@ -5,6 +5,7 @@
 namespace dapple {
 
 /// Reads the species, and chooses the scheme that will split their rates. The domain must be known.
-void read_equations(Value& document, FormulaReader& formulas, Problem& problem);
+/// Returns the rates as they were parsed.
+std::vector<NodeId> read_equations(Value& document, FormulaReader& formulas, Problem& problem);
 
 }  // namespace dapple

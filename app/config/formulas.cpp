@@ -126,7 +126,7 @@ FormulaReader::FormulaReader(Value& document, Problem& problem) : problem_(probl
         for (const Value& entry : inputs->entries()) {
             check_name(entry, declared);
             scope_.names[entry.key] = problem.graph.leaf(Op::input, static_cast<std::uint32_t>(problem.inputs.size()));
-            problem.inputs.push_back({entry.key, {}, {}});
+            problem.inputs.push_back({entry.key});
         }
     }
     std::vector<const Value*> named;

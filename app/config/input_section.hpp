@@ -2,23 +2,41 @@
 
 #include <map>
 
-#include "app/config/value.hpp"
-#include "checkpoints/files.hpp"
+#include "app/config/formulas.hpp"
+#include "app/inputs/interpretation.hpp"
 
 namespace dapple {
 
-/// The file that each input had last, by the input's name, so that the members of a sweep share one copy.
-struct LoadedInput {
-    std::string source;
-    std::shared_ptr<const Samples> samples;
-    std::uint64_t checksum = 0;
+/// What an input was read from, and what became of it.
+struct InputSource {
+    std::string name;
+    Path path;
+    Index3 points{};
+    Interval range{};
+    std::string resampling{};  ///< In words.
+    std::string distortion{};  ///< In words, if its proportions are not the domain's.
 };
-using LoadedInputs = std::map<std::string, LoadedInput>;
 
-/// Loads the inputs, whose paths count from `base`; with no base it takes only their checksums. The section then
-/// names the copies that store_inputs() writes, so that a run directory needs nothing outside it.
-void read_inputs(Value& section, const std::optional<Path>& base, LoadedInputs& loaded, Problem& problem);
+/// The file that an input had last, so that the members of a sweep share one copy.
+struct LoadedInput {
+    std::string key;  ///< All that decides the rest.
+    Input input;
+    InputSource source;
+};
 
-void store_inputs(const Problem& problem, const Path& run_directory);
+struct InputContext {
+    std::optional<Path> directory{};  ///< Where paths count from; none if inputs are not to be loaded.
+    /// The checksums of the inputs that version 0.3.0 stored in the run, by name. The same files are read as it did.
+    std::map<std::string, std::string> verbatim{};
+    std::shared_ptr<std::map<std::string, LoadedInput>> loaded = std::make_shared<std::map<std::string, LoadedInput>>();
+};
+
+/// Loads the inputs, or with no directory takes only what the section says of them. The section then names the copies
+/// that store_input() writes, so that a run directory needs nothing outside it.
+std::vector<InputSource> read_inputs(Value& section, const InputContext& context, FormulaReader& formulas,
+                                     Problem& problem);
+
+Path stored_input_path(const Input& input);
+void store_input(const Input& input, std::size_t dimensions, const Path& run_directory);
 
 }  // namespace dapple

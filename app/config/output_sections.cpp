@@ -1,12 +1,13 @@
 #include "app/config/output_sections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "app/config/limits.hpp"
 #include "app/config/times.hpp"
+#include "solver/model/identity.hpp"
 #include "solver/text.hpp"
 
 namespace dapple {
@@ -50,9 +51,11 @@ void check_probes(const SourcedFormula& formula, const FormulaReader& formulas, 
 }
 
 /// The reductions stay, for the host to finish.
-NodeId read_observed(const Value& source, FormulaReader& formulas, const Problem& problem) {
+NodeId read_observed(const Value& source, const std::string& key, FormulaReader& formulas,
+                     Configuration& configuration) {
     const SourcedFormula formula = formulas.read_for_kernels(source, Place::output);
-    check_probes(formula, formulas, problem);
+    check_probes(formula, formulas, configuration.problem);
+    configuration.meanings[key] = meaning_hash(configuration.problem, formula.root());
     NodeId resolved = 0;
     formulas.at_source(formula, [&] { resolved = formulas.derivatives().observed(formula.root()); });
     return resolved;
@@ -77,14 +80,15 @@ std::vector<NamedFormula> read_names(const Value& list, const Scope& scope,
     return fields;
 }
 
-void read_columns(Value& values, FormulaReader& formulas, Problem& problem) {
+void read_columns(Value& values, FormulaReader& formulas, Configuration& configuration) {
+    Problem& problem = configuration.problem;
     for (const Value& entry : values.entries()) {
         if (entry.key == "step" || entry.key == "time") entry.refuse("every row already has this column; rename it");
         if (entry.key.empty() ||
             std::any_of(entry.key.begin(), entry.key.end(), [](char c) { return c >= 0 && c < ' '; })) {
             entry.refuse("a column needs a name of one line");
         }
-        const NodeId column = read_observed(entry, formulas, problem);
+        const NodeId column = read_observed(entry, "diagnostics.values." + entry.key, formulas, configuration);
         if (problem.graph[column].is_field) {
             entry.refuse_at(0,
                             "this is a field, and a column needs one number; take its mean(), integral(), "
@@ -116,8 +120,9 @@ void read_outputs(Value& document, FormulaReader& formulas, Configuration& confi
     output.with_keys({"directory", "every", "at", "per_decade", "fields", "pictures"});
     configuration.frames = read_schedule(output, times, configuration);
     const Value& fields = output.or_default_list("fields", problem.species_names());
-    problem.output_fields =
-        read_names(fields, formulas.scope(), [&](const Value& name) { return read_observed(name, formulas, problem); });
+    problem.output_fields = read_names(fields, formulas.scope(), [&](const Value& name) {
+        return read_observed(name, "output.fields." + name.text, formulas, configuration);
+    });
     if (problem.output_fields.empty()) fields.refuse("is empty; 'every: never' writes no frames");
     configuration.has_pictures = output.or_default("pictures", "true").choice({"true", "false"}) == 0;
 
@@ -127,11 +132,13 @@ void read_outputs(Value& document, FormulaReader& formulas, Configuration& confi
             diagnostics->children.push_front(*find_cadence(output));
         }
         const Schedule rows = read_schedule(*diagnostics, times, configuration);
-        read_columns(diagnostics->section("values"), formulas, problem);
+        read_columns(diagnostics->section("values"), formulas, configuration);
         if (const Value* names = diagnostics->find("spectrum")) {
             problem.spectra = read_names(*names, formulas.scope(), [&](const Value& name) {
                 if (name.text == "step" || name.text == "time" || name.text == "wavenumber")
                     name.refuse("spectrum.csv already has a column of this name");
+                configuration.meanings["diagnostics.spectrum." + name.text] =
+                    meaning_hash(problem, formulas.scope().names.at(name.text));
                 return formulas.read_field(name, Place::rate);
             });
         }

@@ -1,6 +1,6 @@
 #include "app/config/overrides.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

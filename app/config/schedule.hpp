@@ -11,6 +11,8 @@ struct Schedule {
     Step every = 0;           ///< Its multiples, if it is not 0,
     std::vector<Step> steps;  ///< and these, which are sorted.
 
+    bool operator==(const Schedule&) const = default;
+
     [[nodiscard]] Step next_after(Step step) const;
     [[nodiscard]] bool is_due(Step step) const { return next_after(step - 1) == step; }
     /// How many fall in [0, end].

@@ -1,6 +1,7 @@
 #include "app/config/value.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

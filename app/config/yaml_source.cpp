@@ -1,6 +1,6 @@
 #include "app/config/yaml_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

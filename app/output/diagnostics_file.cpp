@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -13,11 +14,20 @@
 namespace dapple {
 namespace {
 
+/// Also with apostrophes in front, so that one more can always be taken off again.
+bool looks_like_formula(std::string_view text) {
+    const std::size_t first = text.find_first_not_of("' ");
+    if (first == std::string_view::npos || std::string_view("=+-@\t\r").find(text[first]) == std::string_view::npos)
+        return false;
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    return error != std::errc{} || end != text.data() + text.size();
+}
+
 std::string unquoted_cell(const std::string& cell) {
-    if (!cell.starts_with('"')) return cell;
-    std::string name;
-    for (std::size_t i = 1; i + 1 < cell.size(); i += cell[i] == '"' ? 2 : 1) name += cell[i];
-    return name;
+    std::string name = cell.starts_with('"') ? "" : cell;
+    for (std::size_t i = 1; cell.starts_with('"') && i + 1 < cell.size(); i += cell[i] == '"' ? 2 : 1) name += cell[i];
+    return name.starts_with('\'') && looks_like_formula(name.substr(1)) ? name.substr(1) : name;
 }
 
 /// The cells of a line, with their quotes.
@@ -48,7 +58,11 @@ std::vector<std::string> read_header(const Path& path, std::ifstream& earlier) {
         earlier.open(path);
         if (!earlier) throw file_error("read", path, errno);
     }
-    if (read_line(earlier, line) && line.starts_with("step,time,")) return split_cells(line);
+    if (read_line(earlier, line) && line.starts_with("step,time,")) {
+        std::vector<std::string> cells = split_cells(line);
+        for (std::string& cell : cells) cell = quoted_cell(unquoted_cell(cell));
+        return cells;
+    }
     if (earlier.is_open()) {
         const Path aside = unused_name(path, ".earlier-");
         std::filesystem::rename(path, aside);
@@ -60,7 +74,8 @@ std::vector<std::string> read_header(const Path& path, std::ifstream& earlier) {
 
 }  // namespace
 
-std::string quoted_cell(const std::string& text) {
+std::string quoted_cell(const std::string& plain) {
+    const std::string text = (looks_like_formula(plain) ? "'" : "") + plain;
     if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
     std::string cell = "\"";
     for (const char byte : text) cell += byte == '"' ? std::string("\"\"") : std::string(1, byte);
@@ -140,6 +155,8 @@ bool RowReader::next() {
         place = rest;
         return error == std::errc{} ? std::optional(value) : std::nullopt;
     };
+    step_ = -1;
+    if (line_.find(',') != std::string::npos) std::from_chars(place, end, step_);
     time_ = next_cell().value_or(NAN);
     std::generate(values_.begin(), values_.end(), next_cell);
     return true;

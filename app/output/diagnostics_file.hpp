@@ -7,8 +7,8 @@
 
 namespace dapple {
 
-/// A cell of a CSV file.
-std::string quoted_cell(const std::string& text);
+/// A cell of a CSV file. Text that a spreadsheet would run as a formula gets an apostrophe in front.
+std::string quoted_cell(const std::string& plain);
 
 /// diagnostics.csv or spectrum.csv. Columns of earlier rows stay, and a cell is empty where its column was not
 /// computed.
@@ -40,6 +40,8 @@ public:
 
     /// Moves to the next row, if there is one.
     bool next();
+    /// -1 in a row that a crash has torn.
+    [[nodiscard]] Step step() const { return step_; }
     [[nodiscard]] double time() const { return time_; }
     /// One for each column; none where the cell is empty.
     [[nodiscard]] const std::vector<std::optional<double>>& values() const { return values_; }
@@ -49,6 +51,7 @@ private:
     std::ifstream file_;
     std::string line_;
     std::vector<std::string> columns_;
+    Step step_ = -1;
     double time_ = 0;
     std::vector<std::optional<double>> values_;
 };

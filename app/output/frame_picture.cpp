@@ -1,6 +1,7 @@
 #include "app/output/frame_picture.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <sstream>

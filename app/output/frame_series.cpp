@@ -1,6 +1,6 @@
 #include "app/output/frame_series.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

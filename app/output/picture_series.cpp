@@ -1,6 +1,6 @@
 #include "app/output/picture_series.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/pictures/png_file.hpp"
 

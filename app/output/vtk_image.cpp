@@ -1,6 +1,7 @@
 #include "app/output/vtk_image.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <vtkDoubleArray.h>
 #include <vtkFieldData.h>
 #include <vtkImageData.h>

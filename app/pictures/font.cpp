@@ -1,6 +1,6 @@
 #include "app/pictures/font.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

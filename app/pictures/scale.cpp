@@ -1,6 +1,6 @@
 #include "app/pictures/scale.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

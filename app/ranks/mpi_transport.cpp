@@ -4,7 +4,7 @@
 
 #ifdef DAPPLE_HAS_MPI
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "app/ranks/team.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -14,7 +14,8 @@ namespace dapple {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceLimits, memory_bytes, largest_allocation, local_bytes, group_size,
                                    prefers_serial, vector_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, index, name, platform, driver, is_gpu, has_double, limits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, index, name, platform, driver, is_gpu, has_double, limits, is_integrated,
+                                   unfitness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, devices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, first, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Seat, rank, device, shards)

@@ -1,6 +1,6 @@
 #include "app/report/html.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <vtksys/Base64.h>
 
 namespace dapple {

@@ -1,6 +1,6 @@
 #include "app/report/line_plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/report/html.hpp"
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/output/picture_series.hpp"
 #include "app/pictures/panels.hpp"

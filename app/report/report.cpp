@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "app/config/yaml_reader.hpp"
 #include "app/output/picture_series.hpp"

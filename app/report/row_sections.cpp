@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/output/diagnostics_file.hpp"
 #include "app/report/html.hpp"

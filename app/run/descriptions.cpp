@@ -1,21 +1,24 @@
 #include "app/run/descriptions.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "app/console.hpp"
 #include "solver/model/taper.hpp"
 
 namespace dapple {
 
-DeviceError no_device_error() {
-    return DeviceError{
-        "no OpenCL device was found. Install a driver; on Debian or Ubuntu:\n"
-        "  any CPU     apt install pocl-opencl-icd\n"
-        "  NVIDIA GPU  the NVIDIA driver, with nvidia-opencl-icd on Debian\n"
-        "  AMD GPU     apt install mesa-opencl-icd, or ROCm's OpenCL\n"
-        "  Intel GPU   apt install intel-opencl-icd"};
+std::string driver_advice() {
+    return "Install a driver; on Debian or Ubuntu:\n"
+           "  any CPU     apt install pocl-opencl-icd\n"
+           "  NVIDIA GPU  the NVIDIA driver, with nvidia-opencl-icd on Debian\n"
+           "  AMD GPU     ROCm's OpenCL: rocm-opencl-icd, or AMD's rocm-opencl-runtime. Mesa's Clover is too old\n"
+           "  Intel GPU   Intel's compute runtime: apt install intel-opencl-icd";
 }
+
+DeviceError no_device_error() { return DeviceError{"no OpenCL device was found. " + driver_advice()}; }
 
 std::string describe_device(const DeviceInfo& device) {
     return fmt::format("{}, {} ({})", device.index, device.name, device.is_gpu ? "GPU" : "CPU");
@@ -51,6 +54,19 @@ std::string describe_route(const Plan& plan) {
         return std::holds_alternative<LinePass>(pass) || (flow != nullptr && flow->route);
     };
     return std::any_of(plan.passes.begin(), plan.passes.end(), is_fused) ? "fused and VkFFT" : "VkFFT";
+}
+
+std::string describe_input(const InputSource& source, std::size_t dimensions) {
+    return fmt::format("{}: {} values from {:.6g} to {:.6g}, {}", source.name,
+                       describe_points({dimensions, source.points}), source.range.low, source.range.high,
+                       source.resampling);
+}
+
+void announce_inputs(const Configuration& configuration) {
+    for (const InputSource& source : configuration.input_sources) {
+        say("input " + describe_input(source, configuration.problem.grid.dimensions));
+        if (!source.distortion.empty()) warn(fmt::format("input {}: {}", source.name, source.distortion));
+    }
 }
 
 std::string describe_points(const Grid& grid) { return fmt::format("{}", fmt::join(grid.on_axes(grid.points), " x ")); }

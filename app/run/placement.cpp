@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <utility>
 
 #include "app/console.hpp"
+#include "app/ranks/launch.hpp"
 #include "app/run/descriptions.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/text.hpp"
@@ -129,7 +131,67 @@ std::vector<Seat> take_seats(const std::vector<Machine>& machines, std::size_t p
     return seats;
 }
 
+/// By index, for the life of the process.
+std::set<std::size_t>& failed_devices() {
+    static std::set<std::size_t> indices;
+    return indices;
+}
+
+/// PoCL 7 miscompiles VkFFT's barriers with its usual method. It reads this variable at each build.
+bool switch_pocl_method(const DeviceInfo& device) {
+    constexpr const char* variable = "POCL_WORK_GROUP_METHOD";
+    return device.platform == "Portable Computing Language" && device.driver.starts_with("7.") &&
+           std::getenv(variable) == nullptr && setenv(variable, "cbs", 0) == 0;
+}
+
+/// A sweep, or a test of convergence, places many problems.
+void warn_once(const std::string& line) {
+    static std::set<std::string> said;
+    if (said.insert(line).second) warn(line);
+}
+
+std::string cannot_be_used(const DeviceInfo& device) {
+    return fmt::format("device {}, with the driver {}, cannot be used: {}", describe_device(device), device.platform,
+                       device.unfitness);
+}
+
+/// Best first. Those that are passed over for a worse one are named.
+std::vector<DeviceInfo> usable_devices(std::vector<DeviceInfo> devices) {
+    devices = by_preference(std::move(devices));
+    std::erase_if(devices, [](const DeviceInfo& device) { return failed_devices().contains(device.index); });
+    const auto is_usable = [](const DeviceInfo& device) { return device.unfitness.empty(); };
+    const auto best = std::ranges::find_if(devices, is_usable);
+    if (best == devices.end())
+        throw DeviceError(fmt::format("{}. {}",
+                                      devices.empty() ? "no other device was found" : cannot_be_used(devices.front()),
+                                      driver_advice()));
+    std::for_each(devices.begin(), best, [](const DeviceInfo& device) { warn_once(cannot_be_used(device)); });
+    std::erase_if(devices, std::not_fn(is_usable));
+    return devices;
+}
+
 }  // namespace
+
+void on_fit_devices(const DeviceRequest& request, const std::function<void()>& work) {
+    while (true) {
+        try {
+            return work();
+        } catch (const UnfitDevice& unfit) {
+            if (ranks().ranks() == 1 && switch_pocl_method(list_devices().at(unfit.index))) {
+                say(fmt::format("{}\ntrying PoCL's other way of compiling, POCL_WORK_GROUP_METHOD=cbs", unfit.what()));
+                continue;
+            }
+            if (request.kind == DeviceRequest::Kind::listed || ranks().ranks() > 1 ||
+                !failed_devices().insert(unfit.index).second)
+                throw;
+            const auto is_left = [](const DeviceInfo& device) {
+                return device.unfitness.empty() && !failed_devices().contains(device.index);
+            };
+            if (std::ranges::none_of(list_devices(), is_left)) throw;
+            warn(fmt::format("{}\ntaking another device", unfit.what()));
+        }
+    }
+}
 
 std::vector<DeviceInfo> eligible_devices(Precision precision, const DeviceRequest& request,
                                          std::vector<DeviceInfo> devices) {
@@ -147,21 +209,23 @@ std::vector<DeviceInfo> eligible_devices(Precision precision, const DeviceReques
             if (index >= devices.size())
                 throw DeviceError(
                     fmt::format("there is no device {}; 'dapple devices' lists the {} found", index, devices.size()));
+            if (!devices[index].unfitness.empty())
+                throw DeviceError(cannot_be_used(devices[index]) + ". " + driver_advice());
             if (cannot_compute(devices[index])) throw DeviceError(lacks_double(devices[index]));
             listed.push_back(devices[index]);
         }
         return listed;
     }
-    devices = by_preference(std::move(devices));
+    devices = usable_devices(std::move(devices));
     const DeviceInfo preferred = devices.front();
     std::erase_if(devices, cannot_compute);
     if (devices.empty()) throw DeviceError(lacks_double(preferred));
     const DeviceInfo best = devices.front();
-    // A sweep, or a test of convergence, places many problems.
-    if (static bool has_warned = false; best.is_gpu != preferred.is_gpu && !std::exchange(has_warned, true))
-        warn(lacks_double(preferred));
-    std::erase_if(devices,
-                  [&](auto& device) { return device.is_gpu != best.is_gpu || device.platform != best.platform; });
+    if (best.is_gpu != preferred.is_gpu) warn_once(lacks_double(preferred));
+    std::erase_if(devices, [&](auto& device) {
+        return device.is_gpu != best.is_gpu || device.is_integrated != best.is_integrated ||
+               device.platform != best.platform;
+    });
     return devices;
 }
 

@@ -26,6 +26,10 @@ Placement place_on_ranks(const Problem& problem, const DeviceRequest& request, c
 /// The same in one process.
 Placement place(const Problem& problem, const DeviceRequest& request, const std::vector<DeviceInfo>& devices);
 
+/// Runs work that places a problem and starts it. If the driver proves unfit and the request leaves a choice, that
+/// device is never taken again, and the work is repeated.
+void on_fit_devices(const DeviceRequest& request, const std::function<void()>& work);
+
 /// The devices that a request stands for, best first; for `auto`, all that it could take.
 std::vector<DeviceInfo> eligible_devices(Precision precision, const DeviceRequest& request,
                                          std::vector<DeviceInfo> devices);

@@ -1,6 +1,7 @@
 #include "app/run/provenance.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,9 @@
 #include "app/run/recorder.hpp"
 
+#include <fmt/format.h>
+
 #include "app/config/input_section.hpp"
+#include "app/config/yaml_reader.hpp"
 #include "app/console.hpp"
 #include "app/report/report.hpp"
 
@@ -9,6 +12,34 @@ namespace {
 
 /// Keeps the warning about resolution, for the report and for later invocations.
 constexpr std::string_view warning_file = "warning.txt";
+
+/// Tells the checkpoints that were written under a higher `keep`, which a lower one leaves alone.
+std::function<bool(const CheckpointHeader&)> kept_longer(const Configuration& configuration) {
+    return [&configuration, known = std::map<std::string, bool>{{configuration.resolved, false}}](
+               const CheckpointHeader& header) mutable {
+        if (!known.contains(header.configuration)) {
+            const std::size_t keep =
+                read_configuration(parse_yaml(header.configuration, "a checkpoint"), {}).checkpoints.keep;
+            known[header.configuration] = keep > configuration.checkpoints.keep;
+        }
+        return known[header.configuration];
+    };
+}
+
+/// The kernels watch for this themselves, so here it means that the driver has miscompiled them.
+void check_finite(const Problem& problem, const std::vector<NodeId>& fields, std::size_t points, Writer::Slab values) {
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+        const Node& node = problem.graph[fields[field]];
+        if (node.op != Op::species) continue;
+        double probe = 0;
+        for (std::size_t i = 0; i < points; ++i) probe += 0 * load_real(values, problem.precision, field * points + i);
+        if (probe == 0) continue;
+        throw DeviceError(
+            fmt::format("the device returned values of {} that are not finite, and its kernels did not notice; the "
+                        "driver is at fault, and nothing of this step was stored",
+                        problem.species[node.index].name));
+    }
+}
 
 }  // namespace
 
@@ -39,14 +70,15 @@ Recorder::Recorder(Engine& engine, const Plan& plan, const StartingPoint& start,
                .provenance = provenance,
                .ancestor = start.ancestor};
     if (start.own) last_checkpoint_ = start.step();
-    store_.open_at(start.step(), configuration_.checkpoints.schedule.steps);
+    store_.open_at(start.step(), configuration_.checkpoints.schedule.steps, kept_longer(configuration_));
     if (start.borrowed) {
         // First of all, so that the directory never passes for a run that starts from its formulas.
         record_checkpoint(false);
         writer_.drain();
     }
     directory.write_configuration(configuration_.resolved, start.ancestor);
-    store_inputs(problem, directory.path());
+    for (const Input& input : problem.inputs)
+        directory.store(input, problem.grid.dimensions, start.ledger.knows("inputs." + input.name));
     const Step kept = start.own ? start.step() : -1;
     const FrameLayout layout{problem.grid, problem.precision, names_of(problem.output_fields)};
     drop_pictures_after(directory_, kept);
@@ -60,6 +92,7 @@ Recorder::Recorder(Engine& engine, const Plan& plan, const StartingPoint& start,
     std::vector<std::string> columns = names_of(problem.spectra);
     if (!columns.empty()) columns.insert(columns.begin(), "wavenumber");
     spectra_.emplace(directory.path() / "spectrum.csv", columns, kept);
+    start.ledger.write(directory_, configuration_, kept);
     sync_directory(directory.path());
     // A resume after a kill must find the new end and outputs, not those of the run that this one extends.
     if (start.own && start.own->header.configuration != configuration_.resolved) record_checkpoint(false);
@@ -83,7 +116,12 @@ bool Recorder::stream(const std::vector<NodeId>& fields, const std::vector<Box>&
         if (boxes.size() > 1 && should_abandon()) return false;
         const Writer::Slab slab = writer_.take_slab();
         engine_.read(fields, boxes[number], slab);
-        writer_.submit([write, number, slab] { write(number, slab); }, slab);
+        writer_.submit(
+            [this, &fields, points = volume(boxes[number].extent), write, number, slab] {
+                check_finite(configuration_.problem, fields, points, slab);
+                write(number, slab);
+            },
+            slab);
     }
     return true;
 }

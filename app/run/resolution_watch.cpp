@@ -1,6 +1,7 @@
 #include "app/run/resolution_watch.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace dapple {
 namespace {
@@ -39,6 +40,17 @@ std::array<bool, 3> coupled_axes(const Problem& problem, const Species& species)
     return axes;
 }
 
+std::vector<std::vector<bool>> dependencies(const Problem& problem) {
+    const std::size_t count = problem.species.size();
+    std::vector<std::vector<bool>> reaches(count, std::vector<bool>(count));
+    for (std::size_t s = 0; s < count; ++s) {
+        for (const NodeId id : problem.graph.walk({problem.species[s].rate, problem.species[s].value})) {
+            if (problem.graph[id].op == Op::species) reaches[s][problem.graph[id].index] = true;
+        }
+    }
+    return transitive_closure(std::move(reaches));
+}
+
 }  // namespace
 
 ResolutionWatch::ResolutionWatch(Engine& engine, const Configuration& configuration, std::size_t slab_points)
@@ -47,7 +59,8 @@ ResolutionWatch::ResolutionWatch(Engine& engine, const Configuration& configurat
       slab_points_(slab_points),
       interval_(std::max(least_interval, configuration.end / looks_in_a_run)),
       next_look_(configuration.end < least_interval || has_noise(configuration.problem) ? never : engine.step()),
-      seen_(configuration.problem.species.size()) {
+      seen_(configuration.problem.species.size()),
+      is_fed_by_(dependencies(configuration.problem)) {
     for (const Species& species : configuration.problem.species)
         coupled_axes_.push_back(coupled_axes(configuration.problem, species));
 }
@@ -67,7 +80,7 @@ ResolutionWatch::Finding ResolutionWatch::examine(std::size_t species) {
     seen.magnitude = std::max(seen.magnitude, values.magnitude());
     const double range = std::max({2 * values.half_width(), least_contrast * seen.magnitude, least_range});
 
-    Finding finding;
+    Finding finding{.was_rough = seen.is_rough};
     for (std::size_t axis = 0; axis < 3; ++axis) {
         if (coupled_axes_[species].at(axis)) finding.shares.at(axis) = again.peaks.at(axis) / range;
     }
@@ -93,28 +106,44 @@ std::optional<std::string> ResolutionWatch::look(bool is_stopping) {
         step >= std::max(least_interval, 2 * last_look_.value_or(0)) && configuration_.frames.is_due(step);
     if (step < next_look_ && !is_early_frame && !is_stopping) return {};
 
-    bool is_disturbed = !last_look_ || configuration_.problem.next_event_after(*last_look_) <= step;
-    bool has_leftovers = false;
+    const std::vector<bool> is_set = set_since_last_look();
     std::vector<Finding> findings;
-    for (std::size_t species = 0; species < seen_.size(); ++species) {
-        const Finding& finding = findings.emplace_back(examine(species));
-        is_disturbed = is_disturbed || finding.is_newly_found;
-        has_leftovers = has_leftovers || finding.is_left_over;
-    }
-    // One rough species roughens those that it feeds, so it excuses them all.
-    is_excused_ = is_disturbed || (is_excused_ && has_leftovers);
-    for (Seen& seen : seen_) {
-        if (is_disturbed) seen.growth = 1;
+    for (std::size_t species = 0; species < seen_.size(); ++species) findings.push_back(examine(species));
+
+    // A rough species roughens those that it feeds. It excuses them once after an event, and then while it fades.
+    bool is_any_disturbed = false;
+    for (std::size_t s = 0; s < seen_.size(); ++s) {
+        bool is_disturbed = is_set[s] || findings[s].is_newly_found, has_leftovers = false;
+        for (std::size_t source = 0; source < seen_.size(); ++source) {
+            if (!is_fed_by_[s][source]) continue;
+            is_disturbed =
+                is_disturbed || (!findings[s].was_rough && (is_set[source] || findings[source].is_newly_found));
+            has_leftovers = has_leftovers || (!is_set[source] && findings[source].is_left_over);
+        }
+        seen_[s].is_excused = is_disturbed || (seen_[s].is_excused && has_leftovers);
+        if (is_disturbed) seen_[s].growth = 1;
+        if (seen_[s].is_excused) findings[s].shares = {};
+        is_any_disturbed = is_any_disturbed || is_disturbed;
     }
     last_look_ = step;
-    schedule(is_disturbed);
+    schedule(is_any_disturbed);
 
     const auto worst = std::max_element(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
         return greatest(a.shares) < greatest(b.shares);
     });
-    if (is_excused_ || greatest(worst->shares) <= rough_share) return {};
+    if (greatest(worst->shares) <= rough_share) return {};
     next_look_ = never;
     return warning(static_cast<std::size_t>(worst - findings.begin()), worst->shares);
+}
+
+/// At the first look, all are.
+std::vector<bool> ResolutionWatch::set_since_last_look() const {
+    std::vector<bool> is_set(seen_.size(), !last_look_);
+    for (const Event& event : configuration_.problem.events) {
+        if (event.next_after(last_look_.value_or(0)) > engine_.step()) continue;
+        for (const auto& assignment : event.assignments) is_set[assignment.first] = true;
+    }
+    return is_set;
 }
 
 void ResolutionWatch::schedule(bool was_disturbed) {

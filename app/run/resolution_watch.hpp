@@ -27,14 +27,17 @@ private:
         double growth = 1;     ///< Of the energy, since the last disturbance.
         double magnitude = 0;  ///< The greatest ever.
         bool is_rough = false;
+        bool is_excused = true;
     };
     struct Finding {
         std::array<double, 3> shares{};  ///< The tail over the range, along the axes of the species' operators.
-        bool is_newly_found = false;     ///< It is rough only where the last look did not reach.
-        bool is_left_over = false;       ///< It was rough, and that fades or is carried along.
+        bool was_rough = false;
+        bool is_newly_found = false;  ///< It is rough only where the last look did not reach.
+        bool is_left_over = false;    ///< It was rough, and that fades or is carried along.
     };
 
     Finding examine(std::size_t species);
+    [[nodiscard]] std::vector<bool> set_since_last_look() const;
     void schedule(bool was_disturbed);
     [[nodiscard]] std::string warning(std::size_t species, const std::array<double, 3>& shares) const;
 
@@ -45,7 +48,7 @@ private:
     std::optional<Step> last_look_;
     std::vector<Seen> seen_;
     std::vector<std::array<bool, 3>> coupled_axes_;  ///< Of each species.
-    bool is_excused_ = true;
+    std::vector<std::vector<bool>> is_fed_by_;       ///< Whether a species depends on another, or is it.
 };
 
 }  // namespace dapple

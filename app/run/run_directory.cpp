@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <regex>
 
+#include "app/config/input_section.hpp"
 #include "app/config/limits.hpp"
 #include "app/console.hpp"
 
@@ -29,7 +32,55 @@ bool is_harmless(const Path& entry) {
     return name == ".lock" || name == "config.yaml.partial" || name == "lost+found";
 }
 
+/// The path is relative to the run directory.
+bool is_run_file(const Path& path) {
+    static const std::regex names(
+        R"((checkpoints/\d{12}\.h5(\.damaged-\d+)?|inputs/[^/]+\.h5(\.earlier-\d+)?|(earlier-\d+/)?()"
+        R"(fields/\d{12}(\.p?vti|/\d+\.vti)|pictures/\d{12}\.png|fields\.pvd|(diagnostics|spectrum)\.csv(\.earlier-\d+)?)|)"
+        R"(report\.html|warning\.txt|diverged\.txt|\.outputs)(\.partial)?|config\.yaml\.partial)");
+    return std::regex_match(path.generic_string(), names);
+}
+
+bool is_run_folder(const Path& path) {
+    static const std::regex names(R"(checkpoints|inputs|earlier-\d+|(earlier-\d+/)?(pictures|fields(/\d{12})?))");
+    return std::regex_match(path.generic_string(), names);
+}
+
+bool is_wholly_own(const Path& directory, const Path& entry) {
+    const Path name = entry.lexically_relative(directory);
+    if (!std::filesystem::is_directory(entry)) return is_run_file(name);
+    return is_run_folder(name) && std::ranges::all_of(list_directory(entry), [&](const Path& inner) {
+               return is_wholly_own(directory, inner);
+           });
+}
+
+void move_own(const Path& directory, const Path& entry, const Path& target) {
+    const Path name = entry.lexically_relative(directory);
+    if (is_wholly_own(directory, entry)) {
+        std::filesystem::create_directories((target / name).parent_path());
+        std::filesystem::rename(entry, target / name);
+    } else if (is_run_folder(name)) {
+        for (const Path& inner : list_directory(entry)) move_own(directory, inner, target);
+    }
+}
+
 }  // namespace
+
+std::optional<Step> written_step(const Path& entry) {
+    for (const char* suffix : {".vti", ".pvti", ".png", ""}) {
+        if (const std::optional<Step> step = step_of(entry, suffix)) return step;
+    }
+    return std::nullopt;
+}
+
+// Checkpoints go first, and the configuration is copied, so that what a kill leaves is a run that lost its checkpoints.
+void move_run_files(const Path& directory, const Path& target) {
+    std::filesystem::create_directories(target);
+    if (has_own_configuration(directory)) std::filesystem::copy_file(directory / "config.yaml", target / "config.yaml");
+    if (std::filesystem::exists(directory / "checkpoints")) move_own(directory, directory / "checkpoints", target);
+    for (const Path& entry : list_directory(directory)) move_own(directory, entry, target);
+    sync_directory(target);
+}
 
 bool is_resolved_configuration(const Path& path) {
     return std::filesystem::is_regular_file(path) && read_start(path, configuration_mark.size()) == configuration_mark;
@@ -51,7 +102,7 @@ RunDirectory::RunDirectory(Path path)
     }
     held_run_ = holds_run();
     if (held_run_) {
-        if (access(path_.c_str(), W_OK) == 0) lock();  // a finished run may be read-only
+        if (access((path_ / ".lock").c_str(), W_OK) == 0) lock();  // a finished run may be read-only
         return;
     }
     const std::vector<Path> entries = list_directory(path_);
@@ -64,7 +115,10 @@ RunDirectory::RunDirectory(Path path)
 }
 
 bool RunDirectory::holds_run() const {
-    return has_own_configuration(path_) || !CheckpointStore(checkpoints()).steps().empty();
+    // A resolved configuration alone may be a copy in the user's own folder.
+    const auto holds = [&](const char* name) { return std::filesystem::exists(path_ / name); };
+    return (has_own_configuration(path_) && (holds(".lock") || holds("fields.pvd"))) ||
+           !CheckpointStore(checkpoints()).steps().empty();
 }
 
 void RunDirectory::lock() { lock_.emplace(path_ / ".lock", shown_); }
@@ -78,8 +132,8 @@ bool RunDirectory::has_lost_checkpoints() const { return held_run_ && !std::file
 void RunDirectory::move_aside() {
     if (!held_run_) return;
     const Path aside = unused_name(path_, ".earlier-");
-    std::filesystem::rename(path_, aside);
-    lock_.reset();
+    claim();
+    move_run_files(path_, aside);
     held_run_ = false;
     warn(fmt::format("the earlier run is now in {}", aside.string()));
 }
@@ -90,6 +144,16 @@ void RunDirectory::claim() {
     lock();
     if (!held_run_ && holds_run())
         throw FileError(fmt::format("another process has just started a run in {}", shown_.string()));
+}
+
+void RunDirectory::store(const Input& input, std::size_t dimensions, bool is_known) const {
+    if (const Path path = path_ / stored_input_path(input); !is_known && std::filesystem::exists(path)) {
+        const Path aside = unused_name(path, ".earlier-");
+        std::filesystem::rename(path, aside);
+        warn(fmt::format("the run keeps its copy of an input in {}; the file that was there is now {}", path.string(),
+                         aside.string()));
+    }
+    store_input(input, dimensions, path_);
 }
 
 void RunDirectory::write_configuration(const std::string& resolved, const Ancestor& ancestor) const {

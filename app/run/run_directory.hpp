@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checkpoints/store.hpp"
+#include "solver/model/input.hpp"
 
 namespace dapple {
 
@@ -26,7 +27,7 @@ public:
     /// Changes nothing. Locks the directory if it holds a run, and refuses one that holds anything else.
     explicit RunDirectory(Path path);
 
-    /// Absolute, since the working directory may be the one that is moved aside.
+    /// Absolute.
     [[nodiscard]] const Path& path() const { return path_; }
     /// As the user wrote it.
     [[nodiscard]] const Path& shown() const { return shown_; }
@@ -35,12 +36,14 @@ public:
     /// Names each damaged checkpoint that it skips, and refuses a run in which all are damaged.
     [[nodiscard]] std::optional<EarlierRun> find_earlier_run() const;
 
-    /// Moves an earlier run aside, and says where.
+    /// Moves what an earlier run wrote aside, and says where. Other files stay.
     void move_aside();
     /// Creates and locks the directory, if it held no run.
     void claim();
     /// Whether it holds a run whose checkpoints have been deleted, so that going on would replace its results.
     [[nodiscard]] bool has_lost_checkpoints() const;
+    /// Moves a file of the same name aside, unless `is_known` says that it is an earlier copy.
+    void store(const Input& input, std::size_t dimensions, bool is_known) const;
     void write_configuration(const std::string& resolved, const Ancestor& ancestor) const;
 
 private:
@@ -51,6 +54,12 @@ private:
     bool held_run_ = false;
     std::optional<DirectoryLock> lock_;
 };
+
+/// The step of a frame, of the directory of its pieces, or of a picture.
+std::optional<Step> written_step(const Path& entry);
+
+/// Moves what Dapple wrote in a run directory to the same names under `target`. Its lock stays.
+void move_run_files(const Path& directory, const Path& target);
 
 /// Whether Dapple wrote this file, with every default filled in.
 bool is_resolved_configuration(const Path& path);

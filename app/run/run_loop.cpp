@@ -1,6 +1,6 @@
 #include "app/run/run_loop.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -132,7 +132,7 @@ Outcome run_loop(Engine& engine, const Configuration& configuration, Recorder& r
             divergence.what(), remedies(configuration.problem),
             checkpoint ? fmt::format("The last sound checkpoint is {}; --from starts a changed run there, and --fresh "
                                      "from the beginning.",
-                                     checkpoint->string())
+                                     as_argument(*checkpoint))
                        : "Add --fresh to start a changed run in the same directory."));
     }
 }

@@ -1,38 +1,74 @@
 #include "app/run/starting_point.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "app/config/yaml_reader.hpp"
 #include "app/console.hpp"
 #include "app/run/whole_fields.hpp"
+#include "solver/bounds.hpp"
 #include "solver/model/identity.hpp"
 #include "solver/model/resample.hpp"
 
 namespace dapple {
 namespace {
 
-void check_same_problem(const Configuration& configuration, const RunDirectory& directory, const EarlierRun& earlier) {
-    const Configuration stored =
-        read_configuration(parse_yaml(earlier.configuration, earlier.configuration_source), {});
+void check_same_problem(const Configuration& configuration, const Configuration& stored, const RunDirectory& directory,
+                        const EarlierRun& earlier) {
     const std::vector<std::string> keys = differing_keys(stored.problem, configuration.problem);
     if (!keys.empty()) {
         throw ChangedProblem(fmt::format(
             "{} holds a run of another problem: {} changed. {}o start again, add --fresh", directory.shown().string(),
             fmt::join(keys, ", "),
             earlier.checkpoint ? fmt::format("To go on from its fields, add --from {} --output NEW_DIRECTORY; t",
-                                             earlier.checkpoint->path.string())
+                                             as_argument(earlier.checkpoint->path))
                                : "It has no checkpoint for --from; t"));
     }
-    for (const NamedFormula& before : earlier.checkpoint ? stored.problem.diagnostics : std::vector<NamedFormula>{}) {
-        for (const NamedFormula& after : configuration.problem.diagnostics) {
-            if (before.name != after.name ||
-                stored.problem.print(before.formula) == configuration.problem.print(after.formula))
-                continue;
-            warn(fmt::format("the column '{}' has another formula after t = {:.12g}", after.name,
-                             earlier.checkpoint->header.time));
+}
+
+void check_same_meanings(const StartingPoint& start, const RunDirectory& directory) {
+    const std::vector<std::string> keys = start.ledger.conflicts(start.configuration);
+    if (keys.empty() || !start.own) return;
+    throw InputError(
+        fmt::format("{} holds output in which {} meant something else, so the change was not applied: a formula, or a "
+                    "parameter, definition or input that it uses, changed. "
+                    "Give the new one another name, or start again with --fresh",
+                    directory.shown().string(), fmt::join(keys, ", ")));
+}
+
+std::vector<std::string> changed_outputs(const Configuration& stored, const Configuration& configuration) {
+    std::vector<std::string> keys;
+    for (const auto& entry : configuration.meanings) {
+        if (!stored.meanings.contains(entry.first) && !entry.first.starts_with("inputs.")) keys.push_back(entry.first);
+    }
+    if (configuration.frames != stored.frames && configuration.frames != Schedule{})
+        keys.emplace_back("the times of frames");
+    if (configuration.rows != stored.rows && configuration.rows != Schedule{} && stored.rows != Schedule{})
+        keys.emplace_back("the times of rows");
+    if (configuration.has_pictures && !stored.has_pictures) keys.emplace_back("output.pictures");
+    if (!std::ranges::includes(stored.checkpoints.schedule.steps, configuration.checkpoints.schedule.steps))
+        keys.emplace_back("checkpoint.at");
+    return keys;
+}
+
+/// Formulas take such a species as never negative, on the word of an initial value that --from does not use.
+void check_signs(const Problem& problem, const CheckpointReader& reader, const Path& path) {
+    constexpr double ripples = 0.2;
+    for (const Species& species : problem.species) {
+        if (!species.is_nonnegative) continue;
+        Bounds bounds;
+        for (const Box& box : tile(reader.header().grid.points, HostBudget{}.box_points)) {
+            std::vector<double> values(volume(box.extent));
+            reader.read(species.name, box, Precision::float64, std::as_writable_bytes(std::span(values)));
+            bounds.include(values);
         }
+        if (bounds.low >= -ripples * bounds.high || bounds.magnitude() < 1e-6) continue;
+        throw InputError(
+            fmt::format("cannot start from {0}: its {1} falls to {2:.3g}, and this model keeps {1} non-negative. If "
+                        "that is meant, add --set species.{1}.initial={2:.3g}",
+                        path.string(), species.name, bounds.low));
     }
 }
 
@@ -104,10 +140,24 @@ StartingPoint find_starting_point(Value document, Surroundings surroundings, con
         start.ancestor = {absolute_name(*from), reader.verify()};
         surroundings.start_time = reader.header().time;
     }
+    std::optional<Configuration> stored;
+    if (earlier) {
+        stored = read_configuration(parse_yaml(earlier->configuration, earlier->configuration_source), {});
+        for (const Input& input : stored->problem.inputs) {
+            if (!input.is_averaged) surroundings.inputs.verbatim[input.name] = input.checksum;
+        }
+    }
     start.configuration = read_configuration(std::move(document), surroundings);
-
-    if (earlier) check_same_problem(start.configuration, directory, *earlier);
-    if (start.borrowed) check_can_borrow(start.configuration.problem, *start.borrowed);
+    if (earlier && stored) {
+        check_same_problem(start.configuration, *stored, directory, *earlier);
+        start.ledger = OutputLedger(directory.path(), *stored, start.own ? start.step() : -1);
+        check_same_meanings(start, directory);
+        start.changed_outputs = changed_outputs(*stored, start.configuration);
+    }
+    if (start.borrowed) {
+        check_can_borrow(start.configuration.problem, *start.borrowed);
+        check_signs(start.configuration.problem, CheckpointReader(start.borrowed->path), start.borrowed->path);
+    }
     if (const double time = start.configuration.problem.clock.start;
         start.borrowed && time != start.borrowed->header.time) {
         warn(fmt::format("time.start sets the clock to {:.12g}, though the checkpoint is at t = {:.12g}", time,
@@ -121,6 +171,15 @@ StartingPoint find_starting_point(Value document, Surroundings surroundings, con
                         directory.shown().string()));
     }
     return start;
+}
+
+void warn_of_unapplied_outputs(const StartingPoint& start) {
+    if (start.changed_outputs.empty() || !start.own) return;
+    warn(
+        fmt::format("the run has finished, so its new outputs were not applied: {}. To get them for the whole run, add "
+                    "--fresh; for later times, raise time.end; "
+                    "for the last state, add --from {} --output NEW_DIRECTORY --set time.steps=0",
+                    fmt::join(start.changed_outputs, ", "), as_argument(start.own->path)));
 }
 
 void load_state(Engine& engine, const StartingPoint& start, const Plan& plan, std::span<std::byte> slab) {

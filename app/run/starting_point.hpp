@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/config/configuration.hpp"
+#include "app/run/output_ledger.hpp"
 #include "app/run/run_directory.hpp"
 #include "solver/device/engine.hpp"
 
@@ -12,6 +13,8 @@ struct StartingPoint {
     std::optional<StoredCheckpoint> own;       ///< The checkpoint that this run continues from,
     std::optional<StoredCheckpoint> borrowed;  ///< or the checkpoint of another run that it starts from.
     Ancestor ancestor;
+    OutputLedger ledger;
+    std::vector<std::string> changed_outputs;  ///< The keys in which they differ from those of the earlier run.
 
     [[nodiscard]] Step step() const { return own ? own->header.step : 0; }
     [[nodiscard]] bool is_finished() const { return own && own->header.is_final && step() == configuration.end; }
@@ -25,6 +28,9 @@ struct ChangedProblem : InputError {
 /// Reads the configuration against what the directory holds, and refuses a continuation that would be another run.
 StartingPoint find_starting_point(Value document, Surroundings surroundings, const RunDirectory& directory,
                                   const std::optional<EarlierRun>& earlier, const std::optional<Path>& from);
+
+/// Warns that a finished run has not applied the outputs that it was given, if any are new.
+void warn_of_unapplied_outputs(const StartingPoint& start);
 
 /// Sets the engine's state. `slab` is host memory for one of the plan's slabs.
 void load_state(Engine& engine, const StartingPoint& start, const Plan& plan, std::span<std::byte> slab);

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include <unistd.h>
+
 namespace dapple {
 namespace {
 
@@ -44,8 +46,9 @@ ImmediateStop::ImmediateStop(int exit_code)
           }
       }) {}
 
-StopControl::StopControl(std::optional<Step> max_steps, std::optional<double> wall_seconds)
-    : max_steps_(max_steps), wall_seconds_(wall_seconds) {
+StopControl::StopControl(std::optional<Step> max_steps, std::optional<double> wall_seconds,
+                         std::optional<std::string> stop_file)
+    : max_steps_(max_steps), wall_seconds_(wall_seconds), stop_file_(std::move(stop_file)) {
     block_signals();
 }
 
@@ -55,12 +58,20 @@ bool StopControl::is_urgent() {
             ++checkpoint_requests_;
         } else {
             is_urgent_ = true;
-            reason_ = std::string("SIG") + sigabbrev_np(number);
+            reason_ = number == SIGTERM  ? "SIGTERM"
+                      : number == SIGINT ? "SIGINT"
+                      : number == SIGHUP ? "SIGHUP"
+                                         : "SIGUSR2";
         }
     }
     if (!is_urgent_ && wall_seconds_ && since_start_.seconds() >= *wall_seconds_) {
         is_urgent_ = true;
         reason_ = "--wall-time";
+    }
+    if (constexpr double interval = 0.2; !is_urgent_ && stop_file_ && since_start_.seconds() >= next_look_) {
+        next_look_ = since_start_.seconds() + interval;
+        is_urgent_ = access(stop_file_->c_str(), F_OK) == 0;
+        if (is_urgent_) reason_ = "--stop-file";
     }
     return is_urgent_;
 }

@@ -40,12 +40,13 @@ class StopControl {
 public:
     /// Blocks the signals, to be polled for instead. It must come before any thread starts; then no driver's handler
     /// can take them, and no compiler that a driver starts dies of them.
-    StopControl(std::optional<Step> max_steps, std::optional<double> wall_seconds);
+    StopControl(std::optional<Step> max_steps, std::optional<double> wall_seconds,
+                std::optional<std::string> stop_file = {});
 
     /// Where --max-steps stops a run that this invocation takes up at `first`, or `never`.
     [[nodiscard]] Step last_step(Step first) const { return max_steps_ ? first + *max_steps_ : never; }
 
-    /// Whether a signal or the wall time asks for a stop as soon as can be.
+    /// Whether a signal, the wall time or the stop file asks for a stop as soon as can be.
     bool is_urgent();
     /// How often SIGUSR1 had come when is_urgent() last looked.
     [[nodiscard]] int checkpoint_requests() const { return checkpoint_requests_; }
@@ -56,6 +57,8 @@ private:
     std::optional<Step> max_steps_;
     std::optional<double> wall_seconds_;
 
+    std::optional<std::string> stop_file_;
+    double next_look_ = 0;  ///< For the file, in seconds since the start.
     bool is_urgent_ = false;
     int checkpoint_requests_ = 0;
     std::string reason_ = "--max-steps";

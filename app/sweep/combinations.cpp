@@ -1,6 +1,7 @@
 #include "app/sweep/combinations.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

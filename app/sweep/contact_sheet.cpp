@@ -1,6 +1,6 @@
 #include "app/sweep/contact_sheet.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,6 +1,6 @@
 #include "app/sweep/dispatcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <future>

@@ -1,9 +1,10 @@
 #include "app/sweep/member.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/config/overrides.hpp"
 #include "app/console.hpp"
+#include "app/run/later_output.hpp"
 #include "solver/hash.hpp"
 
 namespace dapple {
@@ -13,8 +14,9 @@ namespace {
 constexpr std::string_view divergence_file = "diverged.txt";
 constexpr std::size_t longest_message = 1 << 16;
 
-Standing resting_at(Step step, bool is_finished) {
-    return {is_finished ? Standing::Status::finished : Standing::Status::stopped, "", step};
+Standing resting_at(Step step, bool is_finished, const Problem& problem) {
+    return {is_finished ? Standing::Status::finished : Standing::Status::stopped, "", step,
+            names_of(problem.diagnostics)};
 }
 
 }  // namespace
@@ -31,7 +33,7 @@ Member::Member(const Sweep& sweep, std::size_t number, bool is_fresh)
     const Subject subject(name_);
     start_ = find_starting_point(sweep.document_of(number), sweep.surroundings, directory_,
                                  is_fresh ? std::nullopt : directory_.find_earlier_run(), sweep.from);
-    if (start_.own) standing_ = resting_at(start_.step(), start_.is_finished());
+    if (start_.own) standing_ = resting_at(start_.step(), start_.is_finished(), configuration().problem);
     const Path path = directory_.path() / divergence_file;
     if (is_fresh || !standing_.is_open() || !std::filesystem::exists(path)) return;
     const std::string text = read_start(path, longest_message), heading = divergence_heading();
@@ -57,19 +59,20 @@ void Member::attend(const std::function<void()>& work) {
     }
 }
 
-void Member::start(Placement placement, StopControl& stop) {
+void Member::launch(Placement placement, StopControl& stop) {
     const Provenance provenance = provenance_of(configuration().problem, placement);
-    run_ = std::make_unique<Run>(configuration().problem, std::move(placement));
     attend([&] {
         if (start_.own) warn_of_changes(start_.own->header.provenance, provenance);
-        const std::vector slabs{engine().allocate_slab()};
+        std::vector<Writer::Slab> slabs;
         try {
+            run_ = std::make_unique<Run>(configuration().problem, std::move(placement));
+            slabs = {engine().allocate_slab()};
             load_state(engine(), start_, plan(), slabs[0]);
         } catch (const InputError& error) {
             standing_ = {Standing::Status::refused, error.what()};
             return warn(standing_.message);
         }
-        if (directory_.has_lost_checkpoints()) directory_.move_aside();
+        keep_later_output(directory_, start_);
         directory_.claim();
         std::filesystem::remove(directory_.path() / divergence_file);
         Recorder& recorder = run_->recorder.emplace(engine(), plan(), start_, directory_, provenance, slabs);
@@ -96,7 +99,7 @@ void Member::look_ahead() {
 
 void Member::conclude() {
     if (!standing_.is_open()) return;
-    attend([&] { standing_ = resting_at(engine().step(), course().conclude()); });
+    attend([&] { standing_ = resting_at(engine().step(), course().conclude(), configuration().problem); });
 }
 
 }  // namespace dapple

@@ -27,6 +27,8 @@ struct Standing {
     Status status = Status::waiting;
     std::string message{};
     Step step = 0;  ///< Of the checkpoint of a member that has stopped or finished.
+    std::vector<std::string>
+        columns{};  ///< Its present diagnostics. Earlier ones may mean something else in each member.
 
     [[nodiscard]] bool is_open() const { return status == Status::waiting || status == Status::stopped; }
     [[nodiscard]] const char* name() const { return names.at(static_cast<std::size_t>(status)); }
@@ -40,10 +42,11 @@ public:
 
     [[nodiscard]] std::size_t number() const { return number_; }
     [[nodiscard]] const Configuration& configuration() const { return start_.configuration; }
+    [[nodiscard]] const StartingPoint& start() const { return start_; }
     [[nodiscard]] const Standing& standing() const { return standing_; }
 
     /// Takes its devices and its directory.
-    void start(Placement placement, StopControl& stop);
+    void launch(Placement placement, StopControl& stop);
 
     /// While it runs, the step up to which its engine may advance.
     [[nodiscard]] std::optional<Step> halt() const { return halt_; }

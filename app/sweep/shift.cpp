@@ -32,7 +32,7 @@ void Shift::admit(std::unique_ptr<Member> member, Placement placement, StopContr
     Member& admitted = *members_.emplace_back(std::move(member));
     const Problem& problem = admitted.configuration().problem;
     load_ += load_of(problem, placement);
-    admitted.start(std::move(placement), stop);
+    admitted.launch(std::move(placement), stop);
     if (!admitted.halt()) return;
     const std::optional<std::string> key = batch_key(problem, admitted.plan());
     auto group = std::ranges::find(groups_, key, &Group::key);

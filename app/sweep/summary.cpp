@@ -1,6 +1,7 @@
 #include "app/sweep/summary.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -40,11 +41,12 @@ private:
     std::vector<std::map<std::size_t, std::string>> rows_;
 };
 
-void add_diagnostics(Table& table, const Path& run_directory, double time) {
+void add_diagnostics(Table& table, const Path& run_directory, double time, const std::vector<std::string>& columns) {
     RowReader rows(run_directory / "diagnostics.csv");
     while (rows.next()) {
         for (std::size_t i = 0; rows.time() == time && i < rows.columns().size(); ++i) {
-            if (const std::optional<double> value = rows.values()[i])
+            if (const std::optional<double> value = rows.values()[i];
+                value && std::ranges::count(columns, rows.columns()[i]) > 0)
                 table.set(rows.columns()[i], fmt::format("{}", *value));
         }
     }
@@ -101,7 +103,7 @@ void write_summary(const Sweep& sweep, const std::vector<Standing>& standings, c
             table.set("step", std::to_string(standing.step));
             table.set("time", fmt::format("{}", checkpoint.header().time));
             slice = add_fields(table, checkpoint, shown_species);
-            add_diagnostics(table, directory, checkpoint.header().time);
+            add_diagnostics(table, directory, checkpoint.header().time, standing.columns);
         }
         sheet.add(std::move(slice), standing.status == Standing::Status::finished ? warning.empty() ? "" : "coarse grid"
                                                                                   : standing.name());

@@ -1,6 +1,9 @@
 #include "app/sweep/sweep_directory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <regex>
 
 #include "app/console.hpp"
 
@@ -31,10 +34,22 @@ SweepDirectory::SweepDirectory(Path path) : path_(std::move(path)) {
 
 void SweepDirectory::move_aside() {
     if (!lock_) return;
-    path_ = std::filesystem::canonical(path_);
-    const Path aside = unused_name(path_, ".earlier-");
-    std::filesystem::rename(path_, aside);
-    lock_.reset();
+    const Path aside = unused_name(std::filesystem::canonical(path_), ".earlier-");
+    std::filesystem::create_directory(aside);
+    write_whole(aside / mark, "");
+    for (const Path& member : list_directory(path_ / "members")) {
+        if (!std::filesystem::exists(member / ".lock") && !is_resolved_configuration(member / "config.yaml")) continue;
+        move_run_files(member, aside / "members" / member.filename());
+        const auto is_spare = [](const Path& left) {
+            return left.filename() == ".lock" || (left.filename() == "config.yaml" && is_resolved_configuration(left));
+        };
+        if (std::ranges::all_of(list_directory(member), is_spare)) std::filesystem::remove_all(member);
+    }
+    const std::regex summaries(R"(sweep(\.csv|(-\d+)?\.png))");
+    for (const Path& entry : list_directory(path_)) {
+        if (std::regex_match(entry.filename().string(), summaries))
+            std::filesystem::rename(entry, aside / entry.filename());
+    }
     warn(fmt::format("the earlier sweep is now in {}", aside.string()));
 }
 

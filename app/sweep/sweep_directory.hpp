@@ -15,7 +15,7 @@ public:
     [[nodiscard]] const Path& path() const { return path_; }
     [[nodiscard]] Path member(const std::string& name) const { return path_ / "members" / name; }
 
-    /// Moves an earlier sweep aside, and says where.
+    /// Moves what an earlier sweep wrote aside, and says where. Other files stay.
     void move_aside();
     /// Creates and locks the directory, if it held no sweep.
     void claim();

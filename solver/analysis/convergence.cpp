@@ -41,6 +41,15 @@ Difference difference(const HostField<double>& first, const HostField<double>& s
     return found;
 }
 
+void add_to(HostField<double>& sum, double factor, const HostField<double>& field) {
+    for (const Box& box : sum.boxes()) {
+        std::vector<double> values = sum.read(box);
+        std::ranges::transform(values, field.read(box), values.begin(),
+                               [&](double a, double b) { return a + factor * b; });
+        sum.write(box, values);
+    }
+}
+
 Bounds bounds_of(const HostField<double>& field) {
     Bounds bounds;
     for (const Box& box : field.boxes()) bounds.include(field.read(box));

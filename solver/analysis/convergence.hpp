@@ -21,6 +21,7 @@ struct Difference {
 
 Difference difference(const HostField<double>& first, const HostField<double>& second);
 
+void add_to(HostField<double>& sum, double factor, const HostField<double>& field);
 Bounds bounds_of(const HostField<double>& field);
 
 /// What the errors of a species are measured against: from its least value to its greatest, but at least a hundredth

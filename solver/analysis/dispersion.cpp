@@ -1,6 +1,7 @@
 #include "solver/analysis/dispersion.hpp"
 
 #include <Eigen/Eigenvalues>
+#include <Eigen/LU>
 #include <algorithm>
 #include <limits>
 
@@ -36,6 +37,42 @@ void balance(Linearisation::Response& response) {
     response.magnitudes = sizes;
 }
 
+std::vector<std::complex<double>> eigenvalues_of(const Eigen::MatrixXcd& matrix, double size) {
+    const Eigen::ComplexSchur<Eigen::MatrixXcd> schur(matrix / (size > 0 ? size : 1), false);
+    if (schur.info() != Eigen::Success) throw InputError("the eigenvalues of the linearised rates do not converge");
+    const Eigen::VectorXcd values = size * schur.matrixT().diagonal();
+    return {values.begin(), values.end()};
+}
+
+/// A fast species swamps the slow eigenvalues with its rounding, but they are the largest ones of the shifted inverse.
+/// Returns whether that has made them more certain, which it cannot where fast terms cancel.
+bool refine_slow_eigenvalues(const Linearisation::Response& response, Wave& wave) {
+    constexpr double in_doubt = 1e6, least_gain = 10;
+    const double shift = 10 * in_doubt * wave.noise;
+    const auto size_of = [](std::complex<double> value) { return std::abs(value); };
+    std::ranges::sort(wave.eigenvalues, {}, size_of);
+    const auto fast = std::ranges::find_if(wave.eigenvalues, [&](auto value) { return size_of(value) > shift / 2; });
+    const auto decays = [&](std::complex<double> value) { return value.real() < -wave.noise; };
+    const auto is_in_doubt = [&](std::complex<double> value) { return std::abs(value.real()) < in_doubt * wave.noise; };
+    if (std::none_of(wave.eigenvalues.begin(), fast, is_in_doubt) || !std::all_of(fast, wave.eigenvalues.end(), decays))
+        return false;
+
+    const Eigen::MatrixXd shifts = shift * Eigen::MatrixXd::Identity(response.matrix.rows(), response.matrix.cols());
+    const Eigen::MatrixXcd inverse = (response.matrix - shifts).inverse();
+    const Eigen::MatrixXd gains = shift * inverse.cwiseAbs();
+    const double noise =
+        noise_share * gains.lazyProduct(response.magnitudes + shifts).eval().lazyProduct(gains).maxCoeff();
+    if (!(noise < wave.noise / least_gain)) return false;
+    std::vector<std::complex<double>> slow = eigenvalues_of(inverse, 1 / shift);
+    for (std::complex<double>& value : slow) value = shift + 1.0 / value;
+    std::erase_if(slow, [](std::complex<double> value) { return !std::isfinite(std::abs(value)); });
+    if (std::ssize(slow) < fast - wave.eigenvalues.begin()) return false;
+    std::ranges::sort(slow, {}, size_of);
+    std::copy_n(slow.begin(), fast - wave.eigenvalues.begin(), wave.eigenvalues.begin());
+    wave.noise = noise;
+    return true;
+}
+
 /// A peak of one branch may hide below another that is flat, and still shows in their sum.
 double summed_growth(const Wave& wave, std::size_t branches) {
     double sum = 0;
@@ -56,18 +93,29 @@ Wave Dispersion::wave(const Wavevector& k) const {
     if (!response.magnitudes.allFinite()) throw InputError("the linearised rates are not finite at every wavenumber");
     balance(response);
     const double size = response.magnitudes.maxCoeff();
-    const Eigen::ComplexSchur<Eigen::MatrixXcd> schur(response.matrix / (size > 0 ? size : 1), false);
-    if (schur.info() != Eigen::Success) throw InputError("the eigenvalues of the linearised rates do not converge");
-    Wave wave{k, {}, noise_share * size};
-    for (std::complex<double> value : schur.matrixT().diagonal()) {
-        value *= size;
+    Wave wave{k, eigenvalues_of(response.matrix, size), noise_share * size};
+    constexpr int most_refinements = 8;
+    for (int count = 0; count < most_refinements && refine_slow_eigenvalues(response, wave);) ++count;
+    for (std::complex<double>& value : wave.eigenvalues) {
         // Rounding splits a double eigenvalue by the square root of its own size.
         constexpr double split = 1e-6;
         if (std::abs(value.imag()) <= wave.noise + split * std::abs(value.real())) value.imag(0);
-        wave.eigenvalues.push_back(value);
     }
     std::ranges::sort(wave.eigenvalues, std::greater{}, [](std::complex<double> value) { return value.real(); });
     return wave;
+}
+
+bool Dispersion::is_decidable() const {
+    // A loop between two species is free of their units, as an entry of the diagonal is.
+    const Eigen::MatrixXd least = linearisation_.slowest_rates();
+    const double slowest = std::sqrt(least.cwiseProduct(least.transpose()).minCoeff());
+    constexpr double swamped = 1e-3, ratio = 1.2;
+    const auto is_swamped = [&](const Wave& own) { return !own.is_certain() && own.noise > swamped * slowest; };
+    if (is_swamped(wave({}))) return false;
+    for (double k = lowest_wavenumber(grid_, 0); k <= nyquist_wavenumber(grid_, 0); k *= ratio) {
+        if (is_swamped(wave({k, 0, 0}))) return false;
+    }
+    return true;
 }
 
 bool Dispersion::covers(const Wavevector& k) const {
@@ -85,7 +133,7 @@ std::vector<double> Dispersion::wavenumbers(const Wavevector& direction) const {
         k = std::min(k, lowest_wavenumber(grid_, axis));
         last = std::max(last, beyond * nyquist_wavenumber(grid_, axis));
     }
-    // A kernel is cut at half the box, so it has nothing more to show in much longer waves.
+    // A kernel's transform is dear, and is known for the box's own modes above all.
     k /= linearisation_.has_kernels() ? 100 : beyond;
     std::vector<double> all;
     for (; k < last && covers(scaled(direction, k)); k *= ratio) all.push_back(k);
@@ -93,7 +141,7 @@ std::vector<double> Dispersion::wavenumbers(const Wavevector& direction) const {
 }
 
 bool Dispersion::respond_alike(const Wavevector& first, const Wavevector& second) const {
-    constexpr double alike = 1e-10;
+    const double alike = linearisation_.accuracy();
     constexpr std::size_t stride = 4;
     const std::vector<double> all = wavenumbers(first);
     for (std::size_t i = 0; i < all.size() && covers(scaled(second, all[i])); i += stride) {
@@ -150,7 +198,8 @@ double Dispersion::edge(double growing, double decaying, const Wavevector& direc
     constexpr int halvings = 40;
     for (int i = 0; i < halvings; ++i) {
         const double middle = (growing + decaying) / 2;
-        (wave(scaled(direction, middle)).grows() ? growing : decaying) = middle;
+        const Wave own = wave(scaled(direction, middle));
+        (own.growth() > own.noise / 100 ? growing : decaying) = middle;
     }
     return growing;
 }

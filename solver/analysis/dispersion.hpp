@@ -30,6 +30,8 @@ public:
     /// or in two that mirror each other along an axis.
     [[nodiscard]] bool is_even_along(std::size_t axis) const;
 
+    /// False where rates lie so far apart that the rounding of the fast ones hides what the slow ones do.
+    [[nodiscard]] bool is_decidable() const;
     /// Whether a wave is known. A sampled kernel says nothing beyond the grid's Nyquist wavenumber.
     [[nodiscard]] bool covers(const Wavevector& k) const;
 

@@ -1,6 +1,6 @@
 #include "solver/analysis/initial_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -45,7 +45,8 @@ InitialSummary summarise_initial(const Problem& problem, const Species& species)
         const double sign = is_mirrored ? -1 : 1;
         switch (node.op) {
             case Op::time: return problem.clock.start;
-            case Op::input: return inputs.try_emplace(id, problem.inputs[node.index], grid).first->second(point);
+            case Op::input:
+                return inputs.try_emplace(id, problem.inputs[node.index].coarsened, grid).first->second(point);
             case Op::coordinate:
                 return grid.first_point(node.index) + grid.spacing(node.index) * static_cast<double>(point[node.index]);
             case Op::rand: return 0.5 + sign * (draws() - 0.5);

@@ -1,47 +1,57 @@
 #include "solver/analysis/kernel_transform.hpp"
 
+#include <numbers>
 #include <numeric>
 
-#include "solver/model/kernel_sampler.hpp"
+#include "solver/model/kernel_quadrature.hpp"
 
 namespace dapple {
 
-KernelTransform::KernelTransform(const Graph& graph, const Grid& grid, NodeId kernel) : grid_(grid) {
-    KernelSampler weight(graph, grid, kernel);
-    std::array<std::vector<double>, 3> planes;
-    for (std::size_t axis = 0; axis < 3; ++axis) planes.at(axis).resize(grid.points.at(axis));
-    each_point({{}, grid.points}, [&](const Index3& point) {
-        const double size = std::abs(weight(point));
-        for (std::size_t axis = 0; axis < 3; ++axis) planes.at(axis)[point.at(axis)] += size;
-        bound_ += size;
-    });
-
-    constexpr double negligible = 1e-17;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        for (std::size_t j = 0; j < grid.points.at(axis); ++j) {
-            if (planes.at(axis)[j] > negligible * bound_) support_.at(axis).push_back(j);
+KernelTransform::KernelTransform(const Graph& graph, const Grid& grid, NodeId kernel) {
+    const std::shared_ptr<const KernelQuadrature> quadrature = kernel_quadrature(graph, grid, kernel);
+    bound_ = quadrature->magnitude;
+    is_exact_ = quadrature->is_exact;
+    for (const auto& [level, first, weights] : quadrature->lattices) {
+        Lattice& own = lattices_.emplace_back(
+            Lattice{{}, {}, swap_x_and_y(weights.points()), weights.read({{}, weights.points()}), {}});
+        for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+            own.spacing.at(axis) = std::ldexp(grid.spacing(axis), level);
+            own.first.at(axis) = own.spacing.at(axis) * static_cast<double>(first.at(axis));
         }
+        own.along_x.resize(own.counts[0]);
+        for (std::size_t i = 0; i < own.weights.size(); ++i)
+            own.along_x[i / own.counts[1] % own.counts[0]] += own.weights[i];
     }
-    each_point({{}, {support_[0].size(), support_[1].size(), support_[2].size()}}, [&](const Index3& i) {
-        weights_.push_back(weight({support_[0][i[0]], support_[1][i[1]], support_[2][i[2]]}));
-    });
 }
 
 std::complex<double> KernelTransform::operator()(const Wavevector& k) const {
-    std::array<std::vector<std::complex<double>>, 3> phases;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        for (const std::size_t j : support_.at(axis)) {
-            // The offset of half a box lies on both sides.
-            const double angle = -k.at(axis) * shortest_offset(grid_, axis, j);
-            phases.at(axis).emplace_back(std::cos(angle), 2 * j == grid_.points.at(axis) ? 0 : std::sin(angle));
-        }
-    }
     std::complex<double> sum;
-    const double* row = weights_.data();
-    for (const std::complex<double> z : phases[2]) {
-        for (const std::complex<double> y : phases[1]) {
-            sum += z * y * std::inner_product(phases[0].begin(), phases[0].end(), row, std::complex<double>{});
-            row += phases[0].size();
+    for (const Lattice& lattice : lattices_) {
+        std::array<std::vector<std::complex<double>>, 3> phases;
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            const double angle = k.at(axis) * lattice.spacing.at(axis);
+            if (std::abs(angle) > std::numbers::pi * (1 + 1e-12)) break;
+            // A product is cheaper than a sine, and a sine now and then keeps its rounding from growing.
+            constexpr std::size_t run = 32;
+            const std::complex<double> turn = std::polar(1.0, -angle);
+            auto& own = phases.at(axis);
+            for (std::size_t j = 0; j < lattice.counts.at(axis); ++j) {
+                own.push_back(j % run != 0 ? own.back() * turn
+                                           : std::polar(1.0, -k.at(axis) * lattice.first.at(axis) -
+                                                                 angle * static_cast<double>(j)));
+            }
+        }
+        if (phases[2].empty()) continue;
+        if (k[1] == 0 && k[2] == 0) {
+            sum = std::inner_product(phases[0].begin(), phases[0].end(), lattice.along_x.begin(), sum);
+            continue;
+        }
+        const double* row = lattice.weights.data();
+        for (const std::complex<double> z : phases[2]) {
+            for (const std::complex<double> x : phases[0]) {
+                sum += z * x * std::inner_product(phases[1].begin(), phases[1].end(), row, std::complex<double>{});
+                row += phases[1].size();
+            }
         }
     }
     return sum;

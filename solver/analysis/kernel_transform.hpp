@@ -18,11 +18,20 @@ public:
     /// The integral of |kernel|, which bounds the transform and scales its rounding.
     [[nodiscard]] double bound() const { return bound_; }
 
+    /// The share of the bound by which it may err.
+    [[nodiscard]] double accuracy() const { return is_exact_ ? 1e-10 : 1e-3; }
+
 private:
-    Grid grid_;
-    std::array<std::vector<std::size_t>, 3> support_;  ///< The indices at which the kernel is not negligible.
-    std::vector<double> weights_;                      ///< Over the support, x fastest.
+    struct Lattice {
+        std::array<double, 3> first, spacing;
+        Index3 counts;
+        std::vector<double> weights;  ///< y fastest, then x.
+        std::vector<double> along_x;  ///< Summed over y and z.
+    };
+
+    std::vector<Lattice> lattices_;
     double bound_ = 0;
+    bool is_exact_ = true;
 };
 
 }  // namespace dapple

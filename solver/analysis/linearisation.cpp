@@ -1,6 +1,6 @@
 #include "solver/analysis/linearisation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numbers>
@@ -43,6 +43,7 @@ std::optional<Formula> gap_of(Graph& graph, const Node& node) {
         case Op::min:
         case Op::max: return a - b;
         case Op::abs:
+        case Op::heaviside:
         case Op::sign: return a;
         case Op::floor: return (pi * a).call(Op::sin);
         case Op::mod: return (pi * a / b).call(Op::sin);
@@ -64,8 +65,7 @@ Linearisation::Linearisation(const Problem& problem) : problem_(problem), evalua
                             "key to analyse the medium far from it",
                             species.name));
         }
-        const Formula whole = Formula{&graph, species.linear} + Formula{&graph, species.remainder};
-        const NodeId rate = without_idle_terms(graph, whole.id);
+        const NodeId rate = without_idle_terms(graph, species.rate);
         std::vector<NodeId> nodes;
         list_nodes(graph, rate, nodes);
         for (const NodeId id : nodes) {
@@ -189,6 +189,26 @@ Linearisation::Response Linearisation::response(const Wavevector& k) const {
         }
     }
     return {changes(Eigen::all, rate_terms_).transpose(), sizes(Eigen::all, rate_terms_).transpose()};
+}
+
+double Linearisation::accuracy() const {
+    double worst = 1e-10;
+    for (const auto& kernel : kernels_) worst = std::max(worst, kernel.second.accuracy());
+    return worst;
+}
+
+Eigen::MatrixXd Linearisation::slowest_rates() const {
+    Eigen::MatrixXd least = Eigen::MatrixXd::Constant(state_.size(), std::ssize(terms_), INFINITY);
+    for (Eigen::Index i = 0; i < least.cols(); ++i) {
+        const Term& term = terms_[std::size_t(i)];
+        const Node& node = problem_.graph[term.node];
+        if (node.op == Op::species) least(node.index, i) = 1;
+        for (const auto& [operand, slope] : term.operands) {
+            const double factor = is_operator(node.op) ? std::abs(symbol(node, {})) : std::abs(values_[slope]);
+            if (factor > 0) least.col(i) = least.col(i).cwiseMin(factor * least.col(Eigen::Index(operand)));
+        }
+    }
+    return least(Eigen::all, rate_terms_).transpose();
 }
 
 bool Linearisation::matters(std::size_t term) const {

@@ -33,6 +33,10 @@ public:
     std::optional<std::string> find_obstacle();
 
     [[nodiscard]] bool has_kernels() const { return !kernels_.empty(); }
+    /// The share of their magnitudes by which responses may err.
+    [[nodiscard]] double accuracy() const;
+    /// The least of the products that sum to the response at k = 0, for each entry; infinite where there is none.
+    [[nodiscard]] Eigen::MatrixXd slowest_rates() const;
     /// Of the constants in the rates, which hint at the units.
     [[nodiscard]] double largest_constant() const { return largest_constant_; }
 

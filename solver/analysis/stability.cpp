@@ -1,6 +1,7 @@
 #include "solver/analysis/stability.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
@@ -50,6 +51,10 @@ public:
 
     /// Between walls the modes are cosines, and a term that tells left from right mixes them.
     [[nodiscard]] std::optional<std::string> find_obstacle() const {
+        if (!dispersion_.is_decidable()) {
+            return "it cannot decide, since the rates lie so far apart that the rounding of the fast ones hides the "
+                   "slow ones; put the fast reactions at their equilibrium";
+        }
         for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) {
             if (!grid_.is_walled.at(axis) || dispersion_.is_even_along(axis)) continue;
             return fmt::format(

@@ -1,6 +1,6 @@
 #include "solver/analysis/steady_states.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <Eigen/SVD>
 #include <algorithm>

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "solver/codegen/flow_parts.hpp"
 #include "solver/codegen/formula_code.hpp"
 #include "solver/codegen/programs.hpp"

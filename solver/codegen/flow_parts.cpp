@@ -1,6 +1,6 @@
 #include "solver/codegen/flow_parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "solver/plan/series_tables.hpp"
 

@@ -1,6 +1,7 @@
 #include "solver/codegen/formula_code.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <optional>

@@ -1,4 +1,6 @@
+#include <fmt/format.h>
 #include "solver/codegen/flow_parts.hpp"
+
 #include "solver/codegen/formula_code.hpp"
 #include "solver/codegen/source.hpp"
 #include "solver/plan/flow_strands.hpp"

@@ -1,5 +1,8 @@
 #include "solver/codegen/programs.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "solver/codegen/formula_code.hpp"
 #include "solver/codegen/source.hpp"
 #include "solver/plan/bindings.hpp"

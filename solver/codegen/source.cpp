@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <fmt/format.h>
+
 #include "kernels/embedded.hpp"
 #include "solver/codegen/butterfly_code.hpp"
 #include "solver/plan/butterfly.hpp"

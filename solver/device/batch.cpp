@@ -1,8 +1,11 @@
 #include "solver/device/batch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <utility>
 
 #include "solver/codegen/programs.hpp"
+#include "solver/device/pass_check.hpp"
 #include "solver/device/stepper.hpp"
 #include "solver/plan/bindings.hpp"
 
@@ -59,8 +62,9 @@ public:
           passes_(context_, model.problem_, plan_, seeds_),
           tenants_(capacity),
           faults_(capacity * stride(plan_.faults) / sizeof(cl_int)) {
-        // Building a pass writes the model's tables into the first slot, so it must not wait until that has a tenant.
-        for (const PassId pass : stepping_passes(plan_)) passes_[pass];
+        // Building and checking a pass write into the first slot, so they must not wait until that has a tenant.
+        for (const BufferId id : buffers_) copy_in(0, model, id);
+        for (const PassId pass : stepping_passes(plan_)) check_pass(context_, model.problem_, plan_, passes_, pass);
     }
 
     std::vector<std::optional<Divergence>> advance(const std::vector<Stepper*>& members, Step count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "solver/device/launch_gate.hpp"
@@ -15,6 +16,13 @@ public:
     /// Each source is built once. With DAPPLE_DUMP_KERNELS set to a directory, it is also saved there.
     const cl::Program& build(const std::string& source);
 
+    /// Names the device and its driver.
+    [[nodiscard]] UnfitDevice unfit(std::string_view cause) const;
+
+    /// The hashes of the kernels that have given their known answers here.
+    std::set<std::uint64_t> checked_kernels;
+
+    const std::size_t index;
     const cl::Device device;
     const cl::Context context;
     const cl::CommandQueue queue;

@@ -1,6 +1,6 @@
 #include "solver/device/context.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "solver/text.hpp"
 

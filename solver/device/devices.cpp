@@ -1,10 +1,30 @@
 #include "solver/device/devices.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "solver/device/opencl.hpp"
 
 namespace dapple {
+
+namespace {
+
+std::string find_unfitness(const cl::Device& device) {
+    if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return "its driver has no compiler";
+    const std::string language = device.getInfo<CL_DEVICE_OPENCL_C_VERSION>();
+    const bool is_old = language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1");
+    return is_old ? "its driver has only " + language.substr(0, std::string_view("OpenCL C 1.1").size()) +
+                        ", and the kernels need 1.2"
+                  : "";
+}
+
+bool shares_host_memory(const cl::Device& device) {
+    cl_bool shares = CL_FALSE;
+    device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &shares);
+    return shares != CL_FALSE;
+}
+
+}  // namespace
 
 std::vector<DeviceInfo> list_devices() {
     return on_device([] {
@@ -21,8 +41,11 @@ std::vector<DeviceInfo> list_devices() {
                            .largest_allocation = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(),
                            .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
                            .group_size = device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
-                           .prefers_serial = device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU,
+                           .prefers_serial =
+                               device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU && !is_rusticl(device),
                            .vector_bytes = device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>() * sizeof(float)},
+                .is_integrated = shares_host_memory(device),
+                .unfitness = find_unfitness(device),
             });
         }
         return devices;
@@ -31,7 +54,8 @@ std::vector<DeviceInfo> list_devices() {
 
 std::vector<DeviceInfo> by_preference(std::vector<DeviceInfo> devices) {
     std::stable_sort(devices.begin(), devices.end(), [](const DeviceInfo& a, const DeviceInfo& b) {
-        return std::pair(a.is_gpu, a.limits.memory_bytes) > std::pair(b.is_gpu, b.limits.memory_bytes);
+        return std::tuple(a.is_gpu, a.is_gpu && !a.is_integrated, a.limits.memory_bytes) >
+               std::tuple(b.is_gpu, b.is_gpu && !b.is_integrated, b.limits.memory_bytes);
     });
     return devices;
 }

@@ -17,6 +17,8 @@ struct DeviceInfo {
     bool is_gpu = false;
     bool has_double = false;
     DeviceLimits limits;
+    bool is_integrated = false;  ///< It shares the host's memory, and reports most of that as its own.
+    std::string unfitness{};     ///< Why it cannot run the kernels, if that is known.
 };
 
 class Connection;
@@ -35,7 +37,7 @@ struct Seat {
 /// Every OpenCL device, in the loader's order. Throws DeviceError.
 std::vector<DeviceInfo> list_devices();
 
-/// The same devices, best first: GPUs before others, then the larger memory.
+/// The same devices, best first: discrete GPUs, integrated ones, and the rest; then the larger memory.
 std::vector<DeviceInfo> by_preference(std::vector<DeviceInfo> devices);
 
 }  // namespace dapple

@@ -1,7 +1,9 @@
 #include "solver/device/launcher.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "solver/device/pass_check.hpp"
 #include "solver/plan/layout.hpp"
 
 namespace dapple {
@@ -21,7 +23,8 @@ std::size_t round_down(std::size_t count, std::size_t granule) { return count - 
 
 }  // namespace
 
-Launcher::Launcher(Fleet& fleet, const Problem& problem, const Plan& plan) : fleet_(fleet), plan_(plan) {
+Launcher::Launcher(Fleet& fleet, const Problem& problem, const Plan& plan)
+    : fleet_(fleet), problem_(problem), plan_(plan) {
     for (Context& context : fleet.contexts) passes_.emplace_back(context, problem, plan);
     if (plan.cut.shards == 1) return;
     exchange_.emplace(fleet, problem, plan);
@@ -43,12 +46,22 @@ Launcher::Launcher(Fleet& fleet, const Problem& problem, const Plan& plan) : fle
     }
 }
 
-void Launcher::warm_up() {
-    for (PassId pass = 0; pass < plan_.passes.size(); ++pass) {
-        if (std::count(plan_.initial.passes.begin(), plan_.initial.passes.end(), pass) == 0) enqueue(pass, {});
+void Launcher::check(const std::vector<PassId>& passes) {
+    for (std::size_t number = 0; number < passes_.size(); ++number) {
+        for (const PassId pass : passes) check_pass(fleet_.contexts[number], problem_, plan_, passes_[number], pass);
     }
-    if (plan_.cut.has_halos()) exchange_->run({halos_, {plan_.state}, {plan_.state}});
+}
+
+void Launcher::warm_up() {
+    std::vector<PassId> passes;
+    for (PassId pass = 0; pass < plan_.passes.size(); ++pass) {
+        if (std::ranges::count(plan_.initial.passes, pass) == 0) passes.push_back(pass);
+    }
+    for (const PassId pass : passes) enqueue(pass, {});
     bring_home();
+    check(passes);
+    if (plan_.cut.has_halos() && fleet_.transport.carries_values())
+        check_halos(fleet_.contexts, problem_, plan_, [&] { exchange_->run({halos_, {plan_.state}, {plan_.state}}); });
     for (const Context& context : fleet_.contexts) context.queue.finish();
 }
 

@@ -11,9 +11,11 @@ class Launcher {
 public:
     Launcher(Fleet& fleet, const Problem& problem, const Plan& plan);
 
-    /// Builds and launches all that steps and events use, since a first launch is where drivers finish compiling and
-    /// find memory for private arrays. It spoils the state.
+    /// Builds, checks and launches all that steps and events use, since a first launch is where drivers finish
+    /// compiling and find memory for private arrays. It spoils the state.
     void warm_up();
+    /// Checks passes against known answers, on every context; see pass_check.hpp.
+    void check(const std::vector<PassId>& passes);
 
     void enqueue(PassId pass, const Span& span);
     /// Launches the planes beside the halos first, and the rest while the halos are filled. The diffusion across them
@@ -36,6 +38,7 @@ private:
     void cross_halos_up_to(std::size_t rows);
 
     Fleet& fleet_;
+    const Problem& problem_;
     const Plan& plan_;
     std::deque<Passes> passes_;  ///< By context.
     std::optional<Exchange> exchange_;

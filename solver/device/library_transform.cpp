@@ -1,6 +1,6 @@
 #include "solver/device/library_transform.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,8 +1,10 @@
 #include "solver/device/observer.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "solver/device/known_answers.hpp"
 #include "solver/model/samples.hpp"
 #include "solver/plan/layout.hpp"
 
@@ -34,12 +36,61 @@ void Observer::store_inputs() {
     for (std::size_t input = 0; input < problem_.inputs.size(); ++input) {
         for (const Box& box : tile(grid.points, plan_.slab_points)) {
             if (fleet_.leads()) {
-                InputSampler sample(problem_.inputs[input], grid);
+                InputSampler sample(problem_.inputs[input].coarsened, grid);
                 std::size_t next = 0;
                 each_point(box, [&](const Index3& at) { store_real(slab_, problem_.precision, next++, sample(at)); });
             }
             gateway_.write(whole_plan_.stored, input * field_size(whole_plan_.cut), 1, box, slab_);
         }
+    }
+}
+
+void Observer::check_kernels() {
+    constexpr std::size_t most_points = 256;
+    const Grid& grid = problem_.grid;
+    const Precision precision = problem_.precision;
+    const Rounding rounding = device_rounding(precision);
+    const auto expect = [&](const char* kernel, double found, const Interval& bounds) {
+        if (fleet_.leads() && bounds.is_finite() && !bounds.holds(found))
+            throw wrong_answer(fleet_.contexts.front(), kernel, found, bounds);
+    };
+    for (const Fleet::Member& member : fleet_.members())
+        member.context.queue.enqueueFillBuffer(member.context.buffer(whole_plan_.state, member.shard), cl_uint4{}, 0,
+                                               whole_plan_.buffers[whole_plan_.state].bytes);
+
+    Box box{{}, tile_extent(grid.points, std::min(most_points, plan_.slab_points))};
+    for (std::size_t axis = 0; axis < 3; ++axis) box.first.at(axis) = grid.points.at(axis) - box.extent.at(axis);
+    const auto value_at = [&](const Index3& point, std::size_t species) {
+        return test_value(flat_index(point, grid.points) * problem_.species.size() + species);
+    };
+    std::vector<std::byte> values(volume(box.extent) * real_bytes(precision));
+    double sum = 0, largest = 0;
+    for (std::size_t s = 0; s < problem_.species.size(); ++s) {
+        std::size_t next = 0;
+        each_point(box, [&](const Index3& point) { store_real(values, precision, next++, value_at(point, s)); });
+        write(s, box, values);
+    }
+    each_point(
+        box, [&](const Index3& point) { sum += value_at(point, 0), largest = std::max(largest, value_at(point, 0)); });
+    expect("a sum", reduce(plan_.fields[0], ReductionKind::sum), rounding(Interval::of(sum)));
+    expect("a maximum", reduce(plan_.fields[0], ReductionKind::maximum), Interval::of(largest));
+
+    const Evaluator::Inputs known = [this](NodeId id) { return known_value(id); };
+    constants_.update(known);
+    for (const NodeId field : plan_.fields) {
+        read({field}, box, values);
+        IntervalEvaluator evaluator(graph_, {field}, rounding);
+        std::size_t next = 0;
+        each_point(box, [&](const Index3& point) {
+            const Interval bounds = evaluator.evaluate([&](NodeId id) {
+                const Node& node = graph_[id];
+                if (node.op == Op::species) return Interval::of(value_at(point, node.index));
+                if (node.op != Op::coordinate) return node.is_field ? Interval{} : rounding(Interval::of(known(id)));
+                return rounding(Interval::of(grid.first_point(node.index))) +
+                       rounding(Interval::of(static_cast<double>(point.at(node.index)) * grid.spacing(node.index)));
+            })[0];
+            expect("the reading of a field", load_real(values, precision, next++), bounds);
+        });
     }
 }
 
@@ -88,8 +139,35 @@ double Observer::compute(const Node& reduction, Evaluator& position, Evaluator& 
     return integrand.evaluate([this, &where](NodeId id) {
         const Node& node = graph_[id];
         if (node.op == Op::coordinate) return where.at(node.index);
-        return node.is_field ? reduce(id, ReductionKind::interpolate, where) : known_value(id);
+        return node.is_field ? interpolate(id, where, 0) : known_value(id);
     })[0];
+}
+
+// The polynomial beside a wall is one-sided, and a front there would throw it far out. So it may leave the range of
+// its neighbours only by the slope and the curvature on which the points behind them agree.
+double Observer::interpolate(NodeId field, const Position& position, std::size_t axis) {
+    const Grid& grid = problem_.grid;
+    if (axis == grid.dimensions) return reduce(field, ReductionKind::interpolate, position);
+    const double value = interpolate(field, position, axis + 1);
+    const double place = (position.at(axis) - grid.first_point(axis)) / grid.spacing(axis);
+    const auto last = static_cast<double>(grid.points.at(axis) - 1);
+    const double depth = std::min(place, last - place);
+    std::array<double, 4> near{};
+    if (!grid.is_walled.at(axis) || depth >= 1 || depth == 0 || grid.points.at(axis) < near.size()) return value;
+    for (std::size_t j = 0; j < near.size(); ++j) {
+        Position point = position;
+        const auto inwards = static_cast<double>(j);
+        point.at(axis) = grid.first_point(axis) + grid.spacing(axis) * (place < last / 2 ? inwards : last - inwards);
+        near.at(j) = interpolate(field, point, axis + 1);
+    }
+    const double first = near[1] - near[0], second = near[2] - near[1], third = near[3] - near[2];
+    const double slope = std::min(std::abs(first), std::max(std::abs(second), std::abs(third)));
+    const double curvature = std::min(std::abs(second - first), std::abs(third - second));
+    const bool is_curved = (second - first) * (third - second) > 0;
+    const double margin =
+        (depth < 0 ? slope : 0) + (is_curved ? curvature / 2 : 0) + (std::abs(first) + std::abs(second)) / 50;
+    const double other = depth < 0 ? near[0] : near[1];
+    return std::min(std::max(value, std::min(near[0], other) - margin), std::max(near[0], other) + margin);
 }
 
 double Observer::reduce(NodeId field, ReductionKind kind, const Position& position) {

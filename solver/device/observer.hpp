@@ -15,6 +15,8 @@ public:
     Observer(Fleet& fleet, const Problem& problem, const Plan& plan);
 
     void store_inputs();
+    /// Writes, reads and reduces test values, and so spoils the state. Throws UnfitDevice.
+    void check_kernels();
 
     /// Brings every reduction, and so every observed formula, up to the present state.
     void refresh(double time);
@@ -33,6 +35,8 @@ public:
 private:
     using Position = std::array<double, 3>;
 
+    /// Bounded beside the walls of the axes from `axis` on.
+    double interpolate(NodeId field, const Position& position, std::size_t axis);
     double reduce(NodeId field, ReductionKind kind, const Position& position = {});
     [[nodiscard]] double combine(ReductionKind kind, std::span<const std::byte> partials) const;
     double compute(const Node& reduction, Evaluator& position, Evaluator& integrand);

@@ -1,6 +1,6 @@
 #include "solver/device/opencl.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dapple {
 
@@ -24,6 +24,10 @@ std::vector<cl::Device> opencl_devices() {
     return devices;
 }
 
+bool is_rusticl(const cl::Device& device) {
+    return cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>().starts_with("rusticl");
+}
+
 DeviceError explain(const cl::Error& error) {
     const char* meaning = "";
     switch (error.err()) {
@@ -35,6 +39,9 @@ DeviceError explain(const cl::Error& error) {
             break;
         case CL_OUT_OF_HOST_MEMORY: meaning = ": the driver is out of host memory"; break;
         case CL_DEVICE_NOT_AVAILABLE: meaning = ": the device is not available"; break;
+        case CL_BUILD_PROGRAM_FAILURE: meaning = ": the compiler failed"; break;
+        case CL_INVALID_BUILD_OPTIONS: meaning = ": the compiler does not take the options of OpenCL 1.2"; break;
+        case CL_COMPILER_NOT_AVAILABLE: meaning = ": the driver has no compiler"; break;
         default: break;
     }
     return DeviceError{fmt::format("{} failed with OpenCL error {}{}", error.what(), error.err(), meaning)};

@@ -16,6 +16,9 @@ namespace dapple {
 /// The devices that list_devices() describes, in the same order.
 std::vector<cl::Device> opencl_devices();
 
+/// Mesa's driver, which runs even a CPU as a GPU, and miscompiles the kernels that are meant for one.
+bool is_rusticl(const cl::Device& device);
+
 DeviceError explain(const cl::Error& error);
 
 /// Runs `work`, so that a failed OpenCL call leaves it as a DeviceError.

@@ -82,7 +82,12 @@ private:
 }  // namespace
 
 Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> seeds)
-    : context_(context), problem_(problem), plan_(plan), seeds_(seeds), built_(plan.passes.size()) {
+    : context_(context),
+      problem_(problem),
+      plan_(plan),
+      seeds_(seeds),
+      built_(plan.passes.size()),
+      kernel_hashes_(plan.passes.size()) {
     for (std::size_t number = 0; number < plan.routes.size(); ++number) {
         const Route& route = plan.routes[number];
         context.upload(route.series_tables, series_tables(plan.graph, plan.cut, route));
@@ -119,9 +124,14 @@ void Passes::fill_mode_tables(std::size_t shard, Symbols& symbols) {
     }
 }
 
-std::string Passes::source(PassId pass) const {
+const cl::Program& Passes::program_of(PassId pass) {
     const auto of_kind = [&](const auto& kind) { return pass_source(problem_, plan_, kind); };
-    return pass_preamble(plan_, pass, seeds_.has_value()) + std::visit(of_kind, plan_.passes[pass]);
+    const std::string source = pass_preamble(plan_, pass, seeds_.has_value()) + std::visit(of_kind, plan_.passes[pass]);
+    const auto* series = std::get_if<LibrarySeriesPass>(&plan_.passes[pass]);
+    // VkFFT has a kernel for each direction.
+    kernel_hashes_[pass] = std::hash<std::string>{}(source) +
+                           (series != nullptr && plan_.graph[series->transform].op == Op::forward ? 1 : 0);
+    return context_.build(source);
 }
 
 BuiltPass& Passes::operator[](PassId pass) {
@@ -131,7 +141,7 @@ BuiltPass& Passes::operator[](PassId pass) {
 }
 
 std::unique_ptr<BuiltPass> Passes::bind(PassId pass, const char* name, const Geometry& geometry) {
-    Kernel kernel(context_, context_.build(source(pass)), name, {});
+    Kernel kernel(context_, program_of(pass), name, {});
     kernel.set(1, context_.pool());
     PassScalars scalars{{}, problem_.seed, 0, {}};
     cl_uint argument = 2, pooled = 0;
@@ -182,7 +192,7 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibraryPass& pass) {
     std::iota(modes.begin(), modes.end(), 0);
     context_.upload(diffusion.gains, gain_table(problem_, diffusion, length, modes));
 
-    const cl::Program& program = context_.build(source(id));
+    const cl::Program& program = program_of(id);
     const BufferId lines = pass.chunks.lines;
     const auto filter = [points = pass.chunks.pairs * length,
                          scale = Kernel(context_, program, "scale_modes", {lines, diffusion.gains}),
@@ -203,7 +213,7 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibrarySeriesPass& pas
     const Route& route = plan_.routes[pass.route];
     const bool is_forward = plan_.graph[pass.transform].op == Op::forward;
     const SeriesPlace place = find_series(plan_.graph, plan_.cut, route, pass.transform);
-    const cl::Program& program = context_.build(source(id));
+    const cl::Program& program = program_of(id);
     const auto kernel = [&](const char* name, cl_uint slot) {
         Kernel made(context_, program, name, {plan_.work, route.chunks.lines, route.series_tables});
         made.set(3, cl_int4{{place.mode_weights, place.point_factors, place.mirror_shift, is_forward ? 1 : 0}}, slot);

@@ -31,6 +31,8 @@ public:
     Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> seeds = {});
 
     BuiltPass& operator[](PassId pass);
+    /// Equal for passes that run the same code. The pass must be built.
+    [[nodiscard]] std::uint64_t kernel_hash(PassId pass) const { return kernel_hashes_[pass]; }
 
 private:
     void fill_mode_tables(std::size_t shard, Symbols& symbols);
@@ -40,7 +42,7 @@ private:
     std::unique_ptr<BuiltPass> build(PassId id, const FlowPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const LibrarySeriesPass& pass);
 
-    [[nodiscard]] std::string source(PassId pass) const;
+    const cl::Program& program_of(PassId pass);
     std::unique_ptr<BuiltPass> bind(PassId pass, const char* name, const Geometry& geometry);
 
     Context& context_;
@@ -49,6 +51,7 @@ private:
     std::optional<BufferId> seeds_;
     std::map<std::size_t, LibraryTransform> route_transforms_;
     std::vector<std::unique_ptr<BuiltPass>> built_;
+    std::vector<std::uint64_t> kernel_hashes_;
 };
 
 }  // namespace dapple

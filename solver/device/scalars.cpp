@@ -6,12 +6,16 @@
 
 namespace dapple {
 
+std::vector<double> leading_values(const Problem& problem) {
+    std::vector<double> values;
+    for (std::size_t axis = 0; axis < 3; ++axis)
+        values.insert(values.end(), {problem.grid.first_point(axis), problem.grid.spacing(axis)});
+    values.push_back(problem.clock.dt / static_cast<double>(2 * problem.substeps));
+    return values;
+}
+
 ConstantTable::ConstantTable(Fleet& fleet, const Problem& problem, const Plan& plan, const ScalarTable& table)
-    : fleet_(fleet), buffer_(table.buffer), evaluator_(plan.graph, table.formulas) {
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        values_.insert(values_.end(), {problem.grid.first_point(axis), problem.grid.spacing(axis)});
-    }
-    values_.push_back(problem.clock.dt / static_cast<double>(2 * problem.substeps));
+    : fleet_(fleet), buffer_(table.buffer), evaluator_(plan.graph, table.formulas), values_(leading_values(problem)) {
     values_.resize(leading_constants + table.formulas.size());
 }
 

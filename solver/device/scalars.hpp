@@ -5,6 +5,9 @@
 
 namespace dapple {
 
+/// The leading_constants that open every table of constants.
+std::vector<double> leading_values(const Problem& problem);
+
 /// Keeps a table of constants on the devices in step with its formulas.
 class ConstantTable {
 public:

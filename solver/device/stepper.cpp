@@ -23,12 +23,14 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Sea
 void Stepper::prepare() {
     observer_.store_inputs();
     launcher_.warm_up();
-    std::array<std::byte, sizeof(double)> value{};
-    observer_.read({problem_.species[0].value}, {}, value);  // a driver loads each kernel at its first launch
+    if (fleet_.transport.carries_values()) observer_.check_kernels();
+    ConstantTable(fleet_, problem_, plan_, plan_.constants).update_for_time(problem_.clock.start);
 }
 
 void Stepper::start_from_formulas() {
     step_ = 0;
+    launcher_.bring_home();
+    launcher_.check(plan_.initial.passes);
     ConstantTable constants(fleet_, problem_, plan_, plan_.initial.constants);
     run(plan_.initial, constants);
     start(0, true, "species.{}.initial is not finite at every point in {} precision");

@@ -15,6 +15,8 @@ public:
 
     [[nodiscard]] virtual std::size_t rank() const = 0;
     [[nodiscard]] virtual std::size_t ranks() const = 0;
+    /// False for the stand-in of a benchmark, across which no answer can be checked.
+    [[nodiscard]] virtual bool carries_values() const { return true; }
 
     // The bytes are in use until the ticket has been waited for.
     virtual Ticket start_sending(std::size_t to, std::span<const std::byte> bytes) = 0;

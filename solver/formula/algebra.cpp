@@ -90,4 +90,33 @@ std::vector<Summand> summands(Graph& graph, NodeId root, const Graph::Filter& op
     return found;
 }
 
+std::vector<Factor> factors_of(Graph& graph, NodeId root) {
+    constexpr std::size_t most_opened = 48;
+    std::vector<Factor> factors, waiting{{root, false}};
+    for (std::size_t opened = 0; !waiting.empty();) {
+        const auto [id, divides] = waiting.back();
+        waiting.pop_back();
+        const Node node = graph[id];
+        const bool inverts = node.op == Op::pow && graph[node.operands[1]].is_number(-1);
+        const bool is_product = node.op == Op::multiply || node.op == Op::divide;
+        if (!(inverts || is_product || node.op == Op::negate) || opened++ >= most_opened) {
+            if (!node.is_number(1)) factors.push_back({id, divides});
+            continue;
+        }
+        if (node.op == Op::negate) factors.push_back({graph.number(-1), false});
+        if (is_product) waiting.push_back({node.operands[1], divides != (node.op == Op::divide)});
+        waiting.push_back({node.operands[0], divides != inverts});
+    }
+    return factors;
+}
+
+Formula product_of(Graph& graph, const std::vector<Factor>& factors) {
+    Formula numerator = zero(graph).number(1), denominator = numerator;
+    for (const auto& [node, divides] : factors) {
+        Formula& product = divides ? denominator : numerator;
+        product = product * Formula{&graph, node};
+    }
+    return numerator / denominator;
+}
+
 }  // namespace dapple

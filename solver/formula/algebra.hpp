@@ -50,4 +50,16 @@ struct Summand {
 /// The formula is the sum of coefficient * atom.
 std::vector<Summand> summands(Graph& graph, NodeId root, const Graph::Filter& opens, const Graph::Filter& is_factor);
 
+struct Factor {
+    NodeId node;
+    bool divides;
+
+    auto operator<=>(const Factor&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+};
+
+/// Takes a formula apart at its products, quotients, signs and powers of -1. Past a few dozen factors the rest stay
+/// whole.
+std::vector<Factor> factors_of(Graph& graph, NodeId root);
+Formula product_of(Graph& graph, const std::vector<Factor>& factors);
+
 }  // namespace dapple

@@ -11,6 +11,15 @@ Formula choose(Formula condition, Formula a, Formula b) {
     return a.id == b.id ? a : Formula{a.graph, a.graph->apply(Op::choose, {condition.id, a.id, b.id})};
 }
 
+/// (exp(a) - f)/a cancels near 0, where the Taylor series takes over.
+Formula exprel_slope(Formula a, Formula f) {
+    constexpr int last_term = 12;
+    constexpr double near = 0.3;
+    Formula series = a.number(0);
+    for (int n = last_term; n >= 0; --n) series = series * a + a.number((n + 1) / std::tgamma(n + 3));
+    return choose(a.call(Op::abs).call(Op::less, a.number(near)), series, (a.call(Op::exp) - f) / a);
+}
+
 /// The slope of f = op(a).
 Formula slope(Op op, Formula a, Formula f) {
     const Formula one = a.number(1);
@@ -30,6 +39,11 @@ Formula slope(Op op, Formula a, Formula f) {
         case Op::log10: return a.number(std::numbers::log10e) / a;
         case Op::sqrt: return a.number(0.5) / f;
         case Op::abs: return a.call(Op::sign);
+        case Op::expm1: return a.call(Op::exp);
+        case Op::log1p: return one / (one + a);
+        case Op::exprel: return exprel_slope(a, f);
+        case Op::sech: return -f * a.call(Op::tanh);
+        case Op::erfc: return -slope(Op::erf, a, f);
         case Op::erf: return a.number(2 * std::numbers::inv_sqrtpi) * (-(a * a)).call(Op::exp);
         default: return a.number(0);
     }
@@ -43,6 +57,7 @@ Formula chain(Op op, const std::vector<Formula>& x, const std::vector<Formula>& 
         case Op::subtract: return da - db;
         case Op::multiply: return da * b + a * db;
         case Op::divide: return (da - f * db) / b;
+        case Op::ratio: return choose(b, (da - f * db) / b, x[2] * db);
         case Op::pow: return b * (b.is(2) ? a : a.call(Op::pow, b - a.number(1))) * da + f * a.call(Op::log) * db;
         case Op::atan2: return (b * da - a * db) / (a * a + b * b);
         case Op::hypot: return choose(f, (a * da + b * db) / f, a.number(0));
@@ -78,7 +93,7 @@ Formula differentiate(Graph& graph, NodeId root, const std::function<bool(NodeId
 
 bool can_jump(Op op) {
     return (op >= Op::less && op <= Op::logical_not) || op == Op::sign || op == Op::floor || op == Op::mod ||
-           op == Op::choose;
+           op == Op::choose || op == Op::heaviside;
 }
 
 Parity ParityFinder::operator()(NodeId root) {
@@ -104,6 +119,7 @@ Parity ParityFinder::of_operation(const Node& node) const {
         case Op::add:
         case Op::subtract: return count(Parity::even) == 0 ? Parity::odd : Parity::neither;
         case Op::multiply:
+        case Op::ratio:
         case Op::divide: return count(Parity::odd) == 1 ? Parity::odd : Parity::even;
         case Op::pow: {
             const Node& exponent = graph_[node.operands[1]];
@@ -114,7 +130,7 @@ Parity ParityFinder::of_operation(const Node& node) const {
     }
     constexpr std::array odd_functions{Op::negate, Op::sin,  Op::tan, Op::asin, Op::atan,
                                        Op::sinh,   Op::tanh, Op::erf, Op::sign};
-    constexpr std::array even_functions{Op::cos, Op::cosh, Op::abs, Op::hypot};
+    constexpr std::array even_functions{Op::cos, Op::cosh, Op::abs, Op::hypot, Op::sech};
     if (std::count(odd_functions.begin(), odd_functions.end(), node.op) > 0) return Parity::odd;
     return std::count(even_functions.begin(), even_functions.end(), node.op) > 0 ? Parity::even : Parity::neither;
 }

@@ -47,6 +47,7 @@ constexpr auto operations = std::to_array<Operation>({
     {Op::forward, "forward", 1, nullptr},
     {Op::inverse, "inverse", 1, nullptr},
     {Op::mirror, "mirror", 1, nullptr},
+    {Op::ratio, "ratio", 3, [](In a) { return a[1] == 0 ? 1 : a[0] / a[1]; }},
     {Op::sin, "sin", 1, [](In a) { return std::sin(a[0]); }},
     {Op::cos, "cos", 1, [](In a) { return std::cos(a[0]); }},
     {Op::tan, "tan", 1, [](In a) { return std::tan(a[0]); }},
@@ -71,6 +72,15 @@ constexpr auto operations = std::to_array<Operation>({
     {Op::erf, "erf", 1, [](In a) { return std::erf(a[0]); }},
     {Op::pow, "pow", 2, [](In a) { return std::pow(a[0], a[1]); }},
     {Op::choose, "if", 3, [](In a) { return a[0] != 0 ? a[1] : a[2]; }},
+    {Op::expm1, "expm1", 1, [](In a) { return std::expm1(a[0]); }},
+    {Op::log1p, "log1p", 1, [](In a) { return std::log1p(a[0]); }},
+    {Op::erfc, "erfc", 1, [](In a) { return std::erfc(a[0]); }},
+    {Op::exprel, "exprel", 1, [](In a) { return a[0] == 0          ? 1
+                                                : a[0] == INFINITY ? a[0]
+                                                                   : std::expm1(a[0]) / a[0]; }},
+    {Op::sech, "sech", 1, [](In a) { return 1 / std::cosh(a[0]); }},
+    {Op::heaviside, "heaviside", 1,
+     [](In a) { return std::isnan(a[0]) ? a[0] : (truth(a[0] > 0) + truth(a[0] >= 0)) / 2; }},
     {Op::lap, "lap", 1, nullptr},
     {Op::fraclap, "fraclap", 2, nullptr},
     {Op::convolve, "convolve", 2, nullptr},

@@ -18,9 +18,12 @@ enum class Op : std::uint8_t {
     vector, derivative, average, profile,
     // Only in plans; see solver/plan/flow_builder.hpp.
     table, staged, forward, inverse, mirror,
+    // f(z)/z from f(z), z and its slope at z = 0, where it is 1; see singularities.hpp.
+    ratio,
     // Pointwise functions.
     sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, exp, log, log10, sqrt,
     abs, sign, floor, mod, min, max, hypot, erf, pow, choose,
+    expm1, log1p, erfc, exprel, sech, heaviside,
     // Operators that multiply modes.
     lap, fraclap, convolve,
     // Reductions of a field to one number.

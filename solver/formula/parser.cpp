@@ -1,15 +1,17 @@
 #include "solver/formula/parser.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numbers>
 #include <optional>
 
+#include "solver/formula/calculus.hpp"
+#include "solver/formula/hints.hpp"
 #include "solver/formula/infixes.hpp"
+#include "solver/formula/singularities.hpp"
 #include "solver/formula/vectors.hpp"
 #include "solver/hash.hpp"
-#include "solver/text.hpp"
 
 namespace dapple {
 namespace {
@@ -47,7 +49,8 @@ private:
     }
 
     NodeId apply(Op op, const std::vector<NodeId>& operands, const Token& token) {
-        return mark(apply_to_vectors(graph_, op, operands, token), token);
+        const NodeId result = apply_to_vectors(graph_, op, operands, token);
+        return mark(op == Op::multiply || op == Op::divide ? remove_singularity(graph_, result) : result, token);
     }
 
     [[noreturn]] void refuse_leftover() const {
@@ -124,38 +127,8 @@ private:
             throw FormulaError(name.offset, fmt::format("a {}D domain has no '{}'", scope_.dimensions, name.text));
         }
         if (const auto found = scope_.names.find(name.text); found != scope_.names.end()) return found->second;
-        throw FormulaError(name.offset, fmt::format("unknown name '{}'{}", name.text, advice_for_name(name.text)));
-    }
-
-    /// On paper, a product needs no sign, and pasting flattens a power.
-    [[nodiscard]] std::string advice_for_product(const std::string& name) const {
-        constexpr std::size_t longest = 16;
-        for (std::size_t cut = 1; name.size() <= longest && cut < name.size(); ++cut) {
-            const std::string left = name.substr(0, cut), right = name.substr(cut);
-            if (!scope_.names.contains(left)) continue;
-            if (scope_.names.contains(right)) return fmt::format("; a product is written {}*{}", left, right);
-            if (right == "2" || right == "3") return fmt::format("; a power is written {}^{}", left, right);
-        }
-        return {};
-    }
-
-    [[nodiscard]] std::string advice_for_name(const std::string& name) const {
-        if (find_function(name) != nullptr || name == "rand" || name == "randn") {
-            return fmt::format("; the function is called as {}(...)", name);
-        }
-        if (name == "π") return "; write 'pi'";
-        if (name.starts_with("Δ") && scope_.names.contains(name.substr(std::string_view("Δ").size())))
-            return "; the Laplacian is lap(...)";
-        if (name == "\u00b5" && scope_.names.contains("\u03bc"))
-            return "; this is the micro sign, and the Greek 'μ' is declared";
-        if (name == "\u03bc" && scope_.names.contains("\u00b5"))
-            return "; this is the Greek letter, and the micro sign 'µ' is declared";
-        if (std::string product = advice_for_product(name); !product.empty()) return product;
-        std::vector<std::string> known;
-        for (const auto& entry : scope_.names) known.push_back(entry.first);
-        known.insert(known.end(), {"x", "y", "z", "t", "pi"});
-        const std::string suggestion = suggest_spelling(name, known);
-        return name == "e" && suggestion.empty() ? "; the exponential is exp(...)" : suggestion;
+        throw FormulaError(name.offset,
+                           fmt::format("unknown name '{}'{}", name.text, hint_for_value(name.text, scope_)));
     }
 
     [[noreturn]] void refuse_call(const Token& name) const {
@@ -163,13 +136,25 @@ private:
             throw FormulaError(name.offset,
                                fmt::format("'{0}' is not a function; write {0}*(...) to multiply", name.text));
         }
-        std::vector<std::string> known{"rand", "randn"};
-        known.insert(known.end(), vector_functions.begin(), vector_functions.end());
-        for (const Operation& function : named_functions()) known.emplace_back(function.name);
-        std::string advice = suggest_spelling(name.text, known);
-        if (name.text == "ln") advice = "; did you mean 'log'?";
-        if (name.text.starts_with("laplac")) advice = "; did you mean 'lap'?";
-        throw FormulaError(name.offset, fmt::format("unknown function '{}'{}", name.text, advice));
+        throw FormulaError(name.offset,
+                           fmt::format("unknown function '{}'{}", name.text, hint_for_function(name.text)));
+    }
+
+    NodeId partial_derivative(const Token& name, const std::vector<NodeId>& values) {
+        const Op variable = values.size() == 2 ? graph_[values[1]].op : Op::number;
+        if ((variable != Op::species && variable != Op::parameter) || graph_[values[0]].op == Op::vector) {
+            throw FormulaError(name.offset,
+                               "diff(f, u) takes a scalar formula, and a species or a parameter; a derivative in space "
+                               "is written ddx(f)");
+        }
+        const auto is_known = [&](NodeId id) { return describe(graph_[id].op).apply == nullptr; };
+        const auto known = [&](NodeId id) {
+            if (id != values[1] && std::ranges::count(graph_.walk({id}), values[1]) > 0)
+                throw FormulaError(name.offset,
+                                   "diff() cannot reach inside a derivative, a non-local term or a reduction");
+            return zero(graph_).number(id == values[1] ? 1 : 0);
+        };
+        return differentiate(graph_, values[0], is_known, known).id;
     }
 
     std::vector<NodeId> arguments() {
@@ -192,6 +177,7 @@ private:
         if (std::count(vector_functions.begin(), vector_functions.end(), name.text) > 0) {
             return call_vector_function(graph_, name, arguments(), scope_.dimensions);
         }
+        if (name.text == "diff") return partial_derivative(name, arguments());
         const Operation* function = find_function(name.text);
         if (function == nullptr) refuse_call(name);
         const std::vector<NodeId> values = arguments();

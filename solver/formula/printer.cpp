@@ -1,6 +1,7 @@
 #include "solver/formula/printer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -56,6 +57,7 @@ std::string print_formula(const Graph& graph, NodeId root, const LeafNames& name
             case Op::input: result = {names.inputs.at(node.index)}; break;
             case Op::derivative: result = {fmt::format("dd{}({})", "xyz"[node.index % 4], operands[0].text)}; break;
             case Op::time: result = {"t"}; break;
+            case Op::ratio: result = print_operation(Op::divide, operands); break;
             default: result = print_operation(node.op, operands);
         }
         if (result.text.size() > longest_printed) {

@@ -1,6 +1,6 @@
 #include "solver/formula/vectors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dapple {
 namespace {

@@ -1,8 +1,10 @@
 #include "solver/model/derivatives.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+
+#include "solver/model/scaled_divergence.hpp"
 
 namespace dapple {
 namespace {
@@ -19,6 +21,7 @@ DerivativeResolver::DerivativeResolver(Problem& problem) : problem_(problem), gr
     for (std::size_t i = 0; i < 6; ++i) {
         parities_.emplace_back(graph_, [this, i](const Node& leaf) { return leaf_parity(leaf, i / 2, i % 2); });
     }
+    for (std::size_t axis = 0; axis < 3; ++axis) periodicities_.emplace_back(problem, axis);
 }
 
 Parity DerivativeResolver::leaf_parity(const Node& leaf, std::size_t axis, std::size_t wall) {
@@ -34,7 +37,8 @@ Parity DerivativeResolver::leaf_parity(const Node& leaf, std::size_t axis, std::
 }
 
 std::optional<Basis> DerivativeResolver::symmetry(NodeId field, std::size_t axis) {
-    if (!problem_.grid.is_walled.at(axis)) return Basis::periodic;
+    if (!problem_.grid.is_walled.at(axis))
+        return periodicities_[axis].is_periodic(field) ? std::optional(Basis::periodic) : std::nullopt;
     const Parity low = parities_[2 * axis](field), high = parities_[2 * axis + 1](field);
     if (low == Parity::neither || high == Parity::neither) return std::nullopt;
     return wall_basis(low == Parity::odd, high == Parity::odd);
@@ -172,18 +176,34 @@ Formula DerivativeResolver::flux_term(NodeId id, const Species& species) {
     const Bases own = species.bases(grid);
     const Formula field{&graph_, plain(node.argument())};
     if (node.op == Op::derivative) return flux_derivative(field.id, node.index, own.at(node.index));
-    if ((own == even_bases(grid) && !has_fixed_species(field.id)) || symmetry(field.id) == own) {
+    const auto has_series = [&](std::size_t axis) { return grid.is_walled.at(axis) || symmetry(field.id, axis); };
+    if ((own == even_bases(grid) && !has_fixed_species(field.id) && has_series(0) && has_series(1) && has_series(2)) ||
+        symmetry(field.id) == own) {
         return {&graph_, graph_.apply(Op::lap, {field.id}, OperatorCode{0, own}.pack())};
     }
     Formula sum = zero(graph_);
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-        sum = sum + expand_and_derive(gradient_in_flux(field.id, axis, own.at(axis)), axis, derived(own.at(axis)));
+        const Formula gradient = gradient_in_flux(field.id, axis, own.at(axis));
+        sum = sum + (grid.is_walled.at(axis) ? expand_and_derive(gradient, axis, derived(own.at(axis)))
+                                             : derivative(gradient.id, axis));
     }
     return sum;
 }
 
+/// A diffusivity that differs at the two ends of the axis is a change of material, across which the flux is continuous.
+Formula DerivativeResolver::periodic_flux_derivative(NodeId flux, std::size_t axis) {
+    Formula diffusive = zero(graph_), carried = diffusive;
+    for (const auto& [coefficient, atom] : summands(graph_, flux, &Node::has_derivative, &Node::is_constant)) {
+        Formula& sum = graph_[atom].has_derivative() ? diffusive : carried;
+        sum = sum + coefficient * Formula{&graph_, atom};
+    }
+    if (symmetry(carried.id, axis)) return expand_and_derive({&graph_, flux}, axis, Basis::periodic);
+    return expand_and_derive(diffusive, axis, Basis::periodic) + derivative(carried.id, axis);
+}
+
 /// What flows through a fixed wall without any gradient, as in advection, must carry the wall's values.
 Formula DerivativeResolver::flux_derivative(NodeId flux, std::size_t axis, Basis own) {
+    if (own == Basis::periodic) return periodic_flux_derivative(flux, axis);
     if (holds_constants(own)) return expand_and_derive({&graph_, flux}, axis, derived(own));
     Formula free = zero(graph_), beyond_walls = free, at_walls = free;
     for (const auto& [coefficient, atom] : summands(graph_, flux, &Node::has_derivative, &Node::is_constant)) {
@@ -215,37 +235,61 @@ Formula DerivativeResolver::gradient_in_flux(NodeId field, std::size_t axis, Bas
     return sum;
 }
 
-NodeId DerivativeResolver::rate(NodeId formula, Species& species) {
-    if (!problem_.grid.has_walls()) return plain(formula);
-    const std::vector<Summand> terms =
-        summands(graph_, formula, &Node::has_derivative, [](const Node& node) { return !node.is_field; });
-    note_readings(terms, species);
-    Formula sum = zero(graph_);
-    for (const auto& [coefficient, atom] : terms) {
-        const Formula term =
-            meets_walls(graph_[atom], problem_.grid) ? flux_term(atom, species) : Formula{&graph_, plain(atom)};
-        sum = sum + Formula{&graph_, plain(coefficient.id)} * term;
-    }
-    return sum.id;
+/// Whether reading it as a flux can make a difference.
+bool DerivativeResolver::is_flux(NodeId id) {
+    const Node node = graph_[id];
+    return meets_walls(node, problem_.grid) ||
+           (node.op == Op::derivative && !symmetry(plain(node.argument()), node.index));
 }
 
-void DerivativeResolver::note_readings(const std::vector<Summand>& terms, Species& species) const {
-    constexpr std::size_t most_noted = 24;
-    const Grid& grid = problem_.grid;
-    const auto note = [&](NodeId id, std::string_view reading) {
-        if (species.readings.size() < most_noted)
-            species.readings.push_back(fmt::format("{} is {}", problem_.print(id), reading));
-    };
-    std::vector<NodeId> others;
-    for (const Summand& term : terms) {
-        const Node& node = graph_[term.atom];
-        others.push_back(meets_walls(node, grid) ? node.argument() : term.atom);
-        if (!meets_walls(node, grid)) continue;
-        const bool is_held = node.op == Op::derivative && species.bases(grid).at(node.index) == Basis::odd_odd;
-        note(term.atom, is_held ? "a plain derivative" : "the divergence of a flux that is zero at no-flux walls");
+NodeId DerivativeResolver::rate(NodeId formula, Species& species) {
+    if (std::ranges::none_of(graph_.walk({formula}), [&](NodeId id) { return is_flux(id); })) return plain(formula);
+    NodeMap done;
+    return with_fluxes(formula, species, done).id;
+}
+
+Formula DerivativeResolver::with_fluxes(NodeId formula, Species& species, NodeMap& done) {
+    if (const auto known = done.find(formula); known != done.end()) return {&graph_, known->second};
+    const std::vector<Summand> terms = terms_of(graph_, formula);
+    const std::vector<ScaledDivergence> scaled = find_scaled_divergences(graph_, terms, species.value);
+
+    Formula sum = zero(graph_);
+    for (const auto& [coefficient, atom] : terms) {
+        if (std::ranges::any_of(scaled, [&, atom = atom](const ScaledDivergence& group) {
+                return std::ranges::count(group.atoms, atom) > 0;
+            }))
+            continue;
+        const Node node = graph_[atom];
+        if (meets_walls(node, problem_.grid)) {
+            const bool is_held =
+                node.op == Op::derivative && species.bases(problem_.grid).at(node.index) == Basis::odd_odd;
+            note_reading(atom,
+                         is_held ? "a plain derivative" : "the divergence of a flux that is zero at no-flux walls",
+                         species);
+        }
+        note_plain_readings(meets_walls(node, problem_.grid) ? node.argument() : atom, species);
+        const Formula term = is_flux(atom) ? flux_term(atom, species) : Formula{&graph_, plain(atom)};
+        sum = sum + Formula{&graph_, plain(coefficient.id)} * term;
     }
-    for (const NodeId id : graph_.walk(others)) {
-        if (meets_walls(graph_[id], grid)) note(id, "a plain derivative");
+    for (const ScaledDivergence& group : scaled) {
+        const NodeId factor = product_of(graph_, group.factors).id;
+        note_plain_readings(factor, species);
+        sum = sum + Formula{&graph_, plain(factor)} * with_fluxes(group.sum.id, species, done);
+    }
+    done[formula] = sum.id;
+    return sum;
+}
+
+void DerivativeResolver::note_reading(NodeId id, std::string_view reading, Species& species) const {
+    constexpr std::size_t most_noted = 24;
+    if (species.readings.size() >= most_noted) return;
+    const std::string note = fmt::format("{} is {}", problem_.print(id), reading);
+    if (std::ranges::count(species.readings, note) == 0) species.readings.push_back(note);
+}
+
+void DerivativeResolver::note_plain_readings(NodeId formula, Species& species) const {
+    for (const NodeId id : graph_.walk({formula}, &Node::has_derivative)) {
+        if (meets_walls(graph_[id], problem_.grid)) note_reading(id, "a plain derivative", species);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "solver/formula/calculus.hpp"
+#include "solver/model/periodicity.hpp"
 #include "solver/model/problem.hpp"
 
 namespace dapple {
@@ -21,11 +22,15 @@ public:
     NodeId plain(NodeId formula);
     /// As plain(), but reductions outside any derivative stay, for the host to finish.
     NodeId observed(NodeId formula);
-    /// Terms that are a derivative times something uniform are fluxes of this species.
+    /// Terms that are a derivative times something uniform are fluxes of this species, and stay so under a factor
+    /// such as a porosity.
     NodeId rate(NodeId formula, Species& species);
 
 private:
     NodeId resolve(NodeId id);
+    Formula with_fluxes(NodeId formula, Species& species, NodeMap& done);
+    bool is_flux(NodeId id);
+    Formula periodic_flux_derivative(NodeId flux, std::size_t axis);
     Formula flux_term(NodeId id, const Species& species);
     Formula flux_derivative(NodeId flux, std::size_t axis, Basis own);
     Formula gradient_in_flux(NodeId field, std::size_t axis, Basis own);
@@ -40,12 +45,14 @@ private:
     std::optional<Bases> symmetry(NodeId field);
     Parity leaf_parity(const Node& leaf, std::size_t axis, std::size_t wall);
     [[nodiscard]] bool has_fixed_species(NodeId field) const;
-    void note_readings(const std::vector<Summand>& terms, Species& species) const;
+    void note_reading(NodeId id, std::string_view reading, Species& species) const;
+    void note_plain_readings(NodeId formula, Species& species) const;
 
     Problem& problem_;
     Graph& graph_;
     NodeMap plain_, observed_;
-    std::deque<ParityFinder> parities_;  ///< [axis][wall]
+    std::deque<ParityFinder> parities_;             ///< [axis][wall]
+    std::vector<PeriodicityFinder> periodicities_;  ///< By axis.
 };
 
 }  // namespace dapple

@@ -79,7 +79,7 @@ std::map<std::string, std::uint64_t> identity(const Problem& problem) {
     for (const NodeId id : problem.graph.walk(roots)) {
         const Node& node = problem.graph[id];
         if (node.op == Op::input)
-            keys["inputs." + problem.inputs[node.index].name] = hash_text(problem.inputs[node.index].checksum);
+            keys["inputs." + problem.inputs[node.index].name] = input_hash(problem.inputs[node.index]);
         if (node.op != Op::parameter) continue;
         keys["parameters." + problem.parameters[node.index].name] = std::bit_cast<std::uint64_t>(node.value);
     }
@@ -87,6 +87,26 @@ std::map<std::string, std::uint64_t> identity(const Problem& problem) {
 }
 
 }  // namespace
+
+std::uint64_t input_hash(const Input& input) {
+    return hash_combine(hash_text(input.checksum), input.is_averaged ? 1 : 0);
+}
+
+std::uint64_t meaning_hash(const Problem& problem, NodeId formula) {
+    const auto is_open = [](const Node& node) { return !node.is_constant(); };
+    std::unordered_map<NodeId, std::uint64_t> hashes;
+    for (const NodeId id : problem.graph.walk({formula}, is_open)) {
+        const Node& node = problem.graph[id];
+        std::uint64_t& hash = hashes[id] = std::bit_cast<std::uint64_t>(node.value);
+        if (node.is_constant()) continue;
+        hash = hash_combine(hash_text(describe(node.op).name),
+                            node.op == Op::species ? hash_text(problem.species[node.index].name)
+                            : node.op == Op::input ? input_hash(problem.inputs[node.index])
+                                                   : node.index);
+        for (const NodeId operand : node.operands) hash = hash_combine(hash, hashes.at(operand));
+    }
+    return hashes.at(formula);
+}
 
 std::vector<std::string> differing_keys(const Problem& before, const Problem& after) {
     auto remaining = identity(after);

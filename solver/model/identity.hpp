@@ -11,4 +11,10 @@ namespace dapple {
 /// Spelling, the order of keys, and parameters that only outputs use make no difference.
 std::vector<std::string> differing_keys(const Problem& before, const Problem& after);
 
+// Run directories keep these two hashes, so they must never change.
+
+std::uint64_t input_hash(const Input& input);
+/// What a parsed formula means: its structure, with species by name, and constants and inputs by value.
+std::uint64_t meaning_hash(const Problem& problem, NodeId formula);
+
 }  // namespace dapple

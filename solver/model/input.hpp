@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "solver/formula/interval.hpp"
 #include "solver/model/grid.hpp"
 
 namespace dapple {
@@ -13,11 +16,21 @@ class HostField;
 /// Values on a grid of their own that covers the domain.
 using Samples = HostField<double>;
 
-/// A fixed field from a file.
+struct PlacedSamples {
+    std::shared_ptr<const Samples> values{};
+    /// Along each axis, rising. None where the samples lie as the points of a grid of their count would.
+    std::array<std::vector<double>, 3> positions{};
+};
+
+/// A fixed field from a file. It has no samples in a problem that is only compared.
 struct Input {
     std::string name;
-    std::string checksum;
-    std::shared_ptr<const Samples> samples;  ///< Null in a problem that is only compared.
+    std::string checksum{};
+    Interval range{};
+    /// Whether a coarser grid takes averages. An input that version 0.3.0 stored is only ever interpolated.
+    bool is_averaged = false;
+    PlacedSamples samples{};
+    PlacedSamples coarsened{};  ///< No finer than the grid, if it is averaged.
 };
 
 }  // namespace dapple

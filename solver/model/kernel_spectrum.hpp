@@ -7,7 +7,7 @@
 
 namespace dapple {
 
-/// The Fourier transform of the kernel of a convolve(), as sampled on the grid.
+/// The Fourier transform of the kernel of a convolve(), at the grid's modes.
 class KernelSpectrum {
 public:
     /// Throws InputError for a kernel that is not finite.

@@ -43,6 +43,16 @@ Bases Species::bases(const Grid& grid) const {
     return own;
 }
 
+Relation transitive_closure(Relation reaches) {
+    for (std::size_t via = 0; via < reaches.size(); ++via) {
+        for (auto& row : reaches) {
+            for (std::size_t column = 0; row[via] && column < reaches.size(); ++column)
+                row[column] = row[column] || reaches[via][column];
+        }
+    }
+    return reaches;
+}
+
 std::vector<std::string> names_of(const std::vector<NamedFormula>& formulas) {
     return members(formulas, &NamedFormula::name);
 }

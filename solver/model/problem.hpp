@@ -45,6 +45,8 @@ struct Species {
     std::string name;
     NodeId value = 0;  ///< The leaf that stands for it in formulas.
     NodeId initial = 0;
+    NodeId rate = 0;                ///< Whole, and with no guard on signs.
+    bool is_nonnegative = false;    ///< Its equations keep it so; looked for only where that matters. See signs.hpp.
     std::vector<LinearTerm> terms;  ///< What the scheme integrates exactly,
     NodeId linear = 0;              ///< and the same as a formula.
     NodeId remainder = 0;           ///< The reaction of strang, or the explicit terms of an exponential scheme.
@@ -111,6 +113,10 @@ struct Problem {
     [[nodiscard]] std::string print(NodeId formula) const;
     [[nodiscard]] Step next_event_after(Step step) const;
 };
+
+/// Between species, as [from][to].
+using Relation = std::vector<std::vector<bool>>;
+Relation transitive_closure(Relation reaches);
 
 std::vector<std::string> names_of(const std::vector<NamedFormula>& formulas);
 std::vector<NodeId> roots_of(const std::vector<NamedFormula>& formulas);

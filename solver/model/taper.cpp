@@ -1,6 +1,6 @@
 #include "solver/model/taper.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

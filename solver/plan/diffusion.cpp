@@ -85,40 +85,45 @@ PassId plan_diffusion(Planning& planning, std::size_t axis, bool reacts) {
         LibraryPass{diffusion, plan_library_chunks(planning, lines.grid, axis, diffusion.species.size())});
 }
 
-std::vector<double> gain_table(const Problem& problem, const AxisDiffusion& diffusion, std::size_t transform_length,
-                               const std::vector<std::size_t>& modes) {
+ModeGains diffusion_gains(const Problem& problem, const AxisDiffusion& diffusion, std::size_t species) {
     const Grid& grid = diffusion.lines.grid;
     const std::size_t length = grid.points.at(diffusion.axis);
     Symbols symbols(problem.graph, grid);
     const auto taper = tapered_axis(problem) == diffusion.axis ? std::optional(Taper(problem)) : std::nullopt;
+    const auto gain = [&](std::size_t k) -> std::complex<double> {
+        if (taper) {
+            const double angle =
+                wavenumber(grid, diffusion.axis, even_bases(grid).at(diffusion.axis), k) * grid.spacing(diffusion.axis);
+            return taper->gain(species, angle) / static_cast<double>(length);
+        }
+        Index3 index{};
+        index.at(diffusion.axis) = k;
+        std::complex<double> symbol = 0;
+        for (const LinearTerm& term : problem.species[species].terms)
+            symbol += symbols(term, Mode(grid, even_bases(grid), index));
+        return complex_expm1(symbol * problem.clock.dt) / static_cast<double>(length);
+    };
+    ModeGains gains;
+    for (std::size_t k = 0; k < length; ++k) {
+        std::complex<double> own = gain(k), mirrored = 0;
+        if (grid.is_walled.at(diffusion.axis)) {
+            // Mode k of the Fourier transform holds cosines k and length - k.
+            mirrored = (own - gain((length - k) % length)) / 2.0;
+            own -= mirrored;
+            mirrored *= std::conj(unit_root(k, 2 * length));
+        }
+        gains.own.push_back(own);
+        gains.mirrored.push_back(mirrored);
+    }
+    return gains;
+}
+
+std::vector<double> gain_table(const Problem& problem, const AxisDiffusion& diffusion, std::size_t transform_length,
+                               const std::vector<std::size_t>& modes) {
     std::vector<double> table;
     for (const std::size_t species : diffusion.species) {
-        const auto gain = [&](std::size_t k) -> std::complex<double> {
-            if (taper) {
-                const double angle = wavenumber(grid, diffusion.axis, even_bases(grid).at(diffusion.axis), k) *
-                                     grid.spacing(diffusion.axis);
-                return taper->gain(species, angle) / static_cast<double>(length);
-            }
-            Index3 index{};
-            index.at(diffusion.axis) = k;
-            std::complex<double> symbol = 0;
-            for (const LinearTerm& term : problem.species[species].terms)
-                symbol += symbols(term, Mode(grid, even_bases(grid), index));
-            return complex_expm1(symbol * problem.clock.dt) / static_cast<double>(length);
-        };
-        ModeGains gains;
-        for (std::size_t k = 0; k < length; ++k) {
-            std::complex<double> own = gain(k), mirrored = 0;
-            if (grid.is_walled.at(diffusion.axis)) {
-                // Mode k of the Fourier transform holds cosines k and length - k.
-                mirrored = (own - gain((length - k) % length)) / 2.0;
-                own -= mirrored;
-                mirrored *= std::conj(unit_root(k, 2 * length));
-            }
-            gains.own.push_back(own);
-            gains.mirrored.push_back(mirrored);
-        }
-        if (transform_length > length) gains = padded(std::move(gains), transform_length);
+        ModeGains gains = diffusion_gains(problem, diffusion, species);
+        if (transform_length > gains.own.size()) gains = padded(std::move(gains), transform_length);
         for (const std::size_t k : modes) {
             const std::array parts{gains.own[k].real(), gains.own[k].imag(), gains.mirrored[k].real(),
                                    gains.mirrored[k].imag()};

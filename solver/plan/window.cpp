@@ -1,6 +1,7 @@
 #include "solver/plan/window.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -13,7 +13,6 @@ namespace dapple {
 namespace {
 
 using Complex = std::complex<double>;
-using Relation = std::vector<std::vector<bool>>;
 
 /// Whether the linear part leads from one species to another, in any number of steps.
 Relation couplings(const Problem& problem, bool both_ways) {
@@ -26,13 +25,7 @@ Relation couplings(const Problem& problem, bool both_ways) {
             if (both_ways) reaches[term.species][row] = true;
         }
     }
-    for (std::size_t via = 0; via < count; ++via) {
-        for (auto& row : reaches) {
-            for (std::size_t column = 0; row[via] && column < count; ++column)
-                row[column] = row[column] || reaches[via][column];
-        }
-    }
-    return reaches;
+    return transitive_closure(std::move(reaches));
 }
 
 bool is_dealiased(const Grid& grid, double share, const Mode& mode, std::size_t axis) {

@@ -1,5 +1,5 @@
 // Files that VTK itself has written, and that take several boxes to read.
-#include "app/config/image_files.hpp"
+#include "app/inputs/file_field.hpp"
 
 #include <gmock/gmock.h>
 #include <vtkCellData.h>
@@ -68,13 +68,20 @@ TEST(ImageFiles, GiveEveryKindOfVtiWhole) {
                                 {{9, 8, 7}, false, vtkXMLWriter::Ascii, 1},
                                 {{9, 8, 7}, false, vtkXMLWriter::Binary, 3}}) {
         const Field values = write_image(path, kind);
-        const Samples samples = read_vti(path, "wanted", values.size());
+        const Samples samples = read_vti(path, {"wanted", {}, 3, values.size()}).samples;
         ASSERT_EQ(samples.points(), kind.points);
         EXPECT_EQ(distance(samples.read({{}, kind.points}), values), 0) << kind.mode;
     }
-    EXPECT_THAT([&] { read_vti(path, {}, 504); },
-                testing::ThrowsMessage<InputError>(testing::HasSubstr("other, wanted")));
-    EXPECT_THAT([&] { read_vti(path, "other", 503); }, testing::ThrowsMessage<InputError>(testing::HasSubstr("limit")));
+    EXPECT_THAT(
+        [&] {
+            read_vti(path, {{}, {}, 3, 504});
+        },
+        testing::ThrowsMessage<InputError>(testing::HasSubstr("other, wanted")));
+    EXPECT_THAT(
+        [&] {
+            read_vti(path, {"other", {}, 3, 503});
+        },
+        testing::ThrowsMessage<InputError>(testing::HasSubstr("limit")));
 }
 
 }  // namespace

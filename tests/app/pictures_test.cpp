@@ -1,5 +1,5 @@
 // The drawing pieces, and plots of many rows. None of this needs a device.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <set>

@@ -156,5 +156,14 @@ TEST(Placement, SharesOutTheWeightsOfAnyEquations) {
     }
 }
 
+TEST(Placement, TakesADiscreteCardBeforeAnIntegratedOneAndNeverAnUnfitOne) {
+    std::vector<DeviceInfo> devices = cards({50, 8, 24});
+    devices[0].is_integrated = true;
+    devices[2].unfitness = "its driver has only OpenCL C 1.1";
+    EXPECT_THAT(eligible_devices(Precision::float32, {}, devices), ElementsAre(testing::Field(&DeviceInfo::index, 1)));
+    EXPECT_THAT([&] { eligible_devices(Precision::float32, listed({2}), devices); },
+                ThrowsMessage<DeviceError>(testing::AllOf(HasSubstr("OpenCL C 1.1"), HasSubstr("ROCm"))));
+}
+
 }  // namespace
 }  // namespace dapple::test

@@ -42,6 +42,12 @@ std::vector<std::string> warnings_in_plane(std::vector<std::string> parameters) 
     return warnings(run);
 }
 
+TEST(Resolution, AFrequentEventExcusesOnlyWhatItSets) {
+    Simulation run(plane, {"parameters.wave=0.1", "parameters.growth=1", "parameters.D=0.1",
+                           "events=[{at: 0, every: 0.5, set: {v: rand()}}]"});
+    EXPECT_THAT(warnings(run), ElementsAre(HasSubstr("species u")));
+}
+
 TEST(Resolution, WarnsOnceOfFrontsThatAreThinnerThanTheSpacing) {
     EXPECT_THAT(warnings_in_plane({"wave=0.1", "growth=1", "D=0.1"}),
                 ElementsAre(testing::AllOf(HasSubstr("species u"), HasSubstr("domain.points to [128, 48]"))));

@@ -76,7 +76,7 @@ TEST(Store, PrunesOnlyWhatIsNeitherNewNorPinned) {
     for (const Step step : {1, 2, 3, 4}) write_checkpoint(store.path_of(step), step, step == 1);
     write_whole(store.path_of(9), "damaged");
     EXPECT_EQ(store.search().newest_sound->header.step, 4);
-    store.open_at(4, {3});
+    store.open_at(4, {3}, [](const CheckpointHeader&) { return false; });
     for (const Step step : {5, 6}) {
         write_checkpoint(store.path_of(step), step);
         store.prune_after(step, 2);

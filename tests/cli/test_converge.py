@@ -142,3 +142,27 @@ def test_a_divergence_names_its_run(work):
 def test_what_it_cannot_treat_is_named(work, arguments, cause):
     work.write(DECAY)
     assert cause in work.dapple("converge", "model.yaml", *arguments, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        ["species.u.initial=exp(-((x - 3.3)/0.01)^2)"],
+        ["species.u.initial=(1 + rand())*exp(-((x - 3.3)/0.01)^2)"],
+        ["species.u.rate=lap(u) + (abs(x - 3.3) < 0.01)"],
+        ["species.u.rate=lap(u) + (x < 3.1)"],
+    ],
+)
+def test_a_feature_that_both_grids_miss_is_seen(work, changes):
+    work.write("species: {u: {rate: lap(u)}}\ndomain: {size: 8, points: 8, boundary: no-flux}\ntime: {dt: 0.01, end: 8}")
+    found = converge(work, *settings(*changes))
+    assert found["species"]["u"]["grid"]["share"] > 0.025
+    assert found["suggested"]["points"] != [8]
+    assert any("narrower than the grid" in note for note in found["notes"])
+
+
+def test_a_change_that_single_precision_loses_is_seen(work):
+    work.write(DECAY.replace("-u,", "1e-7,") + "precision: single")
+    found = converge(work, *settings("time.end=4e4"))
+    assert found["species"]["u"]["precision"]["error"] == approx(4e-3)
+    assert found["suggested"]["settings"] == ["precision=double"]

@@ -90,13 +90,12 @@ def test_the_checksum_of_an_input_is_that_of_stored_runs(masked):
 
 
 def test_an_input_too_large_for_memory_passes_through_a_file(masked):
-    # The grid's points are the centres of some of its cells.
     values = np.random.default_rng(2).integers(1000, size=(3 * 701, 4 * 525), dtype="i2")
     with h5py.File(masked.path / "data/mask.h5", "w") as file:
         file.create_dataset("group/mask", data=values, chunks=(1100, 800), compression="gzip", compression_opts=1)
     (masked.path / "scratch").mkdir()
     masked.run(env={"TMPDIR": str(masked.path / "scratch")})
-    assert np.allclose(masked.state()["u"], 2 * values[350::701, 262::525], rtol=1e-12)
+    assert np.allclose(masked.state()["u"], 2 * values.reshape(3, 701, 4, 525).mean(axis=(1, 3)), rtol=1e-12)
     with h5py.File(masked.directory / "inputs/mask.h5") as copy:
         assert np.array_equal(copy["values"], values)
     assert not list((masked.path / "scratch").iterdir())

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from driver import DAPPLE, ENDLESS, ROOT, wait_for
@@ -52,6 +53,23 @@ def test_several_tasks_checkpoint_together_and_requeue(work, submit):
     assert job.wait(60) == 75
     assert len(work.checkpoints()) == 1
     assert requests(work) == ["requeue 42"]
+
+
+def family(process):
+    children = " ".join(path.read_text() for path in Path(f"/proc/{process}/task").glob("*/children"))
+    return [process, *(member for child in children.split() for member in family(int(child)))]
+
+
+@needs_mpi
+def test_several_tasks_checkpoint_when_every_process_is_signalled(work, submit):
+    job = submit(*ENDLESS, tasks=2)
+    wait_for((work.directory / "fields/000000000000.vti").exists)
+    for process in family(job.pid):
+        os.kill(process, signal.SIGTERM)
+    assert job.wait(60) == 75
+    assert len(work.checkpoints()) == 1
+    assert requests(work) == []
+    assert not list(work.path.glob(".dapple-stop*"))
 
 
 def test_a_requeued_job_continues_and_ends(work, submit, uninterrupted):

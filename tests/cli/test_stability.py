@@ -338,3 +338,28 @@ def test_every_shipped_model_gets_an_answer_with_no_device(work, model):
         assert " 0 |" in done.stdout
         assert not any(alarm in done.stdout for alarm in ("too coarse", "cannot resolve", "enlarge", "nan"))
     assert [path.name for path in work.path.iterdir()] == ["model.yaml"]
+
+
+@pytest.mark.parametrize("fast", [1e9, 1e13, 1e20])
+def test_a_far_faster_species_hides_nothing(work, fast):
+    slow = {"u": "lap(u) + 4.5 - 9*u + u^2*v", "v": "8*lap(v) + 8*u - u^2*v"}
+    expected = nearest(work, slow)
+    state = nearest(work, {"u": "lap(u) + 4.5 - 9*u + w*v", "v": "8*lap(v) + 8*u - w*v", "w": f"{fast}*(u^2 - w)"})
+    assert state["instability"] == "Turing"
+    assert state["bands"][0] == approx(expected["bands"][0], rel=1e-5)
+    assert fastest(state)["growth"] == approx(fastest(expected)["growth"], rel=1e-5)
+
+
+def test_a_far_faster_diffusion_hides_nothing(work):
+    state = nearest(work, {"u": "lap(u) + 4.5 - 9*u + u^2*v", "v": "1e13*lap(v) + 8*u - u^2*v"})
+    assert state["bands"][0][1] == approx(sqrt(7), rel=1e-6)
+
+
+def test_fast_terms_that_cancel_leave_it_undecided(work):
+    write(work, {"u": "lap(u) + 1e13*(v - u) + 0.1*u", "v": "lap(v) + 1e13*(u - v)"})
+    assert "cannot decide" in work.dapple("stability", "model.yaml", code=2).stderr
+
+
+def test_a_narrow_kernel_keeps_its_integral(work):
+    k, growth, _ = curve(nearest(work, {"u": "convolve(10*exp(-20*abs(x)), u) - 1.5*u"}))
+    assert growth == approx(1 / (1 + k**2 / 400) - 1.5, abs=1e-6)

@@ -117,7 +117,7 @@ def test_a_member_that_diverges_ends_no_other(work):
     assert table(work) == rows
     sweep(work, *vary, "--fresh", *settings("time.end=0.2"))
     assert table(work, "runs/model-sweep.earlier-1") == rows
-    sweep(work, "--vary", "parameters.start=-1,0.01", "--output", "roots", code=2)
+    sweep(work, "--vary", "parameters.start=-1,0.01", "--output", "roots", code=3)
     assert [row["status"] for row in table(work, "roots")] == ["refused", "finished"]
 
 

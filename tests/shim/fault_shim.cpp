@@ -2,6 +2,8 @@
 //   SHIM_LOG      a file that gets a line for each OpenCL call, and for each write below SHIM_UNDER
 //   SHIM_FAIL_CL  the number of the OpenCL call that fails
 //   SHIM_MEMORY   the bytes that each device claims to have
+//   SHIM_SPOIL    OLD=>NEW: text to replace in the kernels of the first context, as a faulty compiler might
+//   SHIM_NAN      the size of the reads from a device that come back as NaN
 //   SHIM_UNDER    the directory whose writes, syncs and renames count
 //   SHIM_FULL     the number of the write from which the disk is full
 //   SHIM_KILL     the number of the write in the middle of which the process is killed
@@ -16,8 +18,10 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <string>
+#include <tuple>
 
 namespace {
 
@@ -43,16 +47,37 @@ Function* original(const char* name) {
 using Word = std::uintptr_t;
 using Words = std::array<Word, 10>;
 
+// NOLINTBEGIN(performance-no-int-to-ptr)
+/// For clCreateProgramWithSource, which both Dapple and VkFFT give one string.
+void spoil_source(Words& a, std::string& source, const char*& pointer) {
+    static const Word first_context = a[0];
+    const char* setting = std::getenv("SHIM_SPOIL");
+    if (setting == nullptr || a[0] != first_context) return;
+    const std::string rule = setting, old = rule.substr(0, rule.find("=>")), fresh = rule.substr(old.size() + 2);
+    source = *reinterpret_cast<const char**>(a[2]);
+    for (std::size_t at = source.find(old); at != std::string::npos; at = source.find(old, at + fresh.size()))
+        source.replace(at, old.size(), fresh);
+    pointer = source.c_str();
+    a[2] = reinterpret_cast<Word>(&pointer);
+    a[3] = 0;
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
 /// `status` is the argument that receives the error code, or -1 where the code is returned.
-Word call_opencl(const char* name, int status, const Words& a) {
+Word call_opencl(const char* name, int status, Words a) {
     constexpr int out_of_resources = -5;
     constexpr std::uint32_t global_memory_size = 0x101F;
     static std::atomic<long> calls = 0;
     const std::string call = name;
     log_call(name, call == "clCreateBuffer" ? a[2] : call == "clEnqueueNDRangeKernel" ? a[8] : 0);
+    std::string source;
+    const char* pointer = nullptr;
+    if (call == "clCreateProgramWithSource") spoil_source(a, source, pointer);
     if (++calls != setting("SHIM_FAIL_CL")) {
-        const Word result = original<Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word)>(name)(
-            a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
+        const Word result =
+            std::apply(original<Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word)>(name), a);
+        if (call == "clEnqueueReadBuffer" && static_cast<long>(a[4]) == setting("SHIM_NAN"))
+            std::memset(reinterpret_cast<void*>(a[5]), 0xFF, a[4]);  // NOLINT(performance-no-int-to-ptr)
         if (call == "clGetDeviceInfo" && static_cast<std::uint32_t>(a[1]) == global_memory_size &&
             setting("SHIM_MEMORY") > 0)
             *reinterpret_cast<long*>(a[3]) = setting("SHIM_MEMORY");  // NOLINT(performance-no-int-to-ptr)

@@ -1,6 +1,6 @@
 #include "solver/device/batch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <deque>

@@ -1,4 +1,4 @@
-// The device's exp, log, tanh and pow against the host's in long double.
+// The device's elementary functions against the host's in long double.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -20,7 +20,13 @@ definitions:
   logarithm: log(p)
   gate: tanh(p)
   power: p^q
-output: {fields: [grown, logarithm, gate, power]}
+  less_one: expm1(p)
+  of_sum: log1p(p)
+  relative: exprel(p)
+  pulse: sech(p)
+  tail: erfc(p)
+  step: heaviside(p)
+output: {fields: [grown, logarithm, gate, power, less_one, of_sum, relative, pulse, tail, step]}
 time: {dt: 1, steps: 1}
 )yaml";
 
@@ -78,6 +84,18 @@ void expect_accurate(const char* precision) {
     expect_within<Real>(3, run.field("logarithm"), both, [](long double a, long double) { return std::log(a); });
     expect_within<Real>(5, run.field("gate"), both, [](long double a, long double) { return std::tanh(a); });
     expect_within<Real>(16, run.field("power"), both, [](long double a, long double b) { return std::pow(a, b); });
+    expect_within<Real>(3, run.field("less_one"), both, [](long double a, long double) { return std::expm1(a); });
+    expect_within<Real>(4, run.field("of_sum"), both, [](long double a, long double) { return std::log1p(a); });
+    expect_within<Real>(6, run.field("relative"), both, [](long double a, long double) {
+        return a == 0 ? 1 : a > std::log(std::numeric_limits<Real>::max()) ? INFINITY : std::expm1(a) / a;
+    });
+    expect_within<Real>(8, run.field("pulse"), both, [](long double a, long double) {
+        return std::exp(-std::abs(a)) < std::numeric_limits<Real>::min() ? 0 : 1 / std::cosh(a);
+    });
+    expect_within<Real>(16, run.field("tail"), both, [](long double a, long double) { return std::erfc(a); });
+    expect_within<Real>(0, run.field("step"), both, [](long double a, long double) {
+        return a == 0 ? 0.5 : a > 0 ? 1 : a < 0 ? 0 : a;
+    });
 }
 
 TEST(Elementary, FunctionsAreAccurateInSingle) { expect_accurate<float>("single"); }

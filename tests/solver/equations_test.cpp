@@ -1,5 +1,6 @@
 // Seeded random equations on random grids and boundaries, against a slow and independent evaluator.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -5,7 +5,6 @@
 
 #include <cmath>
 
-#include "solver/model/kernel_spectrum.hpp"
 #include "solver/model/resample.hpp"
 #include "tests/support/simulation.hpp"
 
@@ -98,27 +97,6 @@ TEST(HostField, MapsTheLinesOfEachAxisInAnyBatches) {
         });
         ASSERT_EQ(shifted.read({{}, longer}), expected);
     }
-}
-
-TEST(KernelSpectrum, IsTheSumOverAllOffsets) {
-    const Problem problem = idle_pair({6, 5, 3}, {"species.u.rate=convolve(exp(x/2 - y^2 + z/3), u)"});
-    const NodeId kernel = problem.graph[problem.species[0].terms[0].multiplier.filters[0]].operands[0];
-    KernelSpectrum spectrum(problem.graph, problem.grid, kernel, in_file);
-    const Index3& points = problem.grid.points;
-    each_point({{}, points}, [&](const Index3& mode) {
-        std::complex<double> sum;
-        each_point({{}, points}, [&](const Index3& point) {
-            std::array<double, 3> r{};
-            double turns = 0;
-            for (std::size_t axis = 0; axis < 3; ++axis) {
-                const auto count = static_cast<double>(points[axis]), index = static_cast<double>(point[axis]);
-                r[axis] = 2 * index > count ? index - count : index;
-                turns += index * static_cast<double>(mode[axis]) / count;
-            }
-            sum += std::polar(std::exp(r[0] / 2 - r[1] * r[1] + r[2] / 3), -2 * M_PI * turns);
-        });
-        EXPECT_LT(std::abs(spectrum(mode) - sum), 1e-12);
-    });
 }
 
 TEST(Resample, KeepsEveryModeThatFits) {

@@ -1,5 +1,6 @@
 // Measured orders of convergence in time, and published answers. Each prints what docs/validation.md tabulates.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <cmath>

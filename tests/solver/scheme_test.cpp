@@ -1,5 +1,6 @@
 // Time stepping against closed forms.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <cmath>

@@ -1,5 +1,6 @@
 // Several shards and contexts against one, and halos against the stencil that they stand for.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <cmath>

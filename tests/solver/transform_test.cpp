@@ -1,5 +1,6 @@
 // The fused and the library route against closed forms, FFTW and each other.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <numbers>

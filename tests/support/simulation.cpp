@@ -1,6 +1,7 @@
 #include "tests/support/simulation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -28,7 +29,7 @@ std::vector<Seat> seats_for(std::size_t shards, std::size_t contexts, const std:
 Configuration configure(const std::string& yaml, const std::vector<std::string>& settings) {
     Value document = parse_yaml(yaml, "model.yaml");
     apply_overrides(document, settings);
-    return read_configuration(std::move(document), {Path("."), 0, {}});
+    return read_configuration(std::move(document), {{Path(".")}});
 }
 
 const DeviceInfo& test_device() {

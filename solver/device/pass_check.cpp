@@ -1,0 +1,400 @@
+#include "solver/device/pass_check.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "solver/device/known_answers.hpp"
+#include "solver/device/scalars.hpp"
+#include "solver/hash.hpp"
+#include "solver/model/host_series.hpp"
+#include "solver/plan/addresses.hpp"
+#include "solver/plan/diffusion.hpp"
+#include "solver/plan/flow_strands.hpp"
+#include "solver/plan/layout.hpp"
+#include "solver/plan/scalars.hpp"
+
+namespace dapple {
+namespace {
+
+/// The host would take minutes and gigabytes to transform a longer one.
+constexpr std::size_t longest_checked_line = std::size_t{1} << 22;
+
+struct TestPoint {
+    Index3 point;
+    std::size_t pair, line, distance;
+    std::size_t place;
+};
+
+/// Whole lines, one after another, or only their ends. They hold the first pair, the last, and some between.
+std::vector<TestPoint> choose_points(const Cut& cut, std::size_t shard, std::size_t axis, bool takes_whole_lines) {
+    constexpr std::size_t wanted_points = 2048, most_pairs = 8;
+    const std::size_t length = cut.grid.points.at(axis), pairs = pair_count(cut, axis), across = axis == 0 ? 1 : 0;
+    std::set<std::size_t> chosen{pairs - 1};
+    if (length <= 8 * wanted_points) chosen.insert(0);
+    for (std::size_t i = 2; i < std::min(most_pairs, wanted_points / length); ++i)
+        chosen.insert(hash_combine(i, pairs) % pairs);
+    std::vector<TestPoint> points;
+    for (std::size_t pair : chosen) {
+        while (pair > 0 && !pair_origin(cut, shard, axis, pair)) --pair;
+        if (!points.empty() && points.back().pair == pair) continue;
+        Index3 point = pair_origin(cut, shard, axis, pair).value();
+        for (std::size_t line = 0; line < 2 && point.at(across) < cut.grid.points.at(across);
+             ++line, ++point.at(across)) {
+            for (std::size_t distance = 0; distance < length; ++distance) {
+                if (!takes_whole_lines && distance == wanted_points)
+                    distance = std::max(distance, length - wanted_points);
+                point.at(axis) = distance;
+                points.push_back({point, pair, line, distance, place_of(cut, shard, point)});
+            }
+        }
+    }
+    return points;
+}
+
+/// Calls `visit(first, lines)` for each pair among whole lines.
+template <class Visit>
+void each_pair(const std::vector<TestPoint>& points, std::size_t length, const Visit& visit) {
+    for (std::size_t first = 0; first < points.size();) {
+        const std::size_t lines = first + length < points.size() && points[first + length].line == 1 ? 2 : 1;
+        visit(first, lines);
+        first += lines * length;
+    }
+}
+
+class PassCheck {
+public:
+    PassCheck(Context& context, const Problem& problem, const Plan& plan, BuiltPass& built, Side side)
+        : context_(context),
+          problem_(problem),
+          plan_(plan),
+          graph_(plan.graph),
+          built_(built),
+          site_{context.shards.first, side},
+          answers_(context, site_.shard),
+          rounding_(device_rounding(problem.precision)),
+          field_size_(field_size(plan.cut)) {}
+
+    void operator()(const LinePass& pass) {
+        check_diffusion(pass.diffusion, "the diffusion");
+        if (pass.reacts) check_reaction(pass.diffusion.axis, {1, 0, 0});
+    }
+
+    void operator()(const LibraryPass& pass) { check_diffusion(pass.diffusion, "VkFFT's diffusion"); }
+
+    void operator()(const ReactionPass& /*pass*/) { check_reaction(0, {1, 1, 0}); }
+
+    void operator()(const LibrarySeriesPass& pass) {
+        const std::size_t axis = plan_.routes[pass.route].axis;
+        if (problem_.grid.points.at(axis) > longest_checked_line) return;
+        points_ = choose_points(plan_.cut, site_.shard, axis, true);
+        Values operand;
+        for (const TestPoint& at : points_) operand.push_back(give(plan_.work, pass.from * field_size_ + at.place));
+        const Values result = transform(graph_[pass.transform], operand);
+        for (std::size_t i = 0; i < points_.size(); ++i)
+            answers_.expect(plan_.work, pass.to * field_size_ + points_[i].place, result[i]);
+        launch(fmt::format("VkFFT's transform along {}", axis_name(axis)), {});
+    }
+
+    void operator()(const FlowPass& pass) {
+        const Route* route = pass.route ? &plan_.routes[*pass.route] : nullptr;
+        points_ = choose_points(plan_.cut, site_.shard,
+                                route != nullptr             ? route->axis
+                                : site_.side == Side::turned ? 1
+                                                             : 0,
+                                route != nullptr);
+        upload_scalars(pass.constants);
+        const auto offset = [&](const WorkField& field, const TestPoint& at) {
+            const auto by_line =
+                field.is_by_line ? place_by_line(plan_.cut, *route, at.pair, at.line, at.distance) : std::nullopt;
+            return field.slot * field_size_ + by_line.value_or(at.place);
+        };
+        for (const auto& [id, field] : pass.loaded) {
+            for (const TestPoint& at : points_) known_[id].push_back(give(plan_.work, offset(field, at)));
+        }
+        for (const FlowStrand& strand : pass.strands) {
+            const std::vector<std::vector<NodeId>> nodes = nodes_by_round(graph_, pass, strand);
+            for (std::size_t round = 0; round < strand.size(); ++round) {
+                for (const NodeId id : nodes[round]) fetch(id, &pass);
+                const std::vector<NodeId> roots = round_roots(graph_, pass, strand, round);
+                std::vector<Values> values = evaluate(roots);
+                for (std::size_t root = 0; root < roots.size(); ++root) known_[roots[root]] = std::move(values[root]);
+                for (const NodeId id : strand[round].transforms)
+                    known_[id] = transform(graph_[id], known_.at(graph_[id].operands[0]));
+            }
+        }
+        for (std::size_t i = 0; i < points_.size(); ++i) {
+            for (const auto& [id, field] : pass.stored)
+                answers_.expect(plan_.work, offset(field, points_[i]), known_.at(id)[i]);
+            for (const auto& [id, target, is_species] : pass.results) {
+                answers_.expect(is_species ? plan_.state : plan_.stored,
+                                is_species ? in_state(points_[i], target) : target * field_size_ + points_[i].place,
+                                known_.at(id)[i]);
+            }
+        }
+        launch(route != nullptr ? fmt::format("a pass along {}", axis_name(route->axis)) : "a pointwise pass", {});
+    }
+
+private:
+    /// One for each test point.
+    using Values = std::vector<Interval>;
+
+    [[nodiscard]] std::size_t in_state(const TestPoint& at, std::size_t species) const {
+        return at.place * problem_.species.size() + species;
+    }
+
+    /// Work fields may be modes, which sum to values of a sane size only if they are small and of both signs.
+    Interval give(BufferId buffer, std::size_t offset) {
+        const double value = test_value(hash_combine(buffer, offset));
+        return Interval::of(answers_.give(buffer, offset, buffer == plan_.work ? (value - 0.5) / 8 : value));
+    }
+
+    void launch(std::string_view kernel, const Span& span) {
+        answers_.check(kernel, [&] { built_.enqueue(span, site_, {0, built_.pair_count()}); });
+    }
+
+    /// Every stage gets the time of the start.
+    void upload_scalars(const ScalarTable& table, std::optional<double> substep = {}) {
+        const auto at_start = [&](const ScalarTable& own) {
+            Evaluator evaluator(graph_, own.formulas);
+            const std::span<const double> values = evaluator.evaluate([&](NodeId) { return problem_.clock.start; });
+            return std::vector(values.begin(), values.end());
+        };
+        std::vector<double> constants = leading_values(problem_), timed;
+        constants.back() = substep.value_or(constants.back());
+        std::ranges::copy(at_start(table), std::back_inserter(constants));
+        context_.upload(table.buffer, constants);
+        const std::vector<double> row = at_start(plan_.timed);
+        for (std::size_t i = 0; i <= 2 * timed_rows_per_half(problem_); ++i)
+            timed.insert(timed.end(), row.begin(), row.end());
+        context_.upload(plan_.timed.buffer, timed);
+    }
+
+    /// Gives or reads a leaf that kernels load.
+    void fetch(NodeId id, const FlowPass* pass) {
+        const Node& node = graph_[id];
+        if (known_.contains(id)) return;
+        std::vector<std::size_t> offsets;
+        const std::size_t table_size = volume(table_box(plan_.cut, site_.shard).extent);
+        for (const TestPoint& at : points_) {
+            if (node.op == Op::species) known_[id].push_back(give(plan_.state, in_state(at, node.index)));
+            if (node.op == Op::mirror) known_[id].push_back(mirrored(id, *pass, at.point));
+            if (node.op == Op::input) offsets.push_back(node.index * field_size_ + at.place);
+            if (node.op == Op::table)
+                offsets.push_back(node.index * table_size + table_place(plan_.cut, site_.shard, at.point));
+        }
+        for (const double value : answers_.read(node.op == Op::input ? plan_.stored : plan_.mode_table_buffer, offsets))
+            known_[id].push_back(Interval::of(value));
+    }
+
+    Interval mirrored(NodeId id, const FlowPass& pass, Index3 point) {
+        const Cut& cut = plan_.cut;
+        double sign = 1;
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            if ((graph_[id].index >> axis & 1U) == 0) continue;
+            const std::size_t count = cut.grid.points.at(axis), mode = cut.mode_in_place(axis, point.at(axis));
+            sign *= mode == 0 || 2 * mode == count ? 0 : 2 * mode < count ? -1 : 1;
+            if (axis == 0 && cut.pairs_modes) {
+                if (point[0] < (count - 1) / 2 * 2) point[0] ^= 1U;
+            } else if (axis != 0 || cut.shards == 1) {
+                point.at(axis) = (count - mode) % count;
+            }
+        }
+        const std::size_t slot =
+            pass.reflected.contains(id) ? pass.reflected.at(id) : pass.loaded.at(graph_[id].operands[0]).slot;
+        return Interval::of(sign) * give(plan_.work, slot * field_size_ + place_of(cut, site_.shard, point));
+    }
+
+    /// By root.
+    std::vector<Values> evaluate(const std::vector<NodeId>& roots) {
+        const Grid& grid = problem_.grid;
+        const auto is_given = [&](const Node& node) { return !node.is_field || known_.contains(graph_.id_of(node)); };
+        std::unordered_map<NodeId, Interval> uniform;
+        IntervalEvaluator evaluator(graph_, roots, rounding_, is_given);
+        std::vector<Values> results(roots.size());
+        for (std::size_t i = 0; i < points_.size(); ++i) {
+            const std::span<const Interval> values = evaluator.evaluate([&](NodeId id) {
+                const Node& node = graph_[id];
+                if (const auto found = known_.find(id); found != known_.end()) return found->second[i];
+                if (own_uses(node.op) == uses_random) return bound_random(node.op);
+                if (node.op == Op::coordinate) {
+                    const auto index =
+                        static_cast<double>(spatial_index(plan_.cut, node.index, points_[i].point.at(node.index)));
+                    return rounding_(Interval::of(grid.first_point(node.index))) +
+                           rounding_(Interval::of(index * grid.spacing(node.index)));
+                }
+                const auto [entry, is_new] = uniform.try_emplace(id);
+                if (is_new) {
+                    Evaluator at_start(graph_, {node.op == Op::staged ? node.operands[0] : id});
+                    entry->second =
+                        rounding_(Interval::of(at_start.evaluate([&](NodeId) { return problem_.clock.start; })[0]));
+                }
+                return entry->second;
+            });
+            for (std::size_t root = 0; root < roots.size(); ++root) results[root].push_back(values[root]);
+        }
+        return results;
+    }
+
+    HostSeries& series(std::size_t axis, Basis basis) {
+        return series_.try_emplace(basis, problem_.grid, axis, basis).first->second;
+    }
+
+    /// The two lines of a pair round together, so they share one bound on the error.
+    Values transform(const Node& node, const Values& operand) {
+        const OperatorCode code = OperatorCode::unpack(node.index);
+        const std::size_t length = problem_.grid.points.at(code.axis);
+        const bool is_forward = node.op == Op::forward;
+        HostSeries& own = series(code.axis, code.basis());
+        const auto index = [&](std::size_t place, bool of_mode) {
+            return of_mode ? plan_.cut.mode_in_place(code.axis, place) : spatial_index(plan_.cut, code.axis, place);
+        };
+        const double steepest = std::pow(nyquist_wavenumber(problem_.grid, code.axis), code.order);
+        Values result(operand.size());
+        each_pair(points_, length, [&](std::size_t first, std::size_t lines) {
+            double squares = 0;
+            for (std::size_t i = first; i < first + lines * length; ++i)
+                squares += std::pow(rounding_(operand[i]).width(), 2);
+            const double radius =
+                4 * steepest * std::sqrt(squares / (is_forward ? static_cast<double>(length) : 1)) + rounding_.absolute;
+            for (std::size_t start = first; start < first + lines * length && std::isfinite(radius); start += length) {
+                std::vector<double> line(length);
+                for (std::size_t place = 0; place < length; ++place)
+                    line[index(place, !is_forward)] = operand[start + place].middle();
+                if (is_forward) line = own.to_modes(line);
+                if (!is_forward || code.order > 0) line = own.to_points(line, code.order);
+                if (is_forward && code.order > 0)
+                    line = series(code.axis, derived(code.basis(), code.order)).to_modes(line);
+                for (std::size_t place = 0; place < length; ++place)
+                    result[start + place] = rounding_(Interval::around(line[index(place, is_forward)], radius));
+            }
+        });
+        return result;
+    }
+
+    void check_diffusion(const AxisDiffusion& diffusion, std::string_view kernel) {
+        const std::size_t length = diffusion.lines.grid.points.at(diffusion.axis);
+        if (length > longest_checked_line) return;
+        points_ = choose_points(diffusion.lines, diffusion.lines.shards == 1 ? 0 : site_.shard, diffusion.axis, true);
+        HostTransform fourier(length);
+        for (std::size_t s = 0; s < problem_.species.size(); ++s) {
+            const ModeGains gains = diffusion_gains(problem_, diffusion, s);
+            double largest = 0;
+            for (const std::complex<double> gain : gains.own)
+                largest = std::max(largest, std::abs(gain) * static_cast<double>(length));
+            each_pair(points_, length, [&](std::size_t first, std::size_t lines) {
+                ComplexLine line(length), change(length);
+                for (std::size_t i = 0; i < lines * length; ++i)
+                    line[i % length] += give(plan_.state, in_state(points_[first + i], s)).low *
+                                        (i < length ? 1 : std::complex(0.0, 1.0));
+                ComplexLine modes = line;
+                fourier(modes);
+                for (std::size_t k = 0; k < length; ++k)
+                    change[k] = std::conj(gains.own[k] * modes[k] + gains.mirrored[k] * modes[(length - k) % length]);
+                fourier(change);
+                for (std::size_t i = 0; i < lines * length; ++i) {
+                    const std::complex<double> next = line[i % length] + std::conj(change[i % length]);
+                    const Interval bounds = Interval::around(i < length ? next.real() : next.imag(),
+                                                             rounding_.relative * (1 + 32 * largest));
+                    answers_.expect(plan_.state, in_state(points_[first + i], s), rounding_(bounds));
+                }
+            });
+        }
+        launch(fmt::format("{} along {}", kernel, axis_name(diffusion.axis)), {0, 1, 0});
+    }
+
+    /// Over a time so short that the species stay in a small box, any method adds that time times a rate from the box.
+    void check_reaction(std::size_t axis, const Span& one_half_step) {
+        constexpr double usual_change = 0.004;
+        const Reaction& reaction = plan_.reaction;
+        points_ = choose_points(plan_.cut, site_.shard, axis, false);
+        for (const Species& species : problem_.species) fetch(species.value, nullptr);
+        for (const NodeId id : graph_.walk(reaction.rates)) fetch(id, nullptr);
+        const std::vector<Values> first_rates = evaluate(reaction.rates);
+        double fastest = 1 / problem_.clock.dt / 1e6;
+        for (const Values& rates : first_rates) {
+            for (const Interval& rate : rates) fastest = std::max(fastest, rate.is_finite() ? rate.magnitude() : 0);
+        }
+        const double duration = usual_change / fastest, substeps = static_cast<double>(problem_.substeps);
+        if (duration / substeps < 1e6 * rounding_.absolute) return;
+        upload_scalars(plan_.constants, duration / substeps);
+
+        std::vector<Values> starts;
+        for (const Species& species : problem_.species) {
+            starts.push_back(known_.at(species.value));
+            for (Interval& value : known_.at(species.value)) value = value + Interval::around(0, 2 * usual_change);
+        }
+        const std::vector<Values> rates = evaluate(reaction.rates);
+        for (std::size_t i = 0; i < points_.size(); ++i) {
+            const bool stays_in_box = std::ranges::all_of(
+                rates, [&](const Values& own) { return duration * own[i].magnitude() < 2 * usual_change; });
+            for (std::size_t s = 0; s < rates.size(); ++s) {
+                // The weights of the stiff method's stages are exact only once it has converged.
+                const Interval change = Interval::around(duration, duration / 100) * rates[s][i];
+                known_.at(problem_.species[s].value)[i] =
+                    stays_in_box ? starts[s][i] + change + Interval::around(0, substeps * rounding_.relative)
+                                 : Interval{};
+            }
+        }
+        const std::vector<Values> results = evaluate(reaction.cut_off);
+        for (std::size_t s = 0; s < results.size(); ++s) {
+            for (std::size_t i = 0; i < points_.size(); ++i)
+                answers_.expect(plan_.state, in_state(points_[i], s), results[s][i]);
+        }
+        launch("the reaction", one_half_step);
+    }
+
+    Context& context_;
+    const Problem& problem_;
+    const Plan& plan_;
+    const Graph& graph_;
+    BuiltPass& built_;
+    Site site_;
+    KnownAnswers answers_;
+    Rounding rounding_;
+    std::size_t field_size_;
+    std::vector<TestPoint> points_;
+    std::unordered_map<NodeId, Values> known_;
+    std::map<Basis, HostSeries> series_;
+};
+
+}  // namespace
+
+void check_pass(Context& context, const Problem& problem, const Plan& plan, Passes& passes, PassId pass) {
+    BuiltPass& built = passes[pass];
+    std::set<std::uint64_t>& checked = context.connection->checked_kernels;
+    if (checked.contains(passes.kernel_hash(pass))) return;
+    std::visit(PassCheck(context, problem, plan, built, plan.footprints[pass].side.value_or(Side::home)),
+               plan.passes[pass]);
+    checked.insert(passes.kernel_hash(pass));
+}
+
+// A line that is uniform across the cut arrives exactly, even as a digest.
+void check_halos(std::deque<Context>& contexts, const Problem& problem, const Plan& plan,
+                 const std::function<void()>& exchange) {
+    const Cut& cut = plan.cut;
+    std::vector<KnownAnswers> shards;
+    for (const Context& context : contexts) {
+        for (std::size_t shard = context.shards.first; shard < context.shards.end(); ++shard) {
+            KnownAnswers& answers = shards.emplace_back(context, shard);
+            const Range own = cut.own_planes(shard);
+            for (std::size_t plane = 0; plane < own.count + 2 * cut.reach; ++plane) {
+                Index3 point{cut.grid.points[0] - 1, cut.grid.points[1] - 1, 0};
+                point.at(cut.halo_axis) = own.first + plane - cut.reach;
+                for (std::size_t s = 0; s < problem.species.size(); ++s) {
+                    const std::size_t offset = place_of(cut, shard, point) * problem.species.size() + s;
+                    answers.give(plan.state, offset, plane - cut.reach < own.count ? test_value(s) : 0);
+                    answers.expect(plan.state, offset, device_rounding(problem.precision)(Interval::of(test_value(s))));
+                }
+            }
+        }
+    }
+    const std::function<void(std::size_t)> check_from = [&](std::size_t shard) {
+        shard == shards.size() ? exchange()
+                               : shards[shard].check("the exchange of halos", [&] { check_from(shard + 1); });
+    };
+    check_from(0);
+}
+
+}  // namespace dapple
