@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 # The HDF5 and VTK packages probe with a C compiler.
-project(Dapple VERSION 0.3.0 LANGUAGES C CXX)
+project(Dapple VERSION 0.4.0 LANGUAGES C CXX)
 
 option(DAPPLE_TESTS "Build the tests" ON)
 option(DAPPLE_MPI "Run across processes, if MPI is found" ON)

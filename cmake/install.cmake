@@ -9,7 +9,7 @@ install(TARGETS dapple)
 install(FILES app/config/schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/dapple)
 install(PROGRAMS tools/slurm-job DESTINATION ${CMAKE_INSTALL_DATADIR}/dapple)
 # Laid out as in the checkout, so that the manual's links hold.
-install(FILES README.md LICENSE DESTINATION ${documents})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${documents})
 install(DIRECTORY docs configs DESTINATION ${documents})
 
 set(CPACK_GENERATOR DEB)

@@ -172,6 +172,11 @@ std::vector<InputSource> read_inputs(Value& section, const InputContext& context
     for (Value& entry : section.entries()) {
         if (entry.kind == Value::Kind::scalar) entry.refuse("expected {file: PATH}");
         entry.with_keys({"file", "dataset", "array", "component", "missing", "stretch", "checksum", "range"});
+        if (const Value* range = entry.find("range")) {
+            if (range->items().size() != 2) range->refuse("expected [least, greatest]");
+            input->range = {formulas.real(*range->items()[0]), formulas.real(*range->items()[1])};
+            input->is_averaged = true;
+        }
         if (context.directory) {
             LoadedInput& last = (*context.loaded)[input->name];
             InputLoader(entry, context, formulas, problem.grid).load_into(last);
@@ -179,9 +184,6 @@ std::vector<InputSource> read_inputs(Value& section, const InputContext& context
             sources.push_back(last.source);
             if (entry.or_default("checksum", input->checksum).scalar() != input->checksum)
                 entry.refuse("the file no longer holds the values that its checksum names");
-        } else if (const Value* range = entry.find("range")) {
-            input->range = {formulas.real(*range->items().front()), formulas.real(*range->items().back())};
-            input->is_averaged = true;
         }
         input->checksum = entry.required("checksum").scalar();
         entry.children.clear();

@@ -110,14 +110,15 @@ std::optional<std::string> ResolutionWatch::look(bool is_stopping) {
     std::vector<Finding> findings;
     for (std::size_t species = 0; species < seen_.size(); ++species) findings.push_back(examine(species));
 
-    // A rough species roughens those that it feeds. It excuses them once after an event, and then while it fades.
+    // A rough species roughens those that it feeds. It excuses them after an event, and then while it fades; but not
+    // if events set it at look after look.
     bool is_any_disturbed = false;
     for (std::size_t s = 0; s < seen_.size(); ++s) {
         bool is_disturbed = is_set[s] || findings[s].is_newly_found, has_leftovers = false;
         for (std::size_t source = 0; source < seen_.size(); ++source) {
             if (!is_fed_by_[s][source]) continue;
-            is_disturbed =
-                is_disturbed || (!findings[s].was_rough && (is_set[source] || findings[source].is_newly_found));
+            const bool is_source_disturbed = is_set[source] || findings[source].is_newly_found;
+            is_disturbed = is_disturbed || (is_source_disturbed && (!findings[s].was_rough || !seen_[source].was_set));
             has_leftovers = has_leftovers || (!is_set[source] && findings[source].is_left_over);
         }
         seen_[s].is_excused = is_disturbed || (seen_[s].is_excused && has_leftovers);
@@ -125,6 +126,7 @@ std::optional<std::string> ResolutionWatch::look(bool is_stopping) {
         if (seen_[s].is_excused) findings[s].shares = {};
         is_any_disturbed = is_any_disturbed || is_disturbed;
     }
+    for (std::size_t s = 0; s < seen_.size(); ++s) seen_[s].was_set = last_look_ && is_set[s];
     last_look_ = step;
     schedule(is_any_disturbed);
 

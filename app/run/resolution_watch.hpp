@@ -28,6 +28,7 @@ private:
         double magnitude = 0;  ///< The greatest ever.
         bool is_rough = false;
         bool is_excused = true;
+        bool was_set = false;  ///< By an event, since the look before.
     };
     struct Finding {
         std::array<double, 3> shares{};  ///< The tail over the range, along the axes of the species' operators.

@@ -89,6 +89,7 @@ Interval operator/(const Interval& a, const Interval& b) {
 Interval bound_operation(Op op, const IntervalArguments& arguments) {
     const Interval &a = arguments[0], &b = arguments[1];
     switch (op) {
+        case Op::profile: return a;
         case Op::add: return a + b;
         case Op::subtract: return a - b;
         case Op::multiply: return a * b;
@@ -135,7 +136,8 @@ IntervalEvaluator::IntervalEvaluator(const Graph& graph, const std::vector<NodeI
                                      const Graph::Filter& is_given)
     : graph_(graph), rounding_(rounding), results_(roots.size()) {
     const auto is_computed = [&](const Node& node) {
-        return !node.is_constant() && describe(node.op).apply != nullptr && !(is_given && is_given(node));
+        return !node.is_constant() && (describe(node.op).apply != nullptr || node.op == Op::profile) &&
+               !(is_given && is_given(node));
     };
     std::unordered_map<NodeId, std::size_t> register_of;
     for (const NodeId id : graph.walk(roots, is_computed)) {

@@ -97,7 +97,7 @@ TEST(Mistakes, InFormulas) {
         {base + "definitions: {a: b, b: 2*c, c: a}", 9, "cycle: a -> b -> c -> a"},
         {with_rate("rhou"), 4, "written rho*u"},
         {with_rate("u2"), 4, "written u^2"},
-        {with_rate("D*Δu"), 4, "lap(...)"},
+        {with_rate("D*Δu"), 4, "lap(u)"},
         {with_rate("z"), 4, "a 2D domain has no 'z'"},
         {with_rate("u*sqrt(-rho)"), 4, "not a real number"},
         {with_rate("1e-60*u") + "precision: single", 4, "range of single precision"},

@@ -43,8 +43,9 @@ std::vector<std::string> warnings_in_plane(std::vector<std::string> parameters) 
 }
 
 TEST(Resolution, AFrequentEventExcusesOnlyWhatItSets) {
-    Simulation run(plane, {"parameters.wave=0.1", "parameters.growth=1", "parameters.D=0.1",
-                           "events=[{at: 0, every: 0.5, set: {v: rand()}}]"});
+    Simulation run(plane,
+                   {"parameters.wave=0.1", "parameters.growth=1", "parameters.D=0.1",
+                    "events=[{at: 0, every: 0.5, set: {v: rand()}}]", "species.u.rate=D*lap(u) + u - u^3 + v/1000"});
     EXPECT_THAT(warnings(run), ElementsAre(HasSubstr("species u")));
 }
 

@@ -124,7 +124,7 @@ def test_netcdf_packing_missing_values_and_coordinates(work):
     write_netcdf(path, RAMP[None] / 4 + 7, {"time": [0], **plain}, "i2", scale_factor=0.25, add_offset=8.0)
     assert np.array_equal(read(work, entry), RAMP / 4 + 7)
     for options in ({}, {"fill": -9}, {"kind": "i4"}, {"missing_value": 1e20}):
-        write_netcdf(path, np.ma.masked_equal(RAMP, 5), plain, **options)
+        write_netcdf(path, np.ma.masked_equal(RAMP.astype(options.get("kind", "f8")), 5), plain, **options)
         assert "1 missing value" in refusal(work, entry)
         assert np.array_equal(read(work, entry + ", missing: -1"), np.where(RAMP == 5, -1, RAMP))
     write_netcdf(path, RAMP, plain, valid_range=[0, 9])

@@ -12,7 +12,7 @@ namespace {
 
 // The state must be finite, so `a` and `b` stand for infinity and NaN by codes.
 const char* const elementary_model = R"yaml(
-species: {a: {rate: 0}, b: {rate: 0}}
+species: {a: {rate: 0, initial: -1}, b: {rate: 0, initial: -1}}
 definitions:
   p: if(a == 77, 1/(a - 77), if(a == -77, -1/(a + 77), if(a == 78, sqrt(-a), a)))
   q: if(b == 77, 1/(b - 77), if(b == -77, -1/(b + 77), if(b == 78, sqrt(-b), b)))
