@@ -152,7 +152,7 @@ double Observer::interpolate(NodeId field, const Position& position, std::size_t
     const double place = (position.at(axis) - grid.first_point(axis)) / grid.spacing(axis);
     const auto last = static_cast<double>(grid.points.at(axis) - 1);
     const double depth = std::min(place, last - place);
-    std::array<double, 4> near{};
+    std::array<double, 5> near{};
     if (!grid.is_walled.at(axis) || depth >= 1 || depth == 0 || grid.points.at(axis) < near.size()) return value;
     for (std::size_t j = 0; j < near.size(); ++j) {
         Position point = position;
@@ -162,10 +162,9 @@ double Observer::interpolate(NodeId field, const Position& position, std::size_t
     }
     const double first = near[1] - near[0], second = near[2] - near[1], third = near[3] - near[2];
     const double slope = std::min(std::abs(first), std::max(std::abs(second), std::abs(third)));
-    const double curvature = std::min(std::abs(second - first), std::abs(third - second));
-    const bool is_curved = (second - first) * (third - second) > 0;
-    const double margin =
-        (depth < 0 ? slope : 0) + (is_curved ? curvature / 2 : 0) + (std::abs(first) + std::abs(second)) / 50;
+    const auto [least, most] = std::minmax({second - first, third - second, near[4] - near[3] - third});
+    const double curvature = least > 0 ? least : most < 0 ? -most : 0;
+    const double margin = std::max(-depth, 0.0) * slope + curvature + (std::abs(first) + std::abs(second)) / 50;
     const double other = depth < 0 ? near[0] : near[1];
     return std::min(std::max(value, std::min(near[0], other) - margin), std::max(near[0], other) + margin);
 }

@@ -111,7 +111,19 @@ public:
             return field.slot * field_size_ + by_line.value_or(at.place);
         };
         for (const auto& [id, field] : pass.loaded) {
-            for (const TestPoint& at : points_) known_[id].push_back(give(plan_.work, offset(field, at)));
+            for (const TestPoint& at : points_) {
+                const Interval value = known_[id].emplace_back(give(plan_.work, offset(field, at)));
+                // A vector lane with no lines repeats another, and stores over its results, so it needs the same
+                // values.
+                const std::size_t lanes = field.is_by_line ? route->lanes : 1;
+                for (std::size_t lane = 0; lane < lanes; ++lane) {
+                    TestPoint repeated = at;
+                    repeated.pair = at.pair / lanes * lanes + lane;
+                    if (repeated.pair != at.pair && repeats(*route, repeated.pair) == at.pair &&
+                        offset(field, repeated) != offset(field, at))
+                        answers_.give(plan_.work, offset(field, repeated), value.low);
+                }
+            }
         }
         for (const FlowStrand& strand : pass.strands) {
             const std::vector<std::vector<NodeId>> nodes = nodes_by_round(graph_, pass, strand);
@@ -142,6 +154,16 @@ private:
 
     [[nodiscard]] std::size_t in_state(const TestPoint& at, std::size_t species) const {
         return at.place * problem_.species.size() + species;
+    }
+
+    /// The pair that the lane of this one takes; see find_block() in kernels/lane_block.cl.
+    [[nodiscard]] std::size_t repeats(const Route& route, std::size_t pair) const {
+        const auto exists = [&](std::size_t other) {
+            return pair_origin(plan_.cut, site_.shard, route.axis, other).has_value();
+        };
+        std::size_t first = pair - pair % route.lanes;
+        while (!exists(first)) ++first;
+        return exists(pair) ? pair : first;
     }
 
     /// Work fields may be modes, which sum to values of a sane size only if they are small and of both signs.

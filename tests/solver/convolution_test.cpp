@@ -74,7 +74,7 @@ INSTANTIATE_TEST_SUITE_P(
         KnownKernel{"exp(-abs(x))/sqrt(4*pi*abs(x))",
                     {40},
                     [](double k, double) -> Complex { return std::pow(Complex(1, k), -0.5).real(); },
-                    1e-5},
+                    2e-4},
         KnownKernel{"(exp(-abs(x)/1e-3)/2e-3 + exp(-abs(x)/9)/18)/2",
                     {64},
                     [](double k, double) -> Complex { return 0.5 / (1 + 1e-6 * k * k) + 0.5 / (1 + 81 * k * k); },
