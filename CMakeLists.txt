@@ -30,6 +30,7 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
+find_package(Freetype REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C HL)
 if(DAPPLE_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
@@ -42,6 +43,8 @@ find_package(Threads REQUIRED)
 find_package(TIFF REQUIRED)
 find_package(VTK REQUIRED COMPONENTS IOXML IOXMLParser CommonDataModel CommonCore CommonMisc)
 find_package(yaml-cpp REQUIRED)
+find_file(DAPPLE_FONT DejaVuSansMono.ttf REQUIRED PATHS /usr/share/fonts $ENV{CONDA_PREFIX}/fonts
+  PATH_SUFFIXES truetype/dejavu dejavu dejavu-sans-mono-fonts truetype TTF)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT vkfft REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
@@ -68,24 +71,28 @@ endfunction()
 include(cmake/embed.cmake)
 
 add_folder_library(solver)
-embed_files(dapple_solver kernels/embedded.hpp kernel_files kernels/*.cl)
+embed_files(dapple_solver kernels/embedded.hpp kernel_files kernels/*/*.cl)
 target_include_directories(dapple_solver SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
-target_link_libraries(dapple_solver PUBLIC fmt::fmt PRIVATE OpenCL::OpenCL Eigen3::Eigen)
+target_link_libraries(dapple_solver PUBLIC fmt::fmt Threads::Threads PRIVATE OpenCL::OpenCL Eigen3::Eigen)
 # VkFFT is one very large header that only prints kernel text; optimising it takes minutes and gains nothing.
-set_source_files_properties(solver/device/library_transform.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all"
+set_source_files_properties(solver/opencl/library_transform.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all"
   SKIP_PRECOMPILE_HEADERS ON)
 
 add_folder_library(checkpoints)
 target_link_libraries(dapple_checkpoints PUBLIC dapple_solver PRIVATE HDF5::HDF5)
 
-add_folder_library(app)
-embed_files(dapple_app app/embedded.hpp model_files configs/*.yaml)
-embed_files(dapple_app app/embedded.hpp schema_files app/config/schema.json)
-target_compile_definitions(dapple_app PUBLIC DAPPLE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(dapple_app
-  PUBLIC dapple_checkpoints Threads::Threads nlohmann_json::nlohmann_json
-  PRIVATE CLI11::CLI11 yaml-cpp::yaml-cpp hdf5::hdf5_hl HDF5::HDF5 PNG::PNG TIFF::TIFF
+add_folder_library(workflow)
+embed_files(dapple_workflow workflow/config/embedded.hpp model_files configs/*.yaml)
+embed_files(dapple_workflow workflow/config/embedded.hpp schema_files workflow/config/schema.json)
+embed_files(dapple_workflow workflow/pictures/font.hpp font_files ${DAPPLE_FONT})
+target_compile_definitions(dapple_workflow PUBLIC DAPPLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(dapple_workflow
+  PUBLIC dapple_checkpoints nlohmann_json::nlohmann_json
+  PRIVATE yaml-cpp::yaml-cpp hdf5::hdf5_hl HDF5::HDF5 PNG::PNG TIFF::TIFF Freetype::Freetype
           VTK::IOXML VTK::IOXMLParser VTK::CommonDataModel VTK::CommonCore VTK::CommonMisc)
+
+add_folder_library(app)
+target_link_libraries(dapple_app PUBLIC dapple_workflow PRIVATE CLI11::CLI11)
 
 if(DAPPLE_MPI AND MPI_CXX_FOUND)
   set_source_files_properties(app/ranks/mpi_transport.cpp PROPERTIES COMPILE_DEFINITIONS DAPPLE_HAS_MPI)
@@ -97,8 +104,8 @@ target_link_libraries(dapple PRIVATE dapple_app dapple_warnings)
 include(cmake/install.cmake)
 
 # For tools/bench --scaling.
-add_executable(time_slab tools/time_slab.cpp)
-target_link_libraries(time_slab PRIVATE dapple_app dapple_warnings)
+add_executable(time_subdomain tools/time_subdomain.cpp)
+target_link_libraries(time_subdomain PRIVATE dapple_workflow dapple_warnings)
 
 if(DAPPLE_TESTS)
   enable_testing()

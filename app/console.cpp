@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "checkpoints/files.hpp"
+#include "solver/support/files.hpp"
 
 namespace dapple {
 namespace {
@@ -14,7 +14,6 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 
 bool is_quiet = false;
 bool shows_status = false;
-std::string subject;
 
 void put(std::FILE* stream, std::string_view text) {
     static_cast<void>(std::fwrite(text.data(), 1, text.size(), stream));
@@ -30,7 +29,7 @@ void say(std::string_view line) {
 }
 
 void warn(std::string_view line) {
-    put(stderr, std::string(shows_status ? erase_line : "").append(subject).append(line) + "\n");
+    put(stderr, std::string(shows_status ? erase_line : "").append(line) + "\n");
     shows_status = false;
 }
 
@@ -39,10 +38,6 @@ void show_status(std::string_view line) {
     put(stderr, std::string(erase_line).append(line));
     shows_status = true;
 }
-
-Subject::Subject(std::string_view name) { subject = std::string(name) + ": "; }
-
-Subject::~Subject() { subject.clear(); }
 
 void print_data(std::string_view text) {
     if (std::ferror(stdout) != 0) return;

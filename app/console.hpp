@@ -15,15 +15,6 @@ void warn(std::string_view line);
 /// Redraws the terminal's status line, unless quiet. The next message replaces it.
 void show_status(std::string_view line);
 
-/// While it lives, every message opens with this name.
-class Subject {
-public:
-    explicit Subject(std::string_view name);
-    ~Subject();
-    Subject(const Subject&) = delete;
-    Subject& operator=(const Subject&) = delete;
-};
-
 void print_data(std::string_view text);
 void print_json(const nlohmann::ordered_json& data);
 

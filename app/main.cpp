@@ -9,7 +9,7 @@
 #include "app/kernel_cache.hpp"
 #include "app/ranks/launch.hpp"
 #include "app/ranks/team.hpp"
-#include "solver/errors.hpp"
+#include "solver/support/errors.hpp"
 
 namespace dapple {
 namespace {

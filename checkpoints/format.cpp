@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "checkpoints/hdf5.hpp"
-#include "solver/hash.hpp"
+#include "solver/support/hash.hpp"
 
 namespace dapple {
 namespace {
@@ -26,6 +26,11 @@ std::uint64_t content_sum(const Grid& grid, const Box& box, Precision precision,
                             std::bit_cast<std::uint64_t>(load_real(values, precision, next++)));
     });
     return sum;
+}
+
+std::uint64_t numbers_sum(const std::vector<double>& numbers) {
+    const Grid line{.points = {numbers.size(), 1, 1}};
+    return content_sum(line, {{}, line.points}, Precision::float64, std::as_bytes(std::span(numbers)));
 }
 
 /// The root attributes that map straight to a member.
@@ -51,7 +56,7 @@ void write_header(hid_t file, const CheckpointHeader& header) {
     write("pinned", std::int64_t{header.is_pinned ? 1 : 0});
     write("after_events", std::int64_t{header.has_had_events ? 1 : 0});
     std::string walled;
-    for (std::size_t axis = 0; axis < 3; ++axis) walled.append(header.grid.is_walled.at(axis) ? 1 : 0, axis_name(axis));
+    for (std::size_t axis = 0; axis < 3; ++axis) walled.append(header.grid.has_walls(axis) ? 1 : 0, axis_name(axis));
     write("walled_axes", walled);
     write("size", std::span(header.grid.size).first(header.grid.dimensions));
     write("origin", std::span(header.grid.origin).first(header.grid.dimensions));
@@ -62,6 +67,18 @@ void write_header(hid_t file, const CheckpointHeader& header) {
     hdf5::write_box(text, {}, type, header.configuration.c_str());
     hdf5::write_attribute(text, "checksum", hash_text(header.configuration));
     text.close();
+
+    write("sound_copy", std::int64_t{header.has_sound_copy ? 1 : 0});
+    std::vector<std::string> names;
+    for (const auto& [name, numbers] : header.parts) {
+        names.push_back(name);
+        const Index3 shape{numbers.size(), 1, 1};
+        hdf5::Handle part = hdf5::create_dataset(file, "state/" + name, H5T_NATIVE_DOUBLE, 1, shape, shape);
+        hdf5::write_box(part, {{}, shape}, H5T_NATIVE_DOUBLE, numbers.data());
+        hdf5::write_attribute(part, "checksum", numbers_sum(numbers));
+        part.close();
+    }
+    write("parts", fmt::format("{}", fmt::join(names, " ")));
 }
 
 template <class Value>
@@ -75,10 +92,34 @@ hdf5::Handle open_dataset(hid_t file, const std::string& name) {
     return hdf5::Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
 }
 
-std::string species_path(const std::string& name) { return "species/" + name; }
+std::string species_path(const std::string& name, FieldSet set = FieldSet::present) {
+    return (set == FieldSet::present ? "species/" : "sound/") + name;
+}
+
+std::vector<FieldSet> field_sets(const CheckpointHeader& header) {
+    return header.has_sound_copy ? std::vector{FieldSet::present, FieldSet::sound} : std::vector{FieldSet::present};
+}
+
+void read_parts(hid_t file, CheckpointHeader& header) {
+    constexpr std::size_t most_numbers = 1 << 20;
+    header.has_sound_copy = attribute<std::int64_t>(file, "sound_copy") != 0;
+    std::istringstream names(attribute<std::string>(file, "parts"));
+    for (std::string name; names >> name;) {
+        const hdf5::Handle part = open_dataset(file, "state/" + name);
+        const std::vector<std::size_t> shape = hdf5::shape_of(part);
+        if (shape.size() != 1 || shape[0] > most_numbers)
+            throw hdf5::Error(fmt::format("the state '{}' has the wrong shape", name), 0);
+        std::vector<double>& numbers = header.parts[name] = std::vector<double>(shape[0]);
+        hdf5::read_box(part, {{}, {shape[0], 1, 1}}, H5T_NATIVE_DOUBLE, numbers.data());
+        if (attribute<std::uint64_t>(part, "checksum") != numbers_sum(numbers))
+            throw hdf5::Error(fmt::format("the state '{}' does not match its checksum", name), 0);
+    }
+}
 
 CheckpointHeader read_header(hid_t file) {
     CheckpointHeader header;
+    header.format_version = attribute<std::int64_t>(file, "format_version");
+    if (header.format_version >= 2) read_parts(file, header);
     each_plain_attribute(header, [&](const char* name, auto& value) { hdf5::read_attribute(file, name, value); });
     if (hdf5::check(H5Aexists(file, "layout")) > 0) hdf5::read_attribute(file, "layout", header.provenance.layout);
     header.is_final = attribute<std::int64_t>(file, "final") != 0;
@@ -86,7 +127,8 @@ CheckpointHeader read_header(hid_t file) {
     header.has_had_events = attribute<std::int64_t>(file, "after_events") != 0;
     const auto walled = attribute<std::string>(file, "walled_axes");
     for (std::size_t axis = 0; axis < 3; ++axis)
-        header.grid.is_walled.at(axis) = walled.find(axis_name(axis)) != std::string::npos;
+        header.grid.topology.at(axis) =
+            walled.find(axis_name(axis)) != std::string::npos ? Topology::bounded : Topology::periodic;
     header.configuration = hdf5::read_text_dataset(file, "configuration");
     if (attribute<std::uint64_t>(open_dataset(file, "configuration"), "checksum") != hash_text(header.configuration)) {
         throw hdf5::Error("the configuration does not match its checksum", 0);
@@ -113,7 +155,7 @@ CheckpointHeader read_header(hid_t file) {
 
 template <class Work>
 auto reading(const Path& path, const Work& work) {
-    const auto turn = hdf5::take_turn();
+    const auto lock = hdf5::lock_library();
     try {
         return work();
     } catch (const hdf5::Error& error) {
@@ -130,12 +172,14 @@ struct CheckpointWriter::State {
           precision(header.precision),
           pending(target),
           file(hdf5::create_file(pending.path())),
-          sums(header.species.size()) {
+          species_count(header.species.size()),
+          sums(field_sets(header).size() * species_count) {
         write_header(file, header);
-        for (const std::string& name : header.species) {
-            datasets.push_back(hdf5::create_dataset(file, species_path(name), hdf5::real_type(precision),
-                                                    grid.dimensions, grid.points,
-                                                    tile_extent(grid.points, hdf5::chunk_points)));
+        for (std::size_t i = 0; i < sums.size(); ++i) {
+            const std::string name =
+                species_path(header.species[i % species_count], static_cast<FieldSet>(i / species_count));
+            datasets.push_back(hdf5::create_dataset(file, name, hdf5::real_type(precision), grid.dimensions,
+                                                    grid.points, tile_extent(grid.points, hdf5::chunk_points)));
         }
     }
 
@@ -145,6 +189,7 @@ struct CheckpointWriter::State {
     PendingFile pending;
     hdf5::Handle file;
     std::vector<hdf5::Handle> datasets;
+    std::size_t species_count;
     std::vector<std::uint64_t> sums;
 };
 
@@ -153,11 +198,12 @@ CheckpointWriter::CheckpointWriter(const Path& path, const CheckpointHeader& hea
 
 CheckpointWriter::~CheckpointWriter() = default;
 
-void CheckpointWriter::write(const Box& box, std::span<const std::byte> values) {
+void CheckpointWriter::write(const Box& box, std::span<const std::byte> values, FieldSet set) {
     State& state = *state_;
     const std::size_t bytes = volume(box.extent) * real_bytes(state.precision);
-    for (std::size_t s = 0; s < state.datasets.size(); ++s) {
-        const std::span<const std::byte> own = values.subspan(s * bytes, bytes);
+    for (std::size_t species = 0; species < state.species_count; ++species) {
+        const std::span<const std::byte> own = values.subspan(species * bytes, bytes);
+        const std::size_t s = static_cast<std::size_t>(set) * state.species_count + species;
         state.sums[s] += content_sum(state.grid, box, state.precision, own);
         hdf5::writing(state.path,
                       [&] { hdf5::write_box(state.datasets[s], box, hdf5::real_type(state.precision), own.data()); });
@@ -205,25 +251,28 @@ std::uint64_t CheckpointReader::verify() const {
     std::vector<std::byte> values(volume(tile_extent(header.grid.points, verified_points)) *
                                   real_bytes(header.precision));
     std::uint64_t fingerprint = std::bit_cast<std::uint64_t>(header.time);
-    for (const std::string& name : header.species) {
-        std::uint64_t sum = 0;
-        for (const Box& box : tile(header.grid.points, verified_points)) {
-            read(name, box, header.precision, values);
-            sum += content_sum(header.grid, box, header.precision, values);
+    for (const FieldSet set : field_sets(header)) {
+        for (const std::string& name : header.species) {
+            std::uint64_t sum = 0;
+            for (const Box& box : tile(header.grid.points, verified_points)) {
+                read(name, box, header.precision, values, set);
+                sum += content_sum(header.grid, box, header.precision, values);
+            }
+            reading(state_->path, [&] {
+                if (sum == attribute<std::uint64_t>(open_dataset(state_->file, species_path(name, set)), "checksum"))
+                    return;
+                throw hdf5::Error(fmt::format("species {} does not match its checksum", name), 0);
+            });
+            if (set == FieldSet::present) fingerprint = hash_combine(fingerprint, sum);
         }
-        reading(state_->path, [&] {
-            if (sum == attribute<std::uint64_t>(open_dataset(state_->file, species_path(name)), "checksum")) return;
-            throw hdf5::Error(fmt::format("species {} does not match its checksum", name), 0);
-        });
-        fingerprint = hash_combine(fingerprint, sum);
     }
     return fingerprint;
 }
 
 void CheckpointReader::read(const std::string& species, const Box& box, Precision precision,
-                            std::span<std::byte> values) const {
+                            std::span<std::byte> values, FieldSet set) const {
     reading(state_->path, [&] {
-        hdf5::read_box(open_dataset(state_->file, species_path(species)), box, hdf5::real_type(precision),
+        hdf5::read_box(open_dataset(state_->file, species_path(species, set)), box, hdf5::real_type(precision),
                        values.data());
     });
 }

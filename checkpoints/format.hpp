@@ -3,12 +3,16 @@
 #include <memory>
 #include <span>
 
-#include "checkpoints/files.hpp"
+#include <map>
+#include "solver/model/clock.hpp"
+#include "solver/model/grid.hpp"
+#include "solver/model/precision.hpp"
+#include "solver/support/files.hpp"
 
 // The checkpoint file; docs/formats.md describes it.
 namespace dapple {
 
-inline constexpr std::int64_t checkpoint_format_version = 1;
+inline constexpr std::int64_t checkpoint_format_version = 2;
 
 /// The file is not a whole and unchanged checkpoint.
 struct DamagedCheckpoint : InputError {
@@ -44,7 +48,14 @@ struct CheckpointHeader {
     bool has_had_events = false;  ///< The fields are those after the events of this very step.
     Provenance provenance;
     Ancestor ancestor;
+    /// The state of each part of the solver that has any, by its name. Version 1 has none.
+    std::map<std::string, std::vector<double>> parts{};
+    bool has_sound_copy = false;
+    std::int64_t format_version = checkpoint_format_version;
 };
+
+/// A checkpoint holds the species at its own time, and may hold them at an earlier one that the run needs to go on.
+enum class FieldSet { present, sound };
 
 /// Streams a checkpoint to a temporary file. Throws FileError.
 class CheckpointWriter {
@@ -53,7 +64,7 @@ public:
     ~CheckpointWriter();
 
     /// `values` holds the box of every species in turn. Each point is written once.
-    void write(const Box& box, std::span<const std::byte> values);
+    void write(const Box& box, std::span<const std::byte> values, FieldSet set = FieldSet::present);
     void publish();
 
 private:
@@ -72,7 +83,8 @@ public:
     /// Reads every value and checks every checksum. Returns a fingerprint of the fields and the time.
     std::uint64_t verify() const;  // NOLINT(modernize-use-nodiscard)
 
-    void read(const std::string& species, const Box& box, Precision precision, std::span<std::byte> values) const;
+    void read(const std::string& species, const Box& box, Precision precision, std::span<std::byte> values,
+              FieldSet set = FieldSet::present) const;
 
 private:
     struct State;

@@ -71,7 +71,7 @@ std::string read_text(hid_t type, const char* name, const Read& read) {
 
 }  // namespace
 
-std::unique_lock<std::recursive_mutex> take_turn() {
+std::unique_lock<std::recursive_mutex> lock_library() {
     static std::recursive_mutex mutex;
     return std::unique_lock(mutex);
 }
@@ -90,7 +90,7 @@ void throw_last_error() {
 
 Handle::~Handle() {
     if (id_ < 0) return;
-    const auto turn = take_turn();
+    const auto lock = lock_library();
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
     if (H5Idec_ref(id_) < 0) H5Eclear2(H5E_DEFAULT);
 }

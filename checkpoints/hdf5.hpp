@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "checkpoints/files.hpp"
+#include "solver/model/grid.hpp"
+#include "solver/model/precision.hpp"
+#include "solver/support/files.hpp"
 
 // The little of HDF5's C interface that checkpoints need.
 namespace dapple::hdf5 {
@@ -21,7 +23,7 @@ struct Error : std::runtime_error {
 };
 
 /// HDF5 takes one thread at a time, and each member of a sweep writes on its own.
-[[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn();
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock_library();
 
 [[noreturn]] void throw_last_error();
 
@@ -34,7 +36,7 @@ Result check(Result result) {
 /// Runs work that writes a file, so that an Error leaves it as a FileError.
 template <class Work>
 auto writing(const Path& path, const Work& work) {
-    const auto turn = take_turn();
+    const auto lock = lock_library();
     try {
         return work();
     } catch (const Error& error) {

@@ -1,6 +1,7 @@
 #include "checkpoints/store.hpp"
 
 #include <fmt/format.h>
+#include "checkpoints/step_names.hpp"
 
 namespace dapple {
 
@@ -60,6 +61,14 @@ void CheckpointStore::prune_after(Step step, std::size_t keep) {
     if (!prunable_.empty() && prunable_.back() == step) prunable_.pop_back();
     if (!is_pinned(step)) prunable_.push_back(step);
     for (; prunable_.size() > keep; prunable_.pop_front()) std::filesystem::remove(path_of(prunable_.front()));
+}
+
+void CheckpointStore::remove_after(Step step) {
+    const std::vector<Step> found = steps();
+    for (auto later = found.rbegin(); later != found.rend() && *later > step; ++later)
+        std::filesystem::remove(path_of(*later));
+    std::erase_if(prunable_, [&](Step own) { return own > step; });
+    sync_directory(directory_);
 }
 
 }  // namespace dapple

@@ -37,6 +37,9 @@ public:
     /// Notes a checkpoint that has been published, and then prunes all but the newest `keep`.
     void prune_after(Step step, std::size_t keep);
 
+    /// Removes those that a run has gone back on.
+    void remove_after(Step step);
+
 private:
     Path directory_;
     std::set<Step> pinned_;

@@ -1,4 +1,4 @@
-# Text files inside the program, so that it needs nothing of the checkout.
+# Files inside the program, so that it needs nothing of the checkout.
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   # Defines dapple::<function>(), which `header` declares: a map from the stem of each matching file to its text.
@@ -13,7 +13,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
       VERBATIM)
     target_sources(${target} PRIVATE ${output})
-    set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-overlength-strings)
   endfunction()
   return()
 endif()
@@ -22,7 +22,9 @@ set(text "#include \"${HEADER}\"\n\nconst dapple::EmbeddedFiles& dapple::${FUNCT
 string(APPEND text "    static const EmbeddedFiles files{\n")
 foreach(file IN LISTS FILES)
   get_filename_component(name "${file}" NAME_WLE)
-  file(READ "${file}" contents)
-  string(APPEND text "        {\"${name}\", R\"embedded(${contents})embedded\"},\n")
+  file(READ "${file}" digits HEX)
+  string(LENGTH "${digits}" length)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${digits}")
+  string(APPEND text "        {\"${name}\", {\"${bytes}\", ${length} / 2}},\n")
 endforeach()
 file(WRITE "${OUTPUT}" "${text}    };\n    return files;\n}\n")

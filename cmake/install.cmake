@@ -6,7 +6,7 @@ set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/dapple)
 # otherwise pad its path with an empty entry, which means the working directory.
 set_target_properties(dapple PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS dapple)
-install(FILES app/config/schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/dapple)
+install(FILES workflow/config/schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/dapple)
 install(PROGRAMS tools/slurm-job DESTINATION ${CMAKE_INSTALL_DATADIR}/dapple)
 # Laid out as in the checkout, so that the manual's links hold.
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${documents})

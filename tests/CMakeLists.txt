@@ -3,14 +3,25 @@ find_library(FFTW_LIBRARY fftw3 REQUIRED)
 # The distribution's Python, which has its pytest and h5py.
 find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-file(GLOB test_sources CONFIGURE_DEPENDS app/*.cpp checkpoints/*.cpp solver/*.cpp support/*.cpp)
-add_executable(dapple_tests ${test_sources})
-target_precompile_headers(dapple_tests PRIVATE ${common_headers} <gmock/gmock.h> <random>)
+# One program of tests for each library that it links.
+function(add_test_program name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE test_support GTest::gmock_main)
+  target_precompile_headers(${name} REUSE_FROM test_support)
+endfunction()
+
 if(NOT DAPPLE_SANITIZE)
-  target_compile_options(dapple_tests PRIVATE -O1)
+  add_compile_options(-O0)
 endif()
-target_link_libraries(dapple_tests PRIVATE
-  dapple_app GTest::gmock_main ${FFTW_LIBRARY} VTK::IOXML VTK::CommonDataModel VTK::CommonCore)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_precompile_headers(test_support PRIVATE ${common_headers} <gmock/gmock.h> <random>)
+target_link_libraries(test_support PUBLIC dapple_solver GTest::gmock PRIVATE yaml-cpp::yaml-cpp ${FFTW_LIBRARY})
+
+add_test_program(solver_tests solver/*.cpp)
+add_test_program(workflow_tests checkpoints/*.cpp workflow/*.cpp)
+target_link_libraries(workflow_tests PRIVATE dapple_workflow VTK::IOXML VTK::CommonDataModel VTK::CommonCore)
 
 # Preloaded into the program, to fail its OpenCL and file calls from outside.
 add_library(fault_shim MODULE shim/fault_shim.cpp)
@@ -20,14 +31,16 @@ target_link_options(fault_shim PRIVATE -fno-sanitize=all)
 target_link_libraries(fault_shim PRIVATE ${CMAKE_DL_LIBS})
 
 # These go through every fault, size and layout, and most of their time is PoCL's compiler. See tools/test-long.
-set(long_library_tests "Shards/*:Named/Sizes.*:RandomSizes/*:Shapes/Batches.*:Library/RandomEquations.*:Schemes/Noise.*")
+set(long_library_tests "Subdomains/*:Named/Sizes.*:RandomSizes/*:Shapes/Batches.*:Library/RandomEquations.*:Schemes/Noise.*")
 set(long_command_tests test_converge test_device_faults test_devices test_file_faults)
 
 include(GoogleTest)
-gtest_discover_tests(dapple_tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+gtest_discover_tests(solver_tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   TEST_FILTER "-${long_library_tests}" PROPERTIES TIMEOUT 600)
-gtest_discover_tests(dapple_tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+gtest_discover_tests(solver_tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   TEST_FILTER "${long_library_tests}" PROPERTIES TIMEOUT 600 LABELS long)
+
+gtest_discover_tests(workflow_tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 600)
 
 file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(file IN LISTS command_tests)

@@ -6,9 +6,9 @@
 
 #include "app/commands/commands.hpp"
 #include "app/console.hpp"
-#include "checkpoints/files.hpp"
-#include "solver/errors.hpp"
-#include "solver/text.hpp"
+#include "solver/support/errors.hpp"
+#include "solver/support/files.hpp"
+#include "solver/support/text.hpp"
 
 namespace dapple {
 namespace {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "workflow/config/request.hpp"
 
 namespace dapple {
 
@@ -17,12 +18,11 @@ enum class ExitCode {
 };
 
 /// The command line, as typed.
-struct Options {
-    std::string target;  ///< The configuration, run directory, checkpoint or model.
-    std::vector<std::string> settings, variations;
-    std::optional<std::string> output, devices, max_steps, wall_time, stop_file, from, show;
+struct Options : RunRequest {
+    std::vector<std::string> variations;
+    std::optional<std::string> max_steps, wall_time, stop_file, show;
     double tolerance = 1e-3;
-    bool fresh = false;
+
     bool json = false;
 };
 

@@ -4,10 +4,10 @@
 
 #include "app/commands/commands.hpp"
 #include "app/console.hpp"
-#include "app/run/descriptions.hpp"
-#include "app/run/placement.hpp"
 #include "checkpoints/format.hpp"
-#include "solver/text.hpp"
+#include "solver/runtime/placement.hpp"
+#include "solver/support/text.hpp"
+#include "workflow/describe/descriptions.hpp"
 
 // The commands that only describe: devices and info.
 namespace dapple {
@@ -22,9 +22,10 @@ ExitCode devices_command(const Options& options) {
     Json data = Json::array();
     for (const DeviceInfo& device : devices) {
         const char* kind = device.is_gpu ? "GPU" : "CPU";
-        text += fmt::format(row, device.index, kind, format_bytes(static_cast<double>(device.limits.memory_bytes)),
-                            format_bytes(static_cast<double>(device.limits.largest_allocation)),
-                            device.has_double ? "yes" : "no", fmt::format("{} ({})", device.name, device.platform));
+        text +=
+            fmt::format(row, device.index, kind, format_bytes(static_cast<double>(device.limits.memory_bytes)),
+                        format_bytes(static_cast<double>(device.limits.largest_allocation)),
+                        device.limits.has_double ? "yes" : "no", fmt::format("{} ({})", device.name, device.platform));
         if (!device.unfitness.empty()) text += fmt::format("{:<7}cannot be used: {}\n", "", device.unfitness);
         data.push_back({{"index", device.index},
                         {"name", device.name},
@@ -33,7 +34,7 @@ ExitCode devices_command(const Options& options) {
                         {"driver", device.driver},
                         {"memory_bytes", device.limits.memory_bytes},
                         {"largest_allocation_bytes", device.limits.largest_allocation},
-                        {"double", device.has_double},
+                        {"double", device.limits.has_double},
                         {"usable", device.unfitness.empty()}});
     }
     options.json ? print_json(data) : print_data(text);
@@ -50,7 +51,7 @@ ExitCode info_command(const Options& options) {
     const CheckpointHeader& header = reader.header();
     const Grid& grid = header.grid;
     Json data{{"checksums", "verified"},
-              {"format_version", checkpoint_format_version},
+              {"format_version", header.format_version},
               {"step", header.step},
               {"time", header.time},
               {"species", header.species},

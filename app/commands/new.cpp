@@ -7,9 +7,9 @@
 
 #include "app/commands/commands.hpp"
 #include "app/console.hpp"
-#include "app/embedded.hpp"
-#include "checkpoints/files.hpp"
-#include "solver/text.hpp"
+#include "solver/support/files.hpp"
+#include "solver/support/text.hpp"
+#include "workflow/config/embedded.hpp"
 
 // The commands that hand out embedded files: new and schema.
 namespace dapple {

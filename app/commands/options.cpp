@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "app/config/limits.hpp"
-#include "app/config/overrides.hpp"
-#include "app/config/times.hpp"
+#include "workflow/config/limits.hpp"
+#include "workflow/config/overrides.hpp"
+#include "workflow/config/wall_time.hpp"
 
 namespace dapple {
 namespace {
@@ -28,22 +28,7 @@ Step read_max_steps(const Value& source) {
 
 }  // namespace
 
-Path apply_options(Value& document, const Options& options) {
-    if (document.kind == Value::Kind::empty) document.refuse("the configuration is empty");
-    apply_overrides(document, options.settings);
-    if (options.output) {
-        Value& output = document.section("output");
-        output.erase("directory");
-        output.or_default("directory", *options.output).place = "--output";
-    }
-    return configured_directory(document, options.target);
-}
-
-DeviceRequest requested_devices(const Options& options, const Configuration& configuration) {
-    return options.devices ? read_device_request(option_value("--devices", *options.devices)) : configuration.devices;
-}
-
-StopControl make_stop_control(const Options& options) {
+StopLimits stop_limits(const Options& options) {
     std::optional<Step> max_steps;
     std::optional<double> wall_seconds;
     if (options.max_steps) max_steps = read_max_steps(option_value("--max-steps", *options.max_steps));

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "app/ranks/mpi_transport.hpp"
-#include "solver/hash.hpp"
-#include "solver/text.hpp"
+#include "solver/support/hash.hpp"
+#include "solver/support/text.hpp"
 
 namespace dapple {
 namespace {

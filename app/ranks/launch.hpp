@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "solver/exchange/transport.hpp"
+#include "solver/runtime/transport.hpp"
 
 // The processes that mpirun has started with one command. Rank 0 is the program that the user sees: it alone reads,
 // writes and speaks. The others lend it their devices.

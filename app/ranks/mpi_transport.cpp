@@ -1,6 +1,6 @@
 #include "app/ranks/mpi_transport.hpp"
 
-#include "solver/errors.hpp"
+#include "solver/support/errors.hpp"
 
 #ifdef DAPPLE_HAS_MPI
 
@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "app/ranks/launch.hpp"
-#include "app/run/stop_control.hpp"
+#include "app/signals.hpp"
 
 namespace dapple {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "solver/exchange/transport.hpp"
+#include "solver/runtime/transport.hpp"
 
 namespace dapple {
 

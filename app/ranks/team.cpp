@@ -5,38 +5,37 @@
 
 #include <nlohmann/json.hpp>
 
-#include "app/config/yaml_reader.hpp"
 #include "app/ranks/launch.hpp"
-#include "solver/device/engine.hpp"
 #include "solver/schemes/schemes.hpp"
+#include "solver/simulation.hpp"
+#include "workflow/config/yaml_reader.hpp"
 
 namespace dapple {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceLimits, memory_bytes, largest_allocation, local_bytes, group_size,
-                                   prefers_serial, vector_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, index, name, platform, driver, is_gpu, has_double, limits, is_integrated,
-                                   unfitness)
+                                   prefers_serial, vector_bytes, has_double)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, index, name, platform, driver, is_gpu, limits, is_integrated, unfitness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, devices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, first, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Seat, rank, device, shards)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, rank, device, subdomains)
 
 namespace {
 
-using Message = nlohmann::json;
+using Order = nlohmann::json;
 
-void send(std::size_t to, const Message& message) {
-    const std::vector<std::uint8_t> bytes = Message::to_cbor(message);
+void send(std::size_t to, const Order& message) {
+    const std::vector<std::uint8_t> bytes = Order::to_cbor(message);
     std::size_t size = bytes.size();
     ranks().send(to, bytes_of(size));
     ranks().send(to, std::as_bytes(std::span(bytes)));
 }
 
-Message receive(std::size_t from) {
+Order receive(std::size_t from) {
     std::size_t size = 0;
     ranks().receive(from, bytes_of(size));
     std::vector<std::uint8_t> bytes(size);
     ranks().receive(from, std::as_writable_bytes(std::span(bytes)));
-    return Message::from_cbor(bytes);
+    return Order::from_cbor(bytes);
 }
 
 Machine own_machine() {
@@ -54,19 +53,19 @@ Problem problem_from(const std::string& resolved) {
     return read_configuration(parse_yaml(resolved, "the resolved configuration"), {}).problem;
 }
 
-[[noreturn]] void follow(const Message& order) {
+[[noreturn]] void follow(const Order& order) {
     if (order["version"] != DAPPLE_VERSION) give_up("it runs Dapple " DAPPLE_VERSION ", and rank 0 another version");
     const Problem problem = problem_from(order["configuration"]);
-    const Plan plan = make_plan(problem, order["limits"], {.shards = order["shards"]});
-    Engine engine(problem, plan, order["seats"].get<std::vector<Seat>>(), ranks());
+    Placement placement{order["assignments"].get<std::vector<Assignment>>(),
+                        order["limits"],
+                        {.subdomains = order["subdomains"], .has_spare_memory = order["has_spare_memory"]},
+                        {}};
+    placement.plan = make_plan(problem, placement.limits, placement.options);
+    Simulation simulation(problem, std::move(placement), ranks());
     while (true) {
-        // Here, while the engine still holds the memory of messages that are under way.
+        // Here, while the simulation still holds the memory of messages that are under way.
         try {
-            engine.follow();
-        } catch (const Divergence&) {
-            continue;  // the leader has met it too
-        } catch (const InputError&) {
-            continue;
+            simulation.follow();
         } catch (const std::exception& error) {
             give_up(error.what());
         }
@@ -76,7 +75,7 @@ Problem problem_from(const std::string& resolved) {
 [[noreturn]] void take_orders() {
     try {
         while (true) {
-            const Message order = receive(0);
+            const Order order = receive(0);
             if (order.is_object()) follow(order);
             send(0, own_machine());
         }
@@ -89,7 +88,7 @@ Problem problem_from(const std::string& resolved) {
 
 }  // namespace
 
-std::vector<Machine> survey_machines() {
+std::vector<Machine> list_machines() {
     for (std::size_t rank = 1; rank < ranks().ranks(); ++rank) send(rank, "survey");
     std::vector<Machine> machines{own_machine()};
     while (machines.size() < ranks().ranks()) machines.push_back(receive(machines.size()));
@@ -108,8 +107,9 @@ void enlist(const Configuration& configuration, const Placement& placement) {
         send(rank, {{"version", DAPPLE_VERSION},
                     {"configuration", configuration.resolved},
                     {"limits", placement.limits},
-                    {"shards", placement.plan.cut.shards},
-                    {"seats", placement.seats}});
+                    {"has_spare_memory", placement.options.has_spare_memory},
+                    {"subdomains", placement.plan.decomposition.subdomains},
+                    {"assignments", placement.assignments}});
     }
 }
 

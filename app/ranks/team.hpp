@@ -1,12 +1,13 @@
 #pragma once
 
-#include "app/run/placement.hpp"
+#include "solver/runtime/placement.hpp"
+#include "workflow/config/configuration.hpp"
 
 // What the leader asks of the other ranks before their engines take over.
 namespace dapple {
 
 /// By rank; in a process that is alone, its own.
-std::vector<Machine> survey_machines();
+std::vector<Machine> list_machines();
 
 /// With other ranks, builds the problem again from the resolved text as they will, so that all number its nodes alike.
 void agree_on_problem(Configuration& configuration);

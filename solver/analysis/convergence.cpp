@@ -15,9 +15,7 @@ constexpr double safety = 0.7;
 
 Problem with_half_step(Problem problem) {
     problem.clock.dt /= 2;
-    for (Event& event : problem.events) {
-        for (Step* step : {&event.first, &event.every, &event.last}) *step *= 2;
-    }
+    for (Event& event : problem.events) event.first *= 2, event.every *= 2;
     return problem;
 }
 
@@ -79,6 +77,12 @@ Index3 points_needed(const Grid& grid, double error, double tolerance) {
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
         points.at(axis) = fast_length(growth * static_cast<double>(points.at(axis)));
     return points;
+}
+
+double step_tolerance_needed(const Problem& problem, double error, double tolerance) {
+    if (error <= tolerance) return problem.tolerance;
+    return std::max(std::pow(10, std::floor(std::log10(problem.tolerance * safety * tolerance / error))),
+                    problem.precision == Precision::float32 ? 1e-7 : 1e-14);
 }
 
 }  // namespace dapple

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "solver/bounds.hpp"
-#include "solver/model/host_field.hpp"
+#include "solver/model/host/host_field.hpp"
 #include "solver/model/problem.hpp"
+#include "solver/support/bounds.hpp"
 
 // Errors of a run, from its differences to finer ones, and the settings that would lower them.
 namespace dapple {
@@ -36,5 +36,8 @@ std::size_t step_divisor(Scheme scheme, double error, double tolerance);
 
 /// Takes the error to fall exponentially with the point count, as it does for a smooth solution.
 Index3 points_needed(const Grid& grid, double error, double tolerance);
+
+/// The time.tolerance that should bring the error of controlled steps within `tolerance`. Errors follow it.
+double step_tolerance_needed(const Problem& problem, double error, double tolerance);
 
 }  // namespace dapple

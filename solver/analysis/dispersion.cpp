@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "solver/errors.hpp"
+#include "solver/support/errors.hpp"
 
 namespace dapple {
 namespace {

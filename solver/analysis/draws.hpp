@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/hash.hpp"
+#include "solver/support/hash.hpp"
 
 namespace dapple {
 

@@ -8,9 +8,9 @@
 #include <numbers>
 
 #include "solver/analysis/draws.hpp"
-#include "solver/errors.hpp"
 #include "solver/formula/evaluator.hpp"
-#include "solver/model/samples.hpp"
+#include "solver/model/host/samples.hpp"
+#include "solver/support/errors.hpp"
 
 namespace dapple {
 namespace {

@@ -3,7 +3,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "solver/model/kernel_quadrature.hpp"
+#include "solver/model/spectral/kernel_quadrature.hpp"
 
 namespace dapple {
 

@@ -58,7 +58,7 @@ std::optional<Formula> gap_of(Graph& graph, const Node& node) {
 Linearisation::Linearisation(const Problem& problem) : problem_(problem), evaluator_(problem.graph, {}) {
     Graph& graph = problem_.graph;
     for (const Species& species : problem_.species) {
-        if (species.bases(problem_.grid) != even_bases(problem_.grid)) {
+        if (species.bases() != even_bases(problem_.grid)) {
             throw InputError(
                 fmt::format("species.{}.fixed: stability cannot treat a fixed wall, beside which no state stays "
                             "uniform; remove the "

@@ -3,11 +3,27 @@
 #include <algorithm>
 
 #include "solver/formula/algebra.hpp"
-#include "solver/model/cubature.hpp"
-#include "solver/model/host_field.hpp"
+#include "solver/model/host/host_field.hpp"
+#include "solver/model/spectral/cubature.hpp"
 
 namespace dapple {
 namespace {
+
+/// Where a formula is smooth, a cell's average exceeds its sample by a 24th of the samples' second differences.
+bool follows_from_samples(Cubature& cubature, const Grid& grid, const LatticeIndex& index, double excess) {
+    const double own = cubature.value_at(cubature.position_of(index, 0));
+    double expected = 0, variation = 0;
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+        for (const double side : {-1, 1}) {
+            Position beside = cubature.position_of(index, 0);
+            beside.at(axis) += side * grid.spacing(axis);
+            const double difference = cubature.value_at(beside) - own;
+            expected += difference / 24;
+            variation = std::max(variation, std::abs(difference));
+        }
+    }
+    return std::abs(excess - expected) <= std::abs(excess) / 2 + variation / 100;
+}
 
 /// Null if the values at the points will do.
 std::shared_ptr<const Samples> cell_averages(const Problem& problem, NodeId formula) {
@@ -32,7 +48,8 @@ std::shared_ptr<const Samples> cell_averages(const Problem& problem, NodeId form
         const double excess =
             integral - cubature.volume_around(index, 0) * cubature.value_at(cubature.position_of(index, 0));
         corrections[point] += excess / cell;
-        missed += std::abs(excess);
+        if (!follows_from_samples(cubature, grid, index, excess / cubature.volume_around(index, 0)))
+            missed += std::abs(excess);
     }
     if (!(missed > negligible * cubature.magnitude()) || !std::isfinite(missed)) return nullptr;
 
@@ -79,8 +96,8 @@ std::vector<std::string> average_badly_sampled(Problem& problem) {
             *formula = rewrite(graph, *formula, is_atom, replace, done);
     }
     for (Event& event : problem.events) {
-        for (auto& assignment : event.assignments)
-            assignment.second = rewrite(graph, assignment.second, is_atom, replace, done);
+        for (auto& new_value : event.new_values)
+            new_value.second = rewrite(graph, new_value.second, is_atom, replace, done);
     }
     return found;
 }

@@ -8,7 +8,7 @@
 
 #include "solver/analysis/dispersion.hpp"
 #include "solver/analysis/steady_states.hpp"
-#include "solver/errors.hpp"
+#include "solver/support/errors.hpp"
 
 namespace dapple {
 namespace {
@@ -56,7 +56,7 @@ public:
                    "slow ones; put the fast reactions at their equilibrium";
         }
         for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) {
-            if (!grid_.is_walled.at(axis) || dispersion_.is_even_along(axis)) continue;
+            if (!grid_.has_walls(axis) || dispersion_.is_even_along(axis)) continue;
             return fmt::format(
                 "advection or an oblique derivative meets the walls along {}, so waves do not grow there one by one; "
                 "--set domain.boundary=periodic analyses the medium far from them",

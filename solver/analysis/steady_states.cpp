@@ -8,7 +8,7 @@
 
 #include "solver/analysis/draws.hpp"
 #include "solver/analysis/initial_state.hpp"
-#include "solver/errors.hpp"
+#include "solver/support/errors.hpp"
 
 namespace dapple {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "solver/codegen/formula_code.hpp"
-#include "solver/plan/butterfly.hpp"
-#include "solver/plan/line_shape.hpp"
+#include "solver/plan/fft/butterfly.hpp"
+#include "solver/plan/fft/line_shape.hpp"
 
 namespace dapple {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <optional>
 
-#include "solver/plan/scalars.hpp"
+#include "solver/plan/passes/scalars.hpp"
 
 namespace dapple {
 namespace {
@@ -25,11 +25,11 @@ public:
         switch (node.op) {
             case Op::species: return fmt::format("u[{}]", node.index);
             case Op::coordinate:
-                return fmt::format("coordinate(point.{}, {}, given)", axis_name(node.index), node.index);
-            case Op::input: return fmt::format("given.stored[{} * FIELD_SIZE + place_of(point)]", node.index);
+                return fmt::format("coordinate(point.{}, {}, context)", axis_name(node.index), node.index);
+            case Op::input: return fmt::format("context.stored[{} * FIELD_SIZE + place_of(point)]", node.index);
             case Op::table: return fmt::format("mode_tables[{} * TABLE_SIZE + mode_place]", node.index);
             case Op::rand:
-            case Op::randn: return fmt::format("op_{}(given, {}u, point)", describe(node.op).name, node.index);
+            case Op::randn: return fmt::format("op_{}(context, {}u, point)", describe(node.op).name, node.index);
             default: break;
         }
         if (auto shortcut = node.op == Op::pow ? plain_power(node) : fused_sum(node)) return *shortcut;
@@ -94,10 +94,10 @@ std::string real_literal(double value) { return fmt::format("REAL({:a})", value)
 
 FormulaCode::FormulaCode(const Graph& graph, const ScalarTable& constants, const ScalarTable& timed) : graph_(graph) {
     for (std::size_t i = 0; i < constants.formulas.size(); ++i) {
-        table_entries_[constants.formulas[i]] = fmt::format("given.constants[{}]", leading_constants + i);
+        table_entries_[constants.formulas[i]] = fmt::format("context.constants[{}]", leading_constants + i);
     }
     for (std::size_t i = 0; i < timed.formulas.size(); ++i) {
-        table_entries_[timed.formulas[i]] = fmt::format("given.now[{}]", i);
+        table_entries_[timed.formulas[i]] = fmt::format("context.now[{}]", i);
     }
 }
 
@@ -109,8 +109,8 @@ std::string FormulaCode::statements(const std::vector<NodeId>& roots, std::strin
     };
     for (const NodeId id : graph_.walk(roots, is_computed)) {
         const Node& node = graph_[id];
-        if (const auto given = known.find(id); given != known.end()) {
-            block.define(id, given->second);
+        if (const auto context = known.find(id); context != known.end()) {
+            block.define(id, context->second);
         } else if (node.op == Op::staged) {
             block.define(id, fmt::format("(&{})[{} * TIMED_COUNT]", table_entries_.at(node.operands[0]), node.index));
         } else if (node.is_field) {

@@ -12,7 +12,7 @@ namespace dapple {
 std::string real_literal(double value);
 
 /// Prints formulas as OpenCL statements. Every name in them is generated, so no user text reaches a compiler.
-/// The statements expect `u`, `point` and `given`, and in a flow `mode_tables`.
+/// The statements expect `u`, `point` and `context`, and in an operator graph `mode_tables`.
 class FormulaCode {
 public:
     FormulaCode(const Graph& graph, const ScalarTable& constants, const ScalarTable& timed = {});

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "kernels/embedded.hpp"
 #include "solver/codegen/formula_code.hpp"
 #include "solver/codegen/source.hpp"
 #include "solver/plan/bindings.hpp"
@@ -13,23 +14,24 @@ namespace {
 void add_reaction(Source& source, const Problem& problem, const Plan& plan) {
     const FormulaCode code(plan.graph, plan.constants, plan.timed);
     for (const auto& [name, roots] : {std::pair("rates", plan.reaction.rates), {"jacobian", plan.reaction.jacobian}}) {
-        source.function(fmt::format("INLINE void {}(real* result, const real* u, Point point, Given given)", name),
-                        code.statements(roots, "result[{}] = {};", true));
+        source.function(
+            fmt::format("INLINE void {}(real* result, const real* u, Point point, KernelContext context)", name),
+            code.statements(roots, "result[{}] = {};", true));
     }
     for (const auto& [name, roots] :
          {std::pair("add_noise", plan.reaction.with_noise), {"cut_off", plan.reaction.cut_off}}) {
-        source.function(fmt::format("INLINE void {}(real* u, Point point, Given given)", name),
+        source.function(fmt::format("INLINE void {}(real* u, Point point, KernelContext context)", name),
                         code.statements(roots, "u[{}] = {};", true));
     }
     source.define("SUBSTEPS", problem.substeps);
     source.include({reaction_names[static_cast<std::size_t>(problem.reaction_method)], "react"});
 }
 
-void add_gains(Source& source, const AxisDiffusion& diffusion) {
-    source.define("GAIN_WIDTH", diffusion.gain_width);
+void add_propagator(Source& source, const AxisDiffusion& diffusion) {
+    source.define("PROPAGATOR_WIDTH", diffusion.propagator_width);
     source.define("DIFFUSING_COUNT", diffusion.species.size());
     source.define("DIFFUSING_SPECIES", fmt::format("{}", fmt::join(diffusion.species, ", ")));
-    source.include({"gains"});
+    source.include({"propagator"});
 }
 
 }  // namespace
@@ -42,15 +44,16 @@ std::string observation_source(const Problem& problem, const Plan& plan) {
         body += fmt::format("if (field == {}) {{\n{}}}\n", field,
                             code.statements({observation.fields[field]}, "return {1};", false));
     }
-    Source source(problem, plan.cut, 0);
-    source.function("INLINE real observed(uint field, __global const real* u, Point point, Given given)",
+    Source source(problem, plan.decomposition, 0);
+    source.function("INLINE real observed(uint field, __global const real* u, Point point, KernelContext context)",
                     body + "return u[field];\n");
     source.define("REDUCTION_GROUP", reduction_group);
     source.define("REDUCTION_SHARES", observation.reduction_shares);
     source.define("REDUCE_MINIMUM", static_cast<int>(ReductionKind::minimum));
     source.define("REDUCE_MAXIMUM", static_cast<int>(ReductionKind::maximum));
     source.define("REDUCE_INTERPOLATE", static_cast<int>(ReductionKind::interpolate));
-    source.include({"transfer", "reduce"});
+    source.define("COMPARING_ITEMS", plan.copies.group_size);
+    source.include({"transfer", "reduce", "copies"});
     return source.take();
 }
 
@@ -77,12 +80,12 @@ std::string pass_preamble(const Plan& plan, PassId pass, bool is_batched) {
     return fmt::format("#define PASS_BUFFERS {}\n#define PASS_POINTERS {}\n", arguments, opening);
 }
 
-std::string parcel_source(const Problem& problem, const Plan& plan) {
-    Source source(problem, plan.cut, 0);
-    source.include({"parcels"});
-    if (plan.cut.digest_planes > 0) {
-        source.define("DIGEST_PLANES", plan.cut.digest_planes);
-        source.include({"digests"});
+std::string message_source(const Problem& problem, const Plan& plan) {
+    Source source(problem, plan.decomposition, 0);
+    source.include({"messages"});
+    if (plan.decomposition.compressed_planes > 0) {
+        source.define("COMPRESSED_PLANES", plan.decomposition.compressed_planes);
+        source.include({"low_rank_halo"});
     }
     return source.take();
 }
@@ -91,7 +94,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LinePass
     Source source(problem, pass.diffusion.lines, plan.timed.formulas.size());
     if (pass.reacts) add_reaction(source, problem, plan);
     source.add_line_pairs(pass.diffusion.axis, pass.lanes, pass.shape.length);
-    add_gains(source, pass.diffusion);
+    add_propagator(source, pass.diffusion);
     source.flag("REACTS", pass.reacts);
     source.define("OVER_SPECIES", pass.species_loop == SpeciesLoop::indexed ? "KEEP_LOOP" : "UNROLL");
     source.flag("ROTATES", pass.species_loop == SpeciesLoop::rotated);
@@ -108,29 +111,34 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LinePass
     return source.take();
 }
 
-std::string pass_source(const Problem& problem, const Plan& /*plan*/, const LibraryPass& pass) {
+std::string pass_source(const Problem& problem, const Plan& /*plan*/, const LibraryDiffusionPass& pass) {
     Source source(problem, pass.diffusion.lines, 0);
     source.add_line_pairs(pass.diffusion.axis);
-    add_gains(source, pass.diffusion);
+    add_propagator(source, pass.diffusion);
     source.define("CHUNK_PAIRS", pass.chunks.pairs);
     source.include({"library_pass"});
     return source.take();
 }
 
 std::string pass_source(const Problem& problem, const Plan& plan, const ReactionPass& /*pass*/) {
-    Source source(problem, plan.cut, plan.timed.formulas.size());
+    Source source(problem, plan.decomposition, plan.timed.formulas.size());
     add_reaction(source, problem, plan);
     source.include({"reaction_pass"});
     return source.take();
 }
 
-std::string pass_source(const Problem& problem, const Plan& plan, const LibrarySeriesPass& pass) {
-    const Route& route = plan.routes[pass.route];
-    Source source(problem, plan.cut, 0);
-    source.add_line_pairs(route.axis);
-    source.define("CHUNK_PAIRS", route.chunks.pairs);
-    source.include({"series", "library_series"});
+std::string pass_source(const Problem& problem, const Plan& plan, const LibraryTransformPass& pass) {
+    const AxisFft& fft = plan.ffts[pass.fft];
+    Source source(problem, plan.decomposition, 0);
+    source.add_line_pairs(fft.axis);
+    source.define("CHUNK_PAIRS", fft.chunks.pairs);
+    source.include({"real_transform", "library_transform"});
     return source.take();
+}
+
+std::string weight_source(Precision precision, std::size_t block) {
+    return fmt::format("#define BLOCK {}\n#define Result {}\n{}", block,
+                       precision == Precision::float32 ? "float" : "double", kernel_file("weights"));
 }
 
 }  // namespace dapple

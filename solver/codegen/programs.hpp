@@ -11,12 +11,14 @@ namespace dapple {
 enum class ReductionKind : int { sum, minimum, maximum, interpolate };
 
 std::string observation_source(const Problem& problem, const Plan& plan);
-std::string parcel_source(const Problem& problem, const Plan& plan);
+std::string message_source(const Problem& problem, const Plan& plan);
+/// For a block of so many species.
+std::string weight_source(Precision precision, std::size_t block);
 std::string pass_source(const Problem& problem, const Plan& plan, const LinePass& pass);
-std::string pass_source(const Problem& problem, const Plan& plan, const LibraryPass& pass);
+std::string pass_source(const Problem& problem, const Plan& plan, const LibraryDiffusionPass& pass);
 std::string pass_source(const Problem& problem, const Plan& plan, const ReactionPass& pass);
-std::string pass_source(const Problem& problem, const Plan& plan, const FlowPass& pass);
-std::string pass_source(const Problem& problem, const Plan& plan, const LibrarySeriesPass& pass);
+std::string pass_source(const Problem& problem, const Plan& plan, const GraphPass& pass);
+std::string pass_source(const Problem& problem, const Plan& plan, const LibraryTransformPass& pass);
 
 /// What precedes the source of a fused pass, and binds its buffers. A batched launch serves the members of a batch.
 std::string pass_preamble(const Plan& plan, PassId pass, bool is_batched);

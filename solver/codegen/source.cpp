@@ -6,30 +6,32 @@
 
 #include "kernels/embedded.hpp"
 #include "solver/codegen/butterfly_code.hpp"
-#include "solver/plan/butterfly.hpp"
-#include "solver/plan/layout.hpp"
-#include "solver/plan/scalars.hpp"
+#include "solver/plan/fft/butterfly.hpp"
+#include "solver/plan/passes/scalars.hpp"
+#include "solver/plan/passes/sizes.hpp"
 
 namespace dapple {
 
-Source::Source(const Problem& problem, const Cut& cut, std::size_t timed_count) : problem_(problem), cut_(cut) {
-    const Grid& grid = cut.grid;
+Source::Source(const Problem& problem, const Decomposition& decomposition, std::size_t timed_count)
+    : problem_(problem), decomposition_(decomposition) {
+    const Grid& grid = decomposition.grid;
     flag("DOUBLE_PRECISION", problem.precision == Precision::float64);
     define("DIMENSIONS", grid.dimensions);
     define("NX", grid.points[0]);
     define("NY", grid.points[1]);
     define("NZ", grid.points[2]);
-    define("WALLED_AXES", (grid.is_walled[0] ? 1 : 0) + (grid.is_walled[1] ? 2 : 0) + (grid.is_walled[2] ? 4 : 0));
-    define("SHARDS", cut.shards);
-    define("HALO_AXIS", cut.halo_axis);
-    define("REACH", cut.reach);
-    flag("PAIRED_MODES", cut.pairs_modes);
-    define("FIELD_SIZE", fmt::format("((size_t){})", field_size(cut)));
+    define("WALLED_AXES", (grid.has_walls(0) ? 1 : 0) + (grid.has_walls(1) ? 2 : 0) + (grid.has_walls(2) ? 4 : 0));
+    define("SUBDOMAINS", decomposition.subdomains);
+    define("HALO_AXIS", decomposition.halo_axis);
+    define("REACH", decomposition.reach);
+    flag("PAIRED_MODES", decomposition.pairs_modes);
+    define("FIELD_SIZE", fmt::format("((size_t){})", field_size(decomposition)));
     define("SPECIES", problem.species.size());
     define("POINTWISE_ITEMS", pointwise_group);
     define("TIMED_COUNT", timed_count);
-    define("TIMED_ROWS_PER_HALF", timed_count == 0 ? 0 : timed_rows_per_half(problem));
-    include({"real", "grid", "shard", "given", "elementary", "formula", "random"});
+    define("TIMED_ROWS_PER_HALF", timed_count == 0 ? 0 : 2 * problem.substeps);
+    flag("WATCHES_CHANGES", problem.step_control == StepControl::watched);
+    include({"real", "grid", "subdomain", "context", "step_end", "elementary", "formula", "random"});
 }
 
 void Source::include(std::initializer_list<std::string_view> files) {
@@ -45,7 +47,7 @@ void Source::add_line_pairs(std::size_t axis, std::size_t lanes, std::optional<s
     const std::size_t run = problem_.species.size() * (axis == 0 ? 1 : 2);
     define("AXIS", axis);
     define("LENGTH", length ? std::to_string(*length) : "LINE_POINTS");
-    define("PAIR_COUNT", pair_count(cut_, axis));
+    define("PAIR_COUNT", pair_count(decomposition_, axis));
     define("CHUNK", std::gcd(run, widest_access / real_bytes(problem_.precision)));
     define("LANES", lanes);
     include({"complex", "butterflies", "line_pairs"});
@@ -55,7 +57,7 @@ void Source::add_line_transform(const LineShape& shape) {
     flag("SERIAL", shape.is_serial);
     define("THREADS", shape.threads);
     define("GROUP_PAIRS", shape.group_pairs);
-    define("ABREAST", shape.abreast);
+    define("BATCHED_FIELDS", shape.batched_fields);
     define("PAD_PERIOD", shape.pad_period());
     define("LINE_CELLS", shape.line_cells());
     define("EXCHANGE_PARTS", shape.exchange_parts);

@@ -12,7 +12,7 @@ namespace dapple {
 class Source {
 public:
     /// Starts with the precision, the grid and the formula language. Only passes that step have timed formulas.
-    Source(const Problem& problem, const Cut& cut, std::size_t timed_count);
+    Source(const Problem& problem, const Decomposition& decomposition, std::size_t timed_count);
 
     template <class Value>
     void define(std::string_view name, const Value& value) {
@@ -33,7 +33,7 @@ public:
 
 private:
     const Problem& problem_;
-    const Cut& cut_;
+    const Decomposition& decomposition_;
     std::string text_;
 };
 

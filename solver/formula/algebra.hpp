@@ -4,8 +4,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "solver/errors.hpp"
 #include "solver/formula/graph.hpp"
+#include "solver/support/errors.hpp"
 
 namespace dapple {
 

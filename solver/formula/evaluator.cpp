@@ -12,6 +12,7 @@ Evaluator::Evaluator(const Graph& graph, const std::vector<NodeId>& roots) : res
         Instruction instruction{id, registers_.size(), describe(node.op).apply};
         register_of[id] = instruction.target;
         registers_.push_back(node.value);
+        register_nodes_.push_back(id);
         if (node.is_constant()) continue;
         for (std::size_t i = 0; is_computed(node) && i < node.operands.size(); ++i) {
             instruction.sources.at(i) = register_of.at(node.operands[i]);
@@ -30,6 +31,10 @@ std::span<const double> Evaluator::evaluate(const Inputs& inputs) {
     }
     for (std::size_t i = 0; i < results_.size(); ++i) results_[i] = registers_[root_registers_[i]];
     return results_;
+}
+
+void Evaluator::reload(const Graph& graph) {
+    for (std::size_t i = 0; i < registers_.size(); ++i) registers_[i] = graph[register_nodes_[i]].value;
 }
 
 }  // namespace dapple

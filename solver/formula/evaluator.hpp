@@ -19,6 +19,9 @@ public:
     /// One value per root, valid until the next call.
     std::span<const double> evaluate(const Inputs& inputs);
 
+    /// Takes the present values of the constants, from a graph with the same nodes.
+    void reload(const Graph& graph);
+
 private:
     struct Instruction {
         NodeId node = 0;
@@ -29,6 +32,7 @@ private:
 
     std::vector<Instruction> instructions_;
     std::vector<double> registers_;
+    std::vector<NodeId> register_nodes_;
     std::vector<std::size_t> root_registers_;
     std::vector<double> results_;
 };

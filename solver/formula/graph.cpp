@@ -44,10 +44,21 @@ NodeId Graph::apply(Op op, std::vector<NodeId> operands, std::uint32_t index) {
 }
 
 NodeId Graph::intern(Node node) {
-    const auto [entry, is_new] = known_.try_emplace(
-        {node.op, node.index, std::bit_cast<std::uint64_t>(node.value), node.operands}, static_cast<NodeId>(size()));
+    const std::uint64_t number = node.op == Op::number ? std::bit_cast<std::uint64_t>(node.value) : 0;
+    const auto [entry, is_new] =
+        known_.try_emplace({node.op, node.index, number, node.operands}, static_cast<NodeId>(size()));
+    if (is_new && node.is_constant() && !node.operands.empty()) derived_constants_.push_back(entry->second);
     if (is_new) nodes_.push_back(std::move(node));
     return entry->second;
+}
+
+void Graph::update_constants() {
+    for (const NodeId id : derived_constants_) {
+        Node& node = nodes_[id];
+        Arguments values{};
+        for (std::size_t i = 0; i < node.operands.size(); ++i) values.at(i) = nodes_[node.operands[i]].value;
+        node.value = describe(node.op).apply(values);
+    }
 }
 
 std::vector<NodeId> Graph::walk(const std::vector<NodeId>& roots, const Filter& descend) const {

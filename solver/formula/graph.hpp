@@ -51,8 +51,11 @@ class Graph {
 public:
     NodeId number(double value);
     NodeId parameter(std::uint32_t index, double value);
-    /// A computed constant that reaches kernels as data.
-    NodeId datum(double value) { return parameter(~0U, value); }
+    /// A parameter with no name, such as the step, that is equal to no other node.
+    NodeId variable(double value = 0) { return parameter(~static_cast<std::uint32_t>(size()), value); }
+    /// Gives a parameter another value. Those that depend on it follow with the next update_constants().
+    void set_value(NodeId parameter, double value) { nodes_[parameter].value = value; }
+    void update_constants();
     NodeId leaf(Op op, std::uint32_t index = 0);
     /// Folds operations on plain numbers. Parameters stay nodes, because their values reach kernels as data.
     NodeId apply(Op op, std::vector<NodeId> operands, std::uint32_t index = 0);
@@ -71,6 +74,7 @@ private:
     NodeId intern(Node node);
 
     std::vector<Node> nodes_;
+    std::vector<NodeId> derived_constants_;  ///< Operations on parameters, rising.
     std::map<std::tuple<Op, std::uint32_t, std::uint64_t, std::vector<NodeId>>, NodeId> known_;
 };
 

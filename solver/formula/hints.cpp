@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "solver/formula/vectors.hpp"
-#include "solver/text.hpp"
+#include "solver/support/text.hpp"
 
 namespace dapple {
 namespace {

@@ -11,7 +11,7 @@
 #include "solver/formula/infixes.hpp"
 #include "solver/formula/singularities.hpp"
 #include "solver/formula/vectors.hpp"
-#include "solver/hash.hpp"
+#include "solver/support/hash.hpp"
 
 namespace dapple {
 namespace {

@@ -40,10 +40,15 @@ Printed print_operation(Op op, const std::vector<Printed>& operands) {
 
 }  // namespace
 
-std::string print_formula(const Graph& graph, NodeId root, const LeafNames& names) {
+std::string print_formula(const Graph& graph, NodeId root, const FormulaNames& names) {
     std::unordered_map<NodeId, Printed> printed;
-    for (const NodeId id : graph.walk({root})) {
+    const auto is_unnamed = [&](const Node& node) { return !names.definitions.contains(graph.id_of(node)); };
+    for (const NodeId id : graph.walk({root}, is_unnamed)) {
         const Node& node = graph[id];
+        if (!is_unnamed(node)) {
+            printed[id] = {names.definitions.at(id)};
+            continue;
+        }
         std::vector<Printed> operands;
         for (const NodeId operand : node.operands) operands.push_back(printed.at(operand));
         Printed& result = printed[id];

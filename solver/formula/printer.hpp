@@ -7,12 +7,12 @@
 
 namespace dapple {
 
-/// By Node::index.
-struct LeafNames {
-    std::vector<std::string> parameters, species, inputs;
+struct FormulaNames {
+    std::vector<std::string> parameters, species, inputs;  ///< By Node::index.
+    std::map<NodeId, std::string> definitions;
 };
 
-/// A formula as a user would type it, for messages. Definitions are expanded, and a long formula is cut short.
-std::string print_formula(const Graph& graph, NodeId root, const LeafNames& names);
+/// A formula as a user would type it, for messages. A long one is cut short.
+std::string print_formula(const Graph& graph, NodeId root, const FormulaNames& names);
 
 }  // namespace dapple

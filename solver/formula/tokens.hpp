@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "solver/errors.hpp"
+#include "solver/support/errors.hpp"
 
 namespace dapple {
 

@@ -8,7 +8,7 @@ namespace dapple {
 Bases even_bases(const Grid& grid) {
     Bases bases{};
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        if (grid.is_walled.at(axis)) bases.at(axis) = Basis::even_even;
+        if (grid.has_walls(axis)) bases.at(axis) = Basis::even_even;
     }
     return bases;
 }

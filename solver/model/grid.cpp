@@ -1,5 +1,7 @@
 #include "solver/model/grid.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <bit>
 
@@ -45,5 +47,7 @@ std::vector<Box> tile_sharing_planes(const Index3& points, std::size_t max_point
         if (volume(boxes.front().extent) <= max_points) return boxes;
     }
 }
+
+std::string describe_points(const Grid& grid) { return fmt::format("{}", fmt::join(grid.on_axes(grid.points), " x ")); }
 
 }  // namespace dapple

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace dapple {
@@ -26,12 +27,15 @@ struct Box {
     Index3 extent{1, 1, 1};
 };
 
+/// How an axis ends. What a wall does to each species is its BoundaryCondition.
+enum class Topology { periodic, bounded };
+
 struct Grid {
     std::size_t dimensions = 1;
     Index3 points{1, 1, 1};
     std::array<double, 3> size{1, 1, 1};
     std::array<double, 3> origin{0, 0, 0};
-    std::array<bool, 3> is_walled{};
+    std::array<Topology, 3> topology{};
 
     [[nodiscard]] double spacing(std::size_t axis) const {
         return size.at(axis) / static_cast<double>(points.at(axis));
@@ -39,9 +43,10 @@ struct Grid {
     [[nodiscard]] double measure() const { return size[0] * size[1] * size[2]; }
     /// The coordinate of point 0: between walls, points are the centres of cells.
     [[nodiscard]] double first_point(std::size_t axis) const {
-        return origin.at(axis) + (is_walled.at(axis) ? spacing(axis) / 2 : 0);
+        return origin.at(axis) + (has_walls(axis) ? spacing(axis) / 2 : 0);
     }
-    [[nodiscard]] bool has_walls() const { return is_walled[0] || is_walled[1] || is_walled[2]; }
+    [[nodiscard]] bool has_walls(std::size_t axis) const { return topology.at(axis) == Topology::bounded; }
+    [[nodiscard]] bool has_walls() const { return has_walls(0) || has_walls(1) || has_walls(2); }
     /// The values for the axes that this grid has.
     template <class Value>
     [[nodiscard]] std::vector<Value> on_axes(const std::array<Value, 3>& values) const {
@@ -72,5 +77,8 @@ std::vector<Box> tile(const Index3& points, std::size_t max_points);
 
 /// Covers the grid with boxes of at most `max_points` (8 or more), where neighbours share one plane.
 std::vector<Box> tile_sharing_planes(const Index3& points, std::size_t max_points);
+
+/// "512 x 64".
+std::string describe_points(const Grid& grid);
 
 }  // namespace dapple

@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "solver/hash.hpp"
+#include "solver/support/hash.hpp"
 
 namespace dapple {
 namespace {
@@ -35,20 +35,23 @@ std::uint64_t hash_values(const Array& values) {
     return hash;
 }
 
-std::map<std::string, std::uint64_t> identity(const Problem& problem) {
-    std::map<std::string, std::uint64_t> keys{
+Identity identity(const Problem& problem) {
+    Identity keys{
         {"domain.points", hash_values(problem.grid.points)},
         {"domain.size", hash_values(problem.grid.size)},
         {"domain.origin", hash_values(problem.grid.origin)},
         {"domain.boundary", OperatorCode{0, even_bases(problem.grid)}.pack()},
         {"domain.dealias", std::bit_cast<std::uint64_t>(problem.dealias)},
         {"time.scheme", static_cast<std::uint64_t>(problem.scheme)},
-        {"time.dt", std::bit_cast<std::uint64_t>(problem.clock.dt)},
+        {"time.dt", problem.clock.is_automatic ? 0 : std::bit_cast<std::uint64_t>(problem.clock.dt)},
         {"time.start", std::bit_cast<std::uint64_t>(problem.clock.start)},
         {"time.reaction", static_cast<std::uint64_t>(problem.reaction_method)},
         {"time.substeps", problem.substeps},
         {"precision", static_cast<std::uint64_t>(problem.precision)},
         {"seed", problem.seed},
+        {"time.tolerance", problem.step_control == StepControl::adaptive
+                               ? std::bit_cast<std::uint64_t>(problem.tolerance)
+                               : static_cast<std::uint64_t>(problem.step_control)},
     };
     std::vector<NodeId> roots;
     const auto add = [&](const std::string& key, const std::vector<NodeId>& formulas) {
@@ -63,8 +66,9 @@ std::map<std::string, std::uint64_t> identity(const Problem& problem) {
         add(prefix + ".noise", {species.noise});
         add(prefix + ".conserved_noise", {species.conserved_noise});
         add(prefix + ".cutoff", {species.cutoff});
-        for (const WallValues& walls : species.fixed) {
-            for (const auto& held : walls) add(prefix + ".fixed", held ? std::vector{*held} : std::vector<NodeId>{});
+        for (const AxisBoundary& ends : species.boundary) {
+            for (const BoundaryCondition& end : ends)
+                add(prefix + ".fixed", end.is_fixed() ? std::vector{end.value} : std::vector<NodeId>{});
         }
         order = hash_combine(order, hash_text(species.name));
     }
@@ -72,8 +76,8 @@ std::map<std::string, std::uint64_t> identity(const Problem& problem) {
     if (problem.scheme != Scheme::strang || problem.reaction_method == ReactionMethod::stiff)
         keys["the order of species"] = order;
     for (const Event& event : problem.events) {
-        keys["events"] = hash_combine(keys["events"], hash_values(std::array{event.first, event.every, event.last}));
-        for (const auto& [species, formula] : event.assignments)
+        keys["events"] = hash_combine(keys["events"], hash_values(std::array{event.first, event.every, event.count}));
+        for (const auto& [species, formula] : event.new_values)
             add("events", {problem.species[species].value, formula});
     }
     for (const NodeId id : problem.graph.walk(roots)) {
@@ -108,14 +112,28 @@ std::uint64_t meaning_hash(const Problem& problem, NodeId formula) {
     return hashes.at(formula);
 }
 
+Identity structure_of(const Problem& problem) {
+    Identity keys = identity(problem);
+    std::erase_if(keys, [](const auto& entry) { return entry.first.starts_with("parameters."); });
+    for (const auto* outputs : {&problem.output_fields, &problem.diagnostics, &problem.spectra}) {
+        for (const auto& [name, formula] : *outputs)
+            keys[name] = hash_combine(keys[name], structure_hash(problem, {formula}));
+    }
+
+    return keys;
+}
+
 std::vector<std::string> differing_keys(const Problem& before, const Problem& after) {
-    auto remaining = identity(after);
+    return differing_keys(identity(before), identity(after));
+}
+
+std::vector<std::string> differing_keys(const Identity& before, Identity after) {
     std::vector<std::string> keys;
-    for (const auto& [key, hash] : identity(before)) {
-        const auto match = remaining.extract(key);
+    for (const auto& [key, hash] : before) {
+        const auto match = after.extract(key);
         if (match.empty() || match.mapped() != hash) keys.push_back(key);
     }
-    for (const auto& entry : remaining) keys.push_back(entry.first);
+    for (const auto& entry : after) keys.push_back(entry.first);
     return keys;
 }
 

@@ -11,6 +11,13 @@ namespace dapple {
 /// Spelling, the order of keys, and parameters that only outputs use make no difference.
 std::vector<std::string> differing_keys(const Problem& before, const Problem& after);
 
+/// A hash for each configuration key.
+using Identity = std::map<std::string, std::uint64_t>;
+
+/// All that plans and kernels are made from, which leaves out the values of parameters.
+Identity structure_of(const Problem& problem);
+std::vector<std::string> differing_keys(const Identity& before, Identity after);
+
 // Run directories keep these two hashes, so they must never change.
 
 std::uint64_t input_hash(const Input& input);

@@ -1,44 +1,65 @@
 #include "solver/model/problem.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include "solver/formula/printer.hpp"
 
 namespace dapple {
 namespace {
 
-template <class Item, class Member>
-std::vector<Member> members(const std::vector<Item>& items, Member Item::*member) {
-    std::vector<Member> values;
+template <class Item, class Part>
+std::vector<Part> parts_of(const std::vector<Item>& items, Part Item::*part) {
+    std::vector<Part> values;
     values.reserve(items.size());
-    for (const Item& item : items) values.push_back(item.*member);
+    for (const Item& item : items) values.push_back(item.*part);
     return values;
 }
 
 }  // namespace
 
-std::vector<std::string> Problem::species_names() const { return members(species, &Species::name); }
+std::vector<std::string> Problem::species_names() const { return parts_of(species, &Species::name); }
 
-std::vector<NodeId> Problem::formulas(NodeId Species::*which) const { return members(species, which); }
+std::vector<NodeId> Problem::formulas(NodeId Species::*which) const { return parts_of(species, which); }
 
-std::string Problem::print(NodeId formula) const {
-    return print_formula(graph, formula, {names_of(parameters), species_names(), members(inputs, &Input::name)});
+std::string Problem::print(NodeId formula, bool opens_definition) const {
+    FormulaNames names{names_of(parameters), species_names(), parts_of(inputs, &Input::name), {}};
+    for (const auto& [name, node] : definitions) names.definitions.emplace(node, name);
+    if (opens_definition) names.definitions.erase(formula);
+    return print_formula(graph, formula, names);
 }
 
-Step Problem::next_event_after(Step step) const {
-    Step next = never;
-    for (const Event& event : events) next = std::min(next, event.next_after(step));
+Moment Problem::next_event_after(const Moment& moment) const {
+    Moment next = Moment::last();
+    for (const Event& event : events) next = std::min(next, event.next_after(moment, clock));
     return next;
 }
 
-Step Event::next_after(Step step) const {
-    const Step next = step < first ? first : first + ((step - first) / every + 1) * every;
-    return next <= last ? next : never;
+Step Problem::next_event_after(Step step) const {
+    Moment next = step < 0 ? Moment{-1} : clock.moment(step);
+    do next = next_event_after(next);
+    while (next != Moment::last() && clock.nearest_step(next) <= step);
+    return next == Moment::last() ? never : clock.nearest_step(next);
 }
 
-Bases Species::bases(const Grid& grid) const {
+bool Problem::has_noise() const {
+    return std::ranges::any_of(species, [&](const Species& own) {
+        return !graph[own.noise].is_zero() || !graph[own.conserved_noise].is_zero();
+    });
+}
+
+Moment Event::next_after(const Moment& moment, const Clock& clock) const {
+    const double place = static_cast<double>(moment.step) + moment.offset;
+    for (double number = std::max(0.0, std::floor((place - first) / every) - 1); number < count; ++number) {
+        if (const Moment next = clock.moment_after(first + number * every); next > moment) return next;
+    }
+    return Moment::last();
+}
+
+Bases Species::bases() const {
     Bases own{};
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        const auto& [low, high] = fixed.at(axis);
-        if (grid.is_walled.at(axis)) own.at(axis) = wall_basis(low.has_value(), high.has_value());
+        const auto& [low, high] = boundary.at(axis);
+        if (low.kind != BoundaryCondition::Kind::periodic) own.at(axis) = wall_basis(low.is_fixed(), high.is_fixed());
     }
     return own;
 }
@@ -54,11 +75,11 @@ Relation transitive_closure(Relation reaches) {
 }
 
 std::vector<std::string> names_of(const std::vector<NamedFormula>& formulas) {
-    return members(formulas, &NamedFormula::name);
+    return parts_of(formulas, &NamedFormula::name);
 }
 
 std::vector<NodeId> roots_of(const std::vector<NamedFormula>& formulas) {
-    return members(formulas, &NamedFormula::formula);
+    return parts_of(formulas, &NamedFormula::formula);
 }
 
 }  // namespace dapple

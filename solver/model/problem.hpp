@@ -6,16 +6,15 @@
 #include <string>
 #include <vector>
 
+#include <cmath>
+#include <memory>
 #include "solver/formula/graph.hpp"
 #include "solver/model/basis.hpp"
+#include "solver/model/clock.hpp"
 #include "solver/model/input.hpp"
 #include "solver/model/precision.hpp"
 
 namespace dapple {
-
-using Step = std::int64_t;
-
-inline constexpr Step never = std::numeric_limits<Step>::max();
 
 struct NamedFormula {
     std::string name;
@@ -37,8 +36,17 @@ struct LinearTerm {
     Multiplier multiplier;
 };
 
-/// The constants at which a species is held on the low and the high wall of an axis; none where nothing crosses.
-using WallValues = std::array<std::optional<NodeId>, 2>;
+/// What happens to one species at one end of an axis.
+struct BoundaryCondition {
+    enum class Kind { periodic, no_flux, fixed };
+    Kind kind = Kind::periodic;
+    NodeId value = 0;  ///< The constant at which a fixed wall holds it.
+
+    [[nodiscard]] bool is_fixed() const { return kind == Kind::fixed; }
+};
+
+/// At the low and the high end.
+using AxisBoundary = std::array<BoundaryCondition, 2>;
 
 /// d(name)/dt = linear + remainder + noise.
 struct Species {
@@ -51,21 +59,30 @@ struct Species {
     NodeId linear = 0;              ///< and the same as a formula.
     NodeId remainder = 0;           ///< The reaction of strang, or the explicit terms of an exponential scheme.
     NodeId noise = 0, conserved_noise = 0, cutoff = 0;  ///< The number 0 where there is none.
-    std::array<WallValues, 3> fixed;
+    std::array<AxisBoundary, 3> boundary;
     /// The axes along which the remainder diffuses, and cannot damp Nyquist or dealiased modes; those are removed.
     std::array<bool, 3> drops_nyquist{};
     std::vector<std::string> readings;  ///< How each derivative meets the walls, in words.
 
-    [[nodiscard]] Bases bases(const Grid& grid) const;
+    /// Those that meet its boundary conditions.
+    [[nodiscard]] Bases bases() const;
 };
 
-/// Sets species at steps first, first + every, ..., last.
+/// Sets species `count` times, from `first` on. Times count in the clock's dt, from its start.
 struct Event {
-    Step first = 0, every = 1, last = 0;
-    std::vector<std::pair<std::size_t, NodeId>> assignments;
+    double first = 0, every = 1, count = 1;
+    std::vector<std::pair<std::size_t, NodeId>> new_values;
 
-    [[nodiscard]] Step next_after(Step step) const;
-    [[nodiscard]] bool is_due(Step step) const { return next_after(step - 1) == step; }
+    [[nodiscard]] Moment next_after(const Moment& moment, const Clock& clock) const;
+    [[nodiscard]] bool is_due(const Moment& moment, const Clock& clock) const {
+        return next_after({moment.step, std::nextafter(moment.offset, -1.0)}, clock) == moment;
+    }
+};
+
+enum class StepControl {
+    none,      ///< Every step is dt.
+    watched,   ///< The step is dt while checks find that safe, and is controlled where they do not.
+    adaptive,  ///< Every step is controlled.
 };
 
 enum class Scheme { strang, etdrk2, etdrk4 };
@@ -74,17 +91,9 @@ enum class ReactionMethod { midpoint, rk4, stiff };
 inline const std::vector<std::string> scheme_names{"strang", "etdrk2", "etdrk4"};
 inline const std::vector<std::string> reaction_names{"midpoint", "rk4", "stiff"};
 
-struct Clock {
-    double start = 0;
-    double dt = 1;
+struct Model;
 
-    /// Computed afresh from the step, so that it cannot drift.
-    [[nodiscard]] double time(Step step, double fraction = 0) const {
-        return start + (static_cast<double>(step) + fraction) * dt;
-    }
-};
-
-/// What to solve and what to observe. It is validated where it is built, and not changed afterwards.
+/// What to solve and what to observe, as a ProblemBuilder makes it.
 /// Every operator in its formulas carries the basis of its operand; see derivatives.hpp.
 struct Problem {
     Graph graph;
@@ -92,9 +101,12 @@ struct Problem {
     std::vector<Species> species;
     std::vector<Input> inputs;
     std::vector<Event> events;
+    std::vector<NamedFormula> definitions;  ///< For messages.
     Grid grid;
     double dealias = 1;  ///< The share of Nyquist above which explicit terms are dropped.
     Clock clock;
+    StepControl step_control = StepControl::none;
+    double tolerance = 1e-4;  ///< Of a controlled step, as a share of each species' range.
     Scheme scheme = Scheme::strang;
     std::string scheme_reason;
     ReactionMethod reaction_method = ReactionMethod::midpoint;
@@ -105,13 +117,19 @@ struct Problem {
     std::vector<NamedFormula> output_fields;
     std::vector<NamedFormula> diagnostics;
     std::vector<NamedFormula> spectra;
+    std::shared_ptr<const Model> model;  ///< What it was built from.
 
     [[nodiscard]] const std::string& scheme_name() const { return scheme_names[static_cast<std::size_t>(scheme)]; }
     [[nodiscard]] std::vector<std::string> species_names() const;
     /// One formula of each species, such as &Species::remainder.
     [[nodiscard]] std::vector<NodeId> formulas(NodeId Species::*which) const;
-    [[nodiscard]] std::string print(NodeId formula) const;
+    /// With definitions by their names; but the whole may be spelt out.
+    [[nodiscard]] std::string print(NodeId formula, bool opens_definition = false) const;
+    [[nodiscard]] Moment next_event_after(const Moment& moment) const;
     [[nodiscard]] Step next_event_after(Step step) const;
+    [[nodiscard]] bool has_noise() const;
+    /// Of the scheme, in time.
+    [[nodiscard]] int order() const { return scheme == Scheme::etdrk4 ? 4 : 2; }
 };
 
 /// Between species, as [from][to].

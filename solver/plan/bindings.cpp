@@ -13,26 +13,26 @@ std::vector<Binding> bindings_of(const Plan& plan, PassId pass) {
         return is_used ? std::optional(buffer) : std::nullopt;
     };
     const auto* line = std::get_if<LinePass>(&plan.passes[pass]);
-    const auto* flow = std::get_if<FlowPass>(&plan.passes[pass]);
-    if (line == nullptr && flow == nullptr && !std::holds_alternative<ReactionPass>(plan.passes[pass])) return {};
+    const auto* operators = std::get_if<GraphPass>(&plan.passes[pass]);
+    if (line == nullptr && operators == nullptr && !std::holds_alternative<ReactionPass>(plan.passes[pass])) return {};
 
     std::vector<Binding> bindings{
         {"real*", "state", if_used(plan.state)},
         {"real*", "stored", if_used(plan.stored)},
-        {"const real*", "constants", (flow != nullptr ? flow->constants : plan.constants).buffer},
+        {"const real*", "constants", (operators != nullptr ? operators->constants : plan.constants).buffer},
         {"const real*", "timed", plan.timed.buffer},
         {"int*", "faults", plan.faults}};
     if (line != nullptr) {
-        bindings.push_back({"const Gain*", "gains", line->diffusion.gains});
+        bindings.push_back({"const Propagator*", "propagators", line->diffusion.propagators});
         bindings.push_back({"const real2*", "twiddles", line->twiddles});
     }
-    if (flow == nullptr) return bindings;
+    if (operators == nullptr) return bindings;
     bindings.push_back({"real*", "work", if_used(plan.work)});
     if (footprint.reads_tables)
         bindings.push_back({"const real* TABLE_QUALIFIER", "mode_tables", plan.mode_table_buffer});
-    if (flow->route) {
-        bindings.push_back({"const real2*", "twiddles", plan.routes[*flow->route].twiddles});
-        bindings.push_back({"const real2*", "series_tables", plan.routes[*flow->route].series_tables});
+    if (operators->fft) {
+        bindings.push_back({"const real2*", "twiddles", plan.ffts[*operators->fft].twiddles});
+        bindings.push_back({"const real2*", "transform_tables", plan.ffts[*operators->fft].transform_tables});
     }
     return bindings;
 }

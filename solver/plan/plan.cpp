@@ -1,16 +1,21 @@
 #include "solver/plan/plan.hpp"
 
 #include <algorithm>
-#include "solver/plan/layout.hpp"
+#include "solver/plan/decomposition/decomposition.hpp"
 
 namespace dapple {
 
-std::size_t FlowPass::transform_count() const {
+std::size_t GraphPass::transform_count() const {
     std::size_t count = 0;
-    for (const FlowStrand& strand : strands) {
-        for (const FlowRound& round : strand) count += round.transforms.size();
+    for (const Subgraph& subgraph : subgraphs) {
+        for (const Phase& phase : subgraph) count += phase.transforms.size();
     }
     return count;
+}
+
+std::size_t ModeTables::function_count() const {
+    const auto* block = std::get_if<BlockWeights>(&functions);
+    return block == nullptr ? 1 : block->weights.size() * block->entries.size();
 }
 
 BufferId Plan::add_buffer(std::string purpose, std::size_t bytes) {
@@ -19,9 +24,15 @@ BufferId Plan::add_buffer(std::string purpose, std::size_t bytes) {
     return buffers.size() - 1;
 }
 
-BufferId Plan::add_shard_buffer(std::string purpose, std::size_t bytes) {
+BufferId Plan::add_coefficient_buffer(std::size_t bytes) {
+    const BufferId id = add_buffer("tables", bytes);
+    buffers[id].is_per_step_size = true;
+    return id;
+}
+
+BufferId Plan::add_subdomain_buffer(std::string purpose, std::size_t bytes) {
     const BufferId id = add_buffer(std::move(purpose), bytes);
-    buffers[id].is_per_shard = true;
+    buffers[id].is_per_subdomain = true;
     return id;
 }
 
@@ -36,9 +47,11 @@ PassId Plan::add_pass(Pass pass) {
     return passes.size() - 1;
 }
 
-std::size_t Plan::device_bytes(std::size_t shards) const {
+std::size_t Plan::device_bytes(std::size_t subdomains) const {
     std::size_t total = library_table_bytes;
-    for (const Buffer& buffer : buffers) total += buffer.room() * (buffer.is_per_shard ? shards : 1);
+    for (const Buffer& buffer : buffers)
+        total += buffer.room() * (buffer.is_per_subdomain ? subdomains : 1) *
+                 (buffer.is_per_step_size ? coefficient_sets : 1);
     return total;
 }
 
@@ -51,14 +64,14 @@ std::size_t Plan::largest_buffer() const {
 std::size_t Plan::room_on(const DeviceLimits& limits) const {
     // Some drivers count work-items in 32 bits.
     constexpr std::size_t most_places = (std::size_t{1} << 32) - (std::size_t{1} << 16);
-    if (largest_buffer() > limits.largest_allocation || field_size(cut) > most_places) return 0;
+    if (largest_buffer() > limits.largest_allocation || field_size(decomposition) > most_places) return 0;
     const std::size_t shared = device_bytes(0);
     return (std::max(limits.memory_bytes, shared) - shared) / (device_bytes(1) - shared);
 }
 
 bool Plan::uses_library() const {
     return std::any_of(passes.begin(), passes.end(), [](const Pass& pass) {
-        return std::holds_alternative<LibraryPass>(pass) || std::holds_alternative<LibrarySeriesPass>(pass);
+        return std::holds_alternative<LibraryDiffusionPass>(pass) || std::holds_alternative<LibraryTransformPass>(pass);
     });
 }
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "solver/formula/algebra.hpp"
-#include "solver/model/symbol.hpp"
-#include "solver/plan/cut.hpp"
-#include "solver/plan/line_shape.hpp"
+#include "solver/model/spectral/symbol.hpp"
+#include "solver/plan/decomposition/decomposition.hpp"
+#include "solver/plan/fft/line_shape.hpp"
 
 namespace dapple {
 
@@ -21,8 +21,9 @@ using PassId = std::size_t;
 struct Buffer {
     std::string purpose;
     std::size_t bytes = 0;
-    bool is_per_shard = false;  ///< Else the shards on one device share it.
-    bool is_pooled = false;     ///< It lies in one allocation with the other tables of fused passes.
+    bool is_per_subdomain = false;  ///< Else the subdomains on one device share it.
+    bool is_pooled = false;         ///< It lies in one allocation with the other tables of fused passes.
+    bool is_per_step_size = false;  ///< Each set of coefficients has its own.
 
     /// With the gap that lets the next one in the pool be a sub-buffer on any device.
     [[nodiscard]] std::size_t room() const { return is_pooled ? divide_up(bytes, 4096) * 4096 : bytes; }
@@ -46,11 +47,11 @@ struct LibraryChunks {
 
 /// One step of strang's linear part along an axis.
 struct AxisDiffusion {
-    Cut lines;  ///< The plan's cut, or its slab along the axis that halos cross.
+    Decomposition lines;  ///< The plan's decomposition, or its slab along the axis that halos cross.
     std::size_t axis = 0;
     std::vector<std::size_t> species;
-    std::size_t gain_width = 1;  ///< Reals per mode; see kernels/gains.cl.
-    BufferId gains = 0;
+    std::size_t propagator_width = 1;  ///< Reals per mode; see kernels/strang/propagator.cl.
+    BufferId propagators = 0;
 };
 
 /// How a line pass takes its species in turn.
@@ -68,13 +69,13 @@ struct LinePass {
     bool reacts = false;
     SpeciesLoop species_loop = SpeciesLoop::unrolled;
     bool unrolls_points = true;
-    std::size_t lanes = 1;  ///< Above 1, a work-item takes so many tiles as vectors; see kernels/lane_block.cl.
+    std::size_t lanes = 1;  ///< Above 1, a work-item takes so many tiles as vectors; see kernels/fft/lane_block.cl.
 
     [[nodiscard]] bool is_padded() const { return shape.length > diffusion.lines.grid.points.at(diffusion.axis); }
     [[nodiscard]] std::size_t item_pairs() const { return lanes > 1 && diffusion.axis == 2 ? 2 * lanes : lanes; }
 };
 
-struct LibraryPass {
+struct LibraryDiffusionPass {
     AxisDiffusion diffusion;
     LibraryChunks chunks;
 };
@@ -86,78 +87,108 @@ struct Reaction {
     std::vector<NodeId> rates, jacobian, with_noise, cut_off;
 };
 
-/// How flows transform along an axis: fused in a shape, or else through the library.
-struct Route {
+/// How operator graphs transform along an axis: fused in a shape, or else through the library.
+struct AxisFft {
     std::size_t axis = 0;
     std::optional<LineShape> shape;
     BufferId twiddles = 0;
     LibraryChunks chunks;
-    std::vector<NodeId> series;  ///< One transform of each kind; their tables lie in this order.
-    BufferId series_tables = 0;
-    std::size_t lanes = 1;  ///< Above 1, a work-item takes so many pairs as vectors; see kernels/lane_flow.cl.
+    std::vector<NodeId> real_transform;  ///< One transform of each kind; their tables lie in this order.
+    BufferId transform_tables = 0;
+    std::size_t lanes =
+        1;  ///< Above 1, a work-item takes so many pairs as vectors; see kernels/stages/lane_graph_pass.cl.
 };
 
-/// A value that a flow leaves behind.
-struct FlowResult {
+/// A value that an operator graph leaves behind.
+struct GraphResult {
     NodeId value = 0;
     std::size_t target = 0;
     bool is_species = true;  ///< Else the target is a stored field.
 };
 
-/// Pointwise work, and then transforms, whose results the next round has.
-struct FlowRound {
+/// Pointwise work, and then transforms, whose results the next phase has.
+struct Phase {
     std::vector<NodeId> stored;   ///< For later passes.
-    std::vector<NodeId> carried;  ///< For later rounds.
+    std::vector<NodeId> carried;  ///< For later phases.
     std::vector<NodeId> transforms;
 };
 
-using FlowStrand = std::vector<FlowRound>;
+using Subgraph = std::vector<Phase>;
 
 /// Where a value waits between passes.
 struct WorkField {
     std::uint32_t slot = 0;
-    /// Only passes along one route touch it, so it lies line by line, and not in tiles.
+    /// Only passes along one FFT plan touch it, so it lies line by line, and not in tiles.
     bool is_by_line = false;
 };
 
-/// A part of a flow in one kernel: along the lines of a route, or point by point.
-struct FlowPass {
-    std::optional<std::size_t> route;
-    std::vector<FlowStrand> strands;
-    std::vector<FlowResult> results;  ///< Written after the last round; a pass with results has one strand.
+/// A part of an operator graph in one kernel: along the lines of an FFT plan, or point by point.
+struct GraphPass {
+    std::optional<std::size_t> fft;
+    std::vector<Subgraph> subgraphs;
+    std::vector<GraphResult> results;  ///< Written after the last phase; a pass with results has one subgraph.
     std::map<NodeId, WorkField> loaded, stored;
-    std::map<NodeId, std::uint32_t> reflected;  ///< For a mirror across the cut, the slot of its operand's reflection.
+    std::map<NodeId, std::uint32_t>
+        reflected;  ///< For a mirror across the split, the slot of its operand's reflection.
     ScalarTable constants;
     bool is_stepping = false;
 
     [[nodiscard]] std::size_t transform_count() const;
 };
 
-/// One transform of a flow through the library, from one slot of the work buffer to another.
-struct LibrarySeriesPass {
-    std::size_t route = 0;
+/// One transform of an operator graph through the library, from one slot of the work buffer to another.
+struct LibraryTransformPass {
+    std::size_t fft = 0;
     NodeId transform = 0;
     std::uint32_t from = 0, to = 0;
 };
 
 /// Any formulas of the state, operators included, as a sequence of passes.
-struct Flow {
+struct OperatorGraph {
     std::vector<PassId> passes;
     ScalarTable constants;
 };
+
+/// expm1 * (exp(z) - 1) + h (phi1 * phi_1(z) + phi2 * phi_2(z) + phi3 * phi_3(z)), where h is the step or half of
+/// it, z is h times the linear part, and phi_n(z) is the sum over j of z^j / (j + n)!.
+struct Weight {
+    bool is_half_step = false;
+    double expm1 = 0, phi1 = 0, phi2 = 0, phi3 = 0;
+};
+
+/// Functions of the linear part among species that it couples, as [weight][entry].
+struct BlockWeights {
+    std::vector<std::size_t> species;
+    std::vector<std::pair<std::size_t, std::size_t>> entries;  ///< Row and column, within the block.
+    std::vector<Weight> weights;
+};
+
+/// 1 for the modes that explicit terms keep, and 0 for the others.
+struct DealiasMask {};
+
+using ModeFunctions = std::variant<Multiplier, DealiasMask, BlockWeights>;
 
 /// Functions of the mode, tabulated together. Each has a table for each of its parts, from table `first` on.
 struct ModeTables {
     Bases bases{};
     std::vector<AxisSet> parts;
-    std::size_t functions = 1;
+    ModeFunctions functions;
     std::size_t first = 0;
-    std::function<void(Symbols&, const Mode&, std::span<std::complex<double>>)> evaluate;
+    bool is_computed_on_device = false;
+
+    [[nodiscard]] std::size_t function_count() const;
+    [[nodiscard]] std::size_t count() const { return function_count() * parts.size(); }
 };
 
-using Pass = std::variant<LinePass, LibraryPass, ReactionPass, FlowPass, LibrarySeriesPass>;
+/// Weights that are the same for all modes, and so reach kernels as variables.
+struct UniformWeights {
+    BlockWeights block;
+    std::vector<NodeId> variables;
+};
 
-/// What lies on one side at a time: the whole state, or one field of another buffer.
+using Pass = std::variant<LinePass, LibraryDiffusionPass, ReactionPass, GraphPass, LibraryTransformPass>;
+
+/// What lies in one layout at a time: the whole state, or one field of another buffer.
 struct FieldId {
     BufferId buffer = 0;
     std::size_t slot = 0;
@@ -165,20 +196,20 @@ struct FieldId {
     auto operator<=>(const FieldId&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
-/// What a pass needs of the shards.
+/// What a pass needs of the subdomains.
 struct Footprint {
-    std::optional<Side> side;         ///< None where it takes the state as it lies.
-    std::optional<std::size_t> axis;  ///< Of its lines, if one can be launched before the others are there.
+    std::optional<SlabLayout> layout;  ///< None where it takes the state as it lies.
+    std::optional<std::size_t> axis;   ///< Of its lines, if one can be launched before the others are there.
     std::set<FieldId> read, overwritten;
     bool reads_tables = false;
 };
 
-/// Device buffers for the parcels on their way out of a shard and into it.
-struct Mailboxes {
+/// Device buffers for the messages on their way out of a subdomain and into it.
+struct MessageBuffers {
     static constexpr std::size_t depth = 4;
     std::size_t values = 0;  ///< In each.
     std::array<BufferId, depth> out{}, in{};
-    std::optional<BufferId> digest_basis;
+    std::optional<BufferId> halo_basis;
 };
 
 /// The steps that a launch serves. A boundary between two steps may lie inside one launch.
@@ -200,7 +231,7 @@ inline constexpr std::size_t reduction_group = 128;
 
 /// How fields leave and enter the device, and how they are reduced.
 struct Observation {
-    Flow derived;  ///< Stores the fields with derivatives, which these formulas then read like inputs.
+    OperatorGraph derived;  ///< Stores the fields with derivatives, which these formulas then read like inputs.
     std::map<NodeId, NodeId> in_plan;  ///< The problem's species and output fields, as kernels observe them.
     std::vector<NodeId> diagnostics;
     std::vector<NodeId> spectra;     ///< Coefficients in even_bases().
@@ -208,53 +239,76 @@ struct Observation {
     std::vector<NodeId> reductions;  ///< Inner ones first.
     ScalarTable constants;
     BufferId staging = 0;
-    std::size_t slab_points = 0;  ///< The largest box that staging holds.
+    std::size_t staging_points = 0;  ///< The largest box that staging holds.
     BufferId partials = 0;
-    std::size_t reduction_shares = 0;  ///< Work-groups for each unit along the cut.
+    std::size_t reduction_shares = 0;  ///< Work-groups for each unit along the split.
 };
 
-/// Everything that a run allocates and launches, as plain data.
+/// Copies of the state, with which a step can be compared or taken back.
+struct StateCopies {
+    std::size_t count = 0;
+    std::vector<BufferId> buffers;  ///< None if they lie on the host.
+    BufferId partials = 0;          ///< Of a comparison.
+    std::size_t groups = 1, group_size = 1;
+};
+
+/// Everything that a run allocates and launches, as plain data. It holds for any step and any values of the parameters;
+/// what depends on those are the Coefficients.
 struct Plan {
     Graph graph;  ///< The problem's, with what planning adds.
-    Cut cut;
+    Decomposition decomposition;
     std::vector<Buffer> buffers;
     std::size_t library_table_bytes = 0;  ///< A bound on the tables that VkFFT allocates for itself.
     BufferId state = 0, stored = 0, work = 0, faults = 0, mode_table_buffer = 0;
     std::vector<ModeTables> mode_tables;
-    std::vector<Route> routes;
+    std::vector<UniformWeights> uniform_weights;
+    BufferId weight_recipe = 0;        ///< What the device computes mode tables from.
+    std::size_t coefficient_sets = 1;  ///< The step sizes whose coefficients a device holds at once.
+    StateCopies copies;
+    // Variables of the graph.
+    NodeId dt = 0;
+    NodeId noise_switch = 0;  ///< 1, or 0 in the steps of a check.
+    NodeId substep = 0;       ///< The length of a substep of the reaction.
+    std::vector<AxisFft> ffts;
     std::vector<Pass> passes;
     std::vector<Footprint> footprints;  ///< By pass.
-    Mailboxes mailboxes;
+    MessageBuffers message_buffers;
 
-    Flow initial;
-    std::vector<Flow> events;
+    OperatorGraph initial;
+    std::vector<OperatorGraph> events;
     Observation observation;
 
     Reaction reaction;
-    ScalarTable constants, timed;  ///< Of the passes that step.
-    std::size_t window_steps = 0;  ///< The most steps queued at once; `timed` has rows for them.
+    ScalarTable constants, timed;         ///< Of the passes that step.
+    std::size_t timed_rows_per_half = 2;  ///< Of a step: the start and the middle of each substep.
+    std::size_t window_steps = 0;         ///< The most steps queued at once; `timed` has rows for them.
     /// cycle[n % cycle.size()] runs from the inside of step n - 1 to the inside of step n.
     std::vector<std::vector<Launch>> cycle;
 
     BufferId add_buffer(std::string purpose, std::size_t bytes = 0);
-    BufferId add_shard_buffer(std::string purpose, std::size_t bytes = 0);
+    BufferId add_coefficient_buffer(std::size_t bytes = 0);
+    BufferId add_subdomain_buffer(std::string purpose, std::size_t bytes = 0);
     void grow_buffer(BufferId id, std::size_t bytes);
     PassId add_pass(Pass pass);
-    /// On a device that holds so many shards.
-    [[nodiscard]] std::size_t device_bytes(std::size_t shards) const;
-    [[nodiscard]] std::size_t device_bytes() const { return device_bytes(cut.shards); }
+    /// On a device that holds so many subdomains.
+    [[nodiscard]] std::size_t device_bytes(std::size_t subdomains) const;
+    [[nodiscard]] std::size_t device_bytes() const { return device_bytes(decomposition.subdomains); }
     [[nodiscard]] std::size_t largest_buffer() const;
-    /// How many of the shards a device can hold.
+    /// How many of the subdomains a device can hold.
     [[nodiscard]] std::size_t room_on(const DeviceLimits& limits) const;
-    [[nodiscard]] bool fits(const DeviceLimits& limits) const { return room_on(limits) >= cut.shards; }
+    [[nodiscard]] bool fits(const DeviceLimits& limits) const { return room_on(limits) >= decomposition.subdomains; }
     [[nodiscard]] bool uses_library() const;
     [[nodiscard]] bool pads_lines() const;
 };
 
 struct PlanOptions {
-    bool fuse = true;                                ///< Else every transform goes through the library.
-    std::size_t slab_bytes = std::size_t{64} << 20;  ///< The most moved at once, to the host or through the library.
-    std::size_t shards = 1;                          ///< At most most_shards().
+    bool fuse = true;                                   ///< Else every transform goes through the library.
+    std::size_t staging_bytes = std::size_t{64} << 20;  ///< The most moved at once, to the host or through the library.
+    std::size_t subdomains = 1;                         ///< At most most_subdomains().
+    /// Else copies of the state lie on the host, and coefficients are computed again whenever the step changes. That
+    /// changes no bit.
+    bool has_spare_memory = false;
+    std::size_t least_device_weights = 1 << 14;  ///< The host computes shorter tables, which saves building a kernel.
 };
 
 /// A plan in the making, and what it is made from.

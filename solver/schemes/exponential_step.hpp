@@ -1,7 +1,6 @@
 #pragma once
 
-#include "solver/plan/flow_builder.hpp"
-#include "solver/schemes/phi.hpp"
+#include "solver/plan/passes/graph_builder.hpp"
 
 namespace dapple {
 
@@ -35,7 +34,7 @@ private:
         std::vector<std::size_t> species;
         std::vector<std::pair<std::size_t, std::size_t>> entries;  ///< Row and column of what a weight can hold.
         std::optional<std::size_t> tables;                         ///< None if the weights are the same for all modes,
-        std::vector<std::complex<double>> uniform_weights;         ///< and then they are these.
+        std::vector<NodeId> uniform_weights;                       ///< and then they are these.
     };
 
     void add_block(std::vector<std::size_t> species, const std::vector<std::vector<bool>>& reaches);
@@ -44,12 +43,12 @@ private:
     Planning& planning_;
     const Problem& problem_;
     std::vector<Weight> weights_;
-    FlowBuilder builder_;
+    GraphBuilder builder_;
     std::vector<Block> blocks_;
     std::vector<Bases> held_in_;
     std::map<Bases, std::size_t> masks_;
     Fields state_, noise_;
-    FlowBuilder::Stage start_;
+    GraphBuilder::Stage start_;
 };
 
 }  // namespace dapple

@@ -2,27 +2,28 @@
 
 #include <cmath>
 
-#include "solver/hash.hpp"
-#include "solver/plan/flow_builder.hpp"
-#include "solver/plan/flow_schedule.hpp"
-#include "solver/plan/footprints.hpp"
-#include "solver/plan/lanes.hpp"
-#include "solver/plan/layout.hpp"
-#include "solver/plan/mode_tables.hpp"
-#include "solver/plan/observation.hpp"
+#include "solver/plan/passes/footprints.hpp"
+#include "solver/plan/passes/graph_builder.hpp"
+#include "solver/plan/passes/graph_schedule.hpp"
+#include "solver/plan/passes/lanes.hpp"
+#include "solver/plan/passes/mode_tables.hpp"
+#include "solver/plan/passes/observation.hpp"
+#include "solver/plan/passes/sizes.hpp"
+#include "solver/plan/passes/state_copies.hpp"
+#include "solver/support/hash.hpp"
 
 namespace dapple {
 namespace {
 
 /// All formulas see the state before any of them.
-Flow plan_assignments(Planning& planning, const std::vector<std::pair<std::size_t, NodeId>>& assignments) {
-    FlowBuilder builder(planning);
-    FlowBuilder::Stage state = builder.state();
-    std::vector<FlowResult> results;
-    results.reserve(assignments.size());
-    for (const auto& [species, formula] : assignments)
+OperatorGraph plan_assignments(Planning& planning, const std::vector<std::pair<std::size_t, NodeId>>& new_values) {
+    GraphBuilder builder(planning);
+    GraphBuilder::Stage state = builder.state();
+    std::vector<GraphResult> results;
+    results.reserve(new_values.size());
+    for (const auto& [species, formula] : new_values)
         results.push_back({builder.evaluate(state, formula, at_points).id, species});
-    return plan_flow(planning, results);
+    return plan_operator_graph(planning, results);
 }
 
 }  // namespace
@@ -31,22 +32,29 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
     Planning planning{problem, limits, options, {}};
     Plan& plan = planning.plan;
     plan.graph = problem.graph;
-    plan.cut = make_cut(problem, options.shards);
-    plan.state = plan.add_shard_buffer("state", field_size(plan.cut) * problem.species.size() * planning.real_size());
-    plan.stored = plan.add_shard_buffer("stored fields");
-    plan.work = plan.add_shard_buffer("work");
-    plan.mode_table_buffer = plan.add_shard_buffer("tables");
-    plan.faults = plan.add_buffer("tables", problem.species.size() * sizeof(std::int32_t));
+    plan.decomposition = decompose(problem, options.subdomains);
+    plan.state = plan.add_subdomain_buffer(
+        "state", field_size(plan.decomposition) * problem.species.size() * planning.real_size());
+    plan.stored = plan.add_subdomain_buffer("stored fields");
+    plan.work = plan.add_subdomain_buffer("work");
+    plan.mode_table_buffer = plan.add_subdomain_buffer("tables");
+    plan.buffers[plan.mode_table_buffer].is_per_step_size = true;
+    plan.weight_recipe = plan.add_buffer("tables");
+    plan.dt = plan.graph.variable(problem.clock.dt);
+    plan.noise_switch = plan.graph.variable(1);
+    plan.faults = plan.add_buffer("tables", 2 * problem.species.size() * sizeof(std::int32_t));
 
     std::array{plan_strang, plan_etdrk2, plan_etdrk4}.at(static_cast<std::size_t>(problem.scheme))(planning);
-    plan.cut.pairs_modes = needs_paired_modes(planning);  // before the outputs, which must not change the bits
+    plan.decomposition.pairs_modes =
+        needs_paired_modes(planning);  // before the outputs, which must not change the bits
 
     std::vector<std::pair<std::size_t, NodeId>> initial;
     for (std::size_t s = 0; s < problem.species.size(); ++s) initial.emplace_back(s, problem.species[s].initial);
     plan.initial = plan_assignments(planning, initial);
-    for (const Event& event : problem.events) plan.events.push_back(plan_assignments(planning, event.assignments));
+    for (const Event& event : problem.events) plan.events.push_back(plan_assignments(planning, event.new_values));
     plan.observation = plan_observation(planning);
-    plan_route_lanes(planning);
+    plan_state_copies(planning);
+    plan_fft_lanes(planning);
     plan_footprints(planning);
     return std::move(plan);
 }
@@ -55,7 +63,8 @@ Formula noise_rate(Planning& planning, const Species& species) {
     const Problem& problem = planning.problem;
     Graph& graph = planning.plan.graph;
     const double cell = problem.grid.measure() / static_cast<double>(volume(problem.grid.points));
-    const Formula scale{&graph, graph.datum(1 / std::sqrt(problem.clock.dt * cell))};
+    const Formula scale = planning.formula(planning.plan.noise_switch) /
+                          (planning.formula(planning.plan.dt) * planning.formula(graph.variable(cell))).call(Op::sqrt);
     const auto white = [&](NodeId amplitude, const char* key, std::size_t component) {
         const auto stream =
             static_cast<std::uint32_t>(hash_combine(hash_text("species." + species.name + key), component));
@@ -64,7 +73,7 @@ Formula noise_rate(Planning& planning, const Species& species) {
     Formula rate = white(species.noise, ".noise", 0);
     for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis) {
         const Formula flux = white(species.conserved_noise, ".conserved_noise", axis);
-        const OperatorCode code = OperatorCode::along(axis, derived(species.bases(problem.grid).at(axis)));
+        const OperatorCode code = OperatorCode::along(axis, derived(species.bases().at(axis)));
         if (!flux.is(0)) rate = rate + Formula{&graph, graph.apply(Op::derivative, {flux.id}, code.pack())};
     }
     return rate;

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "solver/formula/calculus.hpp"
-#include "solver/plan/diffusion.hpp"
-#include "solver/plan/flow_builder.hpp"
-#include "solver/plan/flow_schedule.hpp"
-#include "solver/plan/scalars.hpp"
+#include "solver/plan/passes/diffusion.hpp"
+#include "solver/plan/passes/graph_builder.hpp"
+#include "solver/plan/passes/graph_schedule.hpp"
+#include "solver/plan/passes/scalars.hpp"
 #include "solver/schemes/schemes.hpp"
 
 namespace dapple {
@@ -24,7 +24,7 @@ std::vector<NodeId> jacobian(Graph& graph, const Problem& problem) {
     return entries;
 }
 
-/// Sets the plan's reaction and scalars. Returns the flow that adds the noise, if that is not pointwise.
+/// Sets the plan's reaction and scalars. Returns the operator graph that adds the noise, if that is not pointwise.
 std::vector<Launch> plan_reaction(Planning& planning) {
     const Problem& problem = planning.problem;
     Graph& graph = planning.plan.graph;
@@ -33,15 +33,15 @@ std::vector<Launch> plan_reaction(Planning& planning) {
     if (problem.reaction_method == ReactionMethod::stiff) reaction.jacobian = jacobian(graph, problem);
     bool is_pointwise = true;
     for (const Species& species : problem.species) {
-        const Formula value = planning.formula(species.value), dt{&graph, graph.datum(problem.clock.dt)};
+        const Formula value = planning.formula(species.value), dt = planning.formula(planning.plan.dt);
         reaction.with_noise.push_back((value + dt * noise_rate(planning, species)).id);
         reaction.cut_off.push_back(cut_off(value, species).id);
         is_pointwise = is_pointwise && !graph[reaction.with_noise.back()].has_derivative();
     }
-    std::vector<FlowResult> noisy;
+    std::vector<GraphResult> noisy;
     if (!is_pointwise) {
-        FlowBuilder builder(planning);
-        FlowBuilder::Stage state = builder.state(0);
+        GraphBuilder builder(planning);
+        GraphBuilder::Stage state = builder.state(0);
         for (std::size_t s = 0; s < problem.species.size(); ++s)
             noisy.push_back({builder.evaluate(state, reaction.with_noise[s], at_points).id, s});
         reaction.with_noise = problem.formulas(&Species::value);
@@ -51,7 +51,7 @@ std::vector<Launch> plan_reaction(Planning& planning) {
         roots.insert(roots.end(), part->begin(), part->end());
     }
     plan_stepping_scalars(planning, roots);
-    return plan_stepping_flow(planning, noisy);
+    return plan_stepping_graph(planning, noisy);
 }
 
 // Linear steps along different axes commute, so steps alternate their order, and neighbours share a pass:
@@ -76,7 +76,7 @@ std::vector<std::vector<Launch>> plan_cycle(Planning& planning) {
         if (is_fused(x)) return {{{x, Role::repeats}}};
         return {{{reaction(), Role::joins}, {x, Role::opens}}};
     }
-    if (plan.cut.halo_axis == 1) {
+    if (plan.decomposition.halo_axis == 1) {
         const Launch y{plan_diffusion(planning, 1, false), Role::opens};
         if (is_fused(x)) return {{{x, Role::leads, true}, y}};
         return {{{reaction(), Role::joins}, {x, Role::opens, true}, y}};
@@ -89,7 +89,7 @@ std::vector<std::vector<Launch>> plan_cycle(Planning& planning) {
     if (problem.grid.dimensions == 3) {
         const PassId z = plan_diffusion(planning, 2, false);
         for (auto& launches : cycle) {
-            launches.back().feeds_halos = plan.cut.has_halos();
+            launches.back().feeds_halos = plan.decomposition.has_halos();
             launches.push_back({z, Role::opens});
         }
     }

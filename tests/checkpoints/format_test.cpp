@@ -2,8 +2,9 @@
 
 #include <fstream>
 
+#include "checkpoints/step_names.hpp"
 #include "checkpoints/store.hpp"
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {

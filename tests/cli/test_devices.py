@@ -88,7 +88,7 @@ def test_check_states_the_planes_that_travel(work):
         "domain: {size: [4, 4, 64], points: [4, 4, 64]}\ntime: {dt: 1, steps: 1}\nprecision: single"
     )
     check = ["check", "model.yaml", *HALO, *work.contexts(2)]
-    assert "a digest of 5 planes" in work.dapple(*check).stdout
+    assert "in 5 planes" in work.dapple(*check).stdout
     single = json.loads(work.dapple(*check, "--json").stdout)["halo"]
     assert (single["planes"], single["sent_planes"]) == (16, 5)
     double = json.loads(work.dapple(*check, "--json", *settings("precision=double")).stdout)["halo"]

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from driver import ROOT
 
-SCHEMA = json.loads((ROOT / "app/config/schema.json").read_text())
+SCHEMA = json.loads((ROOT / "workflow/config/schema.json").read_text())
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 UNKNOWN = "qqqqqqqqqq"
 

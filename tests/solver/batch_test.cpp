@@ -1,4 +1,4 @@
-#include "solver/device/batch.hpp"
+#include "solver/simulation_batch.hpp"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "solver/schemes/schemes.hpp"
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -29,14 +29,14 @@ std::ostream& operator<<(std::ostream& out, const BatchCase& tried) { return out
 
 /// Members on one connection.
 struct Crowd {
-    Simulation& add(const std::string& yaml, const std::vector<std::string>& settings) {
-        engines.push_back(&runs.emplace_back(yaml, settings, PlanOptions{}, 1, connection).engine);
+    ModelRun& add(const std::string& yaml, const std::vector<std::string>& settings) {
+        members.push_back(&runs.emplace_back(yaml, settings, PlanOptions{}, 1, connection));
         return runs.back();
     }
 
     std::shared_ptr<Connection> connection = connect(test_device());
-    std::deque<Simulation> runs;
-    std::vector<Engine*> engines;
+    std::deque<ModelRun> runs;
+    std::vector<Simulation*> members;
 };
 
 class Batches : public testing::TestWithParam<BatchCase> {};
@@ -49,17 +49,17 @@ TEST_P(Batches, GiveEachMemberTheBitsOfARunAlone) {
         settings.insert(settings.end(),
                         {fmt::format("parameters.a={}", 1.1 + 0.2 * member), fmt::format("seed={}", member),
                          fmt::format("events=[{{at: {}*0.25*a, set: {{v: v + a*rand()/10}}}}]", 2 + member)});
-        Simulation& run = crowd.add(driven + GetParam().domain, settings);
+        ModelRun& run = crowd.add(driven + GetParam().domain, settings);
         alone.push_back(run.run_to_end().state());
-        run.engine.start_from_formulas();
-        ASSERT_TRUE(batch_key(run.problem, run.plan));
-        ASSERT_TRUE(batch_key(run.problem, run.plan) == batch_key(crowd.runs[0].problem, crowd.runs[0].plan));
+        run.start();
+        ASSERT_TRUE(SimulationBatch::key_of(run));
+        ASSERT_TRUE(SimulationBatch::key_of(run) == SimulationBatch::key_of(crowd.runs[0]));
     }
-    Batch batch(*crowd.engines[0], 3);
-    batch.advance(crowd.engines, 5);
+    SimulationBatch batch(crowd.runs[0], 3);
+    batch.advance_towards(crowd.members, 5);
     // Members change their slots when one leaves, and can go on alone.
-    batch.advance({crowd.engines[2], crowd.engines[0]}, 2);
-    crowd.engines[1]->advance(2);
+    batch.advance_towards({crowd.members[2], crowd.members[0]}, 7);
+    crowd.members[1]->advance_towards(7);
     for (std::size_t member = 0; member < 3; ++member) EXPECT_EQ(crowd.runs[member].state(), alone[member]);
     EXPECT_NE(alone[0], alone[1]);
 }
@@ -81,7 +81,7 @@ TEST(Batch, EndsOnlyTheMemberThatDiverges) {
         unit_domain({4, 4});
     Crowd crowd;
     for (const char* setting : {"parameters.a=0.5", "parameters.a=3", "parameters.a=-1.5"}) crowd.add(yaml, {setting});
-    const auto divergences = Batch(*crowd.engines[0], 3).advance(crowd.engines, 100);
+    const auto divergences = SimulationBatch(crowd.runs[0], 3).advance_towards(crowd.members, 100);
     EXPECT_FALSE(divergences[0] || divergences[2]);
     EXPECT_NEAR(crowd.runs[0].field("u")[0], 1 / (1 - 0.5), 1e-4);
     EXPECT_NEAR(crowd.runs[2].field("u")[0], 1 / (1 + 1.5), 1e-4);
@@ -89,10 +89,32 @@ TEST(Batch, EndsOnlyTheMemberThatDiverges) {
     EXPECT_THAT([&] { crowd.add(yaml, {"parameters.a=3"}).run_to_end(); }, testing::ThrowsMessage<Divergence>(message));
 }
 
+TEST(Batch, LetsOneMemberTakeSmallerSteps) {
+    const std::string yaml =
+        "parameters: {a: 1}\nspecies: {u: {rate: lap(u) + a*t*u*(1 - u), initial: 0.3 + 0.1*rand()}}\ntime: {dt: 0.1, "
+        "steps: 150, tolerance: watched}\n" +
+        unit_domain({4, 4});
+    Crowd crowd;
+    std::vector<std::vector<Field>> alone;
+    for (const char* setting : {"parameters.a=0.1", "parameters.a=6", "parameters.a=0.2"}) {
+        alone.push_back(crowd.add(yaml, {setting}).run_to_end().state());
+        crowd.runs.back().start();
+    }
+    SimulationBatch batch(crowd.runs[0], 3);
+    std::vector<int> retreats(3);
+    while (std::ranges::any_of(crowd.members, [](const Simulation* member) { return member->step() < 150; })) {
+        batch.advance_towards(crowd.members, 150, 37);
+        for (std::size_t member = 0; member < 3; ++member)
+            retreats[member] += crowd.runs[member].take_retreat() ? 1 : 0;
+    }
+    EXPECT_THAT(retreats, testing::ElementsAre(0, testing::Gt(0), 0));
+    for (std::size_t member = 0; member < 3; ++member) EXPECT_EQ(crowd.runs[member].state(), alone[member]);
+}
+
 TEST(Batch, KeepsApartWhatNeedsOtherKernels) {
-    const auto key = [](const std::vector<std::string>& settings, std::size_t shards = 1) {
-        const Problem problem = configure(driven + unit_domain({8, 8}), settings).problem;
-        return batch_key(problem, make_plan(problem, test_device().limits, {.shards = shards}));
+    const auto key = [](const std::vector<std::string>& settings, std::size_t subdomains = 1) {
+        const Problem problem = pose(driven + unit_domain({8, 8}), settings).problem;
+        return batch_key(problem, make_plan(problem, test_device().limits, {.subdomains = subdomains}));
     };
     EXPECT_TRUE(key({}) == key({"seed=5", "domain.size=[3, 4]", "parameters.a=1.5"}));
     for (const char* setting : {"domain.points=[8, 10]", "precision=single", "time.substeps=2", "species.v.rate=u - v"})

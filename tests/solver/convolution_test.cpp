@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "solver/analysis/kernel_transform.hpp"
-#include "solver/model/kernel_spectrum.hpp"
-#include "solver/model/symbol.hpp"
-#include "tests/support/simulation.hpp"
+#include "solver/model/spectral/kernel_spectrum.hpp"
+#include "solver/model/spectral/symbol.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -24,8 +24,8 @@ struct KnownKernel {
 void PrintTo(const KnownKernel& kernel, std::ostream* out) { *out << kernel.points.size() << "D"; }
 
 Problem convolved(const std::string& kernel, const std::vector<std::size_t>& points) {
-    return configure(fmt::format("species: {{u: {{rate: 'convolve({}, u)'}}}}\ntime: {{dt: 1, steps: 1}}\n", kernel) +
-                     unit_domain(points))
+    return pose(fmt::format("species: {{u: {{rate: 'convolve({}, u)'}}}}\ntime: {{dt: 1, steps: 1}}\n", kernel) +
+                unit_domain(points))
         .problem;
 }
 

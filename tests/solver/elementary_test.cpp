@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -78,7 +78,7 @@ void expect_within(double ulps, const Field& found, const std::vector<Field>& bo
 template <class Real>
 void expect_accurate(const char* precision) {
     const std::vector<Field> both = operands<Real>();
-    Simulation run(elementary_model + unit_domain({both[0].size()}), {fmt::format("precision={}", precision)});
+    ModelRun run(elementary_model + unit_domain({both[0].size()}), {fmt::format("precision={}", precision)});
     run.set_state(both);
     expect_within<Real>(3, run.field("grown"), both, [](long double a, long double) { return std::exp(a); });
     expect_within<Real>(3, run.field("logarithm"), both, [](long double a, long double) { return std::log(a); });

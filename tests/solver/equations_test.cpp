@@ -7,7 +7,7 @@
 #include <cmath>
 #include <valarray>
 
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -156,9 +156,9 @@ void expect_agreement(const Trial& trial) {
                             fmt::join(texts, " + "), fmt::join(fixed, ", "));
     }
     SCOPED_TRACE(yaml + fmt::format("{}", fmt::join(boundary, " ")));
-    Simulation run(yaml, {fmt::format("domain.boundary=[{}]", fmt::join(boundary, ", "))}, {.fuse = trial.fuses});
+    ModelRun run(yaml, {fmt::format("domain.boundary=[{}]", fmt::join(boundary, ", "))}, {.fuse = trial.fuses});
 
-    const Calculus d(run.problem.grid, walls);
+    const Calculus d(run.problem().grid, walls);
     const auto kept = [&](std::size_t s, const Values& f) {
         const auto& own = chosen.at(s);
         return std::any_of(own.begin(), own.end(), [](const Term& t) { return t.is_variable_diffusion; })
@@ -174,7 +174,7 @@ void expect_agreement(const Trial& trial) {
     const auto as_field = [](const Values& values) { return Field(std::begin(values), std::end(values)); };
     State state;
     for (std::size_t s = 0; s < 2; ++s) {
-        const Field start = random_field(volume(run.problem.grid.points), random);
+        const Field start = random_field(volume(run.problem().grid.points), random);
         state.at(s) = kept(s, Values(start.data(), start.size()));
     }
     run.set_state({as_field(state[0]), as_field(state[1])});

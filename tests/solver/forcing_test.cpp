@@ -7,7 +7,7 @@
 #include "solver/formula/calculus.hpp"
 #include "solver/formula/evaluator.hpp"
 #include "solver/formula/parser.hpp"
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -31,17 +31,17 @@ TEST(Jacobian, AgreesWithDifferences) {
 }
 
 TEST(Stiff, DampsWhatIsFarFasterThanTheStep) {
-    Simulation run(
+    ModelRun run(
         "species: {u: {rate: -1e8*(u - cos(t)), initial: 5}, v: {rate: -1e6*v^2, initial: 1}}\ntime: {dt: 0.1, end: 1, "
         "reaction: stiff}\n" +
         unit_domain({2}));
-    run.engine.advance(1);
+    run.take_steps(1);
     EXPECT_NEAR(run.field("u")[0], std::cos(0.1), 1e-8);
     EXPECT_THAT(run.run_to_end().field("v")[0], testing::AllOf(testing::Gt(0), testing::Lt(2e-6)));
 }
 
 TEST(Stiff, TakesNoRootThatTheSolutionNeverNears) {
-    Simulation run(
+    ModelRun run(
         "species: {grown: {rate: 100*grown*(1 - grown), initial: 0.01}, eaten: {rate: -10*eaten/(1e-4 + eaten), "
         "initial: 1},\n"
         "  tipped: {rate: 1e3*(tipped - tipped^3), initial: 0.54 - 0.6*x}}\ntime: {dt: 0.1, end: 1, reaction: "
@@ -55,14 +55,14 @@ TEST(Stiff, TakesNoRootThatTheSolutionNeverNears) {
 
 TEST(Stiff, SolvesRobertsonsKinetics) {
     for (const char* precision : {"precision=double", "precision=single"}) {
-        Simulation run(R"yaml(
+        ModelRun run(R"yaml(
 species:
   a: {rate: lap(a) - 0.04*a + 1e4*b*c, initial: 1}
   b: {rate: 0.04*a - 1e4*b*c - 3e7*b^2}
   c: {rate: 3e7*b^2}
 time: {dt: 0.1, end: 40, reaction: stiff}
 )yaml" + unit_domain({4}),
-                       {precision});
+                     {precision});
         // The values that tests of stiff solvers quote for t = 40.
         EXPECT_NEAR(run.run_to_end().field("a")[0], 0.7158271, 1e-5);
         EXPECT_NEAR(run.field("b")[0], 9.185535e-6, 1e-9);
@@ -79,13 +79,13 @@ species:
   e: {rate: 300*d}
 domain: {size: 2*pi, points: 16}
 time: {end: 0.2})yaml";
-    Simulation stiff(yaml, {"time.dt=0.005", "time.reaction=stiff"}), fine(yaml, {"time.dt=1e-5"});
+    ModelRun stiff(yaml, {"time.dt=0.005", "time.reaction=stiff"}), fine(yaml, {"time.dt=1e-5"});
     EXPECT_LT(distance(stiff.run_to_end().field("e"), fine.run_to_end().field("e")), 1e-3);
 }
 
 TEST(Cutoff, HoldsTheFarFieldOfAFront) {
     for (const char* scheme : {"time.scheme=strang", "time.scheme=etdrk4"}) {
-        Simulation held(shipped_model("fisher-kpp"), {scheme}),
+        ModelRun held(shipped_model("fisher-kpp"), {scheme}),
             unheld(shipped_model("fisher-kpp"), {scheme, "species.u.cutoff=0", "time.end=30"});
         EXPECT_EQ(held.run_to_end().field("u")[0], 0);
         const double front = held.diagnostics()[0];
@@ -98,14 +98,14 @@ class Noise : public testing::TestWithParam<const char*> {};
 
 TEST_P(Noise, HasItsVarianceAndIsIto) {
     for (const char* dt : {"time.dt=0.5", "time.dt=0.02"}) {
-        Simulation run(R"yaml(
+        ModelRun run(R"yaml(
 species:
   u: {rate: 0, noise: 1}
   v: {rate: 0, noise: v/4, initial: 1}
 domain: {size: [64, 64], points: [128, 128]}
 time: {end: 1}
 diagnostics: {values: {variance: mean(u^2), mean: mean(v), independence: mean(u*v)}})yaml",
-                       {GetParam(), dt});
+                     {GetParam(), dt});
         EXPECT_THAT(run.run_to_end().diagnostics(),
                     testing::ElementsAre(testing::DoubleNear(4, 0.16), testing::DoubleNear(1, 0.015),
                                          testing::DoubleNear(0, 0.07)));
@@ -114,7 +114,7 @@ diagnostics: {values: {variance: mean(u^2), mean: mean(v), independence: mean(u*
 
 TEST_P(Noise, ThatIsConservedReachesEquipartition) {
     // With the amplitude sqrt(2 T), each mode of du/dt = lap(u) holds the variance T / cell volume.
-    Simulation run(
+    ModelRun run(
         "species: {u: {rate: lap(u), conserved_noise: sqrt(2*3)}}\ndomain: {size: 8000, points: 4000, boundary: "
         "no-flux}\n"
         "time: {dt: 0.02, end: 200}\ndiagnostics: {values: {variance: mean(u^2), mass: mean(u)}}",
@@ -126,7 +126,7 @@ TEST_P(Noise, ThatIsConservedReachesEquipartition) {
 INSTANTIATE_TEST_SUITE_P(Schemes, Noise, testing::Values("time.scheme=strang", "time.scheme=etdrk2"));
 
 TEST(Events, SeeTheStateBeforeThemAndRunInOrder) {
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 species: {u: {rate: 1, initial: 1}, v: {rate: 0, initial: 10}, drawn: {rate: 0}}
 events:
   - {at: 1, set: {u: v, v: u}}
@@ -136,7 +136,7 @@ domain: {size: 2*pi, points: 4}
 time: {dt: 0.25, end: 2})yaml");
     const Field drawn = run.field("drawn");
     EXPECT_EQ(run.field("v")[0], 20);
-    run.engine.advance(4);
+    run.take_steps(4);
     EXPECT_EQ(run.field("u")[0], 40.5);
     EXPECT_EQ(run.field("v")[0], 5);
     EXPECT_GT(distance(run.field("drawn"), drawn), 0.01);
@@ -147,7 +147,7 @@ time: {dt: 0.25, end: 2})yaml");
 class StoppingWithForcing : public testing::TestWithParam<std::vector<std::string>> {};
 
 TEST_P(StoppingWithForcing, ChangesNoBit) {
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 species:
   u: {rate: 0.3*lap(u) - u*v^2 + 0.1*sin(t + x), initial: rand(), noise: 0.01*cos(t)*v}
   v: {rate: 0.1*lap(v) - 0.2*ddy(v) + u*v^2 - v, initial: rand(), cutoff: 0.01}
@@ -155,7 +155,7 @@ events: [{at: 0.3, every: 0.4, set: {v: v + 0.1*rand()}}]
 domain: {size: [7, 6], points: [7, 6], boundary: [no-flux, periodic]}
 time: {dt: 0.1, steps: 41}
 precision: single)yaml",
-                   GetParam());
+                 GetParam());
     expect_stopping_changes_no_bit(run);
 }
 
@@ -165,13 +165,13 @@ INSTANTIATE_TEST_SUITE_P(Schemes, StoppingWithForcing,
                                          Settings{"time.scheme=etdrk4"}));
 
 TEST(Spectrum, FindsTheWavesOfAField) {
-    Simulation run(
+    ModelRun run(
         "species: {u: {rate: 0, initial: 2 + 3*sin(4*x) + cos(2*y)}}\ndomain: {size: [2*pi, pi], points: [12, 9], "
         "boundary: [periodic, no-flux]}\n"
         "time: {dt: 1, steps: 0}\ndiagnostics: {spectrum: [u]}");
     // Shell 2 holds 7 modes, and shell 4 holds 17; the cosines count only positive wavenumbers in y.
     const std::map<double, double> expected{{0, 4}, {2, 0.5 / 7}, {4, 4.5 / 17}};
-    const auto spectra = run.engine.spectra();
+    const auto spectra = run.spectra();
     for (const auto& [wavenumber, power] : spectra.at(0)) {
         EXPECT_NEAR(power, expected.contains(wavenumber) ? expected.at(wavenumber) : 0, 1e-14) << wavenumber;
     }

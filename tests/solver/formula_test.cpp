@@ -8,7 +8,7 @@
 #include <regex>
 
 #include "solver/formula/parser.hpp"
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -138,9 +138,9 @@ TEST_P(RandomFormulas, AgreeWithTheHost) {
         const bool is_steady = !std::regex_search(samples.back().text, std::regex("\\bt\\b"));
         species += fmt::format("  s{0}: {{initial: f{0}, rate: {1}*f{0}}}\n", i, is_steady ? 1 : 0);
     }
-    Simulation run(yaml + species);
+    ModelRun run(yaml + species);
     const std::vector<Field> initial = run.state(), stepped = run.run_to_end().state();
-    const double tolerance = run.problem.precision == Precision::float32 ? 5e-5 : 1e-13;
+    const double tolerance = run.problem().precision == Precision::float32 ? 5e-5 : 1e-13;
     for (std::size_t i = 0; i < samples.size(); ++i) {
         const auto expected = [&](double factor) {
             return run.sample([&](double x, double y, double) { return factor * samples[i].at(x, y); });
@@ -170,9 +170,9 @@ double moment(const Field& field, int power) {
 }
 
 TEST(Random, IsPhiloxOfSeedStreamAndPoint) {
-    Simulation run(random_model);
+    ModelRun run(random_model);
     const Field field = run.field("a");
-    const std::uint32_t stream = run.problem.graph[run.problem.species[0].initial].index;
+    const std::uint32_t stream = run.problem().graph[run.problem().species[0].initial].index;
     for (std::uint32_t point = 0; point < field.size(); point += 97) {
         const auto bits = r123::Philox4x32()({{point, 0, 0, stream}}, {{0xFFFFFFC5, 0xFFFFFFFF}});
         ASSERT_EQ(field[point], std::ldexp((std::uint64_t{bits[0]} << 32U | bits[1]) >> 11U, -53));
@@ -180,7 +180,7 @@ TEST(Random, IsPhiloxOfSeedStreamAndPoint) {
 }
 
 TEST(Random, HasItsMomentsAndOneFieldPerOccurrence) {
-    Simulation run(random_model), single(random_model, {"precision=single"}), reseeded(random_model, {"seed=1"});
+    ModelRun run(random_model), single(random_model, {"precision=single"}), reseeded(random_model, {"seed=1"});
     EXPECT_NEAR(moment(run.field("a"), 1), 0.5, 0.005);
     EXPECT_NEAR(moment(run.field("b"), 2), 1.0 / 6, 0.004);
     EXPECT_EQ(moment(run.field("c"), 2), 0);

@@ -1,12 +1,12 @@
 // Whole fields on the host, in memory and in temporary files, and the work that is done on them.
-#include "solver/model/host_field.hpp"
+#include "solver/model/host/host_field.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "solver/model/resample.hpp"
-#include "tests/support/simulation.hpp"
+#include "solver/model/host/resample.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -14,8 +14,8 @@ namespace {
 constexpr HostBudget in_file{0, 24};
 
 Problem idle_pair(const std::vector<std::size_t>& points, const std::vector<std::string>& settings = {}) {
-    return configure("species: {u: {rate: lap(u)}, v: {rate: lap(v)}}\ntime: {dt: 1, steps: 1}\n" + unit_domain(points),
-                     settings)
+    return pose("species: {u: {rate: lap(u)}, v: {rate: lap(v)}}\ntime: {dt: 1, steps: 1}\n" + unit_domain(points),
+                settings)
         .problem;
 }
 

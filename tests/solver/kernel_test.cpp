@@ -1,10 +1,10 @@
-#include "solver/device/kernel.hpp"
+#include "solver/opencl/kernel.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cstdlib>
 
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -44,8 +44,8 @@ TEST(Kernel, GrowsWiderWhileOtherContextsRunIt) {
     setenv("POCL_MAX_PTHREAD_COUNT", "4", 0);  // so that three launches overlap on two cores too
     cl_uint expected = 1;
     for (cl_uint rounds = slow_rounds; rounds-- > 0;) expected = expected * expected + rounds;
-    const Simulation run("species: {u: {rate: -u}}\ntime: {dt: 1, steps: 1}\n" + unit_domain({4}));
-    SlowLauncher first(run.plan), second(run.plan), growing(run.plan);
+    const ModelRun run("species: {u: {rate: -u}}\ntime: {dt: 1, steps: 1}\n" + unit_domain({4}));
+    SlowLauncher first(run.plan()), second(run.plan()), growing(run.plan());
     for (std::size_t count = 1; count <= most_slow_items; ++count) {
         first.start(1);
         second.start(1);

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "solver/schemes/schemes.hpp"
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -36,26 +36,39 @@ time: {dt: 0.1, steps: 2, scheme: etdrk2}
 domain: {size: [7, 10, 9], points: [7, 10, 9], boundary: [periodic, no-flux, no-flux]}
 )yaml";
 
-std::vector<std::byte> final_bytes(const Configuration& configuration, std::size_t vector_bytes) {
-    const Problem& problem = configuration.problem;
-    DeviceLimits limits = test_device().limits;
-    limits.vector_bytes = vector_bytes;
-    const Plan plan = make_plan(problem, limits);
-    for (const Route& route : plan.routes) EXPECT_EQ(route.lanes > 1, vector_bytes > 0);
-    Engine engine(problem, plan, test_device());
-    engine.start_from_formulas();
-    engine.advance(configuration.end);
-    std::vector<std::byte> bytes(plan.buffers[plan.observation.staging].bytes);
-    engine.read(roots_of(problem.output_fields), {{}, problem.grid.points}, bytes);
-    return bytes;
+/// Of each pass that transforms.
+std::vector<std::size_t> lanes_in(const Plan& plan) {
+    std::vector<std::size_t> lanes;
+    for (const AxisFft& fft : plan.ffts) lanes.push_back(fft.lanes);
+    for (const Pass& pass : plan.passes) {
+        if (const auto* line = std::get_if<LinePass>(&pass)) lanes.push_back(line->lanes);
+    }
+    return lanes;
+}
+
+/// The output fields, and what the kernels have noted of their changes.
+std::vector<Field> final_output(const PosedProblem& posed, std::size_t vector_bytes) {
+    Placement placement = place_for_test(posed.problem);
+    placement.limits.vector_bytes = vector_bytes;
+    placement.plan = make_plan(posed.problem, placement.limits);
+    const std::vector<std::size_t> lanes = lanes_in(placement.plan);
+    EXPECT_GE(lanes.size(), 2U);
+    for (const std::size_t count : lanes) EXPECT_EQ(count > 1, vector_bytes > 0);
+    Simulation simulation(posed.problem, placement);
+    simulation.start();
+    simulation.advance_towards(posed.end);
+    std::vector<Field> output{simulation.stepping_state()};
+    std::erase_if(output[0], [](double number) { return std::isnan(number); });
+    for (const NamedFormula& field : posed.problem.output_fields) output.push_back(simulation.field(field.name));
+    return output;
 }
 
 class Lanes : public testing::TestWithParam<LaneCase> {};
 
 TEST_P(Lanes, ChangeNoBit) {
     if (test_device().is_gpu) GTEST_SKIP() << "a GPU has no lanes";
-    const Configuration configuration = configure(GetParam().model);
-    EXPECT_EQ(final_bytes(configuration, GetParam().vector_bytes), final_bytes(configuration, 0));
+    const PosedProblem posed = pose(GetParam().model, {"time.tolerance=watched"});
+    EXPECT_EQ(final_output(posed, GetParam().vector_bytes), final_output(posed, 0));
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -76,8 +89,8 @@ TEST(LaneBudget, LeavesLongLinesAndManyWeightsToNarrowerVectors) {
         for (int s = 0; s < species; ++s)
             model +=
                 "  s" + std::to_string(s) + ": {rate: lap(lap(s" + std::to_string((s + 1) % species) + ")) + s0^2}\n";
-        const Plan plan = make_plan(configure(model).problem, {.prefers_serial = true, .vector_bytes = 64});
-        return plan.routes.at(1).lanes;
+        const Plan plan = make_plan(pose(model).problem, {.prefers_serial = true, .vector_bytes = 64});
+        return plan.ffts.at(1).lanes;
     };
     EXPECT_EQ(lanes({64, 64}, 1), 16);
     EXPECT_EQ(lanes({64, 4096}, 1), 8);
@@ -89,13 +102,13 @@ TEST(Divergence, IsFoundInTheLastPointOfALine) {
         "species: {u: {rate: lap(u)}, v: {rate: 1/(x < 68.5 or y < 3.5 or t < 2)}}\n"
         "time: {dt: 0.5, steps: 9, scheme: etdrk2}\n" +
         unit_domain({70, 5});
-    EXPECT_THAT([&] { Simulation(model).run_to_end(); },
+    EXPECT_THAT([&] { ModelRun(model).run_to_end(); },
                 testing::ThrowsMessage<Divergence>(testing::HasSubstr("species v stopped being finite at t = 2 ")));
 }
 
 TEST(Divergence, IsNotRaisedByLinesThatAreOnlyPadding) {
-    Simulation run("species: {u: {rate: -ddz(u)/u, initial: 2}}\ntime: {dt: 0.5, steps: 2, scheme: etdrk2}\n" +
-                   unit_domain({5, 7, 4}));
+    ModelRun run("species: {u: {rate: -ddz(u)/u, initial: 2}}\ntime: {dt: 0.5, steps: 2, scheme: etdrk2}\n" +
+                 unit_domain({5, 7, 4}));
     EXPECT_LT(distance(run.run_to_end().field("u"), Field(140, 2)), 1e-14);
 }
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "solver/formula/interval.hpp"
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -45,7 +45,7 @@ TEST(Singularities, AreRemovedInAnySpellingAndBothPrecisions) {
         model += fmt::format("  {}: {}\n", names.emplace_back(fmt::format("f{}", names.size())), spelling.first);
     model += fmt::format("output: {{fields: [{}]}}\n", fmt::join(names, ", ")) + unit_domain({10});
     for (const auto& [precision, tolerance] : {std::pair("single", 3e-6), {"double", 1e-13}}) {
-        Simulation run(model, {std::string("precision=") + precision});
+        ModelRun run(model, {std::string("precision=") + precision});
         run.set_state({{-40, -40.000004, -39.999996, -40 + 1e-13, -40 - 1e-9, -39.999, -40.1, -38, -85, 20}});
         const Field voltages = run.field("V");
         for (std::size_t i = 0; i < names.size(); ++i) {
@@ -58,7 +58,7 @@ TEST(Singularities, AreRemovedInAnySpellingAndBothPrecisions) {
 }
 
 TEST(Singularities, KeepTheirLimitInConstantsInTimeAndUnderTheStiffMethod) {
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 parameters: {rest: -40, opening: 0.1*(rest + 40)/(1 - exp(-(rest + 40)/10))}
 species:
   V: {rate: 0, initial: rest}
@@ -72,7 +72,7 @@ diagnostics: {values: {m: mean(m), constant: opening, clock: (t - 1)/(1 - exp(1 
 }
 
 TEST(Singularities, ATruePoleStays) {
-    Simulation run(
+    ModelRun run(
         "species: {V: {rate: 0, initial: -40}}\ntime: {dt: 1, steps: 1}\ndiagnostics: {values: {pole: maximum((V + "
         "41)/(1 - exp(-(V + 40)/10)))}}\n" +
         unit_domain({4}));
@@ -80,7 +80,7 @@ TEST(Singularities, ATruePoleStays) {
 }
 
 TEST(Signs, RoundingAndRipplesLeaveNoDomain) {
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 species:
   s: {rate: lap(s), initial: exp(-(x - 20)^2)}
   hill: {rate: s^2.5/(0.5^2.5 + s^2.5)}
@@ -99,7 +99,7 @@ diagnostics: {values: {hill: "at(hill, 20)", root: "at(root, 20)", entropy: inte
 
 TEST(Signs, RipplesDoNotCrossThePoleOfAnUptake) {
     for (const char* scheme : {"time.scheme=strang", "time.scheme=etdrk2"}) {
-        Simulation run(
+        ModelRun run(
             "species: {u: {rate: lap(u) - u/(0.001 + u), initial: x < 5}}\ndomain: {size: 20, points: 128, boundary: "
             "no-flux}\n"
             "time: {dt: 0.001, end: 0.5}\ndiagnostics: {values: {mass: integral(u)}}",
@@ -110,7 +110,7 @@ TEST(Signs, RipplesDoNotCrossThePoleOfAnUptake) {
 
 TEST(Signs, AreKnownOnlyWhereTheEquationsKeepThem) {
     const auto is_kept = [](const std::vector<std::string>& settings) {
-        return configure(
+        return pose(
                    "species: {u: {rate: lap(u), initial: 1}, v: {rate: lap(v), initial: 1}, w: {rate: sqrt(u) - "
                    "1}}\ntime: {dt: 1, steps: 1}\n"
                    "domain: {size: [1, 1], points: [8, 8], boundary: [no-flux, periodic]}",
@@ -142,13 +142,13 @@ TEST(Walls, AFactorOutsideTheDerivativesKeepsTheMass) {
         model += fmt::format("  {}: {{rate: {}, initial: 1}}\n", name, rate);
         columns += fmt::format("    {0}: integral(phi*{0})\n", name++);
     }
-    EXPECT_THAT(Simulation(model + "diagnostics:\n  values:\n" + columns).run_to_end().diagnostics(),
+    EXPECT_THAT(ModelRun(model + "diagnostics:\n  values:\n" + columns).run_to_end().diagnostics(),
                 Each(DoubleNear(1.5, 1e-12)));
 }
 
 TEST(Walls, ADriftWithItsOwnFactorStaysPlain) {
     // A uniform field has no slope, so only a flux that the wall stops could change it.
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 species:
   a: {rate: lap(a) - (1 + x)*ddx(a), initial: 1}
   b: {rate: (x*lap(b) + ddx(b))/x, initial: 1}
@@ -160,7 +160,7 @@ time: {dt: 1e-3, steps: 20}
 }
 
 TEST(Periodic, PositionFollowsByTheProductRule) {
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 species:
   u: {rate: 0, initial: cos(x)*sin(y)}
   stretched: {rate: ddx(x*stretched), initial: 1}
@@ -181,7 +181,7 @@ diagnostics:
 }
 
 TEST(Probes, StayNearTheirNeighboursAtAWall) {
-    Simulation run(
+    ModelRun run(
         "species: {V: {rate: 0}}\ndomain: {size: [8, 8], points: [8, 8], boundary: no-flux}\ntime: {dt: 1, steps: 1}\n"
         "diagnostics: {values: {corner: 'at(V, 8, 8)', wall: 'at(V, 8, 3.3)', near: 'at(V, 7.1, 0)'}}");
     for (double front = 4; front < 9; front += 0.13) {
@@ -199,7 +199,7 @@ TEST(Diff, IsThePartialDerivative) {
         "parameters: {a: 3}\nspecies: {u: {rate: 0, initial: 2}, v: {rate: 0, initial: 5}}\ntime: {dt: 1, steps: 1}\n" +
         unit_domain({4});
     const auto value = [&](const std::string& formula) {
-        return Simulation(model, {"diagnostics.values.d=mean(" + formula + ")"}).diagnostics()[0];
+        return ModelRun(model, {"diagnostics.values.d=mean(" + formula + ")"}).diagnostics()[0];
     };
     EXPECT_DOUBLE_EQ(value("diff(a^2*u^3*v + lap(v), u) + 1000*diff(diff(a^2*u*v, a), v)"), 9 * 12 * 5 + 12000);
     EXPECT_THAT([&] { value("diff(u, x)"); }, ThrowsMessage<InputError>(HasSubstr("ddx(f)")));
@@ -218,7 +218,7 @@ TEST(Hints, TranslateOtherTools) {
                                       {"Abs(u)", "'abs'"}}) {
         const std::string model =
             fmt::format("species: {{u: {{rate: '{}'}}}}\ntime: {{dt: 1, steps: 1}}\n", typed) + unit_domain({4, 4});
-        EXPECT_THAT([&] { configure(model); }, ThrowsMessage<InputError>(HasSubstr(hint)));
+        EXPECT_THAT([&] { pose(model); }, ThrowsMessage<InputError>(HasSubstr(hint)));
     }
 }
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -14,7 +14,7 @@ using testing::DoubleNear;
 using testing::Pointwise;
 
 TEST(Diagnostics, MatchClosedForms) {
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 definitions: {excess: u - mean(u)}
 species:
   u: {rate: 0, initial: 2 + sin(x)*cos(2*y) + 0.25*cos(4*x)}
@@ -44,7 +44,7 @@ diagnostics:
 }
 
 TEST(Diagnostics, SumAccuratelyInSinglePrecision) {
-    Simulation run(
+    ModelRun run(
         "species: {u: {rate: 0, initial: 1000 + rand()}, w: {rate: 0, initial: randn()}}\n"
         "time: {dt: 1, steps: 0}\nprecision: single\ndiagnostics: {values: {a: integral(u), b: integral(w)}}\n" +
         unit_domain({130, 110, 90}));
@@ -57,7 +57,7 @@ TEST(Diagnostics, SumAccuratelyInSinglePrecision) {
 }
 
 TEST(RaceCheck, ReductionsPassANanOn) {
-    Simulation run(
+    ModelRun run(
         "species: {u: {rate: 0, initial: x}}\ntime: {dt: 1, steps: 0}\n"
         "diagnostics: {values: {a: maximum(sqrt(u - 1)), b: minimum(sqrt(1999 - u)), c: mean(1/u), d: maximum(u)}}\n" +
         unit_domain({2001}));
@@ -65,9 +65,9 @@ TEST(RaceCheck, ReductionsPassANanOn) {
 }
 
 TEST(Slabs, CarryEveryPointBothWays) {
-    Simulation run(
+    ModelRun run(
         "species: {u: {rate: 0, initial: x + 10*y + 100*z}}\ntime: {dt: 1, steps: 0}\n" + unit_domain({7, 5, 3}), {},
-        {.slab_bytes = 130});
+        {.staging_bytes = 130});
     EXPECT_EQ(run.field("u"), run.sample([](double x, double y, double z) { return x + 10 * y + 100 * z; }));
     std::mt19937 random(1);
     const Field written = random_field(105, random);

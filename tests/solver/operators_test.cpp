@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "solver/schemes/phi.hpp"
+#include "solver/coefficients/phi.hpp"
 #include "tests/support/fourier.hpp"
 
 namespace dapple::test {
@@ -17,7 +17,7 @@ using testing::Pointwise;
 /// The greatest error at the end, of a model with the definition `error`.
 double final_error(const std::string& yaml, std::vector<std::string> settings = {}, const PlanOptions& options = {}) {
     settings.emplace_back("diagnostics.values.error=maximum(abs(error))");
-    return Simulation(yaml, settings, options).run_to_end().diagnostics().back();
+    return ModelRun(yaml, settings, options).run_to_end().diagnostics().back();
 }
 
 struct Linear {
@@ -33,11 +33,11 @@ class LinearPart : public testing::TestWithParam<Linear> {};
 
 TEST_P(LinearPart, IsExactForEveryMode) {
     const auto& [rate, scheme, points, symbol] = GetParam();
-    Simulation run(
+    ModelRun run(
         fmt::format("species: {{u: {{rate: '{}', initial: rand()}}}}\ntime: {{dt: 0.5, steps: 3, scheme: {}}}\n", rate,
                     scheme) +
         unit_domain(points));
-    const Field exact = filter(run.problem.grid, run.field("u"), [&, symbol = symbol](const Wavevector& k) {
+    const Field exact = filter(run.problem().grid, run.field("u"), [&, symbol = symbol](const Wavevector& k) {
         return std::exp(1.5 * symbol(k[0], k[1]));
     });
     EXPECT_LT(distance(run.run_to_end().field("u"), exact), 1e-13);
@@ -157,11 +157,11 @@ TEST(Integrals, ActInARate) {
 
 TEST(Walls, StrangDampsEveryCosine) {
     for (const bool fuses : {true, false}) {
-        Simulation run(
+        ModelRun run(
             "species: {u: {rate: 0.3*lap(u)}}\ndomain: {size: [5, 7], points: [10, 7], boundary: no-flux}\ntime: {dt: "
             "0.25, steps: 3}",
             {}, {.fuse = fuses});
-        each_point({{}, run.problem.grid.points}, [&](const Index3& mode) {
+        each_point({{}, run.problem().grid.points}, [&](const Index3& mode) {
             const double kx = M_PI * static_cast<double>(mode[0]) / 5, ky = M_PI * static_cast<double>(mode[1]) / 7;
             const auto wave = [&](double size) {
                 return run.sample(
@@ -174,7 +174,7 @@ TEST(Walls, StrangDampsEveryCosine) {
 }
 
 TEST(RaceCheck, WallsConserveMassWithAdvectionAndObliqueFibres) {
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 definitions: {fibre: ddx(u) + ddy(u)}
 species:
   u: {rate: ddx(ddx(u) + 0.8*fibre - 2*u) + ddy(ddy(u) + 0.8*fibre + sin(t)*u), initial: rand()}
@@ -238,7 +238,7 @@ TEST(FixedWalls, FeedAnEmptyDomain) {
         {"-ddx((1 + x)*u)", "[1, 0]", 0.3},
         {"0.1*lap(u^2)", "[1, no-flux]", 1.2551 * std::sqrt(0.03)}};
     for (const auto& [rate, walls, mass] : cases) {
-        Simulation run(fmt::format(
+        ModelRun run(fmt::format(
             "species: {{u: {{rate: {}, fixed: {{x: {}}}}}}}\ndomain: {{size: 1, points: 64, boundary: no-flux}}\n"
             "time: {{dt: 1e-4, end: 0.3}}\ndiagnostics: {{values: {{mass: integral(u)}}}}",
             rate, walls));
@@ -247,7 +247,7 @@ TEST(FixedWalls, FeedAnEmptyDomain) {
 }
 
 TEST(PlainDerivatives, AssumeNothingOfWhatIsNotSymmetric) {
-    Simulation run(R"yaml(
+    ModelRun run(R"yaml(
 species: {u: {rate: 0, initial: cos(x)}, step: {rate: 0, initial: x < 0.25}}
 domain: {size: pi, points: 40, boundary: no-flux}
 time: {dt: 1, steps: 0}

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -17,7 +17,7 @@ double measured_order(const std::string& yaml, double dt, std::vector<std::strin
     Field reference;
     for (int halvings = 0; halvings < (exact ? 2 : 3); ++halvings) {
         settings.push_back(fmt::format("time.dt={}", std::ldexp(dt, -halvings)));
-        Simulation run(yaml, settings);
+        ModelRun run(yaml, settings);
         results.push_back(run.run_to_end().field("u"));
         if (exact) reference = run.sample(exact);
     }
@@ -81,12 +81,12 @@ TEST(OrderOfReactions, IsThatOfTheMethod) {
 }
 
 TEST(Published, BarkleySpiralPeriod) {
-    Simulation run(shipped_model("barkley-spiral"));
+    ModelRun run(shipped_model("barkley-spiral"));
     std::vector<double> crossings;
-    for (double before = 1; run.engine.step() < run.configuration.end; run.engine.advance(1)) {
+    for (double before = 1; run.step() < run.end; run.take_steps(1)) {
         const double now = run.diagnostics()[0];
         if (before < 0.5 && now >= 0.5)
-            crossings.push_back(run.problem.clock.time(run.engine.step(), (0.5 - now) / (now - before)));
+            crossings.push_back(run.problem().clock.time(Moment{run.step(), (0.5 - now) / (now - before)}));
         before = now;
     }
     const double period = crossings.back() - crossings[crossings.size() - 2];
@@ -95,19 +95,19 @@ TEST(Published, BarkleySpiralPeriod) {
 }
 
 TEST(Published, PfhubSpinodalEnergies) {
-    Simulation run(shipped_model("cahn-hilliard"));
+    ModelRun run(shipped_model("cahn-hilliard"));
     const double mass = run.diagnostics()[1];
     for (const double energy : {319.046, 317.023, 304.078}) {
         fmt::print("energy {:.3f}\n", run.diagnostics()[0]);
         EXPECT_NEAR(run.diagnostics()[0] / energy, 1, 5e-4);
         EXPECT_NEAR(run.diagnostics()[1] / mass, 1, 1e-15);
-        run.engine.advance(20);
+        run.take_steps(20);
     }
 }
 
 TEST(Published, NagumoFront) {
     for (const auto& [scheme, bound] : {std::pair("etdrk4", 1.2e-9), {"strang", 1e-4}}) {
-        Simulation run(shipped_model("nagumo-front"), {fmt::format("time.scheme={}", scheme)});
+        ModelRun run(shipped_model("nagumo-front"), {fmt::format("time.scheme={}", scheme)});
         const Field exact = run.sample(
             [](double x, double, double) { return 1 / (1 + std::exp((x - 40 - 10 * std::sqrt(2)) / std::sqrt(2))); });
         const double error = distance(run.run_to_end().field("u"), exact);
@@ -118,7 +118,7 @@ TEST(Published, NagumoFront) {
 
 TEST(Published, SchnakenbergThreshold) {
     const auto growth = [](double lambda) {
-        Simulation run(R"yaml(
+        ModelRun run(R"yaml(
 parameters: {k: sqrt(sqrt(2) - 1), λ: 1}
 species:
   u: {rate: lap(u) - u + u^2*v, initial: λ + 1e-6*cos(k*x)}
@@ -126,8 +126,8 @@ species:
 domain: {size: 2*pi/k, points: 16}
 time: {dt: 0.005, end: 20, scheme: etdrk4}
 diagnostics: {values: {amplitude: maximum(u) - minimum(u)}})yaml",
-                       {fmt::format("parameters.λ={}", lambda)});
-        run.engine.advance(2000);
+                     {fmt::format("parameters.λ={}", lambda)});
+        run.take_steps(2000);
         const double before = run.diagnostics()[0];
         return std::log(run.run_to_end().diagnostics()[0] / before);
     };

@@ -7,13 +7,13 @@
 
 #include "solver/codegen/programs.hpp"
 #include "solver/schemes/schemes.hpp"
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
 
 Problem two_species(const std::vector<std::size_t>& points, const std::vector<std::string>& settings = {}) {
-    return configure(
+    return pose(
                "parameters: {secret: 0.1}\n"
                "species: {prey: {rate: lap(prey) - secret*prey*hunter}, hunter: {rate: secret*lap(hunter)}}\n"
                "time: {dt: 1, steps: 1}\n" +
@@ -49,7 +49,7 @@ TEST(Plan, TransformsOnlyWhatItMust) {
     const auto transforms = [](const std::string& rate) {
         const Plan plan = make_plan(
             two_species({64}, {"time.scheme=etdrk2", "species.hunter.rate=-hunter", "species.prey.rate=" + rate}), {});
-        return std::get<FlowPass>(plan.passes[0]).transform_count();
+        return std::get<GraphPass>(plan.passes[0]).transform_count();
     };
     EXPECT_EQ(transforms("lap(prey) + prey^2"), 5U);
     EXPECT_EQ(transforms("lap(prey) + prey*ddx(prey) + sin(ddx(prey))"), 7U);
@@ -114,7 +114,7 @@ TEST(Kernels, HoldNoNameOrValueOfTheUser) {
         const Problem problem = two_species({16, 16}, settings);
         const Plan plan = make_plan(problem, {});
         return pass_source(problem, plan, std::get<LinePass>(plan.passes[0])) +
-               pass_source(problem, plan, std::get<FlowPass>(plan.passes[plan.initial.passes[0]]));
+               pass_source(problem, plan, std::get<GraphPass>(plan.passes[plan.initial.passes[0]]));
     };
     EXPECT_EQ(source({}), source({"parameters.secret=3", "time.dt=0.5", "seed=5", "domain.size=[1, 2]"}));
     EXPECT_THAT(source({}), testing::Not(testing::ContainsRegex("secret|prey|hunter")));

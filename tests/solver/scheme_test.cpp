@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 namespace {
@@ -14,12 +14,12 @@ using testing::HasSubstr;
 
 TEST(Reaction, SubstepsAreShorterSteps) {
     const std::string yaml = "species: {u: {rate: cos(t)*u^2, initial: 0.5}}\ntime: {end: 3}\n" + unit_domain({2});
-    Simulation divided(yaml, {"time.dt=0.3", "time.substeps=3"}), fine(yaml, {"time.dt=0.1"});
+    ModelRun divided(yaml, {"time.dt=0.3", "time.substeps=3"}), fine(yaml, {"time.dt=0.1"});
     EXPECT_LT(distance(divided.run_to_end().field("u"), fine.run_to_end().field("u")), 1e-14);
 }
 
 TEST(Reaction, TakesNamesAndDivisionAsMathematics) {
-    Simulation run(R"(
+    ModelRun run(R"(
 parameters: {lambda: 2, α: lambda/2, min: 3, half: 0.5, kernel: 4, e: 3}
 species:
   E: {rate: -E/5, initial: 1}
@@ -34,11 +34,11 @@ time: {dt: 0.001, end: 10}
 }
 
 TEST(Clock, DoesNotDriftAndReachesFormulasInDouble) {
-    Simulation run(
+    ModelRun run(
         "species: {u: {rate: cos(200*pi*t)}}\ntime: {dt: 0.001, steps: 1e7}\nprecision: single\n" + unit_domain({2}),
         {"time.reaction=rk4"});
-    EXPECT_EQ(run.problem.clock.time(run.configuration.end), 10000);
-    run.set_state({{0, 0}}, run.configuration.end - 2);
+    EXPECT_EQ(run.problem().clock.time(run.end), 10000);
+    run.set_state({{0, 0}}, run.end - 2);
     EXPECT_NEAR(run.run_to_end().field("u")[0], std::sin(0.4 * M_PI) / (200 * M_PI), 1e-8);
 }
 
@@ -62,7 +62,7 @@ precision: )yaml" +
 class Stopping : public testing::TestWithParam<Layout> {};
 
 TEST_P(Stopping, ChangesNoBit) {
-    Simulation run(forced_pair(GetParam()));
+    ModelRun run(forced_pair(GetParam()));
     expect_stopping_changes_no_bit(run);
 }
 
@@ -72,7 +72,7 @@ INSTANTIATE_TEST_SUITE_P(Layouts, Stopping,
 
 TEST(Divergence, NamesTheSpeciesAndTheFirstBadStep) {
     for (const auto& points : {std::vector<std::size_t>{8}, {8, 3}, {11, 4}}) {
-        Simulation run(
+        ModelRun run(
             "species: {calm: {rate: lap(calm)}, wild: {rate: 'if(t > 2.2 and x == 5, log(calm), 0)'}}\n"
             "time: {dt: 0.5, end: 100}\n" +
             unit_domain(points));
@@ -85,15 +85,15 @@ TEST(Divergence, NamesTheSpeciesAndTheFirstBadStep) {
 TEST(Divergence, IsFoundByExponentialSchemesAndEvents) {
     const std::string yaml =
         "species: {u: {rate: lap(u) + sqrt(2.2 - t)}}\ntime: {dt: 0.5, end: 100, scheme: etdrk2}\n" + unit_domain({8});
-    EXPECT_THAT([&] { Simulation(yaml).run_to_end(); },
+    EXPECT_THAT([&] { ModelRun(yaml).run_to_end(); },
                 testing::ThrowsMessage<Divergence>(HasSubstr("t = 2.5 (step 5)")));
-    EXPECT_THAT([&] { Simulation(yaml, {"events=[{at: 1, set: {u: 1/x}}]"}).run_to_end(); },
+    EXPECT_THAT([&] { ModelRun(yaml, {"events=[{at: 1, set: {u: 1/x}}]"}).run_to_end(); },
                 testing::ThrowsMessage<Divergence>(HasSubstr("t = 1 (step 2)")));
 }
 
 TEST(Divergence, IsNotRaisedByPadding) {
-    Simulation run("species: {u: {rate: lap(u) - u*log(u), initial: 1}}\ntime: {dt: 0.1, steps: 5}\n" +
-                   unit_domain({7, 5}));
+    ModelRun run("species: {u: {rate: lap(u) - u*log(u), initial: 1}}\ntime: {dt: 0.1, steps: 5}\n" +
+                 unit_domain({7, 5}));
     EXPECT_LT(distance(run.run_to_end().field("u"), Field(35, 1)), 1e-14);
 }
 

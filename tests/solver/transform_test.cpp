@@ -1,4 +1,4 @@
-// The fused and the library route against closed forms, FFTW and each other.
+// The fused and the library FFT plan against closed forms, FFTW and each other.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
@@ -21,9 +21,9 @@ class EveryMode : public testing::TestWithParam<Points> {};
 TEST_P(EveryMode, DecaysExactly) {
     Points size{5, 7, 6};
     size.resize(GetParam().size());
-    Simulation run("species: {u: {rate: 0.3*lap(u)}}\ntime: {dt: 0.25, steps: 3}\n" + unit_domain(GetParam()),
-                   {fmt::format("domain.size=[{}]", fmt::join(size, ","))});
-    const Grid& grid = run.problem.grid;
+    ModelRun run("species: {u: {rate: 0.3*lap(u)}}\ntime: {dt: 0.25, steps: 3}\n" + unit_domain(GetParam()),
+                 {fmt::format("domain.size=[{}]", fmt::join(size, ","))});
+    const Grid& grid = run.problem().grid;
     for (const Box& mode : tile(grid.points, 1)) {
         Wavevector k{};
         for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -48,7 +48,7 @@ INSTANTIATE_TEST_SUITE_P(AwkwardGrids, EveryMode,
 
 TEST(Nyquist, DecaysOnEvenAndOddGrids) {
     for (const char* points : {"8", "9"}) {
-        Simulation run(
+        ModelRun run(
             "species: {u: {rate: lap(u), initial: cos(4*x)}}\ndomain: {size: 2*pi}\ntime: {dt: 0.01, end: 0.1}",
             {std::string("domain.points=") + points});
         const Field exact = run.sample([](double x, double, double) { return std::exp(-1.6) * std::cos(4 * x); });
@@ -99,16 +99,16 @@ std::vector<Field> ring_by_fftw(const Grid& grid, std::vector<Field> fields) {
 
 /// Returns the final state.
 std::vector<Field> expect_agreement_with_fftw(const Case& c, const PlanOptions& options) {
-    Simulation run(ring_model(c), {}, options);
-    EXPECT_EQ(!run.plan.uses_library(), c.is_fused && options.fuse);
+    ModelRun run(ring_model(c), {}, options);
+    EXPECT_EQ(!run.plan().uses_library(), c.is_fused && options.fuse);
     std::mt19937 random(7);
     std::vector<Field> start(c.species);
-    for (Field& field : start) field = random_field(volume(run.problem.grid.points), random);
+    for (Field& field : start) field = random_field(volume(run.problem().grid.points), random);
     run.set_state(start);
     std::vector<Field> ours = run.run_to_end().state();
-    const std::vector<Field> theirs = ring_by_fftw(run.problem.grid, start);
+    const std::vector<Field> theirs = ring_by_fftw(run.problem().grid, start);
     for (std::size_t s = 0; s < c.species; ++s) {
-        EXPECT_LT(distance(ours[s], theirs[s]), run.problem.precision == Precision::float32 ? 2e-6 : 1e-14) << s;
+        EXPECT_LT(distance(ours[s], theirs[s]), run.problem().precision == Precision::float32 ? 2e-6 : 1e-14) << s;
     }
     return ours;
 }
@@ -117,7 +117,7 @@ class Routes : public testing::TestWithParam<Case> {};
 
 TEST_P(Routes, AgreeWithFftwAndEachOther) {
     const std::vector<Field> fused = expect_agreement_with_fftw(GetParam(), {});
-    const std::vector<Field> library = expect_agreement_with_fftw(GetParam(), {.fuse = false, .slab_bytes = 20'000});
+    const std::vector<Field> library = expect_agreement_with_fftw(GetParam(), {.fuse = false, .staging_bytes = 20'000});
     EXPECT_LT(distance(fused[0], library[0]), GetParam().precision[0] == 's' ? 2e-6 : 1e-14);
 }
 
@@ -140,10 +140,10 @@ INSTANTIATE_TEST_SUITE_P(RandomSizes, Routes, testing::ValuesIn(random_cases()))
 class PaddedWalls : public testing::TestWithParam<Points> {};
 
 TEST_P(PaddedWalls, DecayEachCosineExactly) {
-    Simulation run("species: {u: {rate: 0.3*lap(u)}}\ntime: {dt: 0.25, steps: 3}\n" + unit_domain(GetParam()),
-                   {"domain.boundary=no-flux"});
-    ASSERT_TRUE(run.plan.pads_lines());
-    const Grid& grid = run.problem.grid;
+    ModelRun run("species: {u: {rate: 0.3*lap(u)}}\ntime: {dt: 0.25, steps: 3}\n" + unit_domain(GetParam()),
+                 {"domain.boundary=no-flux"});
+    ASSERT_TRUE(run.plan().pads_lines());
+    const Grid& grid = run.problem().grid;
     for (const Box& mode : tile(grid.points, 1)) {
         const double kx = pi * static_cast<double>(mode.first[0]) / grid.size[0];
         const double ky = grid.dimensions == 1 ? 0 : pi * static_cast<double>(mode.first[1]) / grid.size[1];
@@ -187,16 +187,16 @@ INSTANTIATE_TEST_SUITE_P(Fused, RaceCheck,
                                          Case{{1024, 3}, "single", 2, true}));
 
 TEST(Pairing, KeepsASmallSpeciesApartFromALargeOne) {
-    Simulation run(
+    ModelRun run(
         "species: {big: {rate: lap(big), initial: 1e6*rand()}, small: {rate: lap(small), initial: rand()}}\n"
         "time: {dt: 0.1, steps: 4}\nprecision: single\n" +
         unit_domain({16, 16}));
-    const Field exact = diffuse(run.problem.grid, run.field("small"), 0.4);
+    const Field exact = diffuse(run.problem().grid, run.field("small"), 0.4);
     EXPECT_LT(distance(run.run_to_end().field("small"), exact), 1e-6);
 }
 
 TEST(SinglePrecision, HoldsTheMeanOverManyRoundTrips) {
-    Simulation run(
+    ModelRun run(
         "species: {u: {rate: 0.1*lap(u), initial: 1 + rand()}}\ntime: {dt: 1, steps: 2e5}\n"
         "precision: single\ndiagnostics: {values: {mean: mean(u)}}\n" +
         unit_domain({100}));
@@ -209,7 +209,7 @@ TEST(SinglePrecision, HoldsTheMeanOverManyRoundTrips) {
 // The source keeps the field from stalling. Its rounding walks about 2e-6, and a bias of 1e-10 a step would give 2e-5.
 TEST(SinglePrecision, HoldsTheMeanOnPaddedLines) {
     for (const char* boundary : {"domain.boundary=periodic", "domain.boundary=no-flux"}) {
-        Simulation run(
+        ModelRun run(
             "species: {u: {rate: 0.1*lap(u) + 0.1*sin(t)*cos(6*pi*x/101), initial: 1 + rand()}}\n"
             "time: {dt: 1, steps: 2e5}\nprecision: single\ndiagnostics: {values: {mean: mean(u)}}\n" +
                 unit_domain({101}),
@@ -223,9 +223,9 @@ TEST(SinglePrecision, HoldsTheMeanOnPaddedLines) {
 
 TEST(SinglePrecision, KeepsAUniformStateOnPaddedLines) {
     for (const char* boundary : {"domain.boundary=periodic", "domain.boundary=no-flux"}) {
-        Simulation run("species: {u: {rate: lap(u), initial: 0.7}}\ntime: {dt: 1, steps: 50}\nprecision: single\n" +
-                           unit_domain({101}),
-                       {boundary});
+        ModelRun run("species: {u: {rate: lap(u), initial: 0.7}}\ntime: {dt: 1, steps: 50}\nprecision: single\n" +
+                         unit_domain({101}),
+                     {boundary});
         EXPECT_EQ(run.run_to_end().field("u"), Field(101, 0.7F));
     }
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <complex>
 
-#include "tests/support/simulation.hpp"
+#include "tests/support/model_run.hpp"
 
 namespace dapple::test {
 

@@ -30,7 +30,7 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
         run = Run(options.dapple, scratch / text, gray_scott(case.points, case.precision))
 
         def from_one_slab(count: int, run: Run = run) -> float:
-            command = [options.dapple.with_name("time_slab"), run.write(), str(count), str(options.seconds)]
+            command = [options.dapple.with_name("time_subdomain"), run.write(), str(count), str(options.seconds)]
             return float(subprocess.check_output(command))
 
         alone = from_one_slab(1)

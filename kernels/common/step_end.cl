@@ -1,0 +1,40 @@
+// What every kind of pass does where a step ends. Needs WATCHES_CHANGES.
+//
+// `faults` has two entries for each species, which only fall: the first half step that left it not finite, and a key
+// for its greatest change at a point and the half step of that. StepNotes reads them; see solver/plan/window.hpp.
+
+INLINE real larger_change(real largest, real before, real after) {
+    const real change = fabs(after - before);
+    return WATCHES_CHANGES && change > largest ? change : largest;
+}
+
+// The key holds the exponent of the change and three more bits, so that few work-items find a new record.
+INLINE void note_step_end(__global int* faults, int species, int half_step, bool is_finite, real change) {
+    if (!is_finite) atomic_min(faults + species, half_step);
+#if WATCHES_CHANGES
+#if DOUBLE_PRECISION
+    const int level = as_long(change) >> 49;
+#else
+    const int level = as_int(change) >> 20;
+#endif
+    const int key = (16383 - level) << 14 | half_step;
+    if (key < faults[SPECIES + species]) atomic_min(faults + SPECIES + species, key);
+#endif
+}
+
+// The half step that closes the step of a launch, which may be numbered by its opening half; 0 in an event.
+INLINE int closing_half(int half_step) { return half_step + half_step % 2; }
+
+// Goes through the half steps and diffusions that `span` asks for. The kernel defines REACT(half_step, context),
+// END_STEP(half_step) and DIFFUSE(half_step), whose argument is the half step that comes next.
+#define TAKE_HALF_STEPS                                                                             \
+    KEEP_LOOP for (int diffusions = 0, half_step = span.w;; ++diffusions) {                         \
+        const int end = half_step + (diffusions == 0 ? span.x : diffusions == span.y ? span.z : 2); \
+        KEEP_LOOP for (; half_step < end; ++half_step) {                                            \
+            const KernelContext context = CONTEXT_AT(half_step);                                    \
+            REACT(half_step, context);                                                              \
+            if (closes_a_step(half_step)) END_STEP(half_step);                                      \
+        }                                                                                           \
+        if (diffusions == span.y) break;                                                            \
+        DIFFUSE(half_step);                                                                         \
+    }

@@ -1,0 +1,78 @@
+// How a work-group shares its lines. Needs SERIAL, THREADS, GROUP_PAIRS, BATCHED_FIELDS, PAD_PERIOD, LINE_CELLS and
+// EXCHANGE_PARTS.
+//
+// THREADS work-items transform one pair of lines, of BATCHED_FIELDS fields at once, and exchange values through cells
+// of local memory. Where whole complex numbers would not fit, real and imaginary parts take turns. In the SERIAL shape
+// one work-item holds the whole pair, and there is no exchange and no barrier.
+
+#if SERIAL
+#define OVER_HELD KEEP_LOOP
+#else
+#define OVER_HELD UNROLL
+#endif
+
+#if EXCHANGE_PARTS == 1
+typedef real2 Cell;
+#else
+typedef real Cell;
+#endif
+
+// Neighbouring work-items take neighbouring addresses: points of one line along x, else the same point of many lines.
+#define CELL_STRIDE (AXIS == 0 ? 1 : GROUP_PAIRS)
+#define FIELD_CELLS (GROUP_PAIRS * LINE_CELLS)
+
+#define LINE_GROUP __attribute__((reqd_work_group_size(THREADS * GROUP_PAIRS, 1, 1)))
+
+// `restrict` lets a compiler hold the tables in registers, which pays only if all groups run at once anyway.
+// Doubles leave no room for them.
+#if SERIAL || (!DOUBLE_PRECISION && PAIR_COUNT * THREADS <= 32768)
+#define LINE_ARGUMENTS PASS_ARGUMENTS(restrict)
+#else
+#define LINE_ARGUMENTS PASS_ARGUMENTS()
+#endif
+
+typedef struct {
+    uint thread;
+    uint pair;
+    __local Cell* cells;
+    __global const real2* twiddles;
+} WorkItem;
+
+INLINE WorkItem make_item(uint group, __local Cell* cells, __global const real2* twiddles) {
+    const uint local_id = get_local_id(0) % (THREADS * GROUP_PAIRS);  // tells the compiler its range
+    const uint slot = AXIS == 0 ? local_id / THREADS : local_id % GROUP_PAIRS;
+    group += (uint)get_global_offset(0) / (THREADS * GROUP_PAIRS);
+    const WorkItem item = {AXIS == 0 ? local_id % THREADS : local_id / GROUP_PAIRS % THREADS,
+                           group * GROUP_PAIRS + slot, cells + slot * (AXIS == 0 ? LINE_CELLS : 1), twiddles};
+    return item;
+}
+
+// A gap after every PAD_PERIOD cells keeps the last stage off a single bank.
+INLINE uint cell_of(uint position) { return (position + position / PAD_PERIOD) * CELL_STRIDE; }
+
+INLINE Cell part_of(real2 z, int part) {
+#if EXCHANGE_PARTS == 1
+    return z;
+#else
+    return part == 0 ? z.x : z.y;
+#endif
+}
+
+INLINE real2 with_part(real2 z, int part, Cell cell) {
+#if EXCHANGE_PARTS == 1
+    return cell;
+#else
+    return part == 0 ? (real2)(cell, z.y) : (real2)(z.x, cell);
+#endif
+}
+
+// The transform is in place: a work-item writes only the cells that it last read, so one barrier is enough. That
+// barrier, and taking the last part, are left to the next stage.
+#if SERIAL
+#define START_EXCHANGE(put, take)
+#elif EXCHANGE_PARTS == 1
+#define START_EXCHANGE(put, take) put(z, item, 0)
+#else
+#define START_EXCHANGE(put, take) \
+    put(z, item, 0), barrier(CLK_LOCAL_MEM_FENCE), take(z, item, 0), barrier(CLK_LOCAL_MEM_FENCE), put(z, item, 1)
+#endif

@@ -1,0 +1,133 @@
+// Loads pairs of lines, diffuses along them and reacts in turn, and stores them in place. Stopping at a step and
+// running through it take the same code. Needs REACTS, ROTATES, OVER_SPECIES, OVER_POINTS, and what propagator.cl does.
+
+// The propagators of a padded line do not single out its mean, which must neither spread its rounding nor take any.
+INLINE void remove_mean(real2* z, WorkItem item) {
+    real2 sum = 0;
+    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
+        if (holds_point(item, e)) sum += z[e];
+    }
+    sum = line_sum(sum, item);
+    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
+        z[e] = holds_point(item, e) ? add_scaled(z[e], REAL(-1.0) / LINE_POINTS, sum) : (real2)0;
+    }
+}
+
+// `propagators` lie as [place][thread]. The result is swapped, for the inverse.
+INLINE void propagate_modes(real2* z, WorkItem item, __global const Propagator* propagators) {
+#if PROPAGATOR_WIDTH == 4
+    mix_mirrored(z, item, true, true, 0, propagators, true, 0);
+    OVER_HELD for (int e = 0; e < HELD_MODES; ++e) z[e] = z[e].yx;
+#else
+    OVER_HELD for (int e = 0; e < HELD_MODES; ++e) z[e] = propagate(z[e], (propagators + item.thread)[e * THREADS]).yx;
+#endif
+}
+
+// Takes BATCHED_FIELDS species. Adds the transformed change, not the transformed field, so that rounding scales with
+// the change.
+INLINE void diffuse(real2 (*u)[HELD_POINTS], bool paired, WorkItem item, __global const Propagator* propagators) {
+    real2 lines[BATCHED_FIELDS * HELD_MOST];
+    UNROLL for (int s = 0; s < BATCHED_FIELDS; ++s) {
+        real2* z = lines + s * HELD_MOST;
+        OVER_HELD for (int e = HELD_POINTS; e < HELD_MOST; ++e) z[e] = 0;
+        OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) z[e] = (real2)(u[s][e].x, paired ? u[s][e].y : 0);
+        if (LINE_POINTS < LENGTH) remove_mean(z, item);
+    }
+    forward_0(lines, item);
+    UNROLL for (int s = 0; s < BATCHED_FIELDS; ++s)
+        propagate_modes(lines + s * HELD_MOST, item, propagators + s * HELD_MODES * THREADS);
+    inverse_0(lines, item);
+    UNROLL for (int s = 0; s < BATCHED_FIELDS; ++s) {
+        real2* z = lines + s * HELD_MOST;
+        if (LINE_POINTS < LENGTH) remove_mean(z, item);
+        OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) u[s][e] += z[e].yx;
+    }
+}
+
+INLINE void diffuse_in_rotation(real2 (*u)[HELD_POINTS], bool paired, WorkItem item,
+                                __global const Propagator* propagators) {
+    KEEP_LOOP for (int s = 0, d = 0; s < SPECIES; ++s) {
+        if (DIFFUSING_COUNT == SPECIES || (d < DIFFUSING_COUNT && diffusing_species[d] == s))
+            diffuse(u, paired, item, propagators + d++ * HELD_MODES * THREADS);
+        UNROLL for (int e = 0; e < HELD_POINTS; ++e) {
+            const real2 first = u[0][e];
+            UNROLL for (int next = 1; next < SPECIES; ++next) u[next - 1][e] = u[next][e];
+            u[SPECIES - 1][e] = first;
+        }
+    }
+}
+
+INLINE void diffuse_all(real2 (*u)[HELD_POINTS], bool paired, WorkItem item, __global const Propagator* propagators) {
+#if ROTATES
+    diffuse_in_rotation(u, paired, item, propagators);
+#else
+    OVER_SPECIES for (int d = 0; d < DIFFUSING_COUNT; d += BATCHED_FIELDS)
+        diffuse(u + diffusing_species[d], paired, item, propagators + d * HELD_MODES * THREADS);
+#endif
+}
+
+#if REACTS
+// Only the first line of a pair counts for the changes, which halves their cost.
+INLINE void react_held(real2 (*u)[HELD_POINTS], real* changes, WorkItem item, Point first, int half_step,
+                       KernelContext context) {
+    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) changes[s] = 0;
+    OVER_POINTS for (int e = 0; e < HELD_POINTS; ++e) {
+        if (!owns(item, e)) continue;
+        real own[SPECIES], partner[SPECIES];
+        UNROLL for (int s = 0; s < SPECIES; ++s) own[s] = u[s][e].x, partner[s] = u[s][e].y;
+        const Point point = along_line(first, held_distance(e));
+        react(own, point, half_step, context);
+        UNROLL for (int s = 0; s < SPECIES; ++s) changes[s] = larger_change(changes[s], u[s][e].x, own[s]);
+        if (DIMENSIONS > 1) react(partner, partner_of(point), half_step, context);
+        UNROLL for (int s = 0; s < SPECIES; ++s) u[s][e] = (real2)(own[s], partner[s]);
+    }
+}
+
+INLINE bool is_finite(const real2* u, bool paired, WorkItem item) {
+    real2 zero = 0;  // stays zero unless it meets an infinity or a NaN
+    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
+        if (owns(item, e)) zero = add_scaled(zero, 0, u[e]);
+    }
+    return zero.x == 0 && (!paired || zero.y == 0);
+}
+#endif
+
+// With at most 128 registers for each of 256 work-items, a second group computes while the first waits for memory.
+#if defined LIMITS_REGISTERS && !DOUBLE_PRECISION && PROPAGATOR_WIDTH < 4 && THREADS * GROUP_PAIRS == 256 && \
+    SPECIES * HELD_POINTS + BATCHED_FIELDS * HELD_MOST <= 48
+#undef LINE_GROUP
+#define LINE_GROUP
+#endif
+
+__kernel LINE_GROUP void line_pass(LINE_ARGUMENTS) {
+    PASS_OPENING;
+    __local Cell cells[BATCHED_FIELDS * FIELD_CELLS];
+    const WorkItem item = make_item(get_group_id(0), cells, twiddles);
+    const Point first = along_line(pair_origin(item.pair), item.thread);
+    const bool paired = has_partner(first);
+
+    real2 u[SPECIES][HELD_POINTS];
+    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
+        real values[2 * SPECIES] = {0};
+        if (owns(item, e)) load_pair(values, state + held_place(first, e) * SPECIES);
+        UNROLL for (int s = 0; s < SPECIES; ++s) u[s][e] = (real2)(values[s], values[SPECIES + s]);
+    }
+
+#define DIFFUSE(half_step) diffuse_all(u, paired, item, propagators)
+#if REACTS
+    real changes[SPECIES];
+#define REACT(half_step, context) react_held(u, changes, item, first, half_step, context)
+#define END_STEP(half_step)                        \
+    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) \
+        note_step_end(faults, s, half_step, is_finite(u[s], paired, item), changes[s])
+    TAKE_HALF_STEPS
+#else
+    DIFFUSE(span.w);
+#endif
+
+    OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
+        real values[2 * SPECIES];
+        UNROLL for (int s = 0; s < SPECIES; ++s) values[s] = u[s][e].x, values[SPECIES + s] = u[s][e].y;
+        if (owns(item, e)) store_pair(values, state + held_place(first, e) * SPECIES);
+    }
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "solver/plan/fft/padded_propagator.hpp"
+#include "solver/plan/plan.hpp"
+
+namespace dapple {
+
+/// All that depends on the step and on the parameters' values, as the host computes it. It is apart from the Plan, so
+/// that either can change with no new plan, kernel or buffer.
+class Coefficients {
+public:
+    /// Both must outlive it.
+    Coefficients(const Problem& problem, const Plan& plan);
+    Coefficients(const Coefficients&) = delete;
+    Coefficients& operator=(const Coefficients&) = delete;
+
+    /// One value for each of the problem's parameters.
+    void set_parameters(std::span<const double> values);
+    void set_step(double dt, bool is_noisy = true);
+
+    /// The plan's graph, with the present values of its constants.
+    [[nodiscard]] const Graph& values() const { return values_; }
+    [[nodiscard]] double dt() const { return values_[plan_.dt].value; }
+
+    /// The leading_constants that open every table of constants.
+    [[nodiscard]] std::vector<double> leading_values() const;
+    [[nodiscard]] std::vector<double> stepping_constants() const;
+
+    [[nodiscard]] Propagator propagator(const AxisDiffusion& diffusion, std::size_t species) const;
+    /// As [diffusing species][place], where `modes` names the mode in each place.
+    [[nodiscard]] std::vector<double> propagator_table(const AxisDiffusion& diffusion, std::size_t transform_length,
+                                                       const std::vector<std::size_t>& modes) const;
+    [[nodiscard]] std::vector<double> halo_basis() const;
+
+    /// The numbers on which the tables depend.
+    [[nodiscard]] std::vector<double> arguments_of(const ModeTables& tables) const;
+    /// The entries from `first` on of each table over a table_box(), one table after another.
+    std::vector<double> tabulate(const ModeTables& tables, const Box& box, std::size_t first, std::size_t entries);
+
+private:
+    void update();
+
+    const Problem& problem_;
+    const Plan& plan_;
+    Graph values_;
+    std::optional<Symbols> symbols_;  ///< It keeps the spectra of kernels until a parameter changes.
+};
+
+}  // namespace dapple

@@ -1,0 +1,204 @@
+#include "solver/model/builder/equations.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "solver/model/equations/split.hpp"
+#include "solver/model/equations/switches.hpp"
+#include "solver/model/limits.hpp"
+
+namespace dapple {
+namespace {
+
+void read_boundary(const Model::Species& written, FormulaReader& formulas, const Problem& problem, Species& species) {
+    using Kind = BoundaryCondition::Kind;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        species.boundary.at(axis).fill({problem.grid.has_walls(axis) ? Kind::no_flux : Kind::periodic});
+        const std::optional<Model::Walls>& walls = written.fixed.at(axis);
+        if (!walls) continue;
+        if (!problem.grid.has_walls(axis))
+            walls->entry.refuse("this axis has no walls; set its domain.boundary to no-flux");
+        for (std::size_t wall = 0; wall < 2; ++wall) {
+            if (walls->values.at(wall).text == "no-flux") continue;
+            const NodeId value = formulas.constant(walls->values.at(wall));
+            if (problem.dealias < 1 && problem.graph[value].value != 0)
+                walls->entry.refuse("domain.dealias would drop the modes that hold a wall at a value other than 0");
+            species.boundary.at(axis).at(wall) = {Kind::fixed, value};
+        }
+    }
+}
+
+void check_switches(const SourcedFormula& rate, const FormulaReader& formulas, const Problem& problem) {
+    formulas.at_source(rate, [&] { check_switches_can_be_located(problem, rate.root()); });
+}
+
+/// One species' rate, with its derivatives resolved.
+struct Equation {
+    const Model::Species& written;
+    SourcedFormula source;
+    NodeId rate;
+    RateSplit for_strang;
+};
+
+Equation read_equation(const Model::Species& written, FormulaReader& formulas, Problem& problem, std::size_t index) {
+    Species& species = problem.species[index];
+    species.initial = formulas.read_field(written.initial, Place::initial);
+    species.noise = species.conserved_noise = species.cutoff = problem.graph.number(0);
+    for (const auto& [text, formula] :
+         {std::pair(&written.noise, &species.noise), {&written.conserved_noise, &species.conserved_noise}}) {
+        if (!*text) continue;
+        *formula = formulas.read_field(**text, Place::rate);
+        if (problem.clock.is_automatic && !problem.graph[*formula].is_number(0))
+            (*text)->refuse("noise is drawn for each step, so it needs time.dt");
+    }
+    if (written.cutoff) {
+        species.cutoff = formulas.constant(*written.cutoff);
+        if (problem.graph[species.cutoff].value < 0) written.cutoff->refuse("is a magnitude, and cannot be negative");
+    }
+
+    Equation equation{written, formulas.read_for_kernels(written.rate, Place::rate), 0, {}};
+    check_switches(equation.source, formulas, problem);
+    formulas.at_source(equation.source, [&] {
+        equation.rate = formulas.derivatives().rate(equation.source.root(), species);
+        equation.for_strang = split_rate(problem, equation.rate, species, false);
+    });
+    if (is_ill_posed(problem, equation.for_strang, index)) {
+        equation.source.source.refuse(fmt::format(
+            "{} makes the finest modes grow without bound; diffusion needs a coefficient that is not negative",
+            problem.print(equation.for_strang.linear)));
+    }
+    return equation;
+}
+
+/// The first reason why strang cannot be used, and the key that holds it.
+std::optional<std::pair<SourceText, std::string>> find_obstacle(const Model& model,
+                                                                const std::vector<Equation>& equations,
+                                                                const Problem& problem) {
+    constexpr const char* not_for_strang = "it serves only the etdrk schemes";
+    if (problem.dealias < 1) return {{model.domain.dealias, not_for_strang}};
+    for (std::size_t s = 0; s < equations.size(); ++s) {
+        for (const OptionalText& key : {model.species[s].linear, model.species[s].fixed_entry}) {
+            if (key) return {{*key, not_for_strang}};
+        }
+        if (auto cause = obstacle_to_strang(problem, equations[s].for_strang, s))
+            return {{equations[s].source.source, *cause}};
+    }
+    return std::nullopt;
+}
+
+void choose_scheme(const Model& model, const std::vector<Equation>& equations, Problem& problem) {
+    const auto obstacle = find_obstacle(model, equations, problem);
+    const OptionalText& asked = model.time.scheme;
+    problem.scheme = asked      ? static_cast<Scheme>(asked->choice(scheme_names))
+                     : obstacle ? Scheme::etdrk4
+                                : Scheme::strang;
+    if (obstacle && problem.scheme == Scheme::strang)
+        obstacle->first.refuse(
+            fmt::format("time.scheme is strang, which cannot take this: {}; use etdrk4", obstacle->second));
+    problem.scheme_reason =
+        obstacle ? fmt::format("strang cannot take {}: {}", obstacle->first.path, obstacle->second)
+        : asked  ? "time.scheme asks for it"
+                 : "every term is pointwise, or a constant times a derivative of the species itself along one axis";
+    if (problem.scheme != Scheme::strang && problem.species.size() > limits::exponential_species) {
+        model.species_entry.refuse(fmt::format("over the limit of {} species for the etdrk schemes ({})",
+                                               limits::exponential_species, problem.scheme_reason));
+    }
+}
+
+void read_reaction_method(const Model::Time& time, FormulaReader& formulas, Problem& problem) {
+    for (const auto& [set, usual] : {std::pair(time.reaction, "midpoint"), {time.substeps, "1"}}) {
+        if (set && problem.scheme != Scheme::strang && set->text != usual)
+            set->refuse(fmt::format("serves only strang, and the scheme is {}, since {}", problem.scheme_name(),
+                                    problem.scheme_reason));
+    }
+    if (time.substeps)
+        problem.substeps = static_cast<std::size_t>(formulas.integer(*time.substeps, 1, limits::substeps));
+    if (!time.reaction) return;
+    problem.reaction_method = static_cast<ReactionMethod>(time.reaction->choice(reaction_names));
+    if (problem.reaction_method == ReactionMethod::stiff && problem.species.size() > limits::stiff_species)
+        time.reaction->refuse(fmt::format("over the limit of {} species for 'stiff'", limits::stiff_species));
+}
+
+/// `linear` moves the split, and leaves the equation as it is.
+RateSplit split_as_given(const SourceText& linear, NodeId rate, FormulaReader& formulas, Problem& problem,
+                         const Species& species) {
+    const SourcedFormula given = formulas.read_for_kernels(linear, Place::rate);
+    RateSplit split;
+    formulas.at_source(given, [&] {
+        Species unnoted = species;
+        split = split_rate(problem, formulas.derivatives().rate(given.root(), unnoted), species, true);
+    });
+    if ((problem.graph[split.remainder].uses & uses_species) != 0) {
+        linear.refuse_at(0, fmt::format("must be linear with constant coefficients, and suit the boundary; {} is not",
+                                        problem.print(split.remainder)));
+    }
+    split.remainder = (Formula{&problem.graph, rate} - Formula{&problem.graph, split.linear}).id;
+    return split;
+}
+
+void split_equation(const Equation& equation, FormulaReader& formulas, Problem& problem, Species& species) {
+    RateSplit split = equation.for_strang;
+    if (problem.scheme != Scheme::strang) {
+        formulas.at_source(equation.source, [&] { split = split_rate(problem, equation.rate, species, true); });
+        species.drops_nyquist = axes_of_variable_diffusion(problem.graph, split.remainder, species);
+        if (const OptionalText& linear = equation.written.linear)
+            split = split_as_given(*linear, equation.rate, formulas, problem, species);
+    }
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        if (problem.dealias == 1 && (problem.grid.has_walls(axis) || problem.grid.points.at(axis) % 2 != 0))
+            species.drops_nyquist.at(axis) = false;
+    }
+    for (const LinearTerm& term : split.terms) {
+        if (!std::isfinite(problem.graph[term.coefficient].value)) {
+            equation.source.source.refuse(
+                fmt::format("the coefficient {} is not finite", problem.print(term.coefficient)));
+        }
+    }
+    species.terms = std::move(split.terms);
+    species.linear = split.linear;
+    species.remainder = split.remainder;
+    species.rate = (Formula{&problem.graph, split.linear} + Formula{&problem.graph, split.remainder}).id;
+}
+
+void check_walls_matter(const std::vector<Equation>& equations, const Problem& problem) {
+    std::vector<NodeId> rates, arguments;
+    rates.reserve(equations.size());
+    for (const Equation& equation : equations) rates.push_back(equation.rate);
+    for (const NodeId id : problem.graph.walk(rates)) {
+        if (is_operator(problem.graph[id].op)) arguments.push_back(problem.graph[id].argument());
+    }
+    const std::vector<NodeId> differentiated = problem.graph.walk(arguments);
+    for (std::size_t s = 0; s < equations.size(); ++s) {
+        const Species& species = problem.species[s];
+        if (species.bases() != even_bases(problem.grid) &&
+            std::count(differentiated.begin(), differentiated.end(), species.value) == 0) {
+            equations[s]
+                .written.fixed_entry.value_or(equations[s].written.entry)
+                .refuse("no rate holds a derivative of this species, so a wall cannot act on it");
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, Problem& problem) {
+    for (std::size_t s = 0; s < model.species.size(); ++s)
+        read_boundary(model.species[s], formulas, problem, problem.species[s]);
+    std::vector<Equation> equations;
+    equations.reserve(model.species.size());
+    for (const Model::Species& species : model.species)
+        equations.push_back(read_equation(species, formulas, problem, equations.size()));
+    check_walls_matter(equations, problem);
+    choose_scheme(model, equations, problem);
+    read_reaction_method(model.time, formulas, problem);
+    std::vector<NodeId> written;
+    for (std::size_t s = 0; s < equations.size(); ++s) {
+        split_equation(equations[s], formulas, problem, problem.species[s]);
+        written.push_back(equations[s].source.root());
+    }
+    return written;
+}
+
+}  // namespace dapple

@@ -1,0 +1,213 @@
+#include "solver/model/builder/problem_builder.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include "solver/model/builder/equations.hpp"
+#include "solver/model/builder/time_reader.hpp"
+#include "solver/model/equations/signs.hpp"
+#include "solver/model/identity.hpp"
+#include "solver/model/limits.hpp"
+#include "solver/model/spectral/taper.hpp"
+#include "solver/support/text.hpp"
+
+namespace dapple {
+namespace {
+
+/// The dimensions come before any formula, since they decide whether y and z exist.
+Problem empty_problem(Model model) {
+    Problem problem;
+    problem.precision = model.precision;
+    problem.grid.dimensions = model.domain.points.size();
+    problem.grid.topology = model.domain.topology;
+    problem.model = std::make_shared<const Model>(std::move(model));
+    return problem;
+}
+
+double positive(const SourceText& source, FormulaReader& formulas, Precision precision) {
+    const double value = formulas.real(source);
+    if (!std::isnormal(value) || value < 0) source.refuse(fmt::format("must be positive, not {}", value));
+    constexpr double widest_in_single = 1e30;
+    if (precision == Precision::float32 && std::max(value, 1 / value) > widest_in_single)
+        source.refuse(fmt::format("{} is outside the range of single precision; rescale, or use double", value));
+    return value;
+}
+
+std::uint64_t read_seed(const SourceText& source, FormulaReader& formulas) {
+    // A formula passes through a double, which holds only 53 bits.
+    constexpr std::int64_t largest_exact = (std::int64_t{1} << 53) - 1;
+    if (std::uint64_t seed = 0; parse_whole(source.text, seed)) return seed;
+    if (std::int64_t seed = 0; parse_whole(source.text, seed)) return static_cast<std::uint64_t>(seed);
+    return static_cast<std::uint64_t>(formulas.integer(source, -largest_exact, largest_exact));
+}
+
+/// The first automatic step to try, and with halos the largest: a power of two in which derivatives damp or turn the
+/// finest wave along an axis by 16 to 32 times its exponent's unit.
+double unit_of_time(const Problem& problem) {
+    double fastest = 0;
+    for (const Species& species : problem.species) {
+        for (const LinearTerm& term : species.terms) {
+            const auto& [x, y, z] = term.multiplier.orders;
+            const auto order = static_cast<double>(x + y + z + 2 * term.multiplier.laplacians);
+            for (std::size_t axis = 0; order > 0 && axis < problem.grid.dimensions; ++axis)
+                fastest = std::max(fastest, std::abs(problem.graph[term.coefficient].value) *
+                                                std::pow(nyquist_wavenumber(problem.grid, axis), order));
+        }
+    }
+    return std::isnormal(fastest) ? std::ldexp(1.0, std::clamp(std::ilogb(32 / fastest), -60, 40)) : 1;
+}
+
+void check_probes(const SourcedFormula& formula, const FormulaReader& formulas, const Problem& problem) {
+    const Grid& grid = problem.grid;
+    for (const NodeId id : problem.graph.walk({formula.root()})) {
+        if (problem.graph[id].op != Op::at) continue;
+        for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+            const Node& coordinate = problem.graph[problem.graph[id].operands[axis + 1]];
+            if (coordinate.is_field) formulas.refuse(formula, id, "each coordinate of at() must be one number");
+            constexpr double slack = 1e-12;
+            const double low = grid.origin.at(axis), share = (coordinate.value - low) / grid.size.at(axis);
+            if (!coordinate.is_constant() || (share >= -slack && share <= 1 + slack)) continue;
+            formulas.refuse(formula, id,
+                            fmt::format("{} = {} is outside the domain, which spans {} to {}", axis_name(axis),
+                                        coordinate.value, low, low + grid.size.at(axis)));
+        }
+    }
+}
+
+}  // namespace
+
+ProblemBuilder::ProblemBuilder(Model model, const ParameterValues& values)
+    : problem_(empty_problem(std::move(model))), model_(*problem_.model), formulas_(model_, problem_, values) {
+    read_domain();
+    read_clock();
+}
+
+void ProblemBuilder::read_domain() {
+    const auto& [points, size, origin, topology, dealias] = model_.domain;
+    Grid& grid = problem_.grid;
+    double total = 1;
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+        grid.points.at(axis) = static_cast<std::size_t>(formulas_.integer(points[axis], 2, limits::axis_points));
+        grid.size.at(axis) = positive(size.at(axis), formulas_, problem_.precision);
+        grid.origin.at(axis) = origin.empty() ? 0 : formulas_.real(origin.at(axis)) + 0.0;  // never -0
+        if (constexpr double farthest = 1000;
+            problem_.precision == Precision::float32 && std::abs(grid.origin.at(axis)) > farthest * grid.size.at(axis))
+            origin[axis].refuse(
+                "single precision cannot tell the points apart so far from 0; shift the domain, or use double");
+        total *= static_cast<double>(grid.points.at(axis));
+    }
+    if (total > limits::grid_points)
+        points[0].refuse(fmt::format("{:g} points are over the limit of {:g}", total, limits::grid_points));
+    problem_.dealias = std::array{1.0, 2.0 / 3, 0.5}.at(dealias.choice({"none", "2/3", "1/2"}));
+}
+
+void ProblemBuilder::read_clock() {
+    const Model::Time& time = model_.time;
+    Clock& clock = problem_.clock;
+    clock.is_automatic = !time.dt;
+    if (time.dt) clock.dt = positive(*time.dt, formulas_, problem_.precision);
+    clock.start = formulas_.real(time.start) + 0.0;
+    problem_.step_control = time.dt && !time.tolerance ? StepControl::watched : StepControl::adaptive;
+    if (!time.tolerance) return;
+    if (time.tolerance->text == "none") {
+        if (!time.dt) time.tolerance->refuse("'none' takes exactly time.dt, which is missing");
+        problem_.step_control = StepControl::none;
+        return;
+    }
+    problem_.tolerance = formulas_.real(*time.tolerance);
+    const double least = problem_.precision == Precision::float32 ? 1e-7 : 1e-14;
+    if (!(problem_.tolerance >= least && problem_.tolerance <= 0.1))
+        time.tolerance->refuse(fmt::format("expected 'none', or in {} precision a share from {} to 0.1, not {}",
+                                           precision_name(problem_.precision), least, problem_.tolerance));
+}
+
+void ProblemBuilder::build(const Problem* like) {
+    const std::vector<NodeId> rates = read_equations(model_, formulas_, problem_);
+    if (problem_.clock.is_automatic)
+        problem_.clock.dt = like != nullptr && like->clock.is_automatic ? like->clock.dt : unit_of_time(problem_);
+    read_events();
+    problem_.seed = read_seed(model_.seed, formulas_);
+    read_outputs();
+    guard_nonnegative_species(problem_, rates);
+    read_decomposition();
+}
+
+void ProblemBuilder::read_events() {
+    const std::vector<std::string> names = problem_.species_names();
+    for (const Model::Event& written : model_.events) {
+        std::optional<Event> event = TimeReader(formulas_, problem_.clock).occurrences(written);
+        for (const SourceText& value : written.set) {
+            const auto species = static_cast<std::size_t>(std::ranges::find(names, value.key) - names.begin());
+            if (species == names.size())
+                value.refuse(fmt::format("'{}' is no species{}", value.key, suggest_spelling(value.key, names)));
+            const NodeId formula = formulas_.read_field(value, Place::event);
+            if (event) event->new_values.emplace_back(species, formula);
+        }
+        if (event) problem_.events.push_back(std::move(*event));
+    }
+}
+
+/// The reductions stay, for the host to finish.
+NodeId ProblemBuilder::read_observed(const SourceText& source, const std::string& key) {
+    const SourcedFormula formula = formulas_.read_for_kernels(source, Place::output);
+    check_probes(formula, formulas_, problem_);
+    meanings_[key] = meaning_hash(problem_, formula.root());
+    NodeId resolved = 0;
+    formulas_.at_source(formula, [&] { resolved = formulas_.derivatives().observed(formula.root()); });
+    return resolved;
+}
+
+void ProblemBuilder::check_output_names(const std::vector<SourceText>& names) const {
+    std::set<std::string> listed;
+    for (const SourceText& name : names) {
+        if (!listed.insert(name.text).second) name.refuse(fmt::format("'{}' is listed twice", name.text));
+        if (formulas_.scope().names.contains(name.text)) continue;
+        std::vector<std::string> known;
+        for (const auto& entry : formulas_.scope().names) known.push_back(entry.first);
+        name.refuse(fmt::format("'{}' is no species or definition{}", name.text, suggest_spelling(name.text, known)));
+    }
+}
+
+void ProblemBuilder::read_outputs() {
+    check_output_names(model_.output_fields);
+    for (const SourceText& name : model_.output_fields)
+        problem_.output_fields.push_back({name.text, read_observed(name, "output.fields." + name.text)});
+    for (const SourceText& entry : model_.diagnostics) {
+        const NodeId column = read_observed(entry, "diagnostics.values." + entry.key);
+        if (problem_.graph[column].is_field)
+            entry.refuse_at(0,
+                            "this is a field, and a column needs one number; take its mean(), integral(), minimum(), "
+                            "maximum() or at()");
+        problem_.diagnostics.push_back({entry.key, column});
+    }
+    check_output_names(model_.spectra);
+    for (const SourceText& name : model_.spectra) {
+        meanings_["diagnostics.spectrum." + name.text] = meaning_hash(problem_, formulas_.scope().names.at(name.text));
+        problem_.spectra.push_back({name.text, formulas_.read_field(name, Place::rate)});
+    }
+}
+
+void ProblemBuilder::read_decomposition() {
+    const bool has_halos = model_.decomposition.choice({"transpose", "halo"}) == 1;
+    const auto width = formulas_.integer(model_.halo_width, limits::least_halo_width, limits::halo_width);
+    if (!has_halos) return;
+    problem_.halo_width = static_cast<std::size_t>(width);
+    if (const auto obstacle = obstacle_to_halo(problem_))
+        model_.decomposition.refuse(fmt::format("halo cannot treat {}; 'transpose' takes everything", *obstacle));
+}
+
+Problem build_problem(Model model) {
+    ProblemBuilder builder(std::move(model));
+    builder.build();
+    return std::move(builder.problem());
+}
+
+Problem rebuild_problem(const Problem& problem, const ParameterValues& values) {
+    ProblemBuilder builder(*problem.model, values);
+    builder.problem().inputs = problem.inputs;
+    builder.build(&problem);
+    return std::move(builder.problem());
+}
+
+}  // namespace dapple

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "solver/model/builder/formula_reader.hpp"
+
+namespace dapple {
+
+/// Gives a Model its meaning: it parses the formulas, resolves their derivatives, chooses the scheme and splits the
+/// rates. Whatever it cannot treat correctly it refuses, with an InputError that points into the model's text.
+class ProblemBuilder {
+public:
+    /// Reads the names, the domain and the clock. The parameters in `values` take those in place of their formulas.
+    explicit ProblemBuilder(Model model, const ParameterValues& values = {});
+    ProblemBuilder(const ProblemBuilder&) = delete;
+    ProblemBuilder& operator=(const ProblemBuilder&) = delete;
+
+    /// The caller gives its inputs their values before build().
+    Problem& problem() { return problem_; }
+    /// For the constants and times of whatever else goes with the model.
+    FormulaReader& formulas() { return formulas_; }
+
+    /// Reads the rest. With `like`, the same model under other values, it keeps the free choices that were made there.
+    void build(const Problem* like = nullptr);
+    /// A hash of what each output means, by its key, such as "diagnostics.values.mass".
+    [[nodiscard]] const std::map<std::string, std::uint64_t>& meanings() const { return meanings_; }
+
+private:
+    void read_domain();
+    void read_clock();
+    void read_events();
+    void read_outputs();
+    NodeId read_observed(const SourceText& source, const std::string& key);
+    void check_output_names(const std::vector<SourceText>& names) const;
+    void read_decomposition();
+
+    Problem problem_;
+    const Model& model_;
+    FormulaReader formulas_;
+    std::map<std::string, std::uint64_t> meanings_;
+};
+
+/// For a model with no inputs.
+Problem build_problem(Model model);
+
+/// The problem's own model with other values of some parameters, and the same inputs.
+Problem rebuild_problem(const Problem& problem, const ParameterValues& values);
+
+}  // namespace dapple

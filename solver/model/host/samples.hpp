@@ -1,0 +1,41 @@
+#pragma once
+
+#include "solver/model/host/host_field.hpp"
+#include "solver/model/input.hpp"
+
+namespace dapple {
+
+/// Throws InputError if the point counts give no value, or too many.
+Samples make_samples(const Index3& points, std::size_t most_values);
+
+std::uint64_t checksum_of(const PlacedSamples& samples);
+
+/// Along each axis on which the samples are finer than the grid, their averages over the grid's cells. Each sample
+/// fills its own cell, with a slope that its neighbours limit. That keeps the mean and the range, and is exact for a
+/// ramp.
+PlacedSamples coarsen(PlacedSamples samples, const Grid& grid);
+
+/// Samples at the points of a grid, best visited x fastest. Linear interpolation keeps a mask or a diffusivity within
+/// its range.
+class InputSampler {
+public:
+    /// Both must outlive it.
+    InputSampler(const PlacedSamples& samples, const Grid& grid);
+
+    double operator()(const Index3& point);
+
+private:
+    struct Neighbours {
+        std::size_t below, above;
+        double share;  ///< Of the one above.
+    };
+
+    [[nodiscard]] Neighbours neighbours(std::size_t axis, std::size_t index) const;
+
+    const PlacedSamples& samples_;
+    const Grid& grid_;
+    Samples::Cursor sample_;
+    bool is_on_grid_;
+};
+
+}  // namespace dapple

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Limits on a model, far above real use; docs/configuration.md states them.
+namespace dapple::limits {
+
+inline constexpr std::size_t key_bytes = 200;
+inline constexpr std::size_t formula_operations = 10'000;  ///< Distinct ones, with definitions expanded.
+inline constexpr std::size_t total_operations = 100'000;
+inline constexpr std::size_t species = 256;
+inline constexpr std::size_t exponential_species = 32;
+inline constexpr std::size_t stiff_species = 24;
+inline constexpr std::size_t operator_nesting = 12;
+inline constexpr std::size_t operators = 1000;  ///< Derivatives and non-local terms, in all formulas.
+inline constexpr std::int64_t axis_points = std::int64_t{1} << 30;
+inline constexpr double grid_points = 1e15;
+inline constexpr std::int64_t steps = 999'999'999'999;  ///< File names have twelve digits.
+inline constexpr std::int64_t substeps = 10'000;
+inline constexpr std::int64_t halo_width = 256;
+inline constexpr std::int64_t least_halo_width = 8;  ///< A narrower taper changes the diffusivity itself.
+
+}  // namespace dapple::limits

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include "solver/model/grid.hpp"
+#include "solver/model/precision.hpp"
+#include "solver/support/source_text.hpp"
+
+namespace dapple {
+
+using OptionalText = std::optional<SourceText>;
+
+/// Equations, a domain and outputs as the user wrote them, with the keys of docs/configuration.md. Each named thing has
+/// its name as its key. A ProblemBuilder gives it its meaning.
+struct Model {
+    struct Walls {
+        SourceText entry;
+        std::array<SourceText, 2> values;  ///< Each a constant, or "no-flux".
+    };
+
+    struct Species {
+        SourceText entry, rate;
+        SourceText initial{"0"};
+        OptionalText linear{}, cutoff{}, noise{}, conserved_noise{};
+        OptionalText fixed_entry{};
+        std::array<std::optional<Walls>, 3> fixed{};
+    };
+
+    /// With one value for each axis.
+    struct Domain {
+        std::vector<SourceText> points, size, origin;
+        std::array<Topology, 3> topology{};
+        SourceText dealias{"none"};
+    };
+
+    struct Time {
+        SourceText entry{};
+        SourceText start{"0"};
+        OptionalText dt{}, tolerance{}, scheme{}, reaction{}, substeps{};
+    };
+
+    struct Event {
+        SourceText at;
+        OptionalText every{}, count{};
+        std::vector<SourceText> set{};
+    };
+
+    std::vector<SourceText> parameters, definitions, inputs;
+    SourceText species_entry;
+    std::vector<Species> species;
+    Domain domain;
+    Time time;
+    std::vector<Event> events;
+    Precision precision = Precision::float64;
+    SourceText seed{"0"};
+    SourceText decomposition{"transpose"}, halo_width{"16"};
+    /// The names of species or definitions; and for diagnostics, formulas.
+    std::vector<SourceText> output_fields, diagnostics, spectra;
+};
+
+}  // namespace dapple

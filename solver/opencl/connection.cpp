@@ -1,0 +1,68 @@
+#include "solver/opencl/connection.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "solver/opencl/devices.hpp"
+#include "solver/support/hash.hpp"
+
+namespace dapple {
+namespace {
+
+cl::Device find_device(std::size_t index) {
+    const std::vector<cl::Device> devices = opencl_devices();
+    if (index >= devices.size()) throw DeviceError(fmt::format("device {} has gone", index));
+    return devices[index];
+}
+
+std::string build_options(const cl::Device& device) {
+    std::string options = "-cl-std=CL1.2 -w";
+    // A field that dies out fills with denormal numbers, on which a CPU is many times slower.
+    if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) options += " -cl-denorms-are-zero -DIS_CPU";
+    if (is_rusticl(device)) options += " -DVECTOR_POINTS";
+    // The limit binds only kernels that require no size of work-group; see kernels/strang/line_pass.cl.
+    if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") != std::string::npos)
+        options += " -cl-nv-maxrregcount=128 -DLIMITS_REGISTERS";
+    return options;
+}
+
+}  // namespace
+
+Connection::Connection(std::size_t device_index)
+    : index(device_index), device(find_device(device_index)), context(device), queue(context, device) {}
+
+const cl::Program& Connection::build(const std::string& source) {
+    if (const auto known = programs_.find(source); known != programs_.end()) return known->second;
+    if (const char* directory = std::getenv("DAPPLE_DUMP_KERNELS")) {
+        std::ofstream(fmt::format("{}/{:016x}.cl", directory, hash_text(source))) << source;
+    }
+    cl::Program program(context, source);
+    try {
+        program.build({device}, build_options(device).c_str());
+    } catch (const cl::BuildError& error) {
+        if (error.err() != CL_BUILD_PROGRAM_FAILURE && error.err() != CL_INVALID_BUILD_OPTIONS &&
+            error.err() != CL_COMPILER_NOT_AVAILABLE)
+            throw explain(error);
+        constexpr std::size_t longest_log = 4000;
+        const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device).substr(0, longest_log);
+        const bool has_log = log.find_first_not_of(" \n") != std::string::npos;
+        throw unfit(fmt::format("cannot build the kernels: {}. Its compiler, for {}, {}", explain(error).what(),
+                                device.getInfo<CL_DEVICE_OPENCL_C_VERSION>(),
+                                has_log ? "says:\n" + log : "gives no reason"));
+    }
+    return programs_.emplace(source, std::move(program)).first->second;
+}
+
+UnfitDevice Connection::unfit(std::string_view cause) const {
+    return {index, fmt::format("device {}, {}, with the driver {} {}, {}", index, device.getInfo<CL_DEVICE_NAME>(),
+                               cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>(),
+                               device.getInfo<CL_DRIVER_VERSION>(), cause)};
+}
+
+std::shared_ptr<Connection> connect(const DeviceInfo& device) {
+    return on_device([&] { return std::make_shared<Connection>(device.index); });
+}
+
+}  // namespace dapple

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "solver/opencl/launch_gate.hpp"
+
+namespace dapple {
+
+/// One device with its own OpenCL context, an in-order queue, and the programs built for it.
+class Connection {
+public:
+    explicit Connection(std::size_t device_index);
+
+    /// Each source is built once. With DAPPLE_DUMP_KERNELS set to a directory, it is also saved there.
+    const cl::Program& build(const std::string& source);
+
+    /// Names the device and its driver.
+    [[nodiscard]] UnfitDevice unfit(std::string_view cause) const;
+
+    /// The hashes of the kernels that have given their known answers here.
+    std::set<std::uint64_t> checked_kernels;
+
+    const std::size_t index;
+    const cl::Device device;
+    const cl::Context context;
+    const cl::CommandQueue queue;
+    const LaunchGate gate{device, queue};  ///< For every kernel on the queue.
+
+private:
+    std::map<std::string, cl::Program> programs_;
+};
+
+}  // namespace dapple

@@ -1,0 +1,80 @@
+#include "solver/opencl/devices.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include <fmt/format.h>
+#include "solver/opencl/opencl.hpp"
+
+namespace dapple {
+
+namespace {
+
+std::string find_unfitness(const cl::Device& device) {
+    if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return "its driver has no compiler";
+    const std::string language = device.getInfo<CL_DEVICE_OPENCL_C_VERSION>();
+    const bool is_old = language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1");
+    return is_old ? "its driver has only " + language.substr(0, std::string_view("OpenCL C 1.1").size()) +
+                        ", and the kernels need 1.2"
+                  : "";
+}
+
+bool shares_host_memory(const cl::Device& device) {
+    cl_bool shares = CL_FALSE;
+    device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &shares);
+    return shares != CL_FALSE;
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> list_devices() {
+    return on_device([] {
+        std::vector<DeviceInfo> devices;
+        for (const cl::Device& device : opencl_devices()) {
+            devices.push_back({
+                .index = devices.size(),
+                .name = device.getInfo<CL_DEVICE_NAME>(),
+                .platform = cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>(),
+                .driver = device.getInfo<CL_DRIVER_VERSION>(),
+                .is_gpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0,
+
+                .limits = {.memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(),
+                           .largest_allocation = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(),
+                           .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
+                           .group_size = device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                           .prefers_serial =
+                               device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU && !is_rusticl(device),
+                           .vector_bytes = device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>() * sizeof(float),
+                           .has_double =
+                               device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_khr_fp64") != std::string::npos},
+                .is_integrated = shares_host_memory(device),
+                .unfitness = find_unfitness(device),
+            });
+        }
+        return devices;
+    });
+}
+
+std::vector<DeviceInfo> by_preference(std::vector<DeviceInfo> devices) {
+    std::stable_sort(devices.begin(), devices.end(), [](const DeviceInfo& a, const DeviceInfo& b) {
+        return std::tuple(a.is_gpu, a.is_gpu && !a.is_integrated, a.limits.memory_bytes) >
+               std::tuple(b.is_gpu, b.is_gpu && !b.is_integrated, b.limits.memory_bytes);
+    });
+    return devices;
+}
+
+std::string driver_advice() {
+    return "Install a driver; on Debian or Ubuntu:\n"
+           "  any CPU     apt install pocl-opencl-icd\n"
+           "  NVIDIA GPU  the NVIDIA driver, with nvidia-opencl-icd on Debian\n"
+           "  AMD GPU     ROCm's OpenCL: rocm-opencl-icd, or AMD's rocm-opencl-runtime. Mesa's Clover is too old\n"
+           "  Intel GPU   Intel's compute runtime: apt install intel-opencl-icd";
+}
+
+DeviceError no_device_error() { return DeviceError{"no OpenCL device was found. " + driver_advice()}; }
+
+std::string describe_device(const DeviceInfo& device) {
+    return fmt::format("{}, {} ({})", device.index, device.name, device.is_gpu ? "GPU" : "CPU");
+}
+
+}  // namespace dapple

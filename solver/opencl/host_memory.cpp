@@ -1,0 +1,23 @@
+#include "solver/opencl/host_memory.hpp"
+
+#include <algorithm>
+
+namespace dapple {
+
+HostMemory::HostMemory(const Context& context, std::size_t bytes) : context_(context) {
+    try {
+        pinned_ = cl::Buffer(context.context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes);
+        void* mapped = context.queue.enqueueMapBuffer(pinned_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes);
+        bytes_ = {static_cast<std::byte*>(mapped), bytes};
+        std::fill(bytes_.begin(), bytes_.end(), std::byte{});
+    } catch (const cl::Error&) {
+        pageable_.resize(bytes);
+        bytes_ = pageable_;
+    }
+}
+
+HostMemory::~HostMemory() {
+    if (pageable_.empty()) clEnqueueUnmapMemObject(context_.queue(), pinned_(), bytes_.data(), 0, nullptr, nullptr);
+}
+
+}  // namespace dapple

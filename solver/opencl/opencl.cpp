@@ -1,0 +1,50 @@
+#include "solver/opencl/opencl.hpp"
+
+#include <fmt/format.h>
+
+namespace dapple {
+
+std::vector<cl::Device> opencl_devices() {
+    std::vector<cl::Platform> platforms;
+    try {
+        cl::Platform::get(&platforms);
+    } catch (const cl::Error& error) {
+        if (error.err() != CL_PLATFORM_NOT_FOUND_KHR) throw;
+    }
+    std::vector<cl::Device> devices;
+    for (const cl::Platform& platform : platforms) {
+        std::vector<cl::Device> own;
+        try {
+            platform.getDevices(CL_DEVICE_TYPE_ALL, &own);
+        } catch (const cl::Error& error) {
+            if (error.err() != CL_DEVICE_NOT_FOUND) throw;
+        }
+        devices.insert(devices.end(), own.begin(), own.end());
+    }
+    return devices;
+}
+
+bool is_rusticl(const cl::Device& device) {
+    return cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>().starts_with("rusticl");
+}
+
+DeviceError explain(const cl::Error& error) {
+    const char* meaning = "";
+    switch (error.err()) {
+        case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+            meaning = ": the device is out of memory; another program may be using it";
+            break;
+        case CL_OUT_OF_RESOURCES:
+            meaning = ": the device is out of resources or has faulted; another program may be using it";
+            break;
+        case CL_OUT_OF_HOST_MEMORY: meaning = ": the driver is out of host memory"; break;
+        case CL_DEVICE_NOT_AVAILABLE: meaning = ": the device is not available"; break;
+        case CL_BUILD_PROGRAM_FAILURE: meaning = ": the compiler failed"; break;
+        case CL_INVALID_BUILD_OPTIONS: meaning = ": the compiler does not take the options of OpenCL 1.2"; break;
+        case CL_COMPILER_NOT_AVAILABLE: meaning = ": the driver has no compiler"; break;
+        default: break;
+    }
+    return DeviceError{fmt::format("{} failed with OpenCL error {}{}", error.what(), error.err(), meaning)};
+}
+
+}  // namespace dapple

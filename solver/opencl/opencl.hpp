@@ -1,0 +1,34 @@
+#pragma once
+
+// The one place that includes OpenCL. Version 1.2 runs on every vendor's driver.
+#define CL_TARGET_OPENCL_VERSION 120
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#define CL_HPP_ENABLE_EXCEPTIONS
+#include <CL/opencl.hpp>
+
+#include <vector>
+
+#include "solver/support/errors.hpp"
+
+namespace dapple {
+
+/// The devices that list_devices() describes, in the same order.
+std::vector<cl::Device> opencl_devices();
+
+/// Mesa's driver, which runs even a CPU as a GPU, and miscompiles the kernels that are meant for one.
+bool is_rusticl(const cl::Device& device);
+
+DeviceError explain(const cl::Error& error);
+
+/// Runs `work`, so that a failed OpenCL call leaves it as a DeviceError.
+template <class Work>
+auto on_device(const Work& work) {
+    try {
+        return work();
+    } catch (const cl::Error& error) {
+        throw explain(error);
+    }
+}
+
+}  // namespace dapple

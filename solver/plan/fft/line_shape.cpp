@@ -1,0 +1,250 @@
+#include "solver/plan/fft/line_shape.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <numbers>
+
+#include "solver/plan/fft/butterfly.hpp"
+
+namespace dapple {
+namespace {
+
+constexpr auto butterfly_radices = std::to_array<std::size_t>({2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16});
+
+// The budgets are the same on every device that meets them, so that a problem takes the same FFT plan everywhere.
+constexpr std::size_t local_budget = std::size_t{48} << 10;
+constexpr std::size_t register_budget = 768;
+constexpr std::size_t private_budget = std::size_t{2} << 10;
+constexpr std::size_t thread_budget = 512;
+constexpr std::size_t held_budget = 21;
+
+// Of a large GPU: the work-items that keep one unit and all of it busy, and the groups that spread over all of it.
+constexpr double unit_threads = 128, saturating_threads = 32768;
+constexpr std::size_t spreading_groups = 256;
+
+/// Every way to write `rest` as a rising product of radices, after `prefix`.
+void factorise(std::size_t rest, std::vector<std::size_t>& prefix, std::vector<std::vector<std::size_t>>& found) {
+    if (rest == 1) found.push_back(prefix);
+    for (const std::size_t radix : butterfly_radices) {
+        if (rest % radix != 0 || (!prefix.empty() && radix < prefix.back())) continue;
+        prefix.push_back(radix);
+        factorise(rest / radix, prefix, found);
+        prefix.pop_back();
+    }
+}
+
+/// Instructions per work-item, times the waves of work-items.
+double expected_time(const LineShape& shape, const LineWork& work) {
+    constexpr double per_point = 10, per_level = 2.5, per_exchanged = 8, per_barrier = 90;
+    bool leaves_idle = false;
+    double instructions = per_point * static_cast<double>(shape.held_points());
+    for (std::size_t stage = 0; stage < shape.radices.size(); ++stage) {
+        const auto held = static_cast<double>(shape.held(stage));
+        instructions += held * (per_level * std::log2(shape.radices[stage]) + per_exchanged) + per_barrier;
+        leaves_idle = leaves_idle || shape.held(stage) * shape.threads > shape.length;
+    }
+    const double register_pressure =
+        (shape.fits_registers(work.fields, work.real_size) ? 1 : 4) + 0.002 * static_cast<double>(shape.held_most());
+    const double waves = std::max({1.0, static_cast<double>(shape.threads) / unit_threads,
+                                   static_cast<double>(work.pairs * shape.threads) / saturating_threads});
+    return instructions * (leaves_idle ? 1.35 : 1) * register_pressure * waves;
+}
+
+/// Sets how the shape uses local memory, and says whether it fits.
+bool fit(LineShape& shape, const LineWork& work, const DeviceLimits& limits) {
+    const std::size_t local_bytes = std::min(limits.local_bytes, local_budget);
+    if (shape.threads > std::min(limits.group_size, thread_budget) || shape.held_most() > held_budget ||
+        shape.held_points() * work.fields * 2 * work.real_size > private_budget) {
+        return false;
+    }
+    if (shape.local_bytes(work.real_size) > local_bytes) shape.exchange_parts = 2;
+    if (shape.local_bytes(work.real_size) > local_bytes) return false;
+
+    constexpr std::size_t warp = 32, preferred_group = 128, cache_line_pairs = 4;
+    const std::size_t adjacent =
+        work.axis != 0 && work.are_fields_apart && work.pairs >= 2 * spreading_groups ? cache_line_pairs : 1;
+    const std::size_t filling =
+        8 * shape.threads < 7 * divide_up(shape.threads, warp) * warp ? 2 : 1;  // pairs that use warps well
+    const std::size_t group_size = std::min(limits.group_size, std::clamp(std::max(adjacent, filling) * shape.threads,
+                                                                          preferred_group, 2 * preferred_group));
+    const std::size_t wanted =
+        std::max({divide_up(warp, shape.threads), (work.pairs + spreading_groups / 4) / spreading_groups, adjacent});
+    const std::size_t room = std::min(group_size / shape.threads, local_bytes / shape.local_bytes(work.real_size));
+    shape.group_pairs = std::bit_floor(std::max<std::size_t>(1, std::min({wanted, room, work.pairs})));
+    return true;
+}
+
+/// Of three stages, the smallest does better in the middle where it would take many twiddles, or where the modes of
+/// interleaved pairs would meet in a bank as they are mirrored.
+LineShape with_best_order(LineShape shape, const LineWork& work) {
+    if (shape.radices.size() != 3 || shape.radices[1] != 16) return shape;
+    if (work.are_fields_apart ? work.axis != 0 && shape.group_pairs > 1 : shape.radices[0] > 4)
+        std::swap(shape.radices[0], shape.radices[1]);
+    return shape;
+}
+
+/// The mode that the forward transform leaves at a position.
+std::size_t mode_at(const LineShape& shape, std::size_t position) {
+    std::size_t mode = 0;
+    for (std::size_t stage = 0; stage < shape.radices.size(); ++stage)
+        mode += position % shape.block(stage) / shape.block(stage + 1) * (shape.length / shape.block(stage));
+    return mode;
+}
+
+}  // namespace
+
+std::size_t LineShape::held(std::size_t stage) const {
+    return radices[stage] * divide_up(length / radices[stage], threads);
+}
+
+std::size_t LineShape::held_most() const {
+    std::size_t most = 0;
+    for (std::size_t stage = 0; stage < radices.size(); ++stage) most = std::max(most, held(stage));
+    return most;
+}
+
+std::size_t LineShape::block(std::size_t stage) const {
+    std::size_t points = length;
+    for (std::size_t earlier = 0; earlier < stage; ++earlier) points /= radices[earlier];
+    return points;
+}
+
+std::size_t LineShape::first_twiddle(std::size_t stage, bool is_forward) const {
+    const auto twiddles = [&](std::size_t of) { return Butterfly(radices[of]).twiddles.size(); };
+    std::size_t count = is_forward ? 0 : twiddles(stage) * (length / block(stage));
+    for (std::size_t earlier = 0; earlier < stage; ++earlier)
+        count += twiddles(earlier) * (length / block(earlier) + block(earlier + 1));
+    return count;
+}
+
+std::size_t LineShape::pad_period() const { return radices.back() % 2 == 0 ? radices.back() : length; }
+
+std::size_t LineShape::line_cells() const { return is_serial ? 1 : length + length / pad_period(); }
+
+std::size_t LineShape::local_bytes(std::size_t real_size) const {
+    return batched_fields * group_pairs * line_cells() * 2 * real_size / exchange_parts;
+}
+
+bool LineShape::fits_registers(std::size_t fields, std::size_t real_size) const {
+    return (fields * held_points() + batched_fields * held_most()) * 2 * real_size <= register_budget;
+}
+
+bool is_smooth(std::size_t length) {
+    for (const std::size_t prime : {2U, 3U, 5U, 7U}) {
+        while (length % prime == 0) length /= prime;
+    }
+    return length == 1;
+}
+
+std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLimits& limits) {
+    if (work.length > thread_budget * held_budget) return std::nullopt;
+    std::vector<std::vector<std::size_t>> factorisations;
+    std::vector<std::size_t> prefix;
+    factorise(work.length, prefix, factorisations);
+
+    std::optional<LineShape> best;
+    double best_time = std::numeric_limits<double>::infinity();
+    for (const auto& radices : factorisations) {
+        for (const std::size_t radix : radices) {
+            for (std::size_t share = 1; share * radix <= held_budget; ++share) {
+                LineShape shape{work.length, radices, divide_up(work.length / radix, share)};
+                if (!fit(shape, work, limits) || expected_time(shape, work) >= best_time) continue;
+                best_time = expected_time(shape, work);
+                best = std::move(shape);
+            }
+        }
+    }
+    if (!best) return best;
+    if (!limits.prefers_serial) return with_best_order(*best, work);
+    // Above 8, a butterfly no longer fits a CPU's registers.
+    const auto effort = [](const auto& radices) { return std::pair(radices.back() > 8, radices.size()); };
+    const auto least = std::min_element(factorisations.begin(), factorisations.end(),
+                                        [&](const auto& a, const auto& b) { return effort(a) < effort(b); });
+    return LineShape{.length = work.length, .radices = *least, .is_serial = true};
+}
+
+std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& limits) {
+    const std::size_t least = 2 * work.length, most = std::min(std::bit_ceil(least), thread_budget * held_budget);
+    const std::size_t fields = work.fields;
+    std::optional<LineShape> best;
+    double best_time = std::numeric_limits<double>::infinity();
+    for (work.length = least; work.length <= most; ++work.length) {
+        if (!is_smooth(work.length)) continue;
+        // The padding takes no registers, but it does take private memory.
+        work.fields = divide_up(fields, 2);
+        std::optional<LineShape> shape = choose_line_shape(work, limits);
+        if (shape && !shape->fits_registers(work.fields, work.real_size)) {
+            work.fields = fields;
+            shape = choose_line_shape(work, limits);
+        }
+        if (!shape || expected_time(*shape, work) >= best_time) continue;
+        best_time = expected_time(*shape, work);
+        best = std::move(shape);
+    }
+    return best;
+}
+
+// Shorter lines have few barriers to share, and on other lengths the registers can cost a unit one of its groups.
+std::optional<LineShape> batched_shape(LineShape shape, const LineWork& work, const DeviceLimits& limits) {
+    constexpr std::size_t shortest = 1024;
+    shape.batched_fields = 2;
+    if (shape.is_serial || work.real_size > sizeof(float) || work.length < shortest ||
+        !std::has_single_bit(work.length) ||
+        shape.local_bytes(work.real_size) > std::min(limits.local_bytes, local_budget) || shape.exchange_parts > 1) {
+        return std::nullopt;
+    }
+    if (shape.radices == std::vector<std::size_t>{4, 16, 16}) shape.radices = {8, 8, 16};
+    return shape;
+}
+
+std::vector<std::size_t> held_mode_order(const LineShape& shape) {
+    const std::size_t radix = shape.radices.back();
+    std::vector<std::size_t> modes(shape.held_modes() * shape.threads);
+    for (std::size_t position = 0; position < shape.length; ++position) {
+        const std::size_t butterfly = position / radix;
+        const std::size_t place = butterfly / shape.threads * radix + position % radix;
+        modes[place * shape.threads + butterfly % shape.threads] = mode_at(shape, position);
+    }
+    return modes;
+}
+
+std::vector<std::size_t> held_point_order(const LineShape& shape) {
+    const std::size_t radix = shape.radices.front(), stride = shape.length / radix;
+    std::vector<std::size_t> points(shape.held_points() * shape.threads);
+    for (std::size_t point = 0; point < shape.length; ++point) {
+        const std::size_t butterfly = point % stride, place = butterfly / shape.threads * radix + point / stride;
+        points[shape.is_serial ? point : place * shape.threads + butterfly % shape.threads] = point;
+    }
+    return points;
+}
+
+std::vector<double> twiddle_table(const LineShape& shape) {
+    std::vector<double> table;
+    for (std::size_t stage = 0; stage < shape.radices.size(); ++stage) {
+        const std::size_t radix = shape.radices[stage], block = shape.block(stage);
+        // Butterfly i is shifted by unit_root(shift(i), count * radix).
+        const auto append = [&](std::size_t count, const auto& shift) {
+            for (const Twiddle& twiddle : Butterfly(radix).twiddles) {
+                for (std::size_t i = 0; i < count; ++i) {
+                    const std::complex<double> root =
+                        unit_root(twiddle.power * shift(i) + twiddle.root * count, count * radix);
+                    table.insert(table.end(), {root.real(), root.imag()});
+                }
+            }
+        };
+        append(shape.length / block, [&](std::size_t i) { return mode_at(shape, i * block); });
+        append(block / radix, std::identity{});
+    }
+    return table;
+}
+
+std::complex<double> unit_root(std::size_t power, std::size_t order) {
+    const long double angle =
+        -2 * std::numbers::pi_v<long double> * static_cast<long double>(power) / static_cast<long double>(order);
+    return {static_cast<double>(std::cos(angle)), static_cast<double>(std::sin(angle))};
+}
+
+}  // namespace dapple

@@ -1,0 +1,83 @@
+#include "solver/plan/passes/diffusion.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solver/model/spectral/taper.hpp"
+#include "solver/plan/fft/padded_propagator.hpp"
+#include "solver/plan/passes/lanes.hpp"
+#include "solver/plan/passes/sizes.hpp"
+
+namespace dapple {
+namespace {
+
+std::optional<LineShape> diffusion_shape(const Planning& planning, const AxisDiffusion& diffusion) {
+    if (!planning.options.fuse) return std::nullopt;
+    const Grid& lines = diffusion.lines.grid;
+    const LineWork work = line_work(planning, lines, diffusion.axis, planning.problem.species.size());
+    if (!is_smooth(work.length)) return choose_padded_shape(work, planning.limits);
+    std::optional<LineShape> shape = choose_line_shape(work, planning.limits);
+    // Passes in 3D wait for memory, and need their registers for more groups.
+    const bool may_batch =
+        work.fields == 2 && diffusion.species.size() == 2 && lines.dimensions == 2 && !lines.has_walls(diffusion.axis);
+    if (shape && may_batch) shape = batched_shape(*shape, work, planning.limits).value_or(*shape);
+    return shape;
+}
+
+SpeciesLoop choose_species_loop(const Planning& planning, const LinePass& pass) {
+    constexpr std::size_t most_unrolled = 4;
+    const std::size_t species = planning.problem.species.size();
+    if (pass.shape.batched_fields > 1) return SpeciesLoop::unrolled;
+    if (pass.shape.is_serial)
+        return pass.lanes > 1 && species <= most_unrolled ? SpeciesLoop::unrolled : SpeciesLoop::indexed;
+    if (!pass.shape.fits_registers(divide_up(species, pass.is_padded() ? 2 : 1), planning.real_size()))
+        return SpeciesLoop::indexed;
+    // Rotating keeps a compiler from spending registers on the next species, so that more groups run at once. That
+    // outweighs the moves, except where few groups fit anyway.
+    const bool is_crowded = planning.real_size() > sizeof(float) || pass.shape.exchange_parts > 1;
+    return is_crowded && species <= most_unrolled ? SpeciesLoop::unrolled : SpeciesLoop::rotated;
+}
+
+LinePass plan_fused(Planning& planning, AxisDiffusion diffusion, const LineShape& shape, bool reacts) {
+    const Problem& problem = planning.problem;
+    Plan& plan = planning.plan;
+    const BufferId twiddles = plan.add_buffer("tables", shape.twiddle_count() * 2 * planning.real_size());
+
+    LinePass pass{std::move(diffusion), shape, twiddles, reacts};
+    const std::size_t lines = problem.species.size() * (pass.diffusion.axis == 2 ? 2 : 1) + 1;
+    pass.lanes = choose_lanes(planning, shape, lines * shape.length);
+    pass.species_loop = choose_species_loop(planning, pass);
+
+    std::vector<NodeId> roots = plan.reaction.rates;
+    roots.insert(roots.end(), plan.reaction.with_noise.begin(), plan.reaction.with_noise.end());
+    const std::size_t evaluations = 2 * shape.held_points() * (problem.reaction_method == ReactionMethod::rk4 ? 4 : 2);
+    pass.unrolls_points = pass.species_loop != SpeciesLoop::indexed &&
+                          problem.reaction_method != ReactionMethod::stiff &&
+                          is_worth_unrolling(plan.graph, plan.graph.walk(roots), evaluations);
+    return pass;
+}
+
+}  // namespace
+
+PassId plan_diffusion(Planning& planning, std::size_t axis, bool reacts) {
+    const Problem& problem = planning.problem;
+    const Decomposition& decomposition = planning.plan.decomposition;
+    const Decomposition lines =
+        decomposition.has_halos() && axis == decomposition.halo_axis ? decomposition.slab() : decomposition;
+    AxisDiffusion diffusion{lines, axis, {}, lines.grid.has_walls(axis) ? 4U : 1U, 0};
+    for (std::size_t s = 0; s < problem.species.size(); ++s) {
+        if (!problem.species[s].terms.empty()) diffusion.species.push_back(s);
+        for (const LinearTerm& term : problem.species[s].terms) {
+            if (term.multiplier.orders.at(axis) % 2 != 0) diffusion.propagator_width = 2;
+        }
+    }
+    const std::optional<LineShape> shape = diffusion_shape(planning, diffusion);
+    const std::size_t places = shape ? shape->held_modes() * shape->threads : lines.grid.points.at(axis);
+    diffusion.propagators = planning.plan.add_coefficient_buffer(diffusion.species.size() * places *
+                                                                 diffusion.propagator_width * planning.real_size());
+    if (shape) return planning.plan.add_pass(plan_fused(planning, diffusion, *shape, reacts));
+    return planning.plan.add_pass(
+        LibraryDiffusionPass{diffusion, plan_library_chunks(planning, lines.grid, axis, diffusion.species.size())});
+}
+
+}  // namespace dapple

@@ -1,0 +1,138 @@
+#include "solver/plan/passes/footprints.hpp"
+
+#include <algorithm>
+
+#include "solver/plan/bindings.hpp"
+#include "solver/plan/passes/mode_tables.hpp"
+#include "solver/plan/passes/sizes.hpp"
+#include "solver/plan/passes/subgraphs.hpp"
+
+namespace dapple {
+namespace {
+
+class FootprintFinder {
+public:
+    explicit FootprintFinder(Planning& planning)
+        : plan_(planning.plan),
+          field_bytes_(field_size(plan_.decomposition) * planning.real_size()),
+          first_free_slot_(static_cast<std::uint32_t>(divide_up(plan_.buffers[plan_.work].bytes, field_bytes_))) {}
+
+    Footprint operator()(const LinePass& pass) const { return of_diffusion(pass.diffusion, pass.reacts); }
+    Footprint operator()(const LibraryDiffusionPass& pass) const { return of_diffusion(pass.diffusion, false); }
+
+    Footprint operator()(const ReactionPass& /*pass*/) const {
+        Footprint footprint{{}, {}, {{plan_.state}}, {}};
+        add_reaction(footprint);
+        return footprint;
+    }
+
+    Footprint operator()(const LibraryTransformPass& pass) const {
+        const std::size_t axis = plan_.ffts[pass.fft].axis;
+        return {layout_for(axis), axis, {{plan_.work, pass.from}}, {{plan_.work, pass.to}}};
+    }
+
+    Footprint operator()(GraphPass& pass) const {
+        Footprint footprint;
+        std::vector<NodeId> mirrors;
+        for (const Subgraph& subgraph : pass.subgraphs) {
+            for (const std::vector<NodeId>& nodes : nodes_by_phase(plan_.graph, pass, subgraph)) {
+                for (const NodeId id : nodes) {
+                    if (pass.loaded.contains(id)) continue;
+                    add_leaf(footprint, plan_.graph[id]);
+                    if (plan_.graph[id].op == Op::mirror) mirrors.push_back(id);
+                }
+            }
+        }
+        for (const auto& entry : pass.loaded) footprint.read.insert({plan_.work, entry.second.slot});
+        for (const auto& entry : pass.stored) footprint.overwritten.insert({plan_.work, entry.second.slot});
+        for (const GraphResult& result : pass.results) {
+            if (result.is_species) footprint.read.insert({plan_.state});
+            if (!result.is_species) footprint.overwritten.insert({plan_.stored, result.target});
+        }
+        // Series end along y, so that is where modes are. All passes of an FFT plan share a side, and fields in its
+        // layout.
+        const bool has_modes = footprint.reads_tables || !mirrors.empty();
+        footprint.layout = layout_for(pass.fft ? plan_.ffts[*pass.fft].axis : has_modes ? 1 : 0);
+        if (pass.fft && mirrors.empty()) footprint.axis = plan_.ffts[*pass.fft].axis;
+        for (const NodeId id : mirrors) add_reflection(pass, id);
+        return footprint;
+    }
+
+private:
+    [[nodiscard]] SlabLayout layout_for(std::size_t axis) const {
+        return axis == 1 && plan_.decomposition.transposes() ? SlabLayout::y_lines : SlabLayout::x_lines;
+    }
+
+    void add_leaf(Footprint& footprint, const Node& node) const {
+        if (node.op == Op::species) footprint.read.insert({plan_.state});
+        if (node.op == Op::input) footprint.read.insert({plan_.stored, node.index});
+        if (node.op == Op::table) footprint.reads_tables = true;
+    }
+
+    void add_reaction(Footprint& footprint) const {
+        for (const auto* roots : {&plan_.reaction.rates, &plan_.reaction.with_noise, &plan_.reaction.cut_off}) {
+            for (const NodeId id : plan_.graph.walk(*roots)) add_leaf(footprint, plan_.graph[id]);
+        }
+    }
+
+    [[nodiscard]] Footprint of_diffusion(const AxisDiffusion& diffusion, bool reacts) const {
+        Footprint footprint{{}, diffusion.axis, {{plan_.state}}, {}};
+        if (diffusion.axis < 2) footprint.layout = layout_for(diffusion.axis);
+        if (reacts) add_reaction(footprint);
+        return footprint;
+    }
+
+    void add_reflection(GraphPass& pass, NodeId mirror) const {
+        if (plan_.decomposition.subdomains == 1 || plan_.decomposition.pairs_modes ||
+            (plan_.graph[mirror].index & 1U) == 0)
+            return;
+        pass.reflected.try_emplace(mirror, first_free_slot_ + static_cast<std::uint32_t>(pass.reflected.size()));
+        plan_.grow_buffer(plan_.work, (first_free_slot_ + pass.reflected.size()) * field_bytes_);
+    }
+
+    Plan& plan_;
+    std::size_t field_bytes_;
+    std::uint32_t first_free_slot_;
+};
+
+/// Messages of a few MiB run at the full speed of the link, and together they stay a small share of a subdomain.
+void plan_message_buffers(Planning& planning) {
+    constexpr std::size_t subdomain_share = 170, least_bytes = std::size_t{256} << 10, staging_share = 8;
+    Plan& plan = planning.plan;
+    const std::size_t state_bytes = plan.buffers[plan.state].bytes;
+    const std::size_t bytes = std::min({std::max(state_bytes / subdomain_share, least_bytes), state_bytes,
+                                        planning.options.staging_bytes / staging_share});
+    plan.message_buffers.values =
+        std::max(divide_up(bytes, planning.real_size()), plan.decomposition.compressed_planes);
+    if (plan.decomposition.compressed_planes > 0) {
+        const std::size_t weights = planning.problem.species.size() * (plan.decomposition.reach - 1) *
+                                    (plan.decomposition.compressed_planes - 1);
+        plan.message_buffers.halo_basis = plan.add_coefficient_buffer(weights * planning.real_size());
+    }
+    for (auto* boxes : {&plan.message_buffers.out, &plan.message_buffers.in}) {
+        for (BufferId& box : *boxes)
+            box = plan.add_subdomain_buffer("staging", plan.message_buffers.values * planning.real_size());
+    }
+}
+
+}  // namespace
+
+void plan_footprints(Planning& planning) {
+    Plan& plan = planning.plan;
+    const FootprintFinder finder(planning);
+    for (Pass& pass : plan.passes) plan.footprints.push_back(std::visit(finder, pass));
+    if (std::ranges::any_of(plan.footprints, &Footprint::reads_tables)) {
+        plan.grow_buffer(
+            plan.mode_table_buffer,
+            mode_table_count(plan) * volume(table_box(plan.decomposition, 0).extent) * planning.real_size());
+    }
+    for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
+        for (const Binding& binding : bindings_of(plan, pass)) {
+            if (binding.buffer)
+                plan.buffers[*binding.buffer].is_pooled = !plan.buffers[*binding.buffer].is_per_subdomain;
+        }
+    }
+    if (plan.decomposition.subdomains > 1) plan_message_buffers(planning);
+}
+
+}  // namespace dapple

@@ -1,0 +1,85 @@
+#include "solver/runtime/coefficient_sets.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace dapple {
+
+CoefficientSets::CoefficientSets(DeviceGroup& devices, const Problem& problem, const Plan& plan)
+    : devices_(devices), plan_(plan), coefficients_(problem, plan), sets_(plan.coefficient_sets) {
+    for (Context& context : devices.contexts) weight_kernels_.emplace_back(context, problem, plan);
+    select(problem.clock.dt, true);
+}
+
+void CoefficientSets::select(double dt, bool is_noisy) {
+    const std::optional step = std::pair(dt, is_noisy);
+    if (sets_[selected_].step == step) return;
+    auto set = std::ranges::find(sets_, step, &Set::step);
+    if (set == sets_.end()) set = std::ranges::min_element(sets_, {}, &Set::last_use);
+    selected_ = static_cast<std::size_t>(set - sets_.begin());
+    set->last_use = ++uses_;
+    for (Context& context : devices_.contexts) context.coefficient_set = selected_;
+    coefficients_.set_step(dt, is_noisy);
+    if (std::exchange(set->step, step) != step) fill(*set);
+}
+
+void CoefficientSets::set_parameters(std::span<const double> values) {
+    coefficients_.set_parameters(values);
+    for (Set& set : sets_) {
+        if (&set != &sets_[selected_]) set.step.reset();
+    }
+    fill(sets_[selected_]);
+}
+
+void CoefficientSets::upload_constants() {
+    devices_.upload(plan_.constants.buffer, coefficients_.stepping_constants());
+}
+
+void CoefficientSets::fill(Set& set) {
+    set.version = ++uses_;
+    upload_constants();
+    for (const Pass& pass : plan_.passes) {
+        if (const auto* line = std::get_if<LinePass>(&pass)) {
+            devices_.upload(
+                line->diffusion.propagators,
+                coefficients_.propagator_table(line->diffusion, line->shape.length, held_mode_order(line->shape)));
+        } else if (const auto* library = std::get_if<LibraryDiffusionPass>(&pass)) {
+            const AxisDiffusion& diffusion = library->diffusion;
+            std::vector<std::size_t> modes(diffusion.lines.grid.points.at(diffusion.axis));
+            std::iota(modes.begin(), modes.end(), 0);
+            devices_.upload(diffusion.propagators, coefficients_.propagator_table(diffusion, modes.size(), modes));
+        }
+    }
+    if (const auto basis = plan_.message_buffers.halo_basis) devices_.upload(*basis, coefficients_.halo_basis());
+    if (std::ranges::none_of(plan_.footprints, &Footprint::reads_tables)) return;
+    for (std::size_t number = 0; number < plan_.mode_tables.size(); ++number) {
+        const std::vector<double> arguments = coefficients_.arguments_of(plan_.mode_tables[number]);
+        const auto [known, is_new] = set.table_arguments.try_emplace(number, arguments);
+        if (is_new || std::exchange(known->second, arguments) != arguments) fill_mode_tables(number);
+    }
+}
+
+void CoefficientSets::fill_mode_tables(std::size_t number) {
+    constexpr std::size_t values_at_once = std::size_t{1} << 22;
+    const ModeTables& tables = plan_.mode_tables[number];
+    for (const auto& [subdomain, context, context_number] : devices_.locals()) {
+        if (tables.is_computed_on_device) {
+            weight_kernels_[context_number].fill(number, coefficients_, subdomain);
+            continue;
+        }
+        const Box box = table_box(plan_.decomposition, subdomain);
+        const std::size_t size = volume(box.extent), most = divide_up(values_at_once, tables.count());
+        for (std::size_t first = 0; first < size; first += most) {
+            const std::size_t entries = std::min(most, size - first);
+            const std::vector<double> values = coefficients_.tabulate(tables, box, first, entries);
+            for (std::size_t table = 0; table < tables.count(); ++table) {
+                context.upload(context.buffer(plan_.mode_table_buffer, subdomain),
+                               std::span(values).subspan(table * entries, entries),
+                               (tables.first + table) * size + first);
+            }
+        }
+    }
+}
+
+}  // namespace dapple

@@ -1,0 +1,152 @@
+#include "solver/runtime/engine.hpp"
+
+#include "solver/runtime/stepper.hpp"
+
+namespace dapple {
+
+/// A call of the leader's, as it goes to the other processes.
+struct Engine::Call {
+    enum class Kind : std::int64_t {
+        prepare,
+        start,
+        write,
+        check_finite,
+        event,
+        set_parameters,
+        advance,
+        try_steps,
+        save,
+        load,
+        swap,
+        trade,
+        compare,
+        read,
+        reduce,
+        spectra
+    };
+
+    Kind kind = Kind::prepare;
+    std::size_t number = 0;  ///< A species, an event or a copy; or whether to close.
+    double value = 0;        ///< A time, or a share.
+    Step other = 0;          ///< A counter, or a second copy.
+    Box box{};
+    Stretch stretch{};
+    std::size_t field_count = 0, parameter_count = 0;
+};
+
+/// What goes with a call, and what comes of it.
+struct Engine::Exchanged {
+    std::vector<NodeId> fields{};
+    std::vector<double> parameters{};
+    std::span<std::byte> read{};
+    std::span<const std::byte> written{};
+
+    bool is_finite = true;
+    StepNotes notes{};
+    std::vector<Comparison> comparisons{};
+    std::vector<std::vector<RadialSpectrum::Shell>> spectra{};
+};
+
+Engine::Engine(const Problem& problem, const Plan& plan, const std::vector<Assignment>& assignments,
+               Transport& transport)
+    : transport_(transport),
+      stepper_(on_device([&] { return std::make_unique<Stepper>(problem, plan, assignments, transport); })) {
+    if (transport.rank() == 0) lead({Call::Kind::prepare});
+}
+
+Engine::~Engine() = default;
+
+// A follower's call and data are overwritten with the leader's.
+Engine::Exchanged Engine::lead(Call call, Exchanged data) {
+    call.field_count = data.fields.size();
+    call.parameter_count = data.parameters.size();
+    transport_.broadcast(bytes_of(call));
+    data.fields.resize(call.field_count);
+    data.parameters.resize(call.parameter_count);
+    if (!data.fields.empty()) transport_.broadcast(std::as_writable_bytes(std::span(data.fields)));
+    if (!data.parameters.empty()) transport_.broadcast(std::as_writable_bytes(std::span(data.parameters)));
+    on_device([&] { obey(call, data); });
+    return data;
+}
+
+Engine::Exchanged Engine::lead(const Call& call) { return lead(call, {}); }
+
+void Engine::follow() { lead({}); }
+
+void Engine::obey(const Call& call, Exchanged& data) {
+    Stepper& stepper = *stepper_;
+    const auto copy = static_cast<Copy>(call.number);
+    switch (call.kind) {
+        case Call::Kind::prepare: stepper.prepare(); break;
+        case Call::Kind::start: stepper.set_initial_values(call.value); break;
+        case Call::Kind::write: stepper.observer(true).write(call.number, call.box, data.written); break;
+        case Call::Kind::check_finite: data.is_finite = stepper.observer().is_finite(call.number); break;
+        case Call::Kind::event: data.notes = stepper.apply_event(call.number, call.value, call.other); break;
+        case Call::Kind::set_parameters: stepper.set_parameters(data.parameters); break;
+        case Call::Kind::advance: data.notes = stepper.advance(call.stretch, call.number != 0, true); break;
+        case Call::Kind::try_steps: stepper.advance(call.stretch, true, false); break;
+        case Call::Kind::save: stepper.copies(false).save(copy); break;
+        case Call::Kind::load: stepper.copies(true).load(copy); break;
+        case Call::Kind::swap: stepper.copies(true).swap(copy); break;
+        case Call::Kind::trade: stepper.copies(false).trade(copy, static_cast<Copy>(call.other)); break;
+        case Call::Kind::compare: data.comparisons = stepper.copies(call.value > 0).compare(copy, call.value); break;
+        case Call::Kind::read: stepper.read(data.fields, call.box, call.value, data.read); break;
+        case Call::Kind::reduce: stepper.refreshed_observer(call.value); break;
+        case Call::Kind::spectra: data.spectra = stepper.refreshed_observer(call.value).spectra(); break;
+    }
+}
+
+void Engine::set_initial_values(double time) { lead({Call::Kind::start, 0, time}); }
+
+void Engine::write(std::size_t species, const Box& box, std::span<const std::byte> values) {
+    lead({.kind = Call::Kind::write, .number = species, .box = box}, {.written = values});
+}
+
+bool Engine::is_finite(std::size_t species) { return lead({Call::Kind::check_finite, species}).is_finite; }
+
+StepNotes Engine::apply_event(std::size_t event, double time, Step counter) {
+    return lead({Call::Kind::event, event, time, counter}).notes;
+}
+
+void Engine::set_parameters(std::vector<double> values) {
+    lead({Call::Kind::set_parameters}, {.parameters = std::move(values)});
+}
+
+StepNotes Engine::advance(const Stretch& stretch, bool closes) {
+    return lead({.kind = Call::Kind::advance, .number = closes ? 1U : 0U, .stretch = stretch}).notes;
+}
+
+void Engine::try_steps(const Stretch& stretch) { lead({.kind = Call::Kind::try_steps, .stretch = stretch}); }
+
+void Engine::save(Copy copy) { lead({Call::Kind::save, static_cast<std::size_t>(copy)}); }
+
+void Engine::load(Copy copy) { lead({Call::Kind::load, static_cast<std::size_t>(copy)}); }
+
+void Engine::swap(Copy copy) { lead({Call::Kind::swap, static_cast<std::size_t>(copy)}); }
+
+void Engine::trade(Copy first, Copy second) {
+    lead({Call::Kind::trade, static_cast<std::size_t>(first), 0, static_cast<Step>(second)});
+}
+
+std::vector<Comparison> Engine::compare(Copy copy, double extrapolated_share) {
+    return lead({Call::Kind::compare, static_cast<std::size_t>(copy), extrapolated_share}).comparisons;
+}
+
+void Engine::read(const std::vector<NodeId>& fields, const Box& box, double time, std::span<std::byte> values) {
+    lead({.kind = Call::Kind::read, .value = time, .box = box}, {.fields = fields, .read = values});
+}
+
+std::span<const double> Engine::diagnostics(double time) {
+    lead({Call::Kind::reduce, 0, time});
+    return stepper_->refreshed_observer(time).diagnostics();
+}
+
+std::vector<std::vector<RadialSpectrum::Shell>> Engine::spectra(double time) {
+    return lead({Call::Kind::spectra, 0, time}).spectra;
+}
+
+std::span<std::byte> Engine::allocate_staging() {
+    return on_device([&] { return stepper_->allocate_staging(); });
+}
+
+}  // namespace dapple

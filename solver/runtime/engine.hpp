@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include "solver/model/host/spectrum.hpp"
+#include "solver/opencl/devices.hpp"
+#include "solver/plan/window.hpp"
+#include "solver/runtime/comparison.hpp"
+#include "solver/runtime/transport.hpp"
+
+namespace dapple {
+
+class Stepper;
+
+/// Runs a plan on its devices. It knows no scheme and no clock: a Simulation tells it each stretch of steps.
+/// Construction allocates and touches all memory and launches every pass once; nothing is allocated on a device
+/// afterwards. The problem and the plan must outlive the engine. Any method may throw DeviceError.
+class Engine {
+public:
+    /// The assignments hold the subdomains in their order, and the first is the leader's. Every process constructs an
+    /// engine alike. The leader then uses it, and the others follow().
+    Engine(const Problem& problem, const Plan& plan, const std::vector<Assignment>& assignments,
+           Transport& transport = no_transport());
+    ~Engine();
+    Engine(const Engine&) = delete;
+    Engine& operator=(const Engine&) = delete;
+
+    /// Takes this process's part in the leader's next call.
+    void follow();
+
+    void set_initial_values(double time);
+    /// Sets a box of one species, of at most the plan's staging_points.
+    void write(std::size_t species, const Box& box, std::span<const std::byte> values);
+    [[nodiscard]] bool is_finite(std::size_t species);
+    /// `counter` decides its random numbers.
+    StepNotes apply_event(std::size_t event, double time, Step counter);
+    /// One value for each of the problem's parameters.
+    void set_parameters(std::vector<double> values);
+
+    /// Unless it `closes`, the last step stays open, and the next call must continue the stretch or replace the state.
+    /// How steps are grouped into calls changes no bit. It stops early at a value that is not finite.
+    StepNotes advance(const Stretch& stretch, bool closes);
+    /// Takes and closes the steps, and does not wait for the devices.
+    void try_steps(const Stretch& stretch);
+
+    // The state and its copies; see CopyStore.
+    void save(Copy copy);
+    void load(Copy copy);
+    void swap(Copy copy);
+    void trade(Copy first, Copy second);
+    std::vector<Comparison> compare(Copy copy, double extrapolated_share = 0);
+
+    /// Reads species or output fields in a box of at most staging_points, as [field][z][y][x].
+    void read(const std::vector<NodeId>& fields, const Box& box, double time, std::span<std::byte> values);
+    /// One value for each of the problem's diagnostics, valid until the next call.
+    std::span<const double> diagnostics(double time);
+    std::vector<std::vector<RadialSpectrum::Shell>> spectra(double time);
+
+    /// Host memory as large as the plan's staging buffer, which lives as long as the engine.
+    std::span<std::byte> allocate_staging();
+
+private:
+    friend class Batch;
+    struct Call;
+    struct Exchanged;
+
+    /// Tells the other processes, and takes the leader's part.
+    Exchanged lead(Call call, Exchanged data);
+    Exchanged lead(const Call& call);
+    void obey(const Call& call, Exchanged& data);
+
+    Transport& transport_;
+    std::unique_ptr<Stepper> stepper_;
+};
+
+}  // namespace dapple

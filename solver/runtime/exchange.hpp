@@ -1,0 +1,81 @@
+#pragma once
+
+#include <list>
+
+#include "solver/opencl/host_memory.hpp"
+#include "solver/opencl/kernel.hpp"
+#include "solver/plan/decomposition/message_schedule.hpp"
+#include "solver/runtime/device_group.hpp"
+
+namespace dapple {
+
+/// Carries the messages of schedules between subdomains.
+///
+/// A message is packed and unpacked on the queue that computes, so no other queue touches a field. Between contexts it
+/// goes through pinned host memory, on one queue out and another in, and between processes through the transport.
+/// Four rounds are under way at once, so that packing never waits on the queue for a copy that has only just begun.
+class Exchange {
+public:
+    Exchange(DeviceGroup& devices, const Problem& problem, const Plan& plan);
+    ~Exchange();
+    Exchange(const Exchange&) = delete;
+    Exchange& operator=(const Exchange&) = delete;
+
+    struct Move {
+        const MessageSchedule& rounds;
+        FieldId source, target;
+        SlabLayout layout = SlabLayout::x_lines;
+    };
+
+    /// Work that the devices do meanwhile.
+    class Filler {
+    public:
+        virtual ~Filler() = default;
+        /// Called with each count from 1 to that of the rounds plus 3. All but the last 4 of those have been unpacked.
+        virtual void after_packing(std::size_t count) = 0;
+    };
+
+    /// Returns when all is queued.
+    void run(const Move& move, Filler* filler = nullptr);
+
+private:
+    /// The queues and kernels of a context.
+    struct Port {
+        cl::CommandQueue out, in;
+        Kernel pack, unpack;
+        std::optional<Kernel> pack_compressed, unpack_compressed;
+    };
+
+    /// Host memory for a message, and what is still using it.
+    struct PinnedBuffer {
+        std::span<std::byte> bytes;
+        cl::Event copy;
+        std::optional<Transport::Ticket> ticket;
+    };
+
+    /// A subdomain's means for one of the rounds that are under way.
+    struct Channel {
+        PinnedBuffer outgoing, incoming;
+        cl::Event written, unpacked;
+    };
+
+    void pack(const Move& move, const Message& message, std::size_t channel);
+    void forward(const Message& message, std::size_t channel);
+    void receive(const Message& message, std::size_t channel);
+    void unpack(const Move& move, const Message& message, std::size_t channel);
+    void write(const Message& message, std::size_t channel, PinnedBuffer& pinned);
+    void copy(const Move& move, const Message& message, bool packs, const cl::Buffer& message_buffer);
+    void copy_compressed(const Message& message, bool packs, const cl::Buffer& message_buffer);
+    void wait_for(PinnedBuffer& pinned);
+    [[nodiscard]] bool stays_on_device(const Message& message) const;
+    [[nodiscard]] std::size_t bytes_in(const Message& message) const { return message.values.count * real_size_; }
+
+    DeviceGroup& devices_;
+    const Plan& plan_;
+    std::size_t real_size_, species_count_;
+    std::list<HostMemory> memory_;
+    std::vector<Port> ports_;
+    std::vector<std::array<Channel, MessageBuffers::depth>> channels_;  ///< By subdomain.
+};
+
+}  // namespace dapple

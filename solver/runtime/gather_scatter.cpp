@@ -1,0 +1,141 @@
+#include "solver/runtime/gather_scatter.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace dapple {
+namespace {
+
+cl_uint4 as_vector(const Index3& index, std::size_t last = 0) {
+    return {{static_cast<cl_uint>(index[0]), static_cast<cl_uint>(index[1]), static_cast<cl_uint>(index[2]),
+             static_cast<cl_uint>(last)}};
+}
+
+}  // namespace
+
+GatherScatter::GatherScatter(DeviceGroup& devices, const Problem& problem, const Plan& plan)
+    : devices_(devices), plan_(plan), real_size_(real_bytes(problem.precision)) {
+    const Observation& own = plan.observation;
+    for (Context& context : devices.contexts) {
+        const cl::Program& program = context.build(observation_source(problem, plan));
+        kernels_.push_back(
+            {{context, program, "gather", {plan.state, own.staging, own.constants.buffer, plan.stored}},
+             {context, program, "scatter", {own.staging}},
+             {context, program, "reduce", {plan.state, own.partials, own.constants.buffer, plan.stored}}});
+    }
+    if (plan.decomposition.subdomains > 1) piece_values_.resize(plan.buffers[own.staging].bytes);
+    partials_.resize(plan.decomposition.units(plan.decomposition.axis()) * own.reduction_shares * 2 * real_size_);
+}
+
+template <class Visit>
+void GatherScatter::each_piece(const Box& box, const Visit& visit) const {
+    const Decomposition& decomposition = plan_.decomposition;
+    if (decomposition.subdomains == 1) return visit(0, Piece{box});
+    const std::size_t axis = decomposition.axis(), count = decomposition.grid.points.at(axis);
+    for (std::size_t subdomain = 0; subdomain < decomposition.subdomains; ++subdomain) {
+        const auto clip_and_visit = [&](std::size_t first, std::size_t end, std::size_t step) {
+            first += divide_up(std::max(first, box.first.at(axis)) - first, step) * step;
+            end = std::min(end, box.first.at(axis) + box.extent.at(axis));
+            if (first >= end) return;
+            Piece piece{box, step};
+            piece.box.first.at(axis) = first;
+            piece.box.extent.at(axis) = divide_up(end - first, step);
+            visit(subdomain, piece);
+        };
+        const Range own = decomposition.own_planes(subdomain);
+        if (!decomposition.is_folded(axis)) {
+            clip_and_visit(own.first, own.end(), 1);
+            continue;
+        }
+        clip_and_visit(2 * own.first, 2 * own.end(), 2);
+        clip_and_visit(2 * (count - own.end()) + 1, 2 * (count - own.first), 2);
+    }
+}
+
+template <class Copy>
+void GatherScatter::each_row(const Piece& piece, const Box& box, std::size_t fields, const Copy& copy) const {
+    const std::size_t row_bytes = box.extent[0] * real_size_;
+    std::size_t next = 0;
+    for (std::size_t field = 0; field < fields; ++field) {
+        for (std::size_t z = 0; z < piece.box.extent[2]; ++z) {
+            const std::size_t plane = field * box.extent[2] + piece.box.first[2] - box.first[2] + z;
+            const std::size_t first_row = plane * box.extent[1] + piece.box.first[1] - box.first[1];
+            for (std::size_t y = 0; y < piece.box.extent[1]; ++y)
+                copy(next++ * row_bytes, (first_row + y * piece.row_step) * row_bytes, row_bytes);
+        }
+    }
+}
+
+void GatherScatter::read(std::span<const cl_uint> fields, const Box& box, std::span<std::byte> values) {
+    const bool is_whole = plan_.decomposition.subdomains == 1;
+    each_piece(box, [&](std::size_t subdomain, const Piece& piece) {
+        if (is_whole && !devices_.leads()) return;
+        const std::size_t points = volume(piece.box.extent);
+        const auto bytes = (is_whole ? values : piece_values_).first(fields.size() * points * real_size_);
+        if (const DeviceGroup::Local* local = devices_.find(subdomain)) {
+            Kernel& gather = kernels_[local->context_number].gather;
+            for (cl_uint place = 0; place < fields.size(); ++place) {
+                const std::vector<NodeId>& spectra = plan_.observation.spectra;
+                const bool has_modes = std::ranges::count(spectra, plan_.observation.fields[fields[place]]) > 0;
+                gather.set(4, as_vector(piece.box.first, piece.row_step),
+                           as_vector(piece.box.extent, has_modes ? 1 : 0), place, fields[place]);
+                gather.launch({subdomain}, {0, points});
+            }
+            local->context.queue.enqueueReadBuffer(local->context[plan_.observation.staging], CL_TRUE, 0, bytes.size(),
+                                                   bytes.data());
+        }
+        devices_.collect(subdomain, bytes);
+        if (is_whole || !devices_.leads()) return;
+        each_row(piece, box, fields.size(), [&](std::size_t in_piece, std::size_t in_box, std::size_t size) {
+            std::memcpy(&values[in_box], &bytes[in_piece], size);
+        });
+    });
+}
+
+void GatherScatter::write(BufferId target, std::size_t start, std::size_t stride, const Box& box,
+                          std::span<const std::byte> values) {
+    const bool is_whole = plan_.decomposition.subdomains == 1;
+    each_piece(box, [&](std::size_t subdomain, const Piece& piece) {
+        const std::size_t points = volume(piece.box.extent), size = points * real_size_;
+        if (!is_whole && devices_.leads()) {
+            each_row(piece, box, 1, [&](std::size_t in_piece, std::size_t in_box, std::size_t row) {
+                std::memcpy(&piece_values_[in_piece], &values[in_box], row);
+            });
+        }
+        if (!is_whole) devices_.hand_out(subdomain, std::span(piece_values_).first(size));
+        const DeviceGroup::Local* local = devices_.find(subdomain);
+        if (local == nullptr) return;
+        local->context.queue.enqueueWriteBuffer(local->context[plan_.observation.staging], CL_TRUE, 0, size,
+                                                is_whole ? values.data() : piece_values_.data());
+        Kernel& scatter = kernels_[local->context_number].scatter;
+        scatter.bind(1, {target});
+        scatter.set(2, cl_ulong{start}, static_cast<cl_uint>(stride), as_vector(piece.box.first, piece.row_step),
+                    as_vector(piece.box.extent));
+        scatter.launch({subdomain}, {0, points});
+    });
+}
+
+std::span<const std::byte> GatherScatter::reduce(cl_uint field, ReductionKind kind, cl_int4 nearest,
+                                                 std::span<const std::byte> shift) {
+    const std::size_t shares = plan_.observation.reduction_shares, unit_bytes = shares * 2 * real_size_;
+    for (const DeviceGroup::Local& local : devices_.locals()) {
+        Kernel& kernel = kernels_[local.context_number].reduce;
+        kernel.set(4, field, static_cast<cl_int>(kind), nearest);
+        kernel.set_bytes(7, shift);
+        kernel.launch({local.subdomain},
+                      {0, plan_.decomposition.own_units(local.subdomain).count * shares * reduction_group},
+                      reduction_group);
+    }
+    for (std::size_t subdomain = 0; subdomain < plan_.decomposition.subdomains; ++subdomain) {
+        const Range units = plan_.decomposition.own_units(subdomain);
+        const auto bytes = std::span(partials_).subspan(units.first * unit_bytes, units.count * unit_bytes);
+        if (const DeviceGroup::Local* local = devices_.find(subdomain)) {
+            local->context.queue.enqueueReadBuffer(local->context.buffer(plan_.observation.partials, subdomain),
+                                                   CL_TRUE, 0, bytes.size(), bytes.data());
+        }
+        devices_.collect(subdomain, bytes);
+    }
+    return partials_;
+}
+
+}  // namespace dapple

@@ -1,0 +1,184 @@
+#include "solver/runtime/launcher.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "solver/plan/decomposition/decomposition.hpp"
+#include "solver/runtime/pass_check.hpp"
+
+namespace dapple {
+namespace {
+
+template <class Work>
+class FillerOf final : public Exchange::Filler {
+public:
+    explicit FillerOf(Work work) : work_(std::move(work)) {}
+    void after_packing(std::size_t count) override { work_(count); }
+
+private:
+    Work work_;
+};
+
+std::size_t round_down(std::size_t count, std::size_t granule) { return count - count % granule; }
+
+}  // namespace
+
+Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& plan)
+    : devices_(devices), problem_(problem), plan_(plan) {
+    for (Context& context : devices.contexts) passes_.emplace_back(context, problem, plan);
+    if (plan.decomposition.subdomains == 1) return;
+    exchange_.emplace(devices, problem, plan);
+    const std::size_t most = plan.message_buffers.values;
+    if (plan.decomposition.has_halos()) {
+        halos_ = halo_schedule(plan.decomposition, problem.species.size(), most);
+        crossing_ = plan.cycle[0].back().pass;
+    } else {
+        state_transpose_ = transpose_schedule(plan.decomposition, problem.species.size(), most);
+        field_transpose_ = transpose_schedule(plan.decomposition, 1, most);
+    }
+    for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
+        const Footprint& footprint = plan.footprints[pass];
+        for (const FieldId field : footprint.read) layouts_[field] = SlabLayout::x_lines;
+        for (const FieldId field : footprint.overwritten) layouts_[field] = SlabLayout::x_lines;
+        const auto* operators = std::get_if<GraphPass>(&plan.passes[pass]);
+        if (operators != nullptr && !operators->reflected.empty() && reflection_.empty())
+            reflection_ = reflection_schedule(plan.decomposition, most);
+    }
+}
+
+void Launcher::check(const std::vector<PassId>& passes, const Coefficients& coefficients) {
+    for (std::size_t number = 0; number < passes_.size(); ++number) {
+        for (const PassId pass : passes)
+            check_pass(devices_.contexts[number], problem_, plan_, coefficients, passes_[number], pass);
+    }
+}
+
+void Launcher::warm_up(const Coefficients& coefficients) {
+    std::vector<PassId> passes;
+    for (PassId pass = 0; pass < plan_.passes.size(); ++pass) {
+        if (std::ranges::count(plan_.initial.passes, pass) == 0) passes.push_back(pass);
+    }
+    for (const PassId pass : passes) enqueue(pass, {});
+    transpose_to_x_lines();
+    check(passes, coefficients);
+    if (plan_.decomposition.has_halos() && devices_.transport.carries_values())
+        check_halos(devices_.contexts, problem_, plan_, [&] {
+            exchange_->run({halos_, {plan_.state}, {plan_.state}});
+        });
+    for (const Context& context : devices_.contexts) context.queue.finish();
+}
+
+void Launcher::launch(PassId pass, const Span& span, const DeviceGroup::Local& local, SlabLayout layout, Range pairs) {
+    if (pairs.count > 0) passes_[local.context_number][pass].enqueue(span, {local.subdomain, layout}, pairs);
+}
+
+void Launcher::launch_everywhere(PassId pass, const Span& span, SlabLayout layout, std::size_t first_pair) {
+    for (const DeviceGroup::Local& local : devices_.locals()) {
+        launch(pass, span, local, layout, {first_pair, passes_[local.context_number][pass].pair_count() - first_pair});
+    }
+}
+
+Exchange::Move Launcher::transpose(FieldId field) const {
+    return {field.buffer == plan_.state ? state_transpose_ : field_transpose_, field, field};
+}
+
+void Launcher::enqueue(PassId pass, const Span& span) {
+    if (!plan_.decomposition.transposes())
+        return launch_everywhere(pass, span, SlabLayout::x_lines, std::exchange(crossed_pairs_, 0));
+    const Footprint& footprint = plan_.footprints[pass];
+    const SlabLayout layout = footprint.layout.value_or(layouts_.at({plan_.state}));
+    std::optional<FieldId> last;
+    for (const FieldId field : footprint.read) {
+        if (std::exchange(layouts_.at(field), layout) == layout) continue;
+        if (last) exchange_->run(transpose(*last));
+        last = field;
+    }
+    const std::size_t launched = last ? transpose_and_start(*last, pass, span, layout) : 0;
+    if (const auto* operators = std::get_if<GraphPass>(&plan_.passes[pass])) {
+        for (const auto& [mirror, slot] : operators->reflected) {
+            const FieldId operand{plan_.work, operators->loaded.at(plan_.graph[mirror].operands[0]).slot};
+            exchange_->run({reflection_, operand, {plan_.work, slot}, layout});
+        }
+    }
+    launch_everywhere(pass, span, layout, launched);
+    for (const FieldId field : footprint.overwritten) layouts_.at(field) = layout;
+}
+
+// A slot holds [z][row][column], so lines along x arrive row by row, and those along y plane by plane.
+std::size_t Launcher::transpose_and_start(FieldId field, PassId pass, const Span& span, SlabLayout layout) {
+    const Exchange::Move move = transpose(field);
+    const std::size_t axis = plan_.footprints[pass].axis.value_or(no_axis);
+    const std::size_t columns = plan_.decomposition.part_units(0), rows = plan_.decomposition.part_units(1);
+    std::size_t launched = 0;
+    FillerOf filler([&](std::size_t packed) {
+        if (packed <= MessageBuffers::depth || axis > 1 || passes_.empty()) return;
+        const std::size_t whole_rows = move.rounds[packed - MessageBuffers::depth - 1].arrived / (4 * columns);
+        const std::size_t ready =
+            round_down(axis == 0 ? whole_rows : whole_rows / rows * columns, passes_.front()[pass].granule());
+        for (const DeviceGroup::Local& local : devices_.locals())
+            launch(pass, span, local, layout, {launched, ready - launched});
+        launched = ready;
+    });
+    exchange_->run(move, &filler);
+    return launched;
+}
+
+Range Launcher::interior(PassId pass, const DeviceGroup::Local& local) {
+    const Decomposition& decomposition = plan_.decomposition;
+    const BuiltPass& built = passes_[local.context_number][pass];
+    const std::size_t per_unit = built.pair_count() / decomposition.part_units(decomposition.halo_axis),
+                      granule = built.granule();
+    // The last tile may be half padding, which a halo then overwrites.
+    const std::size_t edge = decomposition.reach / Decomposition::unit_planes(decomposition.halo_axis) + 1,
+                      own = decomposition.own_units(local.subdomain).count;
+    const std::size_t first = divide_up(edge * per_unit, granule) * granule;
+    const std::size_t end = round_down((std::max(own, edge) - edge) * per_unit, granule);
+    return first < end ? Range{first, end - first} : Range{};
+}
+
+void Launcher::cross_halos_up_to(std::size_t rows) {
+    const std::size_t ready =
+        round_down(round_down(rows, 2) * plan_.decomposition.units(0), passes_.front()[crossing_].granule());
+    for (const DeviceGroup::Local& local : devices_.locals())
+        launch(crossing_, {}, local, SlabLayout::x_lines, {crossed_pairs_, ready - crossed_pairs_});
+    crossed_pairs_ = ready;
+}
+
+// In 3D the interior fills the first half of the rounds, and the lines whose halos have come the second.
+void Launcher::enqueue_and_fill_halos(PassId pass, const Span& span) {
+    for (const DeviceGroup::Local& local : devices_.locals()) {
+        const Range inner = interior(pass, local);
+        launch(pass, span, local, SlabLayout::x_lines, {0, inner.first});
+        launch(pass, span, local, SlabLayout::x_lines,
+               {inner.end(), passes_[local.context_number][pass].pair_count() - inner.end()});
+    }
+    const std::size_t rounds = halos_.size(), portions = (plan_.decomposition.halo_axis == 2 ? rounds / 2 : rounds) + 1;
+    std::size_t arrived_rows = 0;
+    FillerOf filler([&](std::size_t portion) {
+        if (portion > MessageBuffers::depth)
+            arrived_rows = std::max(arrived_rows, halos_[portion - MessageBuffers::depth - 1].arrived);
+        if (portion > portions) {
+            const std::size_t due_rows = plan_.decomposition.grid.points[1] * (portion - portions) /
+                                         (rounds + MessageBuffers::depth - 1 - portions);
+            if (!passes_.empty()) cross_halos_up_to(std::min(arrived_rows, due_rows));
+            return;
+        }
+        for (const DeviceGroup::Local& local : devices_.locals()) {
+            const Range inner = interior(pass, local);
+            const std::size_t granule = passes_[local.context_number][pass].granule();
+            const std::size_t from = round_down(inner.count * (portion - 1) / portions, granule);
+            launch(pass, span, local, SlabLayout::x_lines,
+                   {inner.first + from, round_down(inner.count * portion / portions, granule) - from});
+        }
+    });
+    exchange_->run({halos_, {plan_.state}, {plan_.state}}, &filler);
+}
+
+void Launcher::transpose_to_x_lines() {
+    for (auto& [field, layout] : layouts_) {
+        if (field.buffer != plan_.work && std::exchange(layout, SlabLayout::x_lines) != SlabLayout::x_lines)
+            exchange_->run(transpose(field));
+    }
+}
+
+}  // namespace dapple

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "solver/coefficients/coefficients.hpp"
+#include "solver/runtime/exchange.hpp"
+#include "solver/runtime/passes.hpp"
+
+namespace dapple {
+
+/// Launches passes on all subdomains of this process, and moves between subdomains what each pass needs.
+/// A field stays in the layout in which it was last used.
+class Launcher {
+public:
+    Launcher(DeviceGroup& devices, const Problem& problem, const Plan& plan);
+
+    /// Builds, checks and launches all that steps and events use, since a first launch is where drivers finish
+    /// compiling and find memory for private arrays. It spoils the state.
+    void warm_up(const Coefficients& coefficients);
+    /// Checks passes against known answers, on every context; see pass_check.hpp.
+    void check(const std::vector<PassId>& passes, const Coefficients& coefficients);
+
+    void enqueue(PassId pass, const Span& span);
+    /// Launches the planes beside the halos first, and the rest while the halos are filled. The diffusion across them
+    /// must be enqueued next, since it may have started by then.
+    void enqueue_and_fill_halos(PassId pass, const Span& span);
+
+    /// The state and the stored fields.
+    void transpose_to_x_lines();
+
+private:
+    void launch(PassId pass, const Span& span, const DeviceGroup::Local& local, SlabLayout layout, Range pairs);
+    void launch_everywhere(PassId pass, const Span& span, SlabLayout layout, std::size_t first_pair = 0);
+    [[nodiscard]] Exchange::Move transpose(FieldId field) const;
+    /// Returns how many pairs of the pass it has launched, as their lines arrived.
+    std::size_t transpose_and_start(FieldId field, PassId pass, const Span& span, SlabLayout layout);
+
+    /// The pairs of a pass that lie in no plane that a halo takes.
+    Range interior(PassId pass, const DeviceGroup::Local& local);
+    /// Goes on with the diffusion across the halos, up to so many rows of each plane.
+    void cross_halos_up_to(std::size_t rows);
+
+    DeviceGroup& devices_;
+    const Problem& problem_;
+    const Plan& plan_;
+    std::deque<Passes> passes_;  ///< By context.
+    std::optional<Exchange> exchange_;
+    MessageSchedule state_transpose_, field_transpose_, reflection_, halos_;
+    std::map<FieldId, SlabLayout> layouts_;
+    PassId crossing_ = 0;            ///< The diffusion across the halos.
+    std::size_t crossed_pairs_ = 0;  ///< Of those that it has launched ahead.
+};
+
+}  // namespace dapple

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "solver/opencl/kernel.hpp"
+#include "solver/opencl/library_transform.hpp"
+#include "solver/plan/window.hpp"
+
+namespace dapple {
+
+/// A pass of the plan, compiled and bound to its buffers.
+class BuiltPass {
+public:
+    virtual ~BuiltPass() = default;
+    /// The pairs must start at a multiple of granule(), and end at one or with the last.
+    virtual void enqueue(const Span& span, Site site, Range pairs) = 0;
+    [[nodiscard]] virtual std::size_t pair_count() const = 0;
+    [[nodiscard]] virtual std::size_t granule() const = 0;
+};
+
+/// How a kernel's work-items take its pairs of lines, or its points.
+struct Geometry {
+    std::size_t pairs = 0, group_pairs = pointwise_group, group_size = pointwise_group, layers = 1;
+};
+
+/// Builds each pass for one context when it is first asked for, and fills its tables that hold no coefficient.
+class Passes {
+public:
+    /// With a buffer of seeds, each launch serves the members of a batch.
+    Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> seeds = {});
+
+    BuiltPass& operator[](PassId pass);
+    /// Equal for passes that run the same code. The pass must be built.
+    [[nodiscard]] std::uint64_t kernel_hash(PassId pass) const { return kernel_hashes_[pass]; }
+
+private:
+    std::unique_ptr<BuiltPass> build(PassId id, const LinePass& pass);
+    std::unique_ptr<BuiltPass> build(PassId id, const LibraryDiffusionPass& pass);
+    std::unique_ptr<BuiltPass> build(PassId id, const ReactionPass& pass);
+    std::unique_ptr<BuiltPass> build(PassId id, const GraphPass& pass);
+    std::unique_ptr<BuiltPass> build(PassId id, const LibraryTransformPass& pass);
+
+    const cl::Program& program_of(PassId pass);
+    std::unique_ptr<BuiltPass> bind(PassId pass, const char* name, const Geometry& geometry);
+
+    Context& context_;
+    const Problem& problem_;
+    const Plan& plan_;
+    std::optional<BufferId> seeds_;
+    std::map<std::size_t, LibraryFft> library_ffts_;
+    std::vector<std::unique_ptr<BuiltPass>> built_;
+    std::vector<std::uint64_t> kernel_hashes_;
+};
+
+}  // namespace dapple

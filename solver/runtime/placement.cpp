@@ -1,0 +1,279 @@
+#include "solver/runtime/placement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <set>
+#include <utility>
+
+#include "solver/schemes/schemes.hpp"
+#include "solver/support/text.hpp"
+
+namespace dapple {
+namespace {
+
+DeviceLimits common_limits(const std::vector<Assignment>& assignments) {
+    DeviceLimits common = assignments.front().device.limits;
+    for (const Assignment& assignment : assignments) {
+        for (const auto limit : {&DeviceLimits::memory_bytes, &DeviceLimits::largest_allocation,
+                                 &DeviceLimits::local_bytes, &DeviceLimits::group_size, &DeviceLimits::vector_bytes}) {
+            common.*limit = std::min(common.*limit, assignment.device.limits.*limit);
+        }
+    }
+    common.has_double =
+        std::ranges::all_of(assignments, [](const Assignment& own) { return own.device.limits.has_double; });
+    return common;
+}
+
+std::size_t total_memory(const std::vector<Assignment>& assignments) {
+    std::size_t total = 0;
+    for (const Assignment& assignment : assignments) total += assignment.device.limits.memory_bytes;
+    return total;
+}
+
+/// Gives every device a subdomain, and the rest as evenly as their memory allows. Returns whether all have found room.
+bool deal_subdomains(const Plan& plan, std::vector<Assignment>& assignments) {
+    std::vector<std::size_t> room;
+    for (Assignment& assignment : assignments) {
+        room.push_back(plan.room_on(assignment.device.limits));
+        assignment.subdomains = {};
+        if (room.back() == 0) return false;
+    }
+    for (std::size_t left = plan.decomposition.subdomains; left > 0;) {
+        const std::size_t before = left;
+        for (std::size_t i = 0; i < assignments.size() && left > 0; ++i) {
+            if (assignments[i].subdomains.count == room[i]) continue;
+            ++assignments[i].subdomains.count;
+            --left;
+        }
+        if (left == before) return false;
+    }
+    for (std::size_t i = 1; i < assignments.size(); ++i)
+        assignments[i].subdomains.first = assignments[i - 1].subdomains.end();
+    return true;
+}
+
+/// Takes more memory to check steps faster, if a fifth of each device is then still left to other programs.
+Placement with_spare_memory(const Problem& problem, Placement placement) {
+    placement.needed_bytes = placement.fullest_device_bytes();
+    PlanOptions options = placement.options;
+    options.has_spare_memory = true;
+    Plan plan = make_plan(problem, placement.limits, options);
+    for (const Assignment& assignment : placement.assignments) {
+        if (plan.device_bytes(assignment.subdomains.count) > assignment.device.limits.memory_bytes / 5 * 4)
+            return placement;
+    }
+    placement.options = options;
+    placement.plan = std::move(plan);
+    if (constexpr std::size_t negligible = 2 << 20;
+        placement.fullest_device_bytes() < placement.needed_bytes + negligible)
+        placement.needed_bytes = placement.fullest_device_bytes();
+    return placement;
+}
+
+/// A subdomain for each device if that fits. Finer ones get under the largest allocation, and fill unequal devices.
+std::optional<Placement> try_to_fit(const Problem& problem, std::vector<Assignment> assignments) {
+    constexpr std::size_t refinements = 32;
+    const std::size_t most = most_subdomains(problem), idle = assignments.size() - std::min(assignments.size(), most);
+    assignments.resize(assignments.size() - idle);
+    const DeviceLimits limits = common_limits(assignments);
+    for (std::size_t tries = 0, each = 1; tries < refinements; ++tries) {
+        const PlanOptions options{.subdomains = std::min(most, each * assignments.size())};
+        Plan plan = make_plan(problem, limits, options);
+        if (deal_subdomains(plan, assignments))
+            return with_spare_memory(problem, {assignments, limits, options, std::move(plan), idle});
+        if (plan.decomposition.subdomains == most ||
+            plan.device_bytes() - plan.device_bytes(0) > 2 * total_memory(assignments))
+            break;
+        each = std::max(each + 1, each * plan.largest_buffer() / limits.largest_allocation);
+    }
+    return std::nullopt;
+}
+
+/// Steps each axis down through the fast lengths 2^n and 3 * 2^n, the least reduced first.
+std::string what_would_fit(const Problem& problem, const std::vector<Assignment>& assignments) {
+    Problem smaller = problem;
+    smaller.precision = Precision::float32;
+    const bool fits_in_single = try_to_fit(smaller, assignments).has_value();
+    smaller.precision = problem.precision;
+    Index3& points = smaller.grid.points;
+    const auto share_left = [&](std::size_t axis) {
+        const auto count = static_cast<double>(points.at(axis));
+        return count <= 2 ? 0 : count / static_cast<double>(problem.grid.points.at(axis));
+    };
+    do {
+        const auto axis = std::max({0U, 1U, 2U}, [&](auto a, auto b) { return share_left(a) < share_left(b); });
+        if (share_left(axis) == 0) return "no grid would fit";
+        const std::size_t power = std::bit_floor(points.at(axis) - 1);
+        points.at(axis) = power + power / 2 < points.at(axis) ? power + power / 2 : power;
+    } while (!try_to_fit(smaller, assignments));
+    return fmt::format("{} points would fit{}", describe_points(smaller.grid),
+                       fits_in_single ? ", and so would this grid in single precision" : "");
+}
+
+std::string bytes_in_full(std::size_t bytes) {
+    return fmt::format("{} ({} bytes)", format_bytes(static_cast<double>(bytes)), bytes);
+}
+
+[[noreturn]] void refuse_size(const Problem& problem, std::vector<Assignment> assignments) {
+    const std::string smaller = what_would_fit(problem, assignments);
+    assignments.resize(std::min(assignments.size(), most_subdomains(problem)));
+    const DeviceLimits limits = common_limits(assignments);
+    const Plan plan = make_plan(problem, limits, {.subdomains = assignments.size()});
+    const bool is_one = assignments.size() == 1;
+    throw DeviceError(fmt::format(
+        "the problem does not fit {}: it needs {}; {} {}, with at most {} in one buffer. {}",
+        is_one ? "device " + describe_device(assignments[0].device) : fmt::format("{} devices", assignments.size()),
+        bytes_in_full(assignments.size() * plan.device_bytes(1)), is_one ? "the device has" : "they have",
+        bytes_in_full(total_memory(assignments)), format_bytes(static_cast<double>(limits.largest_allocation)),
+        smaller));
+}
+
+/// Deals the first `per_rank` devices for each rank of a host over those ranks. Each rank gets one at least, and
+/// contexts on one device divide its memory.
+std::vector<Assignment> assign_devices(const std::vector<Machine>& machines, std::size_t per_rank) {
+    std::vector<Assignment> assignments;
+    std::map<std::string, std::size_t> ranks_on, seen_on;
+    std::map<std::pair<std::string, std::size_t>, std::size_t> contexts_on;
+    for (const Machine& machine : machines) ++ranks_on[machine.host];
+    for (std::size_t rank = 0; rank < machines.size(); ++rank) {
+        const auto& [host, devices] = machines[rank];
+        const std::size_t first = seen_on[host]++ % devices.size(), stride = ranks_on[host];
+        for (std::size_t i = first; i < devices.size() && i / stride < per_rank; i += stride) {
+            assignments.push_back({rank, devices[i], {}});
+            ++contexts_on[{host, devices[i].index}];
+        }
+    }
+    for (Assignment& assignment : assignments) {
+        assignment.device.limits.memory_bytes /= contexts_on[{machines[assignment.rank].host, assignment.device.index}];
+        if (assignment.device.limits.prefers_serial == assignments[0].device.limits.prefers_serial) continue;
+        throw InputError(fmt::format("devices {} and {} are of two kinds, and cannot share a run",
+                                     describe_device(assignments[0].device), describe_device(assignment.device)));
+    }
+    return assignments;
+}
+
+/// By index, for the life of the process.
+std::set<std::size_t>& failed_devices() {
+    static std::set<std::size_t> indices;
+    return indices;
+}
+
+/// PoCL 7 miscompiles VkFFT's barriers with its usual method. It reads this variable at each build.
+bool switch_pocl_method(const DeviceInfo& device) {
+    constexpr const char* variable = "POCL_WORK_GROUP_METHOD";
+    return device.platform == "Portable Computing Language" && device.driver.starts_with("7.") &&
+           std::getenv(variable) == nullptr && setenv(variable, "cbs", 0) == 0;
+}
+
+std::string cannot_be_used(const DeviceInfo& device) {
+    return fmt::format("device {}, with the driver {}, cannot be used: {}", describe_device(device), device.platform,
+                       device.unfitness);
+}
+
+/// Best first. Those that are passed over for a worse one are named.
+std::vector<DeviceInfo> usable_devices(std::vector<DeviceInfo> devices, Listener& listener) {
+    devices = by_preference(std::move(devices));
+    std::erase_if(devices, [](const DeviceInfo& device) { return failed_devices().contains(device.index); });
+    const auto is_usable = [](const DeviceInfo& device) { return device.unfitness.empty(); };
+    const auto best = std::ranges::find_if(devices, is_usable);
+    if (best == devices.end())
+        throw DeviceError(fmt::format("{}. {}",
+                                      devices.empty() ? "no other device was found" : cannot_be_used(devices.front()),
+                                      driver_advice()));
+    std::for_each(devices.begin(), best, [&](const DeviceInfo& device) { listener.warn_once(cannot_be_used(device)); });
+    std::erase_if(devices, std::not_fn(is_usable));
+    return devices;
+}
+
+}  // namespace
+
+void on_fit_devices(const DeviceRequest& request, Listener& listener, const std::function<void()>& work) {
+    while (true) {
+        try {
+            return work();
+        } catch (const UnfitDevice& unfit) {
+            if (switch_pocl_method(list_devices().at(unfit.index))) {
+                listener.note(
+                    fmt::format("{}\ntrying PoCL's other way of compiling, POCL_WORK_GROUP_METHOD=cbs", unfit.what()));
+                continue;
+            }
+            if (request.kind == DeviceRequest::Kind::listed || !failed_devices().insert(unfit.index).second) throw;
+            const auto is_left = [](const DeviceInfo& device) {
+                return device.unfitness.empty() && !failed_devices().contains(device.index);
+            };
+            if (std::ranges::none_of(list_devices(), is_left)) throw;
+            listener.warn(fmt::format("{}\ntaking another device", unfit.what()));
+        }
+    }
+}
+
+std::vector<DeviceInfo> eligible_devices(Precision precision, const DeviceRequest& request,
+                                         std::vector<DeviceInfo> devices, Listener& listener) {
+    if (devices.empty()) throw no_device_error();
+    const auto cannot_compute = [&](const DeviceInfo& device) {
+        return precision == Precision::float64 && !device.limits.has_double;
+    };
+    const auto lacks_double = [](const DeviceInfo& device) {
+        return fmt::format("device {} has no double precision; 'precision: single' would run there",
+                           describe_device(device));
+    };
+    if (request.kind == DeviceRequest::Kind::listed) {
+        std::vector<DeviceInfo> listed;
+        for (const std::size_t index : request.indices) {
+            if (index >= devices.size())
+                throw DeviceError(
+                    fmt::format("there is no device {}; 'dapple devices' lists the {} found", index, devices.size()));
+            if (!devices[index].unfitness.empty())
+                throw DeviceError(cannot_be_used(devices[index]) + ". " + driver_advice());
+            if (cannot_compute(devices[index])) throw DeviceError(lacks_double(devices[index]));
+            listed.push_back(devices[index]);
+        }
+        return listed;
+    }
+    devices = usable_devices(std::move(devices), listener);
+    const DeviceInfo preferred = devices.front();
+    std::erase_if(devices, cannot_compute);
+    if (devices.empty()) throw DeviceError(lacks_double(preferred));
+    const DeviceInfo best = devices.front();
+    if (best.is_gpu != preferred.is_gpu) listener.warn_once(lacks_double(preferred));
+    std::erase_if(devices, [&](auto& device) {
+        return device.is_gpu != best.is_gpu || device.is_integrated != best.is_integrated ||
+               device.platform != best.platform;
+    });
+    return devices;
+}
+
+Placement place_on_ranks(const Problem& problem, const DeviceRequest& request, const std::vector<Machine>& machines,
+                         Listener& listener) {
+    std::vector<Machine> eligible;
+    std::size_t most_devices = 0;
+    for (const auto& [host, devices] : machines) {
+        try {
+            eligible.push_back({host, eligible_devices(problem.precision, request, devices, listener)});
+        } catch (const DeviceError& error) {
+            if (machines.size() == 1) throw;
+            throw DeviceError(fmt::format("rank {} on {}: {}", eligible.size(), host, error.what()));
+        }
+        most_devices = std::max(most_devices, eligible.back().devices.size());
+    }
+    const bool takes_fewest = request.kind == DeviceRequest::Kind::automatic && !problem.halo_width;
+    for (std::size_t per_rank = takes_fewest ? 1 : most_devices; per_rank <= most_devices; ++per_rank) {
+        if (auto placement = try_to_fit(problem, assign_devices(eligible, per_rank))) return std::move(*placement);
+    }
+    refuse_size(problem, assign_devices(eligible, most_devices));
+}
+
+Placement place(const Problem& problem, const DeviceRequest& request, const std::vector<DeviceInfo>& devices,
+                Listener& listener) {
+    return place_on_ranks(problem, request, {{"", devices}}, listener);
+}
+
+std::size_t Placement::fullest_device_bytes() const {
+    std::size_t most = 1;
+    for (const Assignment& assignment : assignments) most = std::max(most, assignment.subdomains.count);
+    return plan.device_bytes(most);
+}
+
+}  // namespace dapple

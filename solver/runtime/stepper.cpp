@@ -1,0 +1,130 @@
+#include "solver/runtime/stepper.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace dapple {
+
+Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Assignment>& assignments,
+                 Transport& transport)
+    : problem_(problem),
+      plan_(plan),
+      devices_(plan, problem.precision, assignments, transport),
+      coefficients_(devices_, problem, plan),
+      observer_(devices_, problem, plan, coefficients_.present()),
+      copies_(devices_, problem, plan),
+      timed_(devices_, plan, coefficients_.present()),
+      launcher_(devices_, problem, plan),
+      derived_constants_(devices_, coefficients_.present(), plan.observation.derived.constants),
+      faults_(2 * problem.species.size()),
+      other_faults_(faults_.size()) {
+    for (const OperatorGraph& event : plan.events)
+        event_constants_.emplace_back(devices_, coefficients_.present(), event.constants);
+}
+
+void Stepper::prepare() {
+    observer_.store_inputs();
+    launcher_.warm_up(coefficients_.present());
+    if (devices_.transport.carries_values()) {
+        observer_.check_kernels();
+        if (problem_.step_control != StepControl::none) copies_.check_kernels();
+    }
+    coefficients_.upload_constants();
+}
+
+void Stepper::set_initial_values(double time) {
+    observer(true);
+    launcher_.check(plan_.initial.passes, coefficients_.present());
+    ConstantTable constants(devices_, coefficients_.present(), plan_.initial.constants);
+    run(plan_.initial, constants, time, 0);
+}
+
+StepNotes Stepper::apply_event(std::size_t event, double time, Step counter) {
+    observed_time_.reset();
+    clear_faults();
+    run(plan_.events[event], event_constants_[event], time, counter);
+    gather_faults();
+    StepNotes notes;
+    notes.include(faults_, counter, problem_.precision);
+    return notes;
+}
+
+StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes) {
+    coefficients_.select(stretch.dt, stretch.is_noisy);
+    observed_time_.reset();
+    StepNotes notes;
+    const auto prepare_window = [&](Step first, int steps) {
+        if (takes_notes) clear_faults();
+        timed_.update(stretch, first, steps);
+    };
+    const auto enqueue = [&](PassId pass, Span span, bool feeds_halos) {
+        span.seed = stretch.seed;
+        feeds_halos ? launcher_.enqueue_and_fill_halos(pass, span) : launcher_.enqueue(pass, span);
+    };
+    run_windows(plan_, stretch.first, stretch.count, closes, is_settled_, prepare_window, enqueue, [&](Step first) {
+        if (!takes_notes) return true;
+        gather_faults();
+        notes.include(faults_, first, problem_.precision);
+        return !notes.has_fault();
+    });
+    if (notes.has_fault()) is_settled_ = true;
+    return notes;
+}
+
+void Stepper::set_parameters(std::span<const double> values) {
+    observed_time_.reset();
+    coefficients_.set_parameters(values);
+}
+
+Observer& Stepper::observer(bool changes_state) {
+    if (changes_state) observed_time_.reset(), is_settled_ = true;
+    if (!is_settled_) throw std::logic_error("the last step is still open");
+    launcher_.transpose_to_x_lines();
+    return observer_;
+}
+
+CopyStore& Stepper::copies(bool changes_state) {
+    observer(changes_state);
+    return copies_;
+}
+
+Observer& Stepper::refreshed_observer(double time) {
+    if (std::exchange(observed_time_, time) == time) return observer();
+    run(plan_.observation.derived, derived_constants_, time, 0);
+    observer().refresh(time);
+    return observer_;
+}
+
+void Stepper::read(std::vector<NodeId> fields, const Box& box, double time, std::span<std::byte> values) {
+    for (NodeId& field : fields) field = plan_.observation.in_plan.at(field);
+    const auto is_derived = [&](NodeId field) { return plan_.graph[field].op != Op::species; };
+    (std::ranges::any_of(fields, is_derived) ? refreshed_observer(time) : observer()).read(fields, box, values);
+}
+
+std::span<std::byte> Stepper::allocate_staging() {
+    return staging_.emplace_back(devices_.contexts.front(), plan_.buffers[plan_.observation.staging].bytes).bytes();
+}
+
+void Stepper::run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter) {
+    constants.update_for_time(time);
+    for (const PassId pass : operators.passes) launcher_.enqueue(pass, {.window_step = counter, .seed = problem_.seed});
+}
+
+void Stepper::clear_faults() {
+    for (const Context& context : devices_.contexts)
+        context.queue.enqueueFillBuffer(context[plan_.faults], no_fault, 0, faults_.size() * sizeof(cl_int));
+}
+
+/// The blocking reads also bound the queues.
+void Stepper::gather_faults() {
+    const auto merge = [](cl_int& all, cl_int part) { all = std::min(all, part); };
+    std::ranges::fill(faults_, no_fault);
+    for (const Context& context : devices_.contexts) {
+        context.queue.enqueueReadBuffer(context[plan_.faults], CL_TRUE, 0, faults_.size() * sizeof(cl_int),
+                                        other_faults_.data());
+        for (std::size_t i = 0; i < faults_.size(); ++i) merge(faults_[i], other_faults_[i]);
+    }
+    devices_.merge_everywhere(std::span(faults_), merge);
+}
+
+}  // namespace dapple

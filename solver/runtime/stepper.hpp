@@ -1,0 +1,56 @@
+#pragma once
+
+#include <list>
+#include "solver/opencl/host_memory.hpp"
+#include "solver/runtime/coefficient_sets.hpp"
+#include "solver/runtime/copy_store.hpp"
+#include "solver/runtime/launcher.hpp"
+#include "solver/runtime/observer.hpp"
+
+namespace dapple {
+
+/// What the engine does in each process; see engine.hpp. All processes make the same calls. Construction alone sends no
+/// message.
+class Stepper {
+public:
+    Stepper(const Problem& problem, const Plan& plan, const std::vector<Assignment>& assignments, Transport& transport);
+
+    /// Before any other call.
+    void prepare();
+    void set_initial_values(double time);
+    StepNotes apply_event(std::size_t event, double time, Step counter);
+    StepNotes advance(const Stretch& stretch, bool closes, bool takes_notes);
+    void set_parameters(std::span<const double> values);
+
+    /// With the state at rest. `changes_state` says that the caller will write.
+    Observer& observer(bool changes_state = false);
+    CopyStore& copies(bool changes_state);
+    /// With its reductions up to date.
+    Observer& refreshed_observer(double time);
+    void read(std::vector<NodeId> fields, const Box& box, double time, std::span<std::byte> values);
+    std::span<std::byte> allocate_staging();
+
+private:
+    friend class Batch;
+
+    void run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter);
+    void clear_faults();
+    void gather_faults();
+
+    const Problem& problem_;
+    const Plan& plan_;
+    DeviceGroup devices_;
+    CoefficientSets coefficients_;
+    Observer observer_;
+    CopyStore copies_;
+    TimedTable timed_;
+    Launcher launcher_;
+    ConstantTable derived_constants_;
+    std::vector<ConstantTable> event_constants_;
+    std::list<HostMemory> staging_;
+    std::vector<cl_int> faults_, other_faults_;
+    bool is_settled_ = true;
+    std::optional<double> observed_time_;  ///< None if the state has changed since.
+};
+
+}  // namespace dapple

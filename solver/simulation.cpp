@@ -1,0 +1,336 @@
+#include "solver/simulation.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <algorithm>
+#include "solver/model/builder/problem_builder.hpp"
+#include "solver/model/limits.hpp"
+#include "solver/support/text.hpp"
+
+namespace dapple {
+
+bool falls_below_zero(const Bounds& values) {
+    constexpr double ripples = 0.2, negligible = 1e-6;
+    return values.low < -ripples * values.high && values.magnitude() >= negligible;
+}
+
+Simulation::Simulation(Problem problem, Placement placement, Transport& transport)
+    : problem_(std::move(problem)),
+      placement_(std::move(placement)),
+      engine_(problem_, placement_.plan, placement_.assignments, transport),
+      integrator_(problem_, placement_.plan, engine_) {}
+
+void Simulation::refuse_infinite(std::string_view complaint) {
+    for (std::size_t s = 0; s < problem_.species.size(); ++s) {
+        if (!engine_.is_finite(s))
+            throw InputError(
+                fmt::format(fmt::runtime(complaint), problem_.species[s].name, precision_name(problem_.precision)));
+    }
+}
+
+void Simulation::start() {
+    engine_.set_initial_values(problem_.clock.start);
+    refuse_infinite("species.{}.initial is not finite at every point in {} precision");
+    step_ = 0, time_ = problem_.clock.start;
+    integrator_.start({}, true);
+}
+
+void Simulation::start_from_fields(Step step, bool runs_events) {
+    refuse_infinite("the checkpoint's species {} is not finite in {} precision");
+    step_ = step, time_ = problem_.clock.time(step);
+    integrator_.start(problem_.clock.moment(step), runs_events);
+}
+
+Step Simulation::step_count() const { return problem_.clock.is_automatic ? integrator_.steps_taken() : step_; }
+
+Step Simulation::sound_step() const {
+    return integrator_.sound_moment() == integrator_.moment() ? step_ : integrator_.sound_moment().step;
+}
+
+/// An event whose time has the same name is taken to be at that time, since the two may differ by rounding.
+Moment Simulation::moment_at(Step step, double time) const {
+    const Clock& clock = problem_.clock;
+    if (!clock.is_automatic) return {step};
+    Moment moment{0, (time - clock.start) / clock.dt};
+    for (Moment event = problem_.next_event_after(moment); event != Moment::last() && clock.nearest_step(event) == step;
+         event = problem_.next_event_after(event))
+        moment = event;
+    return moment;
+}
+
+void Simulation::note_position() {
+    step_ = problem_.clock.step_before(integrator_.moment());
+    time_ = problem_.clock.time(integrator_.moment());
+}
+
+void Simulation::note_position(Step target, double target_time) {
+    if (integrator_.moment() < moment_at(target, target_time)) return note_position();
+    step_ = target, time_ = target_time;
+}
+
+void Simulation::advance_towards(Step target, Step most_steps) {
+    if (target <= step_) return;
+    const double time = problem_.clock.time(target);
+    try {
+        integrator_.advance(moment_at(target, time), most_steps);
+    } catch (const Divergence&) {
+        note_position();
+        throw;
+    }
+    note_position(target, time);
+}
+
+void Simulation::advance_to(double time) {
+    Clock& clock = problem_.clock;
+    if (!std::isfinite(time) ||
+        (time - clock.start) / clock.dt > (clock.is_automatic ? 1e60 : static_cast<double>(limits::steps)))
+        throw InputError(fmt::format("cannot advance to t = {}", time));
+    const Step target = clock.nearest_step(time);
+    if (target < step_ || (clock.is_automatic && time < time_))
+        throw InputError(fmt::format("cannot go back from t = {:.12g} to {:.12g}; restore a snapshot", time_, time));
+    if (!clock.is_automatic && std::abs(clock.time(target) - time) > 1e-6 * clock.dt + 1e-15 * std::abs(time))
+        throw InputError(
+            fmt::format("t = {:.12g} does not fall on a step of {:.12g}; the nearest time that does is {:.15g}", time,
+                        clock.dt, clock.time(target)));
+    if (clock.is_automatic) clock.remember_time(time);
+    check_on_arrival(target);
+    while (step_ < target) {
+        take_retreat();
+        advance_towards(target);
+    }
+    take_retreat();
+    settle();
+}
+
+void Simulation::settle() {
+    const Moment before = integrator_.moment();
+    try {
+        integrator_.settle();
+    } catch (const Divergence&) {
+        note_position();
+        throw;
+    }
+    if (integrator_.moment() != before) note_position();
+}
+
+void Simulation::read(const std::vector<NodeId>& fields, const Box& box, std::span<std::byte> values) {
+    settle();
+    engine_.read(fields, box, time_, values);
+}
+
+void Simulation::write(std::size_t species, const Box& box, std::span<const std::byte> values) {
+    engine_.write(species, box, values);
+}
+
+HostField<double> Simulation::read_whole(std::size_t species) {
+    HostField<double> field(problem_.grid.points);
+    std::vector<double> values;
+    for (const Box& box :
+         tile(problem_.grid.points, std::min(plan().observation.staging_points, HostBudget{}.box_points))) {
+        values.resize(volume(box.extent));
+        passing_.resize(values.size() * real_bytes(problem_.precision));
+        read({problem_.species[species].value}, box, passing_);
+        for (std::size_t i = 0; i < values.size(); ++i) values[i] = load_real(passing_, problem_.precision, i);
+        field.write(box, values);
+    }
+    return field;
+}
+
+void Simulation::write_whole(std::size_t species, const HostField<double>& field) {
+    for (const Box& box :
+         tile(problem_.grid.points, std::min(plan().observation.staging_points, HostBudget{}.box_points))) {
+        passing_.resize(volume(box.extent) * real_bytes(problem_.precision));
+        std::size_t next = 0;
+        for (const double value : field.read(box)) store_real(passing_, problem_.precision, next++, value);
+        write(species, box, passing_);
+    }
+}
+
+std::vector<double> Simulation::field(std::string_view name) {
+    std::vector<NamedFormula> fields = problem_.output_fields;
+    for (const Species& species : problem_.species) fields.push_back({species.name, species.value});
+    const auto found = std::ranges::find(fields, name, &NamedFormula::name);
+    if (found == fields.end())
+        throw InputError(
+            fmt::format("'{}' is no species or output field{}", name, advice_among(name, names_of(fields))));
+    std::vector<double> values;
+    values.reserve(volume(problem_.grid.points));
+    for (const Box& box : tile(problem_.grid.points, plan().observation.staging_points)) {
+        passing_.resize(volume(box.extent) * real_bytes(problem_.precision));
+        read({found->formula}, box, passing_);
+        for (std::size_t i = 0; i < volume(box.extent); ++i)
+            values.push_back(load_real(passing_, problem_.precision, i));
+    }
+    return values;
+}
+
+void Simulation::write_values(std::size_t species, std::span<const double> values) {
+    auto next = values.begin();
+    for (const Box& box : tile(problem_.grid.points, plan().observation.staging_points)) {
+        passing_.resize(volume(box.extent) * real_bytes(problem_.precision));
+        for (std::size_t i = 0; i < volume(box.extent); ++i) store_real(passing_, problem_.precision, i, *next++);
+        write(species, box, passing_);
+    }
+}
+
+void Simulation::set_field(std::string_view name, std::span<const double> values) {
+    const auto species = std::ranges::find(problem_.species, name, &Species::name);
+    if (species == problem_.species.end())
+        throw InputError(fmt::format("'{}' is no species{}", name, advice_among(name, problem_.species_names())));
+    if (values.size() != volume(problem_.grid.points))
+        throw InputError(fmt::format("{} has {} points, and was given {} values", name, describe_points(problem_.grid),
+                                     values.size()));
+    const double largest = problem_.precision == Precision::float32 ? double{std::numeric_limits<float>::max()}
+                                                                    : std::numeric_limits<double>::max();
+    if (!std::ranges::all_of(values, [&](double value) { return std::abs(value) <= largest; }))
+        throw InputError(fmt::format("{} was given a value that is not finite in {} precision", name,
+                                     precision_name(problem_.precision)));
+    Bounds bounds;
+    bounds.include(values);
+    if (species->is_nonnegative && falls_below_zero(bounds))
+        throw InputError(
+            fmt::format("{0} was given values down to {1:.3g}, and this model keeps it non-negative. If that is meant, "
+                        "give it an initial value below 0",
+                        name, bounds.low));
+    settle();
+    write_values(static_cast<std::size_t>(species - problem_.species.begin()), values);
+    integrator_.note_change(integrator_.moment());
+}
+
+std::span<const double> Simulation::diagnostics() {
+    settle();
+    return engine_.diagnostics(time_);
+}
+
+std::vector<std::vector<RadialSpectrum::Shell>> Simulation::spectra() {
+    settle();
+    return engine_.spectra(time_);
+}
+
+std::vector<double> Simulation::parameter_values() const {
+    std::vector<double> values;
+    values.reserve(problem_.parameters.size());
+    for (const NamedFormula& parameter : problem_.parameters) values.push_back(problem_.graph[parameter.formula].value);
+    return values;
+}
+
+void Simulation::check_halo(const Problem& changed) const {
+    const Decomposition& planned = plan().decomposition;
+    if (!planned.has_halos()) return;
+    const Decomposition needed = decompose(changed, planned.subdomains);
+    if (needed.reach > planned.reach ||
+        (planned.compressed_planes > 0 &&
+         (needed.compressed_planes == 0 || needed.compressed_planes > planned.compressed_planes)))
+        throw InputError("diffusion would then reach beyond the halos that were planned; make a new simulation");
+}
+
+// Some decisions rest on the values, such as which singularities cancel and which species stay non-negative. Building
+// the problem again on the host shows whether they still hold.
+void Simulation::set_parameter(const std::string& name, double value) {
+    std::vector<std::string> names;
+    for (const SourceText& parameter : problem_.model->parameters) names.push_back(parameter.key);
+    if (std::ranges::count(names, name) == 0)
+        throw InputError(fmt::format("'{}' is no parameter{}", name, advice_among(name, names)));
+    if (!std::isfinite(value)) throw InputError(fmt::format("the parameter {} must be finite, not {}", name, value));
+    if (!structure_) structure_ = structure_of(rebuild_problem(problem_, set_parameters_));
+    ParameterValues values = set_parameters_;
+    values[name] = value;
+    Problem changed = rebuild_problem(problem_, values);
+    if (const std::vector<std::string> keys = differing_keys(*structure_, structure_of(changed)); !keys.empty())
+        throw InputError(fmt::format("with {} = {}, more than a number changes in {}; make a new simulation", name,
+                                     value, fmt::join(keys, ", ")));
+    changed.clock.dt = problem_.clock.dt;
+    check_halo(changed);
+
+    settle();
+    set_parameters_ = std::move(values);
+    for (std::size_t i = 0; i < names.size(); ++i)
+        problem_.graph.set_value(problem_.parameters[i].formula, changed.graph[changed.parameters[i].formula].value);
+    problem_.graph.update_constants();
+    engine_.set_parameters(parameter_values());
+    integrator_.note_change(integrator_.moment());
+}
+
+void Simulation::set_dt(double dt) {
+    Clock& clock = problem_.clock;
+    if (clock.is_automatic) throw InputError("this simulation chooses its own steps; give its model a time.dt");
+    if (!std::isnormal(dt) || dt < 0) throw InputError(fmt::format("dt must be positive, not {}", dt));
+    if (plan().decomposition.has_halos()) {
+        Problem changed = problem_;
+        changed.clock.dt = dt;
+        check_halo(changed);
+    }
+    settle();
+    // The steps keep their numbers, which count the random numbers.
+    const Moment now = integrator_.moment();
+    const auto step = static_cast<double>(now.step);
+    for (Event& event : problem_.events) {
+        event.first = step + (event.first - step - now.offset) * clock.dt / dt;
+        event.every *= clock.dt / dt;
+    }
+    clock.start = time_ - step * dt;
+    clock.dt = dt;
+    integrator_.note_change({now.step});
+}
+
+std::vector<double> Simulation::stepping_state() {
+    settle();
+    std::vector<double> numbers = integrator_.state().to_numbers(problem_);
+    numbers.insert(numbers.begin(), integrator_.moment().offset);
+    return numbers;
+}
+
+void Simulation::with_sound_copy(const std::function<void()>& work) {
+    engine_.swap(Copy::sound);
+    work();
+    engine_.swap(Copy::sound);
+}
+
+void Simulation::resume(Step step, double time, std::span<const double> stepping_state) {
+    refuse_infinite("the checkpoint's species {} is not finite in {} precision");
+    IntegratorState state = IntegratorState::from_numbers(problem_, stepping_state.subspan(1));
+    const Moment shown{state.position.moment.step, stepping_state[0]};
+    integrator_.resume(std::move(state), shown);
+    step_ = step, time_ = time;
+}
+
+Snapshot Simulation::snapshot() {
+    Snapshot taken{problem_.clock, problem_.events, parameter_values(), 0, 0, stepping_state(), {}, {}};
+    taken.step = step_, taken.time = time_;
+    const auto read_into = [&](std::vector<std::vector<double>>& fields) {
+        for (const Species& species : problem_.species) fields.push_back(field(species.name));
+    };
+    read_into(taken.fields);
+    if (has_sound_copy()) with_sound_copy([&] { read_into(taken.sound_fields); });
+    return taken;
+}
+
+void Simulation::restore(const Snapshot& snapshot) {
+    if (snapshot.fields.size() != problem_.species.size() ||
+        snapshot.fields[0].size() != volume(problem_.grid.points) || snapshot.events.size() != problem_.events.size() ||
+        snapshot.clock.is_automatic != problem_.clock.is_automatic)
+        throw InputError("this snapshot is of another problem");
+    const auto write_from = [&](const std::vector<std::vector<double>>& fields) {
+        for (std::size_t s = 0; s < fields.size(); ++s) write_values(s, fields[s]);
+    };
+    write_from(snapshot.fields);
+    if (!snapshot.sound_fields.empty()) with_sound_copy([&] { write_from(snapshot.sound_fields); });
+    const double dt = problem_.clock.dt;
+    problem_.clock = snapshot.clock;
+    for (std::size_t i = 0; i < snapshot.events.size(); ++i)
+        std::tie(problem_.events[i].first, problem_.events[i].every) =
+            std::tie(snapshot.events[i].first, snapshot.events[i].every);
+    resume(snapshot.step, snapshot.time, snapshot.stepping);
+    if (dt != problem_.clock.dt) set_dt(dt);
+    if (snapshot.parameters != parameter_values()) integrator_.note_change(integrator_.moment());
+}
+
+double Simulation::step_difference() {
+    if (integrator_.state().is_controlled) return 0;
+    const Snapshot now = snapshot();
+    const double share = integrator_.measure_step().share;
+    restore(now);
+    return share;
+}
+
+}  // namespace dapple

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <functional>
+#include "solver/model/builder/formula_reader.hpp"
+#include "solver/model/host/host_field.hpp"
+#include "solver/model/identity.hpp"
+#include "solver/runtime/placement.hpp"
+#include "solver/stepping/integrator.hpp"
+
+namespace dapple {
+
+/// All that a simulation needs to go on from one time, to the same bits.
+struct Snapshot {
+    Clock clock;
+    std::vector<Event> events;
+    std::vector<double> parameters;
+    Step step = 0;
+    double time = 0;
+    std::vector<double> stepping;                   ///< See Simulation::stepping_state().
+    std::vector<std::vector<double>> fields;        ///< By species,
+    std::vector<std::vector<double>> sound_fields;  ///< like these, if has_sound_copy().
+};
+
+/// A problem on its devices: the one way to set it up and step it. It writes no file and prints nothing.
+///
+///     Simulation simulation(build_problem(model));
+///     simulation.start();
+///     simulation.advance_to(100);
+///     const std::vector<double> u = simulation.field("u");
+///
+/// Nothing is planned, built or allocated on a device after the start. Any method may throw DeviceError. Those that
+/// step may throw Divergence, and then leave the last finite state.
+class Simulation {
+public:
+    /// On the best device of this process.
+    explicit Simulation(const Problem& problem) : Simulation(problem, place(problem, {}, list_devices())) {}
+    /// With several processes, each constructs one alike. The leader then uses it, and the others follow().
+    Simulation(Problem problem, Placement placement, Transport& transport = no_transport());
+    Simulation(const Simulation&) = delete;
+    Simulation& operator=(const Simulation&) = delete;
+
+    /// Takes this process's part in the leader's next call.
+    void follow() { engine_.follow(); }
+
+    [[nodiscard]] const Problem& problem() const { return problem_; }
+    [[nodiscard]] const Placement& placement() const { return placement_; }
+    [[nodiscard]] const Plan& plan() const { return placement_.plan; }
+
+    /// From the initial formulas and the events of that time. Throws InputError if they are not finite.
+    void start();
+    /// From fields that have all been written. Throws InputError if they are not finite.
+    void start_from_fields(Step step = 0, bool runs_events = false);
+
+    [[nodiscard]] double time() const { return time_; }
+    /// The last one that has been reached.
+    [[nodiscard]] Step step() const { return step_; }
+    /// With a given dt the same; else the count of the steps that have been taken.
+    [[nodiscard]] Step step_count() const;
+    /// Of any size.
+    [[nodiscard]] Step steps_taken() const { return integrator_.steps_taken(); }
+    /// False between two steps' names, where advance_towards() may stop.
+    [[nodiscard]] bool is_at_step() const { return time_ == problem_.clock.time(step_); }
+
+    /// With a given dt, the time must be that of a step. The state there has been checked.
+    void advance_to(double time);
+    /// For a caller that has other things to do meanwhile. It stops after about `most_steps`, and also where it has
+    /// gone back; see take_retreat(). How steps are grouped into calls changes no bit.
+    void advance_towards(Step target, Step most_steps = never);
+    /// Finishes the last step, which may also bring a retreat. Reading does this by itself.
+    void settle();
+    [[nodiscard]] bool is_settled() const { return integrator_.is_settled(); }
+    /// The state at this step will have been checked, as after advance_to().
+    void check_on_arrival(Step step) { integrator_.check_on_arrival(step); }
+    std::optional<Retreat> take_retreat() { return integrator_.take_retreat(); }
+    /// What has been read up to here will not be taken back.
+    [[nodiscard]] Step sound_step() const;
+
+    /// A species or an output field, x fastest.
+    std::vector<double> field(std::string_view name);
+    /// Throws InputError for a wrong size, or for values that the species cannot have.
+    void set_field(std::string_view name, std::span<const double> values);
+    /// One value for each of the problem's diagnostics, valid until the next call.
+    std::span<const double> diagnostics();
+    std::vector<std::vector<RadialSpectrum::Shell>> spectra();
+
+    /// Parameters that are written in terms of this one follow it. Throws InputError, and changes nothing, if the value
+    /// would need another plan.
+    void set_parameter(const std::string& name, double value);
+    /// Events keep their times. The problem must have a given dt.
+    void set_dt(double dt);
+
+    Snapshot snapshot();
+    /// The parameters and dt stay as they are now.
+    void restore(const Snapshot& snapshot);
+    /// By how much one step of dt and two half steps differ here, as a share of a species' range; 0 while steps are
+    /// controlled.
+    double step_difference();
+
+    // For fields that may not fit the host's memory: boxes of at most the plan's staging_points, in its precision.
+    /// Species or output fields, as [field][z][y][x].
+    void read(const std::vector<NodeId>& fields, const Box& box, std::span<std::byte> values);
+    void write(std::size_t species, const Box& box, std::span<const std::byte> values);
+    HostField<double> read_whole(std::size_t species);
+    void write_whole(std::size_t species, const HostField<double>& field);
+    /// Host memory for one such box of all species, which lives as long as the simulation.
+    std::span<std::byte> allocate_staging() { return engine_.allocate_staging(); }
+
+    // For checkpoints, which are snapshots that go box by box.
+    /// What the choice of steps depends on.
+    std::vector<double> stepping_state();
+    [[nodiscard]] const StepHistory& step_history() { return integrator_.state().history; }
+    [[nodiscard]] double first_unsafe_time() { return integrator_.state().first_unsafe_time; }
+    /// Whether going on needs the species at an earlier time too.
+    [[nodiscard]] bool has_sound_copy() const { return integrator_.has_sound_copy(); }
+    /// While `work` runs, read() and write() mean those.
+    void with_sound_copy(const std::function<void()>& work);
+    /// After all fields have been written.
+    void resume(Step step, double time, std::span<const double> stepping_state);
+
+private:
+    friend class SimulationBatch;
+
+    void note_position(Step target, double target_time);
+    void note_position();
+    [[nodiscard]] Moment moment_at(Step step, double time) const;
+    void refuse_infinite(std::string_view complaint);
+    void write_values(std::size_t species, std::span<const double> values);
+    [[nodiscard]] std::vector<double> parameter_values() const;
+    void check_halo(const Problem& changed) const;
+
+    Problem problem_;
+    Placement placement_;
+    Engine engine_;
+    Integrator integrator_;
+    Step step_ = 0;
+    double time_ = 0;
+    ParameterValues set_parameters_;
+    std::optional<Identity> structure_;
+    std::vector<std::byte> passing_;
+};
+
+/// Formulas take a species that is_nonnegative as never negative, so its values may fall below 0 only by ripples.
+bool falls_below_zero(const Bounds& values);
+
+}  // namespace dapple

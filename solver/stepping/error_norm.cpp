@@ -1,0 +1,36 @@
+#include "solver/stepping/error_norm.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace dapple {
+
+void ErrorNorm::include(const std::vector<Comparison>& comparisons) {
+    for (std::size_t s = 0; s < ranges.size(); ++s) {
+        ranges[s].include(comparisons[s].values.low);
+        ranges[s].include(comparisons[s].values.high);
+    }
+}
+
+ErrorNorm::Worst ErrorNorm::worst(const std::vector<Comparison>& comparisons) const {
+    constexpr double ulps = 8, finest = std::numeric_limits<double>::epsilon();
+    const bool is_single = precision_ == Precision::float32;
+    const double epsilon = is_single ? double{std::numeric_limits<float>::epsilon()} : finest;
+    const double underflow =
+        (is_single ? double{std::numeric_limits<float>::min()} : std::numeric_limits<double>::min()) / epsilon;
+    double largest = 0;
+    for (const Bounds& range : ranges) largest = std::max(largest, range.magnitude());
+    Worst worst;
+    for (std::size_t s = 0; s < ranges.size(); ++s) {
+        const double difference = comparisons[s].difference, magnitude = ranges[s].magnitude();
+        if (!std::isfinite(difference)) return {INFINITY, s};
+        // A species may be nothing but the rounding of others, which no step resolves.
+        const double excess =
+            magnitude < ulps * finest * largest ? 0 : difference - ulps * epsilon * magnitude - underflow;
+        const double share = excess <= 0 ? 0 : excess / std::max(width(s), excess / 1e6);
+        if (share > worst.share) worst = {share, s};
+    }
+    return worst;
+}
+
+}  // namespace dapple

@@ -1,0 +1,184 @@
+// The Integrator's steps of a given dt, and their checks.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "solver/stepping/integrator.hpp"
+
+namespace dapple {
+
+Stretch Integrator::ordinary_steps(Step target) {
+    take_in_change();
+    const RunPosition& position = state_.position;
+    const Step step = position.moment.step;
+    Step end = std::min(target, state_.watch.next_check);
+    if (problem_.step_control == StepControl::watched) {
+        end = std::min(end, timeline_->next_doubtful_step(position));
+        if (step < checked_arrival_) end = std::min(end, checked_arrival_ - 1);
+    }
+    if (state_.is_controlled || end <= step) return {};
+    return timeline_->whole_steps(position, std::min(end, timeline_->next_break(position, {end}).step) - step);
+}
+
+void Integrator::accept_steps(const Stretch& stretch, const StepNotes& notes) {
+    holds_sound_ = false;
+    if (notes.has_fault()) return handle_fault(notes.faulty_step, notes.faulty_species);
+    state_.watch.include(notes);
+    state_.position.steps_taken += stretch.count;
+    const Step step = stretch.first + stretch.count;
+    if (!arrive({step})) handle_fault(step - 1, faulty_species_);
+}
+
+void Integrator::take_special_step() {
+    const Step step = state_.position.moment.step;
+    const bool is_due = step >= state_.watch.next_check;
+    if (problem_.step_control == StepControl::none && is_due) {
+        keep_as_sound();
+        state_.watch.pass(step, {never, {}, std::vector<StepNotes::Peak>(problem_.species.size())}, state_.norm,
+                          volume(problem_.grid.points));
+    } else if (problem_.step_control == StepControl::watched &&
+               timeline_->next_doubtful_step(state_.position) == step) {
+        retreat(step, "a step passes over a feature of a formula of time");
+    } else if (problem_.step_control == StepControl::watched && (is_due || step + 1 == checked_arrival_)) {
+        check_step(is_due);
+    } else if (!take_step(nullptr)) {
+        handle_fault(step, faulty_species_);
+    }
+}
+
+/// One step of dt, in as many parts as breaks cut it into. Returns whether all values stay finite.
+bool Integrator::take_step(Findings* findings) {
+    holds_sound_ = false;
+    for (const Moment last{state_.position.moment.step + 1}; state_.position.moment < last;) {
+        const Moment end = std::min(last, timeline_->next_break(state_.position, last));
+        const StepNotes notes = findings != nullptr
+                                    ? compare_and_take(end, *findings)
+                                    : engine_.advance(timeline_->steps_to(state_.position, end, 1), true);
+        faulty_species_ = notes.faulty_species;
+        if (notes.has_fault()) return false;
+        for (std::size_t s = 0; s < notes.peaks.size(); ++s) {
+            const StepNotes::Peak peak{notes.peaks[s].change, last.step - 1};
+            state_.watch.species[s].peak.include(peak);
+            if (findings != nullptr) findings->notes.peaks[s].include(peak);
+        }
+        ++state_.position.steps_taken;
+        if (!arrive(end)) return false;
+    }
+    return true;
+}
+
+StepNotes Integrator::compare_and_take(const Moment& end, Findings& findings) {
+    const Stretch whole = timeline_->steps_to(state_.position, end, 1);
+    Stretch halves = timeline_->steps_to(state_.position, end, 2);
+    const auto compare_halves = [&] {
+        engine_.try_steps(halves);
+        const std::vector<Comparison> found = engine_.compare(Copy::trial);
+        findings.norm.include(found);
+        for (std::size_t s = 0; s < found.size(); ++s)
+            findings.differences[s].difference = std::max(findings.differences[s].difference, found[s].difference);
+    };
+    if (!problem_.has_noise()) {
+        engine_.save(Copy::trial);
+        StepNotes notes = engine_.advance(whole, true);
+        engine_.swap(Copy::trial);
+        compare_halves();
+        engine_.load(Copy::trial);
+        return notes;
+    }
+    Stretch quiet = whole;
+    quiet.is_noisy = halves.is_noisy = false;
+    engine_.save(Copy::start);
+    engine_.try_steps(quiet);
+    engine_.save(Copy::trial);
+    engine_.load(Copy::start);
+    compare_halves();
+    engine_.load(Copy::start);
+    return engine_.advance(whole, true);
+}
+
+/// Takes steps that have been taken before, and so need no check.
+bool Integrator::repeat_until(Step step) {
+    holds_sound_ = holds_sound_ && state_.position.moment.step >= step;
+    while (state_.position.moment.step < step) {
+        const Step end = std::min(step, timeline_->next_break(state_.position, {step}).step),
+                   count = end - state_.position.moment.step;
+        if (count == 0) {
+            if (!take_step(nullptr)) return false;
+            continue;
+        }
+        engine_.advance(timeline_->whole_steps(state_.position, count), true);
+        state_.position.steps_taken += count;
+        if (!arrive({end})) return false;
+    }
+    return true;
+}
+
+// A check that is not regular leaves no trace if it passes, since it depends on where the run ends.
+void Integrator::check_step(bool is_regular) {
+    const Step step = state_.position.moment.step;
+    Findings findings{std::vector<Comparison>(problem_.species.size()), state_.norm};
+    findings.notes.peaks.resize(problem_.species.size());
+    if (!take_step(&findings)) return handle_fault(step, faulty_species_);
+    const StepNotes checked = findings.notes;
+    const ErrorNorm norm = findings.norm;
+    const auto is_safe = [&] { return findings.norm.worst(findings.differences).share <= state_.watch.safe_share; };
+    if (const std::set<Step> doubtful = state_.watch.doubtful_steps(norm, checked); is_safe() && !doubtful.empty()) {
+        return_to_sound();
+        for (const Step earlier : doubtful) {
+            if (!repeat_until(earlier) || !take_step(&findings)) return handle_fault(step, faulty_species_);
+        }
+        if (is_safe()) repeat_until(step + 1);
+    }
+    if (const auto [share, species] = findings.norm.worst(findings.differences); !is_safe()) {
+        return retreat(
+            step, fmt::format("one step and two half steps differ by {} of the range of {}",
+                              share < 1 ? fmt::format("{:.2g}%", 100 * share) : "all", problem_.species[species].name));
+    }
+    if (!is_regular) return;
+    state_.watch.pass(step + 1, checked, norm, volume(problem_.grid.points));
+    state_.norm = findings.norm;
+    keep_as_sound();
+}
+
+void Integrator::handle_fault(Step step, const std::vector<std::size_t>& species) {
+    holds_sound_ = false;
+    if (problem_.step_control == StepControl::watched)
+        return retreat(step, fmt::format("{} stops being finite", problem_.species[species.at(0)].name));
+    std::vector<std::size_t> faulty = species;
+    return_to_sound();
+    repeat_until(step);
+    keep_as_sound();
+    fail({step + 1}, std::move(faulty), false);
+}
+
+void Integrator::retreat(Step failed, const std::string& cause) {
+    return_to_sound();
+    timeline_->forget_scan();
+    state_.is_controlled = true;
+    state_.size = {};
+    state_.watch.fail(failed);
+    const Clock& clock = problem_.clock;
+    retreat_ = {state_.sound.moment.step, ""};
+    if (!std::isnan(state_.first_unsafe_time)) return;
+    state_.first_unsafe_time = clock.time(state_.sound.moment);
+    retreat_->reason = fmt::format(
+        "time.dt = {:.12g} is too long here: by t = {:.12g}, {}. Going back to t = {:.12g}, and taking smaller steps "
+        "for as long as needed",
+        clock.dt, clock.time(failed + 1), cause, state_.first_unsafe_time);
+}
+
+ErrorNorm::Worst Integrator::measure_step() {
+    take_in_change();
+    const Moment last{state_.position.moment.step + 1},
+        end = std::min(last, timeline_->next_break(state_.position, last));
+    engine_.save(Copy::sound);
+    engine_.try_steps(timeline_->steps_to(state_.position, end, 1));
+    engine_.swap(Copy::sound);
+    engine_.try_steps(timeline_->steps_to(state_.position, end, 2));
+    const std::vector<Comparison> found = engine_.compare(Copy::sound);
+    ErrorNorm norm = state_.norm;
+    norm.include(found);
+    return norm.worst(found);
+}
+
+}  // namespace dapple

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <utility>
+#include "solver/runtime/engine.hpp"
+#include "solver/stepping/integrator_state.hpp"
+
+namespace dapple {
+
+/// Checks have found a given dt too long, and the run has gone back to a sound state.
+struct Retreat {
+    Step step = 0;       ///< What was read after it is wrong.
+    std::string reason;  ///< In words; empty if the run has said so before.
+};
+
+/// Takes an engine through time: it chooses or watches the steps, and ends them at events and switches. Its choices
+/// depend on the state and the time alone, so stops, outputs and devices change no bit. docs/steps.md has the method.
+///
+/// Where it throws Divergence, the engine holds the last finite state.
+class Integrator {
+public:
+    /// All must outlive it.
+    Integrator(const Problem& problem, const Plan& plan, Engine& engine);
+
+    /// From the engine's state, as the first of a run.
+    void start(const Moment& moment, bool runs_events);
+    /// The engine must hold both the state and Copy::sound as they were, if has_sound_copy().
+    void resume(IntegratorState state, const Moment& shown);
+    /// The fields, a parameter or the clock have been changed. The present state is then taken as sound.
+    void note_change(const Moment& moment);
+
+    /// Stops after about `most_steps`, or at a retreat. At the target, the last step is closed.
+    void advance(const Moment& target, Step most_steps);
+    /// Closes the last step, which may bring a retreat.
+    void settle();
+    [[nodiscard]] bool is_settled() const { return !open_; }
+    /// The step that ends here will be checked, so that the state there is not left in doubt.
+    void check_on_arrival(Step step) { checked_arrival_ = step; }
+    [[nodiscard]] bool has_retreated() const { return retreat_.has_value(); }
+    std::optional<Retreat> take_retreat() { return std::exchange(retreat_, std::nullopt); }
+
+    // For a batch, which takes the ordinary steps of many runs at once.
+    /// The steps of dt towards the target that need no attention; there may be none.
+    Stretch ordinary_steps(Step target);
+    void accept_steps(const Stretch& stretch, const StepNotes& notes);
+
+    /// Of the state in the engine. With automatic steps it may lie on a branch off the run's own steps.
+    [[nodiscard]] Moment moment() const { return branch_.value_or(state_.position.moment); }
+    /// No retreat will go before it.
+    [[nodiscard]] Moment sound_moment() const;
+    /// Whether the run cannot go on without Copy::sound.
+    [[nodiscard]] bool has_sound_copy() const;
+    const IntegratorState& state();
+    [[nodiscard]] Step steps_taken() const { return state_.position.steps_taken; }
+    /// By how much one step of dt and two half steps differ here. It spoils the state and Copy::sound.
+    ErrorNorm::Worst measure_step();
+
+private:
+    /// Of the steps that one check looks at.
+    struct Findings {
+        std::vector<Comparison> differences;
+        ErrorNorm norm;
+        StepNotes notes{};
+    };
+
+    void take_in_change();
+    void keep_as_sound();
+    void return_to_sound();
+    /// Returns whether the events have left all values finite.
+    bool arrive(const Moment& moment);
+
+    // Steps of dt.
+    void take_special_step();
+    bool take_step(Findings* findings);
+    StepNotes compare_and_take(const Moment& end, Findings& findings);
+    bool repeat_until(Step step);
+    void check_step(bool is_regular);
+    void handle_fault(Step step, const std::vector<std::size_t>& species);
+    void retreat(Step failed, const std::string& cause);
+
+    // Controlled steps.
+    void advance_controlled(const Moment& target);
+    std::vector<Comparison> try_step(const Moment& end);
+    [[nodiscard]] double error_of(const std::vector<Comparison>& comparisons, double length) const;
+    void accept_step(const Moment& end, const std::vector<Comparison>& comparisons, double error);
+    void reject_step(const Moment& end, const std::vector<Comparison>& comparisons, double error);
+    [[noreturn]] void fail(const Moment& end, std::vector<std::size_t> species, bool stays_finite);
+
+    const Problem& problem_;
+    const Plan& plan_;
+    Engine& engine_;
+    std::optional<Timeline> timeline_;
+    IntegratorState state_;
+    std::optional<Stretch> open_;   ///< The steps of which the last is still to be closed.
+    std::optional<Moment> branch_;  ///< Where the engine's state is, if that is not the position.
+    bool holds_sound_ = false;      ///< Whether the engine's state equals Copy::sound.
+    bool is_next_step_accepted_ = false;
+    bool has_changed_ = false;
+    Step checked_arrival_ = never;
+    std::optional<Retreat> retreat_;
+    std::vector<std::size_t> faulty_species_;  ///< Of the last event or step that had any.
+};
+
+}  // namespace dapple

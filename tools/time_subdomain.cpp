@@ -1,0 +1,57 @@
+// Times one device's part of a run on several: the steps of one subdomain, with all its transfers to and from pinned
+// host memory, overlapped as they would be. The other devices are taken to answer at once.
+//   time_subdomain CONFIG DEVICES SECONDS
+// It prints microseconds per step. The fields mean nothing, since no values arrive.
+#include <fmt/format.h>
+
+#include "solver/runtime/placement.hpp"
+#include "solver/simulation.hpp"
+#include "solver/support/stopwatch.hpp"
+#include "workflow/config/configuration.hpp"
+#include "workflow/config/yaml_reader.hpp"
+
+namespace dapple {
+namespace {
+
+class PromptPeers final : public Transport {
+public:
+    explicit PromptPeers(std::size_t count) : count_(count) {}
+
+    [[nodiscard]] std::size_t rank() const override { return 0; }
+    [[nodiscard]] std::size_t ranks() const override { return count_; }
+    [[nodiscard]] bool carries_values() const override { return false; }
+    Ticket start_sending(std::size_t /*to*/, std::span<const std::byte> /*bytes*/) override { return 0; }
+    Ticket start_receiving(std::size_t /*from*/, std::span<std::byte> /*bytes*/) override { return 0; }
+    void wait(Ticket /*ticket*/) override {}
+
+private:
+    std::size_t count_;
+};
+
+double seconds_per_step(const Path& configuration, std::size_t devices, double seconds) {
+    Problem problem = read_configuration(read_yaml_file(configuration), {{configuration.parent_path()}}).problem;
+    problem.step_control = StepControl::none;
+    const DeviceInfo device = eligible_devices(problem.precision, {}, list_devices()).front();
+    std::vector<Machine> machines(devices);
+    for (std::size_t rank = 0; rank < devices; ++rank) machines[rank] = {std::to_string(rank), {device}};
+    const Placement placement = place_on_ranks(problem, {}, machines);
+    PromptPeers peers(devices);
+    Simulation simulation(problem, placement, peers);
+    simulation.start();
+    for (Step steps = 2;; steps *= 2) {
+        const Stopwatch watch;
+        simulation.advance_towards(never / 4, steps);
+        if (steps > 2 && watch.seconds() > seconds) return watch.seconds() / static_cast<double>(steps);
+    }
+}
+
+}  // namespace
+}  // namespace dapple
+
+int main(int argc, char** argv) try {
+    if (argc != 4) throw std::runtime_error("usage: CONFIG DEVICES SECONDS");
+    fmt::print("{:.1f}\n", 1e6 * dapple::seconds_per_step(argv[1], std::stoul(argv[2]), std::stod(argv[3])));
+} catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "time_subdomain: %s\n", error.what()));
+    return 1;
+}

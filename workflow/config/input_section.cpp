@@ -1,0 +1,210 @@
+#include "workflow/config/input_section.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "solver/analysis/convergence.hpp"
+#include "workflow/config/limits.hpp"
+
+namespace dapple {
+namespace {
+
+constexpr const char* stored_dataset = "values";
+
+struct FileKind {
+    std::string_view extensions;
+    FileField (*read)(const Path&, const FieldRequest&);
+    std::string_view name_key;  ///< That picks a field of the file.
+};
+
+constexpr auto file_kinds = std::to_array<FileKind>({
+    {".h5 .hdf5 .he5 .nc .nc4 ", read_hdf5, "dataset"},
+    {".npy ", read_npy, ""},
+    {".png ", read_png, ""},
+    {".tif .tiff ", read_tiff, ""},
+    {".vti ", read_vti, "array"},
+    {".pvti ", read_pvti, "array"},
+});
+
+constexpr auto conversions = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {".jpg .jpeg .bmp .gif .webp .pgm .ppm .svg .pdf ", "save the picture as PNG"},
+    {".npz ", "save one of its arrays with numpy.save"},
+    {".mat ", "read it with scipy.io.loadmat, and save the array with numpy.save"},
+    {".csv .tsv .txt .dat ", "read it with numpy.loadtxt, and save the array with numpy.save"},
+    {".vtk .vtu .vtr .vts .vtp .xdmf .xmf ", "apply ParaView's Resample To Image, and save that as .vti"},
+    {".pvd ", "name one of the frames that it lists"},
+    {".gz .bz2 .xz .zst .zip .tar ", "unpack it first"},
+});
+
+const FileKind& kind_of(const Value& file) {
+    std::string extension = Path(file.scalar()).extension().string();
+    for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    const auto is_among = [&](std::string_view extensions) {
+        return !extension.empty() && extensions.find(extension + " ") != std::string_view::npos;
+    };
+    for (const FileKind& kind : file_kinds) {
+        if (is_among(kind.extensions)) return kind;
+    }
+    std::string_view advice = "read it in Python, and save the array with numpy.save";
+    for (const auto& [extensions, conversion] : conversions) {
+        if (is_among(extensions)) advice = conversion;
+    }
+    file.refuse(
+        fmt::format("Dapple reads files that end in .h5, .nc, .npy, .png, .tif, .vti or .pvti, and not '{}'; {}",
+                    extension, advice));
+}
+
+std::string checksum_text(const PlacedSamples& samples) { return fmt::format("{:016x}", checksum_of(samples)); }
+
+std::string describe_resampling(const Input& input, const Grid& grid) {
+    std::map<std::string, std::vector<char>> axes;
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+        const auto is_on_grid = [&](const PlacedSamples& samples) {
+            return samples.values->points().at(axis) == grid.points.at(axis) && samples.positions.at(axis).empty();
+        };
+        if (!is_on_grid(input.samples))
+            axes[is_on_grid(input.coarsened) ? "averaged" : "interpolated"].push_back(axis_name(axis));
+    }
+    std::vector<std::string> phrases;
+    for (const auto& [how, along] : axes)
+        phrases.push_back(axes.size() == 1 ? how : fmt::format("{} along {}", how, fmt::join(along, " and ")));
+    if (phrases.empty()) return "one for each point";
+    return fmt::format("{} to {} points", fmt::join(phrases, " and "), fmt::join(grid.on_axes(grid.points), " x "));
+}
+
+/// Version 0.3.0 took the numbers of a file as they lay, and interpolated them.
+bool take_verbatim(FileField& field, const std::string& checksum, Input& input) {
+    const auto samples = std::make_shared<Samples>(std::move(field.samples));
+    if (checksum_text({samples}) != checksum) {
+        field.samples = std::move(*samples);
+        return false;
+    }
+    input.samples = input.coarsened = {samples};
+    return true;
+}
+
+class InputLoader {
+public:
+    InputLoader(Value& entry, const InputContext& context, FormulaReader& formulas, const Grid& grid)
+        : entry_(entry),
+          file_(entry.required("file")),
+          kind_(kind_of(file_)),
+          grid_(grid),
+          path_(context.directory.value() / with_home(file_.scalar())) {
+        for (const char* key : {"dataset", "array"}) {
+            const Value* name =
+                key == kind_.name_key && kind_.read == read_hdf5 ? &entry.required(key) : entry.find(key);
+            if (name != nullptr && key != kind_.name_key)
+                name->refuse(
+                    fmt::format("only {} file has {}s", key[0] == 'd' ? "an .h5 or .nc" : "a .vti or .pvti", key));
+            if (name != nullptr) request_.name = name->scalar();
+        }
+        request_.dimensions = grid.dimensions;
+        request_.most_values = std::max(limits::input_values, volume(grid.points));
+        if (const Value* component = entry.find("component"))
+            request_.component =
+                static_cast<std::size_t>(formulas.integer(component->source(), 0, limits::axis_points));
+        if (const Value* missing = entry.find("missing")) options_.missing = formulas.real(missing->source());
+        if (const Value* stretch = entry.find("stretch")) options_.stretches = stretch->choice({"true", "false"}) == 0;
+        if (const auto stored = context.verbatim.find(entry.key); stored != context.verbatim.end())
+            verbatim_checksum_ = stored->second;
+        if (entry.find("checksum") != nullptr && entry.find("range") == nullptr)
+            verbatim_checksum_ = entry.required("checksum").scalar();
+    }
+
+    void load_into(LoadedInput& last) const {
+        const std::string key =
+            fmt::format("{0}{1}{2}{1}{3} {4} {5} {6} {7} {8} {9} {10}", path_.string(), '\0',
+                        request_.name.value_or(""), request_.component ? std::to_string(*request_.component) : "",
+                        options_.missing.value_or(NAN), options_.stretches, verbatim_checksum_, grid_.points,
+                        grid_.size, grid_.origin, OperatorCode{0, even_bases(grid_)}.pack());
+        try {
+            if (key == last.key) return;
+            last = {};
+            last = load();
+            last.key = key;
+        } catch (const FileError& error) {
+            file_.refuse(error.what());
+        } catch (const InputError& error) {
+            file_.refuse(fmt::format("{} {}", path_.string(), error.what()));
+        }
+    }
+
+private:
+    [[nodiscard]] LoadedInput load() const {
+        read_start(path_, 1);
+        FileField field = kind_.read(path_, request_);
+        LoadedInput loaded{"", {entry_.key}, {entry_.key, path_}};
+        auto& [key, input, source] = loaded;
+        if (!verbatim_checksum_.empty() && take_verbatim(field, verbatim_checksum_, input)) {
+            const Bounds bounds = bounds_of(*input.samples.values);
+            source.range = {bounds.low, bounds.high};
+        } else {
+            InterpretedField meant = interpret(std::move(field), grid_, options_);
+            input.samples = std::move(meant.samples);
+            input.coarsened = coarsen(input.samples, grid_);
+            input.is_averaged = true;
+            input.range = source.range = meant.range;
+            if (!meant.placement.empty()) source.resampling = meant.placement + ", ";
+            source.distortion = meant.distortion;
+        }
+        input.checksum = checksum_text(input.samples);
+        source.points = input.samples.values->points();
+        source.resampling += describe_resampling(input, grid_);
+        return loaded;
+    }
+
+    const Value &entry_, &file_;
+    const FileKind& kind_;
+    const Grid& grid_;
+    Path path_;
+    FieldRequest request_;
+    InterpretationOptions options_;
+    std::string verbatim_checksum_;
+};
+
+}  // namespace
+
+std::vector<InputSource> read_inputs(Value& section, const InputContext& context, FormulaReader& formulas,
+                                     Problem& problem) {
+    std::vector<InputSource> sources;
+    auto input = problem.inputs.begin();
+    for (Value& entry : section.entries()) {
+        if (entry.kind == Value::Kind::scalar) entry.refuse("expected {file: PATH}");
+        entry.with_keys({"file", "dataset", "array", "component", "missing", "stretch", "checksum", "range"});
+        if (const Value* range = entry.find("range")) {
+            if (range->items().size() != 2) range->refuse("expected [least, greatest]");
+            input->range = {formulas.real(range->items()[0]->source()), formulas.real(range->items()[1]->source())};
+            input->is_averaged = true;
+        }
+        if (context.directory) {
+            LoadedInput& last = (*context.loaded)[input->name];
+            InputLoader(entry, context, formulas, problem.grid).load_into(last);
+            *input = last.input;
+            sources.push_back(last.source);
+            if (entry.or_default("checksum", input->checksum).scalar() != input->checksum)
+                entry.refuse("the file no longer holds the values that its checksum names");
+        }
+        input->checksum = entry.required("checksum").scalar();
+        entry.children.clear();
+        entry.or_default("file", stored_input_path(*input).string());
+        entry.or_default("dataset", stored_dataset);
+        entry.or_default("checksum", input->checksum);
+        if (input->is_averaged)
+            entry.or_default_list("range", {fmt::format("{}", input->range.low), fmt::format("{}", input->range.high)});
+        ++input;
+    }
+    return sources;
+}
+
+Path stored_input_path(const Input& input) { return Path("inputs") / (input.name + ".h5"); }
+
+void store_input(const Input& input, std::size_t dimensions, const Path& run_directory) {
+    std::filesystem::create_directory(run_directory / "inputs");
+    write_hdf5(run_directory / stored_input_path(input), stored_dataset, input.samples, dimensions);
+    sync_directory(run_directory / "inputs");
+}
+
+}  // namespace dapple

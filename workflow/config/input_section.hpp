@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "solver/model/builder/formula_reader.hpp"
+#include "workflow/config/value.hpp"
+#include "workflow/inputs/interpretation.hpp"
+
+namespace dapple {
+
+/// What an input was read from, and what became of it.
+struct InputSource {
+    std::string name;
+    Path path;
+    Index3 points{};
+    Interval range{};
+    std::string resampling{};  ///< In words.
+    std::string distortion{};  ///< In words, if its proportions are not the domain's.
+};
+
+/// The file that an input had last, so that the members of a sweep share one copy.
+struct LoadedInput {
+    std::string key;  ///< All that decides the rest.
+    Input input;
+    InputSource source;
+};
+
+struct InputContext {
+    std::optional<Path> directory{};  ///< Where paths count from; none if inputs are not to be loaded.
+    /// The checksums of the inputs that version 0.3.0 stored in the run, by name. The same files are read as it did.
+    std::map<std::string, std::string> verbatim{};
+    std::shared_ptr<std::map<std::string, LoadedInput>> loaded = std::make_shared<std::map<std::string, LoadedInput>>();
+};
+
+/// Loads the inputs, or with no directory takes only what the section says of them. The section then names the copies
+/// that store_input() writes, so that a run directory needs nothing outside it.
+std::vector<InputSource> read_inputs(Value& section, const InputContext& context, FormulaReader& formulas,
+                                     Problem& problem);
+
+Path stored_input_path(const Input& input);
+void store_input(const Input& input, std::size_t dimensions, const Path& run_directory);
+
+}  // namespace dapple

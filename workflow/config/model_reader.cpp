@@ -1,0 +1,178 @@
+#include "workflow/config/model_reader.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include "solver/formula/tokens.hpp"
+#include "workflow/config/limits.hpp"
+#include "workflow/config/wall_time.hpp"
+
+namespace dapple {
+namespace {
+
+OptionalText optional_text(Value& section, std::string_view key) {
+    const Value* entry = section.find(key);
+    return entry != nullptr ? std::optional(entry->source()) : std::nullopt;
+}
+
+std::vector<SourceText> texts_of(const std::vector<const Value*>& values) {
+    std::vector<SourceText> texts;
+    texts.reserve(values.size());
+    for (const Value* value : values) texts.push_back(value->source());
+    return texts;
+}
+
+std::vector<SourceText> read_named(Value& document, std::string_view section, bool has_formulas) {
+    std::vector<SourceText> entries;
+    if (document.find(section) == nullptr) return entries;
+    for (const Value& entry : document.section(section).entries()) {
+        // What a decimal comma leaves is refused for its name, which says more.
+        entries.push_back(has_formulas && is_name(entry.key) ? entry.source() : entry.located());
+    }
+    return entries;
+}
+
+std::vector<const Value*> one_per_axis(const Value& source, std::size_t dimensions) {
+    std::vector<const Value*> items = source.items();
+    if (items.size() != dimensions) {
+        source.refuse(fmt::format("has {} value{}, but domain.points has {}; give one for each axis, as [a, b]",
+                                  items.size(), items.size() == 1 ? "" : "s", dimensions));
+    }
+    return items;
+}
+
+Model::Domain read_domain(Value& section) {
+    section.with_keys({"size", "points", "origin", "boundary", "dealias"});
+    const Value& points = section.required("points");
+    const std::size_t dimensions = points.items().size();
+    if (dimensions < 1 || dimensions > 3) points.refuse(fmt::format("needs one to three counts, not {}", dimensions));
+    Model::Domain domain;
+    domain.points = texts_of(points.items());
+    domain.size = texts_of(one_per_axis(section.required("size"), dimensions));
+    domain.origin = texts_of(
+        one_per_axis(section.or_default_list("origin", std::vector<std::string>(dimensions, "0")), dimensions));
+    const Value& boundary = section.or_default("boundary", "periodic");
+    for (std::size_t axis = 0; axis < dimensions; ++axis) {
+        const Value& kind = boundary.kind == Value::Kind::list ? *one_per_axis(boundary, dimensions)[axis] : boundary;
+        if (kind.scalar() == "fixed")
+            kind.refuse("a species is held at walls by its own key 'fixed'; the boundary is then no-flux");
+        domain.topology.at(axis) = kind.choice({"periodic", "no-flux"}) == 1 ? Topology::bounded : Topology::periodic;
+    }
+    domain.dealias = section.or_default("dealias", "none").source();
+    return domain;
+}
+
+Model::Time read_time(Value& section, double default_start) {
+    section.with_keys({"dt", "tolerance", "end", "steps", "start", "scheme", "reaction", "substeps"});
+    if (section.find("dt") == nullptr) section.or_default("tolerance", "1e-4");
+    section.or_default("start", fmt::format("{}", default_start));
+    return {section.located(),
+            section.required("start").source(),
+            optional_text(section, "dt"),
+            optional_text(section, "tolerance"),
+            optional_text(section, "scheme"),
+            optional_text(section, "reaction"),
+            optional_text(section, "substeps")};
+}
+
+Model::Species read_species(Value& entry) {
+    if (entry.kind == Value::Kind::scalar) entry.refuse("expected 'rate:' and 'initial:' below the name");
+    entry.with_keys({"rate", "initial", "linear", "fixed", "cutoff", "noise", "conserved_noise"});
+    Model::Species species;
+    species.entry = entry.located();
+    species.initial = entry.or_default("initial", "0").source();
+    species.rate = entry.required("rate").source();
+    species.linear = optional_text(entry, "linear");
+    species.cutoff = optional_text(entry, "cutoff");
+    species.noise = optional_text(entry, "noise");
+    species.conserved_noise = optional_text(entry, "conserved_noise");
+    Value* fixed = entry.find("fixed");
+    if (fixed == nullptr) return species;
+    species.fixed_entry = fixed->located();
+    for (const Value& axis : fixed->with_keys({"x", "y", "z"}).entries()) {
+        const std::vector<const Value*> items = axis.items();
+        if (items.size() != 2) axis.refuse("expected [low wall, high wall], each a value or no-flux");
+        Model::Walls& walls = species.fixed.at(static_cast<std::size_t>(axis.key[0] - 'x')).emplace();
+        walls.entry = axis.located();
+        for (std::size_t wall = 0; wall < 2; ++wall) walls.values.at(wall) = items[wall]->source();
+    }
+    return species;
+}
+
+std::vector<Model::Event> read_events(Value& list) {
+    if (list.kind == Value::Kind::map || list.kind == Value::Kind::scalar)
+        list.refuse("expected a list, as in '- {at: 10, set: {u: 1}}'");
+    if (list.children.size() > limits::events)
+        list.refuse(fmt::format("over the limit of {}; 'every' repeats an event", limits::events));
+    std::vector<Model::Event> events;
+    for (Value& entry : list.children) {
+        Model::Event& event = events.emplace_back();
+        event.at = entry.with_keys({"at", "set", "every", "count"}).required("at").source();
+        if (const Value* every = entry.find("every")) event.every = simulated_interval(*every);
+        event.count = optional_text(entry, "count");
+        Value& set = entry.required("set");
+        if (set.entries().empty()) set.refuse("names no species");
+        for (const Value& value : set.entries()) event.set.push_back(value.source());
+    }
+    return events;
+}
+
+std::vector<SourceText> read_names(const Value& list) {
+    if (list.items().size() > limits::output_fields)
+        list.refuse(fmt::format("over the limit of {}", limits::output_fields));
+    return texts_of(list.items());
+}
+
+void read_observed(Value& document, Model& model) {
+    std::vector<std::string> species;
+    for (const Model::Species& own : model.species) species.push_back(own.entry.key);
+    Value& output =
+        document.section("output").with_keys({"directory", "every", "at", "per_decade", "fields", "pictures"});
+    model.output_fields = read_names(output.or_default_list("fields", species));
+    if (model.output_fields.empty() && !species.empty())
+        output.required("fields").refuse("is empty; 'every: never' writes no frames");
+    Value* diagnostics = document.find("diagnostics");
+    if (diagnostics == nullptr) return;
+    for (const Value& entry :
+         diagnostics->with_keys({"every", "at", "per_decade", "values", "spectrum"}).section("values").entries()) {
+        if (entry.key == "step" || entry.key == "time") entry.refuse("every row already has this column; rename it");
+        if (entry.key.empty() || std::ranges::any_of(entry.key, [](char c) { return c >= 0 && c < ' '; }))
+            entry.refuse("a column needs a name of one line");
+        model.diagnostics.push_back(entry.source());
+    }
+    if (const Value* names = diagnostics->find("spectrum")) model.spectra = read_names(*names);
+    for (const SourceText& name : model.spectra) {
+        if (name.text == "step" || name.text == "time" || name.text == "wavenumber")
+            name.refuse("spectrum.csv already has a column of this name");
+    }
+}
+
+}  // namespace
+
+Model read_model(Value& document, double default_start) {
+    Model model;
+    model.precision = document.or_default("precision", "double").choice({"single", "double"}) == 0 ? Precision::float32
+                                                                                                   : Precision::float64;
+    model.domain = read_domain(document.required("domain"));
+    model.species_entry = document.required("species").located();
+    for (Value& entry : document.required("species").entries()) model.species.push_back(read_species(entry));
+    model.inputs = read_named(document, "inputs", false);
+    model.parameters = read_named(document, "parameters", true);
+    model.definitions = read_named(document, "definitions", true);
+    model.time = read_time(document.required("time"), default_start);
+    if (Value* events = document.find("events")) model.events = read_events(*events);
+    model.seed = document.or_default("seed", "0").source();
+    read_observed(document, model);
+    model.decomposition = document.or_default("decomposition", "transpose").source();
+    model.halo_width = document.or_default("halo_width", "16").source();
+    return model;
+}
+
+void note_choices(Value& document, const Problem& problem) {
+    Value& time = document.section("time");
+    time.or_default("scheme", problem.scheme_name());
+    if (problem.scheme != Scheme::strang) return;
+    time.or_default("reaction", "midpoint");
+    time.or_default("substeps", "1");
+}
+
+}  // namespace dapple

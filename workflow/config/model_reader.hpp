@@ -1,0 +1,15 @@
+#pragma once
+
+#include "solver/model/model.hpp"
+#include "solver/model/problem.hpp"
+#include "workflow/config/value.hpp"
+
+namespace dapple {
+
+/// Checks the shape of the sections that state the model, and fills in their defaults. It reads no formula.
+Model read_model(Value& document, double default_start);
+
+/// Fills in the defaults that follow from the equations.
+void note_choices(Value& document, const Problem& problem);
+
+}  // namespace dapple

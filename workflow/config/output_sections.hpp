@@ -1,0 +1,11 @@
+#pragma once
+
+#include "workflow/config/configuration.hpp"
+
+namespace dapple {
+
+/// Reads when `output`, `diagnostics` and `checkpoint` write, once the end and the default interval are known. The
+/// problem's clock learns those times.
+void read_schedules(Value& document, FormulaReader& formulas, Clock& clock, Configuration& configuration);
+
+}  // namespace dapple

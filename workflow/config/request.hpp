@@ -1,0 +1,20 @@
+#pragma once
+
+#include "workflow/config/configuration.hpp"
+
+namespace dapple {
+
+/// What a user asks for beyond the configuration, as the options of the command line do.
+struct RunRequest {
+    std::string target;                 ///< The configuration, or the run directory.
+    std::vector<std::string> settings;  ///< "key=value".
+    std::optional<std::string> output, devices, from;
+    bool fresh = false;
+};
+
+/// Applies the settings and the output to a configuration, and returns its run directory.
+Path apply_request(Value& document, const RunRequest& request);
+
+DeviceRequest requested_devices(const RunRequest& request, const Configuration& configuration);
+
+}  // namespace dapple

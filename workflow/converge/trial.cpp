@@ -1,0 +1,29 @@
+#include "workflow/converge/trial.hpp"
+
+#include "workflow/run/pace.hpp"
+#include "workflow/run/progress.hpp"
+
+namespace dapple {
+
+void run_trial(Problem problem, const DeviceRequest& request, const State& start, const std::vector<Step>& stops,
+               Listener& listener, const std::function<void(std::size_t stop, State)>& inspect) {
+    // Outputs would cost kernels and memory.
+    problem.output_fields = problem.diagnostics = problem.spectra = {};
+    Simulation simulation(problem, place(problem, request, list_devices(), listener));
+    for (std::size_t species = 0; species < start.size(); ++species) simulation.write_whole(species, start[species]);
+    start.empty() ? simulation.start() : simulation.start_from_fields();
+    Pace pace;
+    Progress progress(simulation, stops.back(), listener);
+    for (std::size_t stop = 0; stop < stops.size(); ++stop) {
+        while (simulation.step() < stops[stop]) {
+            pace.advance(simulation, stops[stop]);
+            progress.report();
+        }
+        State state;
+        for (std::size_t species = 0; species < problem.species.size(); ++species)
+            state.push_back(simulation.read_whole(species));
+        inspect(stop, std::move(state));
+    }
+}
+
+}  // namespace dapple

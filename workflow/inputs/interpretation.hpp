@@ -1,0 +1,24 @@
+#pragma once
+
+#include "workflow/inputs/file_field.hpp"
+
+namespace dapple {
+
+struct InterpretationOptions {
+    std::optional<double> missing{};  ///< What stands in for missing values.
+    bool stretches = false;           ///< The samples cover the domain, whatever the file's coordinates.
+};
+
+/// What a file means on a domain.
+struct InterpretedField {
+    PlacedSamples samples;
+    Interval range{};
+    std::string placement{};   ///< In words; empty if the file has no coordinates.
+    std::string distortion{};  ///< In words, if its proportions are not the domain's.
+};
+
+/// Unpacks the values, turns the axes to those of the domain, and places the samples. Throws InputError, with the cause
+/// alone.
+InterpretedField interpret(FileField field, const Grid& grid, const InterpretationOptions& options);
+
+}  // namespace dapple

@@ -1,0 +1,120 @@
+#include "workflow/output/frame_picture.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <charconv>
+#include <sstream>
+
+#include "workflow/pictures/font.hpp"
+#include "workflow/pictures/panels.hpp"
+
+namespace dapple {
+namespace {
+
+constexpr int curve_width = 720, curve_height = 200;
+
+std::vector<Slice> slices_of(const Grid& grid) {
+    if (grid.dimensions == 1) return {Slice(grid, {0, 1}, {curve_width, 1})};
+    const std::array<double, 3> shares = drawn_shares(grid, grid.dimensions);
+    // In pixels, along the longest axis. A strip gets more, to keep the area of a square.
+    const double side = grid.dimensions == 3 ? 300 : std::min(800.0, 400 / std::sqrt(shares[0] * shares[1]));
+    const auto slice = [&](std::size_t across, std::size_t up) { return Slice(grid, {across, up}, shares, side); };
+    if (grid.dimensions == 2) return {slice(0, 1)};
+    return {slice(0, 1), slice(0, 2), slice(1, 2)};
+}
+
+/// Keeps a curve's extremes off its frame.
+Bounds with_headroom(const Bounds& range) {
+    if (range.is_empty()) return range;
+    Bounds wider = range;
+    wider.include(range.low - range.half_width() / 10);
+    wider.include(range.high + range.half_width() / 10);
+    return wider;
+}
+
+}  // namespace
+
+FramePicture::FramePicture(FrameLayout layout)
+    : layout_(std::move(layout)), slices_(std::min(layout_.fields.size(), most_fields), slices_of(layout_.grid)) {}
+
+void FramePicture::add(const Box& piece, std::span<const std::byte> values) {
+    Box unseen = piece;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        if (piece.first.at(axis) == 0) continue;
+        ++unseen.first.at(axis);
+        --unseen.extent.at(axis);
+    }
+    for (std::vector<Slice>& field : slices_) {
+        for (Slice& slice : field) slice.add(piece, unseen, layout_.precision, values);
+        values = values.subspan(volume(piece.extent) * real_bytes(layout_.precision));
+    }
+}
+
+void FramePicture::clear() {
+    for (std::vector<Slice>& field : slices_) {
+        for (Slice& slice : field) slice.clear();
+    }
+}
+
+Canvas FramePicture::draw_field(std::size_t field) const {
+    const Grid& grid = layout_.grid;
+    const std::string& name = layout_.fields[field];
+    Bounds range;
+    for (const Slice& slice : slices_[field]) range.include(slice.range());
+    if (grid.dimensions == 1) {
+        range = with_headroom(range);
+        return with_axes(draw_curve(slices_[field][0], range, curve_width, curve_height), name, domain_axis(grid, 0),
+                         {"", range});
+    }
+    std::vector<Canvas> parts;
+    int height = 0;
+    for (const Slice& slice : slices_[field]) {
+        const std::size_t normal = slice.normal();
+        const double place = grid.first_point(normal) + static_cast<double>(slice.plane()) * grid.spacing(normal);
+        const Canvas tile = paint(slice.raster(), range);
+        height = std::max(height, tile.height());
+        parts.push_back(with_axes(
+            tile, grid.dimensions == 2 ? name : fmt::format("{} at {} = {:.6g}", name, axis_name(normal), place),
+            domain_axis(grid, slice.axes()[0]), domain_axis(grid, slice.axes()[1])));
+    }
+    parts.push_back(colour_bar(range, height));
+    return arrange(parts, parts.size());
+}
+
+Canvas FramePicture::draw(const std::string& heading) const {
+    std::vector<Canvas> panels;
+    for (std::size_t field = 0; field < slices_.size(); ++field) panels.push_back(draw_field(field));
+    // Maps stand side by side as far as a screen allows, and four in a square.
+    constexpr int screen_width = 1900;
+    const auto fitting = static_cast<std::size_t>(layout_.grid.dimensions == 2 ? screen_width / panels[0].width() : 1);
+    const std::size_t columns = std::min<std::size_t>(fitting, panels.size() == 4 ? 2 : 3);
+    const std::string omission =
+        slices_.size() == layout_.fields.size()
+            ? ""
+            : fmt::format("   the first {} of {} fields", slices_.size(), layout_.fields.size());
+    return arrange({caption(heading + omission), arrange(panels, columns)}, 1);
+}
+
+std::string FramePicture::profiles() const {
+    std::string text;
+    for (std::size_t field = 0; layout_.grid.dimensions == 1 && field < slices_.size(); ++field) {
+        text += fmt::format("{} {:.9g}\n", layout_.fields[field], fmt::join(slices_[field][0].raster().values, " "));
+    }
+    return text;
+}
+
+std::map<std::string, std::vector<double>> parse_profiles(const std::string& text) {
+    std::map<std::string, std::vector<double>> profiles;
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+        std::vector<double> values;
+        for (std::size_t gap = line.find(' '); gap != std::string::npos; gap = line.find(' ', gap + 1)) {
+            std::from_chars(line.data() + gap + 1, line.data() + line.size(), values.emplace_back(NAN));
+        }
+        if (values.size() == curve_width) profiles[line.substr(0, line.find(' '))] = std::move(values);
+    }
+    return profiles;
+}
+
+}  // namespace dapple

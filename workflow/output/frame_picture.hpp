@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "workflow/output/vtk_image.hpp"
+#include "workflow/pictures/slice.hpp"
+
+namespace dapple {
+
+/// The picture of a frame: a curve for each field in 1D, the field in 2D, and three slices in 3D.
+class FramePicture {
+public:
+    static constexpr std::size_t most_fields = 12;
+
+    explicit FramePicture(FrameLayout layout);
+
+    /// Takes a piece of the frame, as [field][z][y][x]. Pieces share planes, as those of tile_sharing_planes() do.
+    void add(const Box& piece, std::span<const std::byte> values);
+    void clear();
+
+    [[nodiscard]] Canvas draw(const std::string& heading) const;
+    /// In 1D, a line for each field: its name, and its value at each pixel. Else empty.
+    [[nodiscard]] std::string profiles() const;
+
+private:
+    [[nodiscard]] Canvas draw_field(std::size_t field) const;
+
+    FrameLayout layout_;
+    std::vector<std::vector<Slice>> slices_;  ///< For each field that is shown.
+};
+
+/// Reads back FramePicture::profiles().
+std::map<std::string, std::vector<double>> parse_profiles(const std::string& text);
+
+}  // namespace dapple

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "solver/model/clock.hpp"
+#include "workflow/output/growing_file.hpp"
+#include "workflow/output/vtk_image.hpp"
+
+namespace dapple {
+
+/// The frames of a run, in fields/, and their index, fields.pvd.
+class FrameSeries {
+public:
+    /// Drops the frames after `step`, which will be computed again, and rebuilds the index from those that remain.
+    /// A frame of more than `staging_points` is written in pieces.
+    FrameSeries(const Path& run_directory, FrameLayout layout, const Clock& clock, Step step,
+                std::size_t staging_points);
+
+    /// The last frame that there was on opening, or -1.
+    [[nodiscard]] Step last_found() const { return last_found_; }
+    [[nodiscard]] const std::vector<Box>& pieces() const { return pieces_; }
+
+    /// Pieces come in order. The frame appears with its last piece.
+    void write_piece(Step step, double time, std::size_t number, std::span<std::byte> values);
+
+    /// Makes every frame so far durable.
+    void sync() const;
+
+private:
+    static std::string index_entry(double time, const Path& frame);
+
+    Path directory_;
+    FrameLayout layout_;
+
+    std::vector<Box> pieces_;
+    Step last_found_ = -1;
+    std::optional<GrowingFile> index_;
+};
+
+}  // namespace dapple

@@ -1,0 +1,93 @@
+#include "workflow/output/vtk_image.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <vtkDoubleArray.h>
+#include <vtkFieldData.h>
+#include <vtkImageData.h>
+#include <vtkNew.h>
+#include <vtkPointData.h>
+#include <vtkSmartPointer.h>
+#include <vtkXMLImageDataWriter.h>
+
+#include "workflow/inputs/vtk_lock.hpp"
+
+namespace dapple {
+namespace {
+
+/// The first and the last index along each axis.
+std::array<int, 6> vtk_extent(const Box& box) {
+    std::array<int, 6> extent{};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        extent.at(2 * axis) = static_cast<int>(box.first.at(axis));
+        extent.at(2 * axis + 1) = static_cast<int>(box.first.at(axis) + box.extent.at(axis) - 1);
+    }
+    return extent;
+}
+
+std::string encode_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
+                         std::span<std::byte> values) {
+    const auto lock = lock_vtk();
+    const Grid& grid = layout.grid;
+    vtkNew<vtkImageData> image;
+    image->SetExtent(vtk_extent(box).data());
+    image->SetOrigin(grid.first_point(0), grid.first_point(1), grid.first_point(2));
+    image->SetSpacing(grid.spacing(0), grid.spacing(1), grid.spacing(2));
+    for (const std::string& name : layout.fields) {
+        const auto array = vtkSmartPointer<vtkDataArray>::Take(
+            vtkDataArray::CreateDataArray(layout.precision == Precision::float32 ? VTK_FLOAT : VTK_DOUBLE));
+        array->SetName(name.c_str());
+        array->SetVoidArray(values.data(), static_cast<vtkIdType>(volume(box.extent)), /*save=*/1);
+        image->GetPointData()->AddArray(array);
+        values = values.subspan(volume(box.extent) * real_bytes(layout.precision));
+    }
+    image->GetPointData()->SetActiveScalars(layout.fields.front().c_str());
+    vtkNew<vtkDoubleArray> time_value;
+    time_value->SetName("TimeValue");
+    time_value->InsertNextValue(time);
+    image->GetFieldData()->AddArray(time_value);
+
+    // Inline binary opens in every ParaView; some cannot parse appended data, and zlib is five times slower.
+    // VTK reports success on a full disk, so it writes to memory.
+    vtkNew<vtkXMLImageDataWriter> writer;
+    writer->SetInputData(image);
+    writer->SetDataModeToBinary();
+    writer->SetCompressorTypeToNone();
+    writer->SetHeaderTypeToUInt64();
+    writer->WriteToOutputStringOn();
+    if (writer->Write() == 0 || writer->GetErrorCode() != 0) throw FileError("VTK could not encode " + path.string());
+    return writer->GetOutputString();
+}
+
+}  // namespace
+
+void write_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
+                 std::span<std::byte> values) {
+    write_whole(path, encode_image(path, layout, time, box, values));
+}
+
+// Field names are identifiers and piece names are numbers, so nothing here needs escaping.
+void write_joined_image(const Path& path, const FrameLayout& layout, const std::vector<Box>& pieces) {
+    const Grid& grid = layout.grid;
+    std::string text = fmt::format(
+        "<?xml version=\"1.0\"?>\n<VTKFile type=\"PImageData\" version=\"1.0\">\n"
+        "  <PImageData WholeExtent=\"{}\" GhostLevel=\"0\" Origin=\"{}\" Spacing=\"{} {} {}\">\n"
+        "    <PPointData Scalars=\"{}\">\n",
+        fmt::join(vtk_extent({{}, grid.points}), " "),
+        fmt::format("{} {} {}", grid.first_point(0), grid.first_point(1), grid.first_point(2)), grid.spacing(0),
+        grid.spacing(1), grid.spacing(2), layout.fields.front());
+    for (const std::string& name : layout.fields) {
+        text +=
+            fmt::format("      <PDataArray type=\"Float{}\" Name=\"{}\"/>\n", 8 * real_bytes(layout.precision), name);
+    }
+    text += "    </PPointData>\n";
+    for (std::size_t number = 0; number < pieces.size(); ++number) {
+        text += fmt::format("    <Piece Extent=\"{}\" Source=\"{}/{}\"/>\n", fmt::join(vtk_extent(pieces[number]), " "),
+                            path.stem().string(), piece_name(number));
+    }
+    write_whole(path, text + "  </PImageData>\n</VTKFile>\n");
+}
+
+std::string piece_name(std::size_t number) { return fmt::format("{}.vti", number); }
+
+}  // namespace dapple

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "solver/model/grid.hpp"
+#include "solver/model/precision.hpp"
+#include "solver/support/files.hpp"
+
+namespace dapple {
+
+/// What every frame of a run has in common.
+struct FrameLayout {
+    Grid grid;
+    Precision precision = Precision::float64;
+    std::vector<std::string> fields;
+};
+
+/// Writes a box of all fields, given as [field][z][y][x], as a .vti file.
+void write_image(const Path& path, const FrameLayout& layout, double time, const Box& box, std::span<std::byte> values);
+
+/// Writes the .pvti file that joins pieces, which lie beside it as <its stem>/<piece_name(number)>.
+void write_joined_image(const Path& path, const FrameLayout& layout, const std::vector<Box>& pieces);
+
+std::string piece_name(std::size_t number);
+
+}  // namespace dapple

@@ -1,0 +1,91 @@
+#include "workflow/report/line_plot.hpp"
+
+#include <fmt/format.h>
+
+#include "workflow/report/html.hpp"
+
+namespace dapple {
+namespace {
+
+constexpr int plot_width = 540, plot_height = 200;
+constexpr int headroom = 8;  ///< Between the frame and the curve's extremes.
+
+double pixel_y(double share) { return plot_height - headroom - share * (plot_height - 2 * headroom); }
+
+int longest_label(const std::vector<Tick>& ticks) {
+    std::size_t letters = 1;
+    for (const Tick& tick : ticks) letters = std::max(letters, tick.label.size());
+    return static_cast<int>(letters);
+}
+
+}  // namespace
+
+LinePlot::LinePlot(Axis across) : across_(std::move(across)), columns_(plot_width) {}
+
+void LinePlot::add(double x, double y) {
+    if (!std::isfinite(x) || !std::isfinite(y)) {
+        is_broken_ = true;
+        ++not_finite_count_;
+        return;
+    }
+    const Point point{std::clamp(across_.range.share(x), 0.0, 1.0), y};
+    Column& column = columns_[std::min(static_cast<std::size_t>(point.x * plot_width), columns_.size() - 1)];
+    if (!column.has_points) column = {point, point, point, point, true, is_broken_};
+    if (y < column.lowest.y) column.lowest = point;
+    if (y > column.highest.y) column.highest = point;
+    column.last = point;
+    is_broken_ = false;
+}
+
+std::string LinePlot::curve(const Bounds& values) const {
+    std::string path, last;
+    for (const Column& column : columns_) {
+        if (!column.has_points) continue;
+        const auto [early, late] =
+            std::minmax(column.lowest, column.highest, [](Point a, Point b) { return a.x < b.x; });
+        bool starts = column.follows_break || path.empty();
+        for (const Point& point : {column.first, early, late, column.last}) {
+            std::string place = fmt::format("{:.1f},{:.1f}", point.x * plot_width, pixel_y(values.share(point.y)));
+            // A line of no length shows a lone point.
+            if (starts) path += fmt::format("M{}h0", place);
+            if (!starts && place != last) path += "L" + place;
+            starts = false;
+            last = std::move(place);
+        }
+    }
+    return path;
+}
+
+std::string LinePlot::svg(bool has_cursor) const {
+    Bounds values;
+    for (const Column& column : columns_) {
+        if (column.has_points) values.include(Bounds{column.lowest.y, column.highest.y});
+    }
+    constexpr int letter = 8, usual_letters = 8, most_across = 8, most_up = 6;
+    const std::vector<Tick> up = round_ticks(values, most_up);
+    const int left = letter * (1 + std::max(usual_letters, longest_label(up)));
+    const int fitting = plot_width / (letter * (2 + longest_label(round_ticks(across_.range, most_across))));
+    std::string text =
+        fmt::format(R"(<svg viewBox="-{} -4 {} {}" role="img">)", left, left + plot_width + 28, plot_height + 44);
+    for (const Tick& tick : round_ticks(across_.range, std::min(most_across, fitting))) {
+        text += fmt::format(R"(<path class="grid" d="M{0:.1f},0v{1}"/>)"
+                            R"(<text x="{0:.1f}" y="{1}" dy="17" text-anchor="middle">{2}</text>)",
+                            tick.share * plot_width, plot_height, tick.label);
+    }
+    for (const Tick& tick : up) {
+        text += fmt::format(R"(<path class="grid" d="M0,{0:.1f}h{1}"/>)"
+                            R"(<text x="-6" y="{0:.1f}" dy="4" text-anchor="end">{2}</text>)",
+                            pixel_y(tick.share), plot_width, tick.label);
+    }
+    text += fmt::format(R"(<text x="{}" y="{}" dy="35" text-anchor="middle">{}</text>)", plot_width / 2, plot_height,
+                        escaped(across_.name));
+    text += fmt::format(R"(<rect class="frame" width="{}" height="{}"/><path class="curve" d="{}"/>)", plot_width,
+                        plot_height, curve(values));
+    if (has_cursor) {
+        text += fmt::format(R"(<path class="cursor" visibility="hidden" data-width="{}" d="M0,0v{}"/>)", plot_width,
+                            plot_height);
+    }
+    return text + "</svg>";
+}
+
+}  // namespace dapple

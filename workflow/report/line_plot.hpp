@@ -1,0 +1,34 @@
+#pragma once
+
+#include "workflow/pictures/panels.hpp"
+
+namespace dapple {
+
+/// A curve of any number of points, as SVG of bounded size. Each column of pixels keeps its first, lowest, highest
+/// and last point, so that no spike is lost and no oscillation aliased.
+class LinePlot {
+public:
+    explicit LinePlot(Axis across);
+
+    /// Points come from left to right. One that is not finite breaks the curve.
+    void add(double x, double y);
+
+    [[nodiscard]] std::size_t not_finite_count() const { return not_finite_count_; }
+    /// The cursor is for the page's script to move.
+    [[nodiscard]] std::string svg(bool has_cursor) const;
+
+private:
+    struct Column {
+        Point first, lowest, highest, last;  ///< x is a share of the axis, and y a value.
+        bool has_points = false;
+        bool follows_break = false;
+    };
+    [[nodiscard]] std::string curve(const Bounds& values) const;
+
+    Axis across_;
+    std::vector<Column> columns_;
+    bool is_broken_ = true;
+    std::size_t not_finite_count_ = 0;
+};
+
+}  // namespace dapple

@@ -1,0 +1,93 @@
+#include "workflow/report/report.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "workflow/config/yaml_reader.hpp"
+#include "workflow/output/picture_series.hpp"
+#include "workflow/report/html.hpp"
+#include "workflow/report/sections.hpp"
+
+namespace dapple {
+namespace {
+
+std::string table_row(std::string_view name, std::string_view text) {
+    return fmt::format("<tr><th>{}</th><td><code>{}</code></td></tr>\n", escaped(name), escaped(text));
+}
+
+/// A value on one line, as YAML's flow style has it.
+std::string inline_text(const Value& value) {
+    if (value.kind == Value::Kind::scalar) return value.text;
+    const bool is_map = value.kind == Value::Kind::map;
+    std::vector<std::string> parts;
+    for (const Value& child : value.children) parts.push_back((is_map ? child.key + ": " : "") + inline_text(child));
+    return fmt::format("{}{}{}", is_map ? '{' : '[', fmt::join(parts, ", "), is_map ? '}' : ']');
+}
+
+/// As the user wrote them.
+std::string equations_section(Value& document) {
+    std::string rates, conditions;
+    for (Value& species : document.required("species").entries()) {
+        std::string rate = species.required("rate").text;
+        if (const Value* noise = species.find("noise")) rate += fmt::format(" + ({}) ξ", noise->text);
+        if (const Value* noise = species.find("conserved_noise")) rate += fmt::format(" + div(({}) ξ)", noise->text);
+        rates += table_row(fmt::format("∂{}/∂t =", species.key), rate);
+        for (const char* key : {"initial", "fixed", "cutoff"}) {
+            if (const Value* value = species.find(key))
+                conditions += table_row(fmt::format("{} {}", key, species.key), inline_text(*value));
+        }
+    }
+    for (const char* section : {"definitions", "parameters", "inputs"}) {
+        for (const Value& entry : document.section(section).children)
+            rates += table_row(entry.key + " =", inline_text(entry));
+    }
+    for (const Value& event : document.section("events").children) conditions += table_row("event", inline_text(event));
+    return fmt::format("<h2>Equations</h2>\n<table>\n{}{}</table>\n", rates, conditions);
+}
+
+std::string provenance_section(const ReportedRun& run, Value& document) {
+    const Problem& problem = run.configuration.problem;
+    std::string rows = table_row("domain", inline_text(document.required("domain"))) +
+                       table_row("time", inline_text(document.required("time"))) +
+                       table_row("precision", precision_name(problem.precision)) +
+                       table_row("seed", document.required("seed").text);
+    if (!run.ancestor.path.empty()) rows += table_row("started from", run.ancestor.path);
+    rows += table_row("directory", run.directory.string()) +
+            table_row("last run by", "Dapple " + run.provenance.version) + table_row("device", run.provenance.device) +
+            table_row("driver", run.provenance.driver) +
+            table_row("written", fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(std::time(nullptr))));
+    return fmt::format(
+        "<h2>Provenance</h2>\n<table>\n{}</table>\n"
+        "<details><summary>The whole configuration</summary><pre>{}</pre></details>\n",
+        rows, escaped(run.configuration.resolved));
+}
+
+}  // namespace
+
+bool write_report(const ReportedRun& run, const std::function<bool()>& should_abandon) {
+    if (should_abandon()) return false;
+    Value document = parse_yaml(run.configuration.resolved, "config.yaml");
+    const std::string name = run.directory.filename().string();
+    const std::vector<Step> steps = pictured_steps(run.directory);
+    std::string body = fmt::format("<h1>{}</h1>\n<p id=\"status\">{}</p>\n", escaped(name), escaped(run.status));
+    if (!run.warning.empty()) body += fmt::format("<p class=\"warning\">{}</p>\n", escaped(run.warning));
+    const std::vector<std::function<std::string()>> sections{
+        [&] { return slider_section(run, steps); },
+        [&] { return space_time_section(run, steps); },
+        [&] { return diagnostics_section(run, document, should_abandon); },
+        [&] { return spectrum_section(run, should_abandon); },
+        [&] { return step_section(run); },
+        [&] { return equations_section(document); },
+        [&] { return provenance_section(run, document); },
+    };
+    for (const auto& section : sections) {
+        body += section();
+        if (should_abandon()) return false;
+    }
+    write_whole(run.directory / "report.html", whole_page(name + " - Dapple", body));
+    sync_directory(run.directory);
+    return true;
+}
+
+}  // namespace dapple

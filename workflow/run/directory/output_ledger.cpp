@@ -1,0 +1,65 @@
+#include "workflow/run/directory/output_ledger.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "workflow/output/diagnostics_file.hpp"
+
+namespace dapple {
+namespace {
+
+constexpr std::string_view ledger_file = ".outputs";
+
+}  // namespace
+
+OutputLedger::OutputLedger(const Path& directory, const Configuration& stored, Step step) {
+    std::ifstream file(directory / ledger_file);
+    std::string key;
+    for (Entry entry; std::getline((file >> std::hex >> entry.meaning >> std::dec >> entry.last_step).ignore(), key);)
+        entries_[key] = entry;
+    for (const auto& [name, meaning] : stored.meanings) {
+        // Without a checkpoint the stored configuration is a file that may have been edited.
+        if (step >= 0 || !knows(name)) entries_[name].meaning = meaning;
+    }
+    if (file.is_open()) return;
+    // Version 0.3.0 kept no ledger, so of the columns that it dropped only the names are left.
+    for (const auto& [name, prefix] :
+         {std::pair("diagnostics.csv", "diagnostics.values."), {"spectrum.csv", "diagnostics.spectrum."}}) {
+        const RowReader rows(directory / name);
+        for (const std::string& column : rows.columns()) {
+            if (prefix + column != "diagnostics.spectrum.wavenumber")
+                entries_.try_emplace(prefix + column, Entry{0, step < 0 ? never : step});
+        }
+    }
+}
+
+std::vector<std::string> OutputLedger::conflicts(const Configuration& configuration) const {
+    std::vector<std::string> keys;
+    for (const auto& [key, meaning] : configuration.meanings) {
+        if (knows(key) && entries_.at(key).meaning != meaning) keys.push_back(key);
+    }
+    return keys;
+}
+
+bool OutputLedger::is_continued(std::string_view prefix, Step step, const Configuration& configuration) const {
+    return std::ranges::all_of(entries_, [&](const auto& entry) {
+        const auto now = configuration.meanings.find(entry.first);
+        return !entry.first.starts_with(prefix) || entry.second.last_step <= step ||
+               (now != configuration.meanings.end() && now->second == entry.second.meaning);
+    });
+}
+
+void OutputLedger::write(const Path& directory, const Configuration& configuration, Step step) const {
+    std::map<std::string, Entry> entries = step < 0 ? std::map<std::string, Entry>{} : entries_;
+    for (auto& entry : entries) entry.second.last_step = std::min(entry.second.last_step, step);
+    for (const auto& [key, meaning] : configuration.meanings) entries[key] = {meaning, never};
+    std::string text;
+    for (const auto& [key, entry] : entries)
+        text += fmt::format("{:016x} {} {}\n", entry.meaning, entry.last_step, key);
+    write_whole(directory / ledger_file, text);
+}
+
+}  // namespace dapple

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "workflow/output/diagnostics_file.hpp"
+#include "workflow/output/frame_series.hpp"
+#include "workflow/output/picture_series.hpp"
+#include "workflow/output/writer.hpp"
+#include "workflow/run/directory/starting_point.hpp"
+#include "workflow/run/resolution/resolution_check.hpp"
+#include "workflow/run/stop_control.hpp"
+
+namespace dapple {
+
+/// What a run has warned of its grid; empty if it has not.
+std::string resolution_warning(const Path& run_directory);
+
+/// Takes frames, pictures, rows and checkpoints from a simulation, box by box, and writes them in order on another
+/// thread.
+class Recorder {
+public:
+    /// Brings the directory back to the starting step. `start` must outlive the recorder.
+    Recorder(Simulation& simulation, const StartingPoint& start, const RunDirectory& directory,
+             const Provenance& provenance, std::vector<Writer::Buffer> buffers);
+
+    /// Writes the row and the frame of the present step, if they are due and not there yet. Returns false if a
+    /// frame in pieces gave way to an urgent stop; the restart then writes it.
+    bool record_outputs(StopControl& stop);
+
+    /// After a divergence, whatever the schedule.
+    void record_last_finite_frame();
+    /// Removes all that was written after the present step, to which the simulation has gone back.
+    void take_back();
+
+    /// It is published after every earlier frame and row.
+    void record_checkpoint(bool is_final);
+
+    /// Warns, once in the life of the run, if the grid no longer resolves the species.
+    void check_resolution(bool is_stopping);
+    [[nodiscard]] Step next_resolution_check() const { return resolution_ ? resolution_->next_check() : never; }
+
+    /// Waits for all output, and writes report.html on this thread, so that its failure fails nothing else.
+    /// `status` is a sentence. Returns false if `should_abandon` said so.
+    bool record_report(const std::string& status, const std::function<bool()>& should_abandon);
+
+    void throw_if_failed() { writer_.throw_if_failed(); }
+    void finish() { writer_.drain(); }
+
+    [[nodiscard]] std::optional<Path> last_checkpoint() const;
+
+private:
+    /// Drops what they hold after `kept`.
+    void open_outputs(Step kept);
+    bool record_frame(Step step, const std::function<bool()>& should_abandon);
+    void write_checkpoint(bool is_final, bool prunes);
+    void record_spectra();
+    /// Streams boxes of fields to `write(number of the box, values)`, until `should_abandon` says so.
+    bool stream(const std::vector<NodeId>& fields, const std::vector<Box>& boxes,
+                const std::function<void(std::size_t, Writer::Buffer)>& write,
+                const std::function<bool()>& should_abandon);
+
+    Simulation& simulation_;
+    Listener& listener_;
+    const Configuration& configuration_;
+    const Path directory_;
+    const std::vector<NodeId> species_, output_fields_;
+    const std::vector<Box> checkpoint_boxes_;
+    std::optional<Step> last_checkpoint_, warned_step_;
+    Step last_frame_ = -1;
+    std::optional<ResolutionCheck> resolution_;  ///< Until it has warned.
+
+    CheckpointHeader header_;  ///< What all checkpoints share.
+
+    // Only the writer's jobs change these, unless the writer has been drained.
+    CheckpointStore store_;
+    std::optional<CheckpointWriter> checkpoint_;
+    std::optional<FrameSeries> frames_;
+    std::optional<PictureSeries> pictures_;
+    std::optional<DiagnosticsFile> rows_, spectra_;
+
+    Writer writer_;  ///< Last, so that its jobs end before what they use.
+};
+
+}  // namespace dapple

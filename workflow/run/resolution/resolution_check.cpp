@@ -1,0 +1,199 @@
+#include "workflow/run/resolution/resolution_check.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace dapple {
+namespace {
+
+constexpr double rough_share = 0.02;
+constexpr Step checks_in_a_run = 20, least_interval = 16, automatic_ticks = 3200;
+
+double greatest(const std::array<double, 3>& values) { return *std::max_element(values.begin(), values.end()); }
+
+/// Whether a tail fades or is carried along, by the relative changes of its energy: lately, in one interval, and in
+/// all. One that changed and then came to rest is held up by the equations, as at a front that is pinned to the grid.
+bool is_passive(double lately, double in_all) {
+    constexpr double least_fading = 0.01, about_the_same = 0.25, negligible = 1e-3;
+    const bool has_settled = std::abs(in_all) > negligible && std::abs(lately) < negligible * std::abs(in_all);
+    return lately < -least_fading || (std::abs(in_all) < about_the_same && !has_settled);
+}
+
+/// Along any other axis each point of the species is solved by itself, however rough they are together.
+std::array<bool, 3> coupled_axes(const Problem& problem, const Species& species) {
+    std::array<bool, 3> axes{};
+    for (const NodeId id : problem.graph.walk({species.linear, species.remainder})) {
+        const Node& node = problem.graph[id];
+        if (node.op == Op::derivative) {
+            axes.at(OperatorCode::unpack(node.index).axis) = true;
+        } else if (is_operator(node.op) && node.op != Op::average) {
+            axes.fill(true);
+        }
+    }
+    return axes;
+}
+
+std::vector<std::vector<bool>> dependencies(const Problem& problem) {
+    const std::size_t count = problem.species.size();
+    std::vector<std::vector<bool>> reaches(count, std::vector<bool>(count));
+    for (std::size_t s = 0; s < count; ++s) {
+        for (const NodeId id : problem.graph.walk({problem.species[s].rate, problem.species[s].value})) {
+            if (problem.graph[id].op == Op::species) reaches[s][problem.graph[id].index] = true;
+        }
+    }
+    return transitive_closure(std::move(reaches));
+}
+
+}  // namespace
+
+ResolutionCheck::ResolutionCheck(Simulation& simulation, const Configuration& configuration, std::size_t staging_points)
+    : simulation_(simulation),
+      configuration_(configuration),
+      staging_points_(staging_points),
+      interval_(std::max(least_interval, tick_at(configuration.end) / checks_in_a_run)),
+      // White noise fills the spectrum on every grid, and passes to whatever it is coupled to.
+      next_check_(tick_at(configuration.end) < least_interval || configuration.problem.has_noise()
+                      ? never
+                      : tick_at(simulation.step())),
+      seen_(configuration.problem.species.size()),
+      is_fed_by_(dependencies(configuration.problem)) {
+    for (const Species& species : configuration.problem.species)
+        coupled_axes_.push_back(coupled_axes(configuration.problem, species));
+}
+
+Step ResolutionCheck::tick_at(Step step) const {
+    if (!configuration_.problem.clock.is_automatic || step == 0) return step;
+    const double share = std::min(2.0, duration_named(step) / duration_named(configuration_.end));
+    return static_cast<Step>(share * automatic_ticks + 1e-3);
+}
+
+Step ResolutionCheck::step_at(Step tick) const {
+    if (!configuration_.problem.clock.is_automatic) return tick;
+    return tick == automatic_ticks
+               ? configuration_.end
+               : name_of_duration(duration_named(configuration_.end) * static_cast<double>(tick) / automatic_ticks);
+}
+
+ResolutionCheck::Finding ResolutionCheck::examine(std::size_t species) {
+    Seen& seen = seen_[species];
+    TailSampler sampler(simulation_, species, staging_points_);
+    const SpectralTail again = sampler.measure(seen.feature);
+    seen.feature = sampler.find_feature();
+    const SpectralTail now = sampler.measure(seen.feature);
+
+    // What is left of a field that has become uniform, or died out, is rounding.
+    constexpr double least_contrast = 1e-3, least_range = 1e-30;
+    Bounds values = now.values;
+    values.include(again.values);
+    seen.magnitude = std::max(seen.magnitude, values.magnitude());
+    const double range = std::max({2 * values.half_width(), least_contrast * seen.magnitude, least_range});
+
+    Finding finding{.was_rough = seen.is_rough};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        if (coupled_axes_[species].at(axis)) finding.shares.at(axis) = again.peaks.at(axis) / range;
+    }
+    if (seen.energy > 0) {
+        const double change = again.energy / seen.energy - 1;
+        const auto steps = static_cast<double>(tick_at(simulation_.step()) - last_check_.value_or(0));
+        seen.growth *= 1 + change;
+        finding.is_left_over =
+            seen.is_rough && is_passive(change * static_cast<double>(interval_) / steps, seen.growth - 1);
+    }
+    const bool is_rough_again = greatest(again.peaks) > rough_share * range;
+    seen.is_rough = greatest(now.peaks) > rough_share * range;
+    seen.energy = now.energy;
+    finding.is_newly_found = seen.is_rough && !is_rough_again;
+    return finding;
+}
+
+std::optional<std::string> ResolutionCheck::check(bool is_stopping) {
+    const Step step = tick_at(simulation_.step());
+    if (next_check_ == never || step == last_check_) return {};
+    // Early frames add checks, so that a long run is warned before a twentieth of it has gone.
+    const bool is_early_frame = step >= std::max(least_interval, 2 * last_check_.value_or(0)) &&
+                                configuration_.frames.is_due(simulation_.step());
+    if (step < next_check_ && !is_early_frame && !is_stopping) return {};
+
+    const std::vector<bool> is_set = set_since_last_check();
+    std::vector<Finding> findings;
+    for (std::size_t species = 0; species < seen_.size(); ++species) findings.push_back(examine(species));
+
+    // A rough species roughens those that it feeds. It excuses them after an event, and then while it fades; but not
+    // if events set it at check after check.
+    bool is_any_disturbed = false;
+    for (std::size_t s = 0; s < seen_.size(); ++s) {
+        bool is_disturbed = is_set[s] || findings[s].is_newly_found, has_leftovers = false;
+        for (std::size_t source = 0; source < seen_.size(); ++source) {
+            if (!is_fed_by_[s][source]) continue;
+            const bool is_source_disturbed = is_set[source] || findings[source].is_newly_found;
+            is_disturbed = is_disturbed || (is_source_disturbed && (!findings[s].was_rough || !seen_[source].was_set));
+            has_leftovers = has_leftovers || (!is_set[source] && findings[source].is_left_over);
+        }
+        seen_[s].is_excused = is_disturbed || (seen_[s].is_excused && has_leftovers);
+        if (is_disturbed) seen_[s].growth = 1;
+        if (seen_[s].is_excused) findings[s].shares = {};
+        is_any_disturbed = is_any_disturbed || is_disturbed;
+    }
+    for (std::size_t s = 0; s < seen_.size(); ++s) seen_[s].was_set = last_check_ && is_set[s];
+    last_check_ = step;
+    last_checked_step_ = simulation_.step();
+    schedule(is_any_disturbed);
+
+    const auto worst = std::max_element(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+        return greatest(a.shares) < greatest(b.shares);
+    });
+    if (greatest(worst->shares) <= rough_share) return {};
+    return blame(static_cast<std::size_t>(worst - findings.begin()), worst->shares);
+}
+
+std::optional<std::string> ResolutionCheck::blame(std::size_t species, const std::array<double, 3>& shares) {
+    // Measuring the step takes a snapshot, for which the host may have no room.
+    constexpr std::size_t most_values = std::size_t{1} << 28;
+    constexpr double unsafe_share = 0.01;
+    const Problem& problem = configuration_.problem;
+    const bool is_step = volume(problem.grid.points) * problem.species.size() <= most_values &&
+                         simulation_.step_difference() > unsafe_share;
+    if (is_step && problem.step_control == StepControl::watched) return {};
+    next_check_ = never;
+    if (!is_step) return warning(species, shares);
+    return fmt::format(
+        "time.dt is too long at t = {:.12g}: it makes species {} rough, so the results are wrong. Lower it, or leave "
+        "out 'time.tolerance: none', and start again with --fresh.",
+        simulation_.time(), problem.species[species].name);
+}
+
+/// At the first check, all are.
+std::vector<bool> ResolutionCheck::set_since_last_check() const {
+    std::vector<bool> is_set(seen_.size(), !last_check_);
+    for (const Event& event : configuration_.problem.events) {
+        const Clock& clock = configuration_.problem.clock;
+        const Moment next = event.next_after(clock.moment(last_checked_step_), clock);
+        if (next == Moment::last() || clock.nearest_step(next) > simulation_.step()) continue;
+        for (const auto& new_value : event.new_values) is_set[new_value.first] = true;
+    }
+    return is_set;
+}
+
+void ResolutionCheck::schedule(bool was_disturbed) {
+    const Step step = tick_at(simulation_.step());
+    next_check_ = std::min((step / interval_ + 1) * interval_, tick_at(configuration_.end));
+    // Under frequent events, only a second check before the next of them can tell anything.
+    const Step event = configuration_.problem.next_event_after(simulation_.step()),
+               before_event = (event == never ? never : tick_at(event)) - 1;
+    if (was_disturbed && before_event >= step + least_interval) next_check_ = std::min(next_check_, before_event);
+}
+
+std::string ResolutionCheck::warning(std::size_t species, const std::array<double, 3>& shares) const {
+    const Problem& problem = configuration_.problem;
+    std::vector<std::size_t> points;
+    for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis) {
+        points.push_back(problem.grid.points.at(axis) * (shares.at(axis) > rough_share / 4 ? 2 : 1));
+    }
+    return fmt::format(
+        "the grid no longer resolves species {} at t = {:.12g}: its shortest waves make up {:.0f}% of its range, so "
+        "the results may be wrong. Raise domain.points to [{}] or more, and start again with --fresh. If that does not "
+        "help, smooth any jump in a rate or an input.",
+        problem.species[species].name, simulation_.time(), 100 * greatest(shares), fmt::join(points, ", "));
+}
+
+}  // namespace dapple

@@ -1,0 +1,186 @@
+#include "workflow/run/resolution/spectral_tail.hpp"
+
+#include <numbers>
+#include <numeric>
+#include <set>
+
+namespace dapple {
+namespace {
+
+constexpr std::size_t lines_per_axis = 12;
+constexpr std::size_t longest_line = 1 << 14;
+constexpr std::size_t fewest_points = 8;  ///< A shorter axis has no tail to speak of.
+constexpr std::size_t filter_reach = 24;
+
+/// A sinc under a Blackman window. Convolving a continued line with it multiplies each mode of the series by a
+/// smooth step, from 1 to 0 around `edge` times the Nyquist wavenumber, and costs less than a transform.
+std::vector<double> low_pass(double edge) {
+    constexpr double pi = std::numbers::pi;
+    std::vector<double> weights{edge};
+    for (double n = 1; n <= filter_reach; ++n) {
+        const double angle = pi * n / (filter_reach + 1);
+        weights.push_back(std::sin(pi * edge * n) / (pi * n) *
+                          (0.42 + std::cos(angle) / 2 + 0.08 * std::cos(2 * angle)));
+    }
+    return weights;
+}
+
+/// Points that are filtered side by side, in vector lanes.
+using Neighbours = std::array<double, 32>;
+
+/// What the low pass removes at the points from `first` on. It works in differences, so that a constant gives none.
+Neighbours high_pass(const std::vector<double>& weights, const double* first) {
+    Neighbours high{};
+    for (std::size_t i = 0; i < high.size(); ++i) {
+        const double* point = first + i;
+#pragma GCC unroll 24  // so that it is the outer loop that is vectorised
+        for (std::size_t n = 1; n <= filter_reach; ++n)
+            high[i] += weights[n] * (2 * *point - *(point - n) - *(point + n));
+    }
+    return high;
+}
+
+}  // namespace
+
+void SpectralTail::include(const SpectralTail& other) {
+    for (std::size_t axis = 0; axis < 3; ++axis) peaks.at(axis) = std::max(peaks.at(axis), other.peaks.at(axis));
+    energy += other.energy;
+    values.include(other.values);
+}
+
+TailSampler::TailSampler(Simulation& simulation, std::size_t species, std::size_t staging_points)
+    : simulation_(simulation),
+      problem_(simulation.problem()),
+      species_(problem_.species[species]),
+      longest_(std::min(staging_points, longest_line)),
+      filter_(low_pass(problem_.dealias * 2 / 3)) {
+    const Grid& grid = problem_.grid;
+    // From the centre, in irrational strides, so that the lines keep step with no pattern.
+    constexpr std::array strides{0.6180339887, 0.4142135624, 0.7320508076};
+    for (double number = 0; number < lines_per_axis; ++number) {
+        Index3 point{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            const double share = std::fmod(0.5 + number * strides.at(axis), 1);
+            point.at(axis) = static_cast<std::size_t>(share * static_cast<double>(grid.points.at(axis)));
+        }
+        for (std::size_t axis = 0; axis < grid.dimensions; ++axis) lattice_.push_back(line_through(point, axis));
+    }
+    if (constexpr std::size_t small_grid = 1 << 18; volume(grid.points) <= std::min(staging_points, small_grid)) {
+        whole_field_.resize(volume(grid.points) * real_bytes(problem_.precision));
+        simulation.read({species_.value}, {{}, grid.points}, whole_field_);
+    }
+}
+
+std::size_t TailSampler::length(std::size_t axis) const { return std::min(problem_.grid.points.at(axis), longest_); }
+
+TailSampler::Line TailSampler::line_through(Index3 point, std::size_t axis) const {
+    std::size_t& along = point.at(axis);
+    along = std::min(along - std::min(along, length(axis) / 2), problem_.grid.points.at(axis) - length(axis));
+    return {axis, point};
+}
+
+const std::vector<double>& TailSampler::read(const Line& line) {
+    std::vector<double>& values = lines_[line];
+    if (!values.empty()) return values;
+    const auto& [axis, first] = line;
+    values.resize(length(axis));
+    const auto load = [&](std::span<const std::byte> reals, std::size_t start, std::size_t stride) {
+        for (std::size_t i = 0; i < values.size(); ++i)
+            values[i] = load_real(reals, problem_.precision, start + i * stride);
+    };
+    if (!whole_field_.empty()) {
+        const Index3& points = problem_.grid.points;
+        load(whole_field_, flat_index(first, points), Index3{1, points[0], points[0] * points[1]}.at(axis));
+        return values;
+    }
+    Box box{first};
+    box.extent.at(axis) = values.size();
+    std::vector<std::byte> bytes(values.size() * real_bytes(problem_.precision));
+    simulation_.read({species_.value}, box, bytes);
+    load(bytes, 0, 1);
+    return values;
+}
+
+double TailSampler::continued(const std::vector<double>& values, std::size_t axis, std::ptrdiff_t index) const {
+    const std::ptrdiff_t count = std::ssize(values);
+    if (index >= 0 && index < count) return values[static_cast<std::size_t>(index)];
+    if (!problem_.grid.has_walls(axis)) return continued(values, axis, index < 0 ? index + count : index - count);
+    const double mirrored = continued(values, axis, (index < 0 ? 0 : 2 * count) - 1 - index);
+    const BoundaryCondition& wall = species_.boundary.at(axis)[index < 0 ? 0 : 1];
+    return wall.is_fixed() ? 2 * problem_.graph[wall.value].value - mirrored : mirrored;
+}
+
+SpectralTail TailSampler::tail_of(const Line& line) {
+    const std::size_t axis = line.first;
+    const std::vector<double>& values = read(line);
+    SpectralTail tail;
+    tail.values.include(values);
+    for (const BoundaryCondition& wall : species_.boundary.at(axis)) {
+        if (wall.is_fixed()) tail.values.include(problem_.graph[wall.value].value);
+    }
+    if (values.size() < fewest_points) return tail;
+    // A stretch cannot be continued, so its ends only serve its middle.
+    const std::ptrdiff_t margin = values.size() == problem_.grid.points.at(axis) ? std::ssize(filter_) - 1 : 0;
+    const std::size_t known = values.size() + 2 * static_cast<std::size_t>(margin);
+    std::vector<double> padded(known + Neighbours{}.size());
+    const auto start = padded.begin() + margin, end = std::copy(values.begin(), values.end(), start);
+    for (std::ptrdiff_t i = 0; i < margin; ++i) {
+        start[-1 - i] = continued(values, axis, -1 - i);
+        end[i] = continued(values, axis, std::ssize(values) + i);
+    }
+    double peak = 0, energy = 0;
+    for (std::size_t first = filter_reach; first + filter_reach < known; first += Neighbours{}.size()) {
+        const Neighbours highs = high_pass(filter_, &padded[first]);
+        for (const double high : std::span(highs).first(std::min(highs.size(), known - filter_reach - first))) {
+            peak = std::max(peak, std::abs(high));
+            energy += high * high;
+        }
+    }
+    tail.peaks.at(axis) = peak;
+    tail.energy = energy;
+    return tail;
+}
+
+SpectralTail TailSampler::measure(const std::vector<Line>& more) {
+    std::set<Line> lines(lattice_.begin(), lattice_.end());
+    lines.insert(more.begin(), more.end());
+    SpectralTail tail;
+    for (const Line& line : lines) {
+        const auto [entry, is_new] = tails_.try_emplace(line);
+        if (is_new) entry->second = tail_of(line);
+        tail.include(entry->second);
+    }
+    return tail;
+}
+
+std::pair<double, Index3> TailSampler::outlier(const Line& line) {
+    const std::vector<double>& values = read(line);
+    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    double furthest = 0;
+    std::size_t place = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        const double distance = std::abs(values[i] - mean);
+        if (distance <= furthest) continue;
+        furthest = distance;
+        place = i;
+    }
+    Index3 point = line.second;
+    point.at(line.first) += place;
+    return {furthest, point};
+}
+
+// Even rounding is greatest in line with a feature, so each turn leads closer to it.
+std::vector<TailSampler::Line> TailSampler::find_feature() {
+    std::pair<double, Index3> best{};
+    for (const Line& line : lattice_) best = std::max(best, outlier(line));
+    const std::size_t dimensions = problem_.grid.dimensions;
+    std::vector<Line> lines(dimensions);
+    for (std::size_t turn = 0; turn < dimensions * dimensions; ++turn) {
+        Line& line = lines[turn % dimensions];
+        line = line_through(best.second, turn % dimensions);
+        best = std::max(best, outlier(line));
+    }
+    return lines;
+}
+
+}  // namespace dapple

@@ -1,0 +1,169 @@
+#include "workflow/run/run_controller.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "workflow/describe/provenance.hpp"
+#include "workflow/run/directory/later_output.hpp"
+#include "workflow/run/pace.hpp"
+#include "workflow/run/progress.hpp"
+
+namespace dapple {
+namespace {
+
+std::string advice_after_divergence(const Problem& problem, const std::optional<Path>& checkpoint) {
+    return std::string(problem.step_control == StepControl::none
+                           ? "The step was not checked, so try a smaller time.dt, or leave out 'time.tolerance: none'; "
+                             "and check"
+                           : "No step is short enough, so check") +
+           " the signs in the rates, and what log, sqrt and division are given. The last frame holds the last finite "
+           "state. " +
+           (checkpoint ? fmt::format("The last sound checkpoint is {}; --from starts a changed run there, and --fresh "
+                                     "from the beginning.",
+                                     as_argument(*checkpoint))
+                       : "Add --fresh to start a changed run in the same directory.");
+}
+
+}  // namespace
+
+RunController::RunController(StartingPoint& start, Placement placement, StopControl& stop, std::size_t buffers,
+                             Transport& transport)
+    : start_(start),
+      configuration_(start.configuration),
+      stop_(stop),
+      simulation_(configuration_.problem, std::move(placement), transport),
+      provenance_(provenance_of(configuration_.problem, simulation_.placement())) {
+    while (buffers_.size() < buffers) buffers_.push_back(simulation_.allocate_staging());
+    load_state(simulation_, start, buffers_[0]);
+    simulation_.check_on_arrival(configuration_.end);
+    last_count_ = stop.last_count(simulation_.step_count());
+    checkpointed_time_ = simulation_.time();
+}
+
+void RunController::open(RunDirectory& directory, bool is_fresh) {
+    listener_ = &directory.listener();
+    is_fresh ? directory.move_aside() : keep_later_output(directory, start_);
+    directory.claim();
+    recorder_.emplace(simulation_, start_, directory, provenance_, buffers_);
+    record();
+    if (simulation_.step() == 0 && std::ranges::binary_search(configuration_.checkpoints.schedule.steps, 0))
+        recorder().record_checkpoint(false);
+    since_checkpoint_ = {};
+}
+
+Outcome RunController::run() {
+    Progress progress(simulation_, configuration_.end, *listener_);
+    Pace pace;
+    const Stopwatch stepping;
+    Outcome outcome;
+    try {
+        while (const std::optional<Step> halt = next_halt()) {
+            pace.advance(simulation_, *halt, most_steps());
+            outcome.stepping_seconds = stepping.seconds();
+            record();
+            progress.report();
+        }
+        secure();
+    } catch (const Divergence& divergence) {
+        conclude_after(divergence);
+        throw Divergence(fmt::format("the run diverged: {}. {}", divergence.what(),
+                                     advice_after_divergence(configuration_.problem, recorder().last_checkpoint())));
+    }
+    outcome.is_finished = conclude();
+    return outcome;
+}
+
+void RunController::follow_retreat() {
+    const std::optional<Retreat> retreat = simulation_.take_retreat();
+    if (!retreat) return;
+    if (!retreat->reason.empty()) listener_->warn(retreat->reason);
+    recorder().take_back();
+    checkpointed_time_ = simulation_.time();
+}
+
+void RunController::record() {
+    recorder().throw_if_failed();
+    follow_retreat();
+    has_outputs_ = recorder().record_outputs(stop_);
+    if (!stop_.is_urgent() && simulation_.is_at_step() && simulation_.is_settled()) recorder().check_resolution(false);
+}
+
+Step RunController::most_steps() const {
+    return configuration_.problem.clock.is_automatic ? last_count_ - simulation_.step_count() : never;
+}
+
+std::optional<Step> RunController::next_halt() {
+    const CheckpointSettings& checkpoints = configuration_.checkpoints;
+    const bool is_urgent = stop_.is_urgent();
+    const bool is_asked = std::exchange(served_requests_, stop_.checkpoint_requests()) < stop_.checkpoint_requests();
+    const bool is_late = checkpoints.every_seconds && since_checkpoint_.seconds() >= *checkpoints.every_seconds;
+    if (is_urgent || is_asked || is_late) {
+        simulation_.settle();
+        follow_retreat();
+    }
+    const Step step = simulation_.step();
+    if (step >= configuration_.end || simulation_.step_count() >= last_count_ || is_urgent) return std::nullopt;
+    const bool is_due = simulation_.is_at_step() && checkpoints.schedule.is_due(step);
+    if (is_asked || (simulation_.time() > checkpointed_time_ && (is_late || is_due))) {
+        recorder().record_checkpoint(false);
+        checkpointed_time_ = simulation_.time();
+        since_checkpoint_ = {};
+    }
+    const Step resolution_check = recorder().next_resolution_check();
+    return std::min({configuration_.end, configuration_.problem.clock.is_automatic ? never : last_count_,
+                     checkpoints.schedule.next_after(step), configuration_.frames.next_after(step),
+                     configuration_.rows.next_after(step), resolution_check > step ? resolution_check : never});
+}
+
+/// For a run that ends early. Its exit code matters more than its report, and a batch system kills it soon.
+void RunController::try_report(const std::string& status) {
+    constexpr double patience_seconds = 10;
+    const Stopwatch watch;
+    try {
+        if (!recorder().record_report(status, [&] { return watch.seconds() > patience_seconds; }))
+            listener_->warn("report.html would take too long now; a run that finishes always writes it");
+    } catch (const std::runtime_error& error) {
+        listener_->warn(fmt::format("there is no new report: {}", error.what()));
+    }
+}
+
+// A final checkpoint vouches for all output, so it follows the report, which gives way to an urgent stop. Any other
+// checkpoint comes first.
+void RunController::secure() {
+    std::exception_ptr failure;
+    try {
+        is_finished_ =
+            simulation_.step() == configuration_.end && has_outputs_ &&
+            recorder().record_report(fmt::format("Finished {}.", position()), [&] { return stop_.is_urgent(); });
+    } catch (const std::exception&) {
+        failure = std::current_exception();
+    }
+    recorder().record_checkpoint(is_finished_);
+    if (!failure) return;
+    recorder().finish();
+    std::rethrow_exception(failure);
+}
+
+bool RunController::conclude() {
+    recorder().finish();
+    if (is_finished_) return true;
+    recorder().check_resolution(true);
+    try_report(fmt::format("Stopped by {} {}.", stop_.reason(), position()));
+    return false;
+}
+
+void RunController::conclude_after(const Divergence& divergence) {
+    if (!recorder_) return;
+    recorder().record_last_finite_frame();
+    recorder().finish();
+    try_report(fmt::format("Diverged: {}.", divergence.what()));
+}
+
+std::string RunController::position() const {
+    const std::string at = fmt::format("at t = {:.12g}, step {}", simulation_.time(), simulation_.step_count());
+    return configuration_.problem.clock.is_automatic ? at : fmt::format("{} of {}", at, configuration_.end);
+}
+
+}  // namespace dapple
