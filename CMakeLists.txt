@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(Dapple VERSION 0.4.0 LANGUAGES C CXX)
 
 option(DAPPLE_TESTS "Build the tests" ON)
+option(DAPPLE_BENCHMARKS "Build the programs that tools/bench needs" ON)
 option(DAPPLE_MPI "Run across processes, if MPI is found" ON)
 option(DAPPLE_WERROR "Treat compiler warnings in the product as errors" OFF)
 option(DAPPLE_UNITY "Compile each library as one file, which is much quicker from scratch" OFF)
@@ -103,9 +104,12 @@ add_executable(dapple app/main.cpp)
 target_link_libraries(dapple PRIVATE dapple_app dapple_warnings)
 include(cmake/install.cmake)
 
-# For tools/bench --scaling.
-add_executable(time_subdomain tools/time_subdomain.cpp)
-target_link_libraries(time_subdomain PRIVATE dapple_workflow dapple_warnings)
+if(DAPPLE_BENCHMARKS)
+  foreach(program time_setup time_subdomain)
+    add_executable(${program} tools/${program}.cpp)
+    target_link_libraries(${program} PRIVATE dapple_workflow dapple_warnings)
+  endforeach()
+endif()
 
 if(DAPPLE_TESTS)
   enable_testing()

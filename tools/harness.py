@@ -12,15 +12,21 @@ from typing import Any
 import h5py
 import numpy as np
 import numpy.typing as npt
+import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
-STOPPED = 75
+DIVERGED, STOPPED = 3, 75
 
 Fields = npt.NDArray[Any]
 
 
 def add_program_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dapple", type=Path, default=ROOT / "build/dapple", help="the program to run")
+
+
+def shipped_model(name: str) -> dict[str, Any]:
+    configuration: dict[str, Any] = yaml.safe_load((ROOT / "configs" / f"{name}.yaml").read_text())
+    return configuration
 
 
 def gray_scott(points: Sequence[int], precision: str) -> dict[str, Any]:
@@ -72,9 +78,9 @@ class Run:
             *options,
         ]
 
-    def advance(self, *options: str, command: str = "run") -> dict[str, Any]:
+    def advance(self, *options: str, command: str = "run", may_diverge: bool = False) -> dict[str, Any]:
         done = subprocess.run(self.command(*options, command=command), stdout=subprocess.PIPE, check=False)
-        if done.returncode not in (0, STOPPED):
+        if done.returncode not in (0, STOPPED, DIVERGED if may_diverge else 0):
             raise SystemExit(f"dapple exited with {done.returncode}")
         summary: dict[str, Any] = json.loads(done.stdout)
         return summary

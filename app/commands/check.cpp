@@ -54,7 +54,7 @@ std::string as_text(const Json& data, const Configuration& configuration, const 
         }
     }
     out += fmt::format("scheme    {}, since {}\n", text("scheme"), text("scheme_reason"));
-    if (problem.scheme == Scheme::strang)
+    if (problem.splits_reaction)
         out += fmt::format("reaction  {} x {} per half step\n", text("substeps"), text("reaction"));
     for (const Json& line : data["advice"]) out += fmt::format("advice    {}\n", line.get<std::string>());
     out += fmt::format("time      {}\n", describe_time(configuration));

@@ -15,7 +15,7 @@ typedef struct {
 } Term;
 
 typedef struct {
-    double is_half_step, expm1, phi1, phi2, phi3;
+    double is_half_step, expm1, phi1, phi2, phi3, noise;
 } Weight;
 
 typedef struct {
@@ -123,6 +123,7 @@ __kernel void compute_weights(__global Result* tables, __global const Header* he
                 EACH_ENTRY if (i == entry) value = weight.expm1 * phi.expm1.at[i] +
                                                    h * (weight.phi1 * phi.first.at[i] + weight.phi2 * phi.second.at[i] +
                                                         weight.phi3 * phi.third.at[i]);
+                if (weight.noise != 0) value += weight.noise * h * sqrt(phi.first.at[0] * (phi.expm1.at[0] / 2 + 1));
                 if (((int)header->dropped_axes[entry / BLOCK] & droppable_axes) != 0)
                     value = entry % (BLOCK + 1) == 0 ? -weight.expm1 : 0;
                 tables[(w * (size_t)header->entries + e) * size] = value;

@@ -62,7 +62,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void line_pass(PASS_ARGU
 #define DIFFUSE(half_step)                                                                    \
     KEEP_LOOP for (int i = 0; i < TILE_PAIRS * DIFFUSING_COUNT; ++i)                          \
         diffuse(u[i % TILE_PAIRS][diffusing_species[i / TILE_PAIRS]], block.paired, twiddles, \
-                propagators + i / TILE_PAIRS * LENGTH)
+                PROPAGATORS_AT(half_step) + i / TILE_PAIRS * LENGTH)
 #if REACTS
     Complex changes[SPECIES];
 #define REACT(half_step, context) react_lanes(u[0], changes, &block, half_step, context)

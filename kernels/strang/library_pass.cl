@@ -16,7 +16,8 @@ __kernel void pack_lines(__global const real* state, __global real2* lines, ulon
     }
 }
 
-__kernel void scale_modes(__global real2* lines, __global const Propagator* propagators) {
+__kernel void scale_modes(__global real2* lines, __global const Propagator* propagators, int half_step) {
+    propagators = PROPAGATORS_AT(half_step);
     const size_t index = get_global_id(0);
     if (index >= CHUNK_POINTS) return;
     const uint k = index % LENGTH;

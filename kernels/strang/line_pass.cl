@@ -1,5 +1,6 @@
 // Loads pairs of lines, diffuses along them and reacts in turn, and stores them in place. Stopping at a step and
-// running through it take the same code. Needs REACTS, ROTATES, OVER_SPECIES, OVER_POINTS, and what propagator.cl does.
+// running through it take the same code. Needs REACTS, HELD_SPECIES, ROTATES, OVER_SPECIES, OVER_POINTS, and what
+// propagator.cl does.
 
 // The propagators of a padded line do not single out its mean, which must neither spread its rounding nor take any.
 INLINE void remove_mean(real2* z, WorkItem item) {
@@ -46,13 +47,13 @@ INLINE void diffuse(real2 (*u)[HELD_POINTS], bool paired, WorkItem item, __globa
 
 INLINE void diffuse_in_rotation(real2 (*u)[HELD_POINTS], bool paired, WorkItem item,
                                 __global const Propagator* propagators) {
-    KEEP_LOOP for (int s = 0, d = 0; s < SPECIES; ++s) {
-        if (DIFFUSING_COUNT == SPECIES || (d < DIFFUSING_COUNT && diffusing_species[d] == s))
+    KEEP_LOOP for (int s = 0, d = 0; s < HELD_SPECIES; ++s) {
+        if (DIFFUSING_COUNT == HELD_SPECIES || (d < DIFFUSING_COUNT && diffusing_species[d] == s))
             diffuse(u, paired, item, propagators + d++ * HELD_MODES * THREADS);
         UNROLL for (int e = 0; e < HELD_POINTS; ++e) {
             const real2 first = u[0][e];
-            UNROLL for (int next = 1; next < SPECIES; ++next) u[next - 1][e] = u[next][e];
-            u[SPECIES - 1][e] = first;
+            UNROLL for (int next = 1; next < HELD_SPECIES; ++next) u[next - 1][e] = u[next][e];
+            u[HELD_SPECIES - 1][e] = first;
         }
     }
 }
@@ -61,8 +62,8 @@ INLINE void diffuse_all(real2 (*u)[HELD_POINTS], bool paired, WorkItem item, __g
 #if ROTATES
     diffuse_in_rotation(u, paired, item, propagators);
 #else
-    OVER_SPECIES for (int d = 0; d < DIFFUSING_COUNT; d += BATCHED_FIELDS)
-        diffuse(u + diffusing_species[d], paired, item, propagators + d * HELD_MODES * THREADS);
+    OVER_SPECIES for (int d = 0; d < DIFFUSING_COUNT; d += BATCHED_FIELDS) diffuse(
+        u + (HELD_SPECIES < SPECIES ? d : diffusing_species[d]), paired, item, propagators + d * HELD_MODES * THREADS);
 #endif
 }
 
@@ -92,9 +93,19 @@ INLINE bool is_finite(const real2* u, bool paired, WorkItem item) {
 }
 #endif
 
+#if HELD_SPECIES == SPECIES
+#define load_held load_pair
+#define store_held store_pair
+#else
+#define EACH_HELD_VALUE UNROLL for (int i = 0; i < PAIR_VALUES / SPECIES * HELD_SPECIES; ++i)
+#define HELD_VALUE place_in_pair(i / HELD_SPECIES * SPECIES + diffusing_species[i % HELD_SPECIES])
+INLINE void load_held(real* values, __global const real* first) { EACH_HELD_VALUE values[i] = first[HELD_VALUE]; }
+INLINE void store_held(const real* values, __global real* first) { EACH_HELD_VALUE first[HELD_VALUE] = values[i]; }
+#endif
+
 // With at most 128 registers for each of 256 work-items, a second group computes while the first waits for memory.
 #if defined LIMITS_REGISTERS && !DOUBLE_PRECISION && PROPAGATOR_WIDTH < 4 && THREADS * GROUP_PAIRS == 256 && \
-    SPECIES * HELD_POINTS + BATCHED_FIELDS * HELD_MOST <= 48
+    HELD_SPECIES * HELD_POINTS + BATCHED_FIELDS * HELD_MOST <= 48
 #undef LINE_GROUP
 #define LINE_GROUP
 #endif
@@ -106,14 +117,14 @@ __kernel LINE_GROUP void line_pass(LINE_ARGUMENTS) {
     const Point first = along_line(pair_origin(item.pair), item.thread);
     const bool paired = has_partner(first);
 
-    real2 u[SPECIES][HELD_POINTS];
+    real2 u[HELD_SPECIES][HELD_POINTS];
     OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
-        real values[2 * SPECIES] = {0};
-        if (owns(item, e)) load_pair(values, state + held_place(first, e) * SPECIES);
-        UNROLL for (int s = 0; s < SPECIES; ++s) u[s][e] = (real2)(values[s], values[SPECIES + s]);
+        real values[2 * HELD_SPECIES] = {0};
+        if (owns(item, e)) load_held(values, state + held_place(first, e) * SPECIES);
+        UNROLL for (int s = 0; s < HELD_SPECIES; ++s) u[s][e] = (real2)(values[s], values[HELD_SPECIES + s]);
     }
 
-#define DIFFUSE(half_step) diffuse_all(u, paired, item, propagators)
+#define DIFFUSE(half_step) diffuse_all(u, paired, item, PROPAGATORS_AT(half_step))
 #if REACTS
     real changes[SPECIES];
 #define REACT(half_step, context) react_held(u, changes, item, first, half_step, context)
@@ -126,8 +137,8 @@ __kernel LINE_GROUP void line_pass(LINE_ARGUMENTS) {
 #endif
 
     OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
-        real values[2 * SPECIES];
-        UNROLL for (int s = 0; s < SPECIES; ++s) values[s] = u[s][e].x, values[SPECIES + s] = u[s][e].y;
-        if (owns(item, e)) store_pair(values, state + held_place(first, e) * SPECIES);
+        real values[2 * HELD_SPECIES];
+        UNROLL for (int s = 0; s < HELD_SPECIES; ++s) values[s] = u[s][e].x, values[HELD_SPECIES + s] = u[s][e].y;
+        if (owns(item, e)) store_held(values, state + held_place(first, e) * SPECIES);
     }
 }

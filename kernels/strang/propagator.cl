@@ -1,5 +1,8 @@
 // What a step of strang's linear part adds to each mode, as a share of it, over the length of the line.
-// Needs PROPAGATOR_WIDTH, DIFFUSING_COUNT and DIFFUSING_SPECIES.
+// Needs PROPAGATOR_WIDTH, TIMED_ROW, DIFFUSING_COUNT and DIFFUSING_SPECIES.
+
+// Where they depend on time, row 0 serves the step before the window.
+#define PROPAGATORS_AT(half_step) (propagators + ((half_step) + 1) / 2 * TIMED_ROW)
 
 __constant int diffusing_species[] = {DIFFUSING_SPECIES};
 

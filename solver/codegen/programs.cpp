@@ -11,9 +11,12 @@
 namespace dapple {
 namespace {
 
-void add_reaction(Source& source, const Problem& problem, const Plan& plan) {
+/// The stages are unrolled where the points are, or run in vector lanes.
+void add_reaction(Source& source, const Problem& problem, const Plan& plan, bool unrolls) {
     const FormulaCode code(plan.graph, plan.constants, plan.timed);
-    for (const auto& [name, roots] : {std::pair("rates", plan.reaction.rates), {"jacobian", plan.reaction.jacobian}}) {
+    std::vector<NodeId> rates = plan.reaction.rates;
+    std::ranges::copy(plan.reaction.gate_slopes, std::back_inserter(rates));
+    for (const auto& [name, roots] : {std::pair("rates", rates), {"jacobian", plan.reaction.jacobian}}) {
         source.function(
             fmt::format("INLINE void {}(real* result, const real* u, Point point, KernelContext context)", name),
             code.statements(roots, "result[{}] = {};", true));
@@ -24,11 +27,19 @@ void add_reaction(Source& source, const Problem& problem, const Plan& plan) {
                         code.statements(roots, "u[{}] = {};", true));
     }
     source.define("SUBSTEPS", problem.substeps);
-    source.include({reaction_names[static_cast<std::size_t>(problem.reaction_method)], "react"});
+    std::string gates;
+    for (const Species& species : problem.species) gates += species.is_gate ? "1, " : "0, ";
+    source.define("GATES", gates);
+    source.define("OVER_STAGES", unrolls ? "UNROLL" : "KEEP_LOOP");
+    source.include({plan.reaction.gate_slopes.empty()
+                        ? reaction_names[static_cast<std::size_t>(problem.reaction_method)]
+                        : "rush_larsen",
+                    "react"});
 }
 
 void add_propagator(Source& source, const AxisDiffusion& diffusion) {
     source.define("PROPAGATOR_WIDTH", diffusion.propagator_width);
+    source.define("TIMED_ROW", diffusion.timed_row / diffusion.propagator_width);
     source.define("DIFFUSING_COUNT", diffusion.species.size());
     source.define("DIFFUSING_SPECIES", fmt::format("{}", fmt::join(diffusion.species, ", ")));
     source.include({"propagator"});
@@ -92,10 +103,11 @@ std::string message_source(const Problem& problem, const Plan& plan) {
 
 std::string pass_source(const Problem& problem, const Plan& plan, const LinePass& pass) {
     Source source(problem, pass.diffusion.lines, plan.timed.formulas.size());
-    if (pass.reacts) add_reaction(source, problem, plan);
+    if (pass.reacts) add_reaction(source, problem, plan, pass.lanes > 1 || pass.unrolls_points);
     source.add_line_pairs(pass.diffusion.axis, pass.lanes, pass.shape.length);
     add_propagator(source, pass.diffusion);
     source.flag("REACTS", pass.reacts);
+    source.define("HELD_SPECIES", pass.holds_all_species ? "SPECIES" : "DIFFUSING_COUNT");
     source.define("OVER_SPECIES", pass.species_loop == SpeciesLoop::indexed ? "KEEP_LOOP" : "UNROLL");
     source.flag("ROTATES", pass.species_loop == SpeciesLoop::rotated);
     source.define("OVER_POINTS", pass.unrolls_points ? "UNROLL" : "KEEP_LOOP");
@@ -122,7 +134,7 @@ std::string pass_source(const Problem& problem, const Plan& /*plan*/, const Libr
 
 std::string pass_source(const Problem& problem, const Plan& plan, const ReactionPass& /*pass*/) {
     Source source(problem, plan.decomposition, plan.timed.formulas.size());
-    add_reaction(source, problem, plan);
+    add_reaction(source, problem, plan, false);
     source.include({"reaction_pass"});
     return source.take();
 }

@@ -1,28 +1,28 @@
 #include "solver/coefficients/coefficients.hpp"
 
 #include "solver/coefficients/mode_tabulator.hpp"
+#include "solver/model/equations/stabiliser.hpp"
 #include "solver/model/spectral/low_rank_halo.hpp"
 #include "solver/support/parallel.hpp"
 
 namespace dapple {
-namespace {
-
-std::complex<double> complex_expm1(std::complex<double> z) {
-    const double half_sine = std::sin(z.imag() / 2);
-    return {std::expm1(z.real()) * std::cos(z.imag()) - 2 * half_sine * half_sine,
-            std::exp(z.real()) * std::sin(z.imag())};
-}
-
-}  // namespace
-
 Coefficients::Coefficients(const Problem& problem, const Plan& plan)
-    : problem_(problem), plan_(plan), values_(plan.graph), symbols_(std::in_place, values_, problem.grid) {
+    : problem_(problem),
+      plan_(plan),
+      values_(plan.graph),
+      diffusivities_(plan.stabilisers.size()),
+      symbols_(std::in_place, values_, problem.grid) {
     update();
 }
 
 void Coefficients::set_parameters(std::span<const double> values) {
     for (std::size_t i = 0; i < values.size(); ++i) values_.set_value(problem_.parameters[i].formula, values[i]);
     symbols_.emplace(values_, problem_.grid);
+    update();
+}
+
+void Coefficients::set_diffusivities(std::span<const double> bounds) {
+    diffusivities_.assign(bounds.begin(), bounds.end());
     update();
 }
 
@@ -34,6 +34,10 @@ void Coefficients::set_step(double dt, bool is_noisy) {
 
 void Coefficients::update() {
     values_.update_constants();
+    auto diffusivity = diffusivities_.begin();
+    for (const auto& [species, strength] : plan_.stabilisers)
+        values_.set_value(strength, stabiliser_strength(problem_, values_, species, *diffusivity++, dt()));
+    if (!plan_.stabilisers.empty()) values_.update_constants();
     for (const auto& [block, variables] : plan_.uniform_weights) {
         const ModeTables uniform{even_bases(problem_.grid), {0}, block};
         const std::vector<double> weights = tabulate(uniform, {}, 0, 1);
@@ -56,54 +60,6 @@ std::vector<double> Coefficients::stepping_constants() const {
     return constants;
 }
 
-Propagator Coefficients::propagator(const AxisDiffusion& diffusion, std::size_t species) const {
-    const Grid& grid = diffusion.lines.grid;
-    const std::size_t axis = diffusion.axis, length = grid.points.at(axis);
-    const Bases bases = even_bases(grid);
-    std::optional<Taper> taper;
-    if (tapered_axis(problem_) == axis) taper.emplace(problem_, values_, dt(), plan_.decomposition.reach);
-    Propagator propagator{ComplexLine(length), ComplexLine(length)};
-    constexpr std::size_t least_share = 1 << 14;
-    parallel_for(length, least_share, [&](std::size_t first, std::size_t end) {
-        Symbols symbols(values_, grid);
-        for (Index3 index{}; first < end; ++first) {
-            index.at(axis) = first;
-            const Mode mode(grid, bases, index);
-            std::complex<double> symbol = 0;
-            for (const LinearTerm& term : problem_.species[species].terms) symbol += symbols(term, mode);
-            propagator.own[first] =
-                (taper ? taper->growth(species, mode.k.at(axis) * grid.spacing(axis)) : complex_expm1(symbol * dt())) /
-                static_cast<double>(length);
-        }
-    });
-    if (!grid.has_walls(axis)) return propagator;
-    // Mode k of the Fourier transform holds cosines k and length - k.
-    const ComplexLine cosines = propagator.own;
-    parallel_for(length, least_share, [&](std::size_t first, std::size_t end) {
-        for (std::size_t k = first; k < end; ++k) {
-            const std::complex<double> half_difference = (cosines[k] - cosines[(length - k) % length]) / 2.0;
-            propagator.own[k] -= half_difference;
-            propagator.mirrored[k] = half_difference * std::conj(unit_root(k, 2 * length));
-        }
-    });
-    return propagator;
-}
-
-std::vector<double> Coefficients::propagator_table(const AxisDiffusion& diffusion, std::size_t transform_length,
-                                                   const std::vector<std::size_t>& modes) const {
-    std::vector<double> table;
-    for (const std::size_t species : diffusion.species) {
-        Propagator own = propagator(diffusion, species);
-        if (transform_length > own.own.size()) own = padded(std::move(own), transform_length);
-        for (const std::size_t k : modes) {
-            const std::array parts{own.own[k].real(), own.own[k].imag(), own.mirrored[k].real(),
-                                   own.mirrored[k].imag()};
-            table.insert(table.end(), parts.begin(), parts.begin() + diffusion.propagator_width);
-        }
-    }
-    return table;
-}
-
 std::vector<double> Coefficients::halo_basis() const {
     const Decomposition& decomposition = plan_.decomposition;
     return compress_halo({problem_, values_, dt(), decomposition.reach}, problem_.precision,
@@ -114,7 +70,7 @@ std::vector<double> Coefficients::halo_basis() const {
 
 std::vector<double> Coefficients::arguments_of(const ModeTables& tables) const {
     std::vector<double> arguments;
-    for (const LinearTerm& term : terms_in(problem_, tables.functions)) {
+    for (const LinearTerm& term : terms_in(tables.functions)) {
         if (std::holds_alternative<BlockWeights>(tables.functions))
             arguments.push_back(values_[term.coefficient].value);
         for (const NodeId filter : term.multiplier.filters) {
@@ -125,13 +81,18 @@ std::vector<double> Coefficients::arguments_of(const ModeTables& tables) const {
             }
         }
     }
-    if (std::holds_alternative<BlockWeights>(tables.functions)) arguments.push_back(dt());
+    const auto* block = std::get_if<BlockWeights>(&tables.functions);
+    if (block == nullptr) return arguments;
+    for (const std::size_t s : block->mixes_noise() ? block->species : std::vector<std::size_t>{})
+        arguments.insert(arguments.end(), {values_[problem_.species[s].noise].value,
+                                           values_[problem_.species[s].conserved_noise].value});
+    arguments.push_back(dt());
     return arguments;
 }
 
 std::vector<double> Coefficients::tabulate(const ModeTables& tables, const Box& box, std::size_t first,
                                            std::size_t entries) {
-    for (const LinearTerm& term : terms_in(problem_, tables.functions)) symbols_->prepare(term.multiplier);
+    for (const LinearTerm& term : terms_in(tables.functions)) symbols_->prepare(term.multiplier);
     std::vector<double> table(tables.count() * entries);
     constexpr std::size_t least_share = 2048;
     parallel_for(entries, least_share, [&](std::size_t from, std::size_t end) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "solver/plan/fft/padded_propagator.hpp"
 #include "solver/plan/plan.hpp"
 
 namespace dapple {
@@ -16,6 +15,8 @@ public:
 
     /// One value for each of the problem's parameters.
     void set_parameters(std::span<const double> values);
+    /// Bounds on the explicit diffusivities, one for each of the plan's stabilisers.
+    void set_diffusivities(std::span<const double> bounds);
     void set_step(double dt, bool is_noisy = true);
 
     /// The plan's graph, with the present values of its constants.
@@ -26,10 +27,6 @@ public:
     [[nodiscard]] std::vector<double> leading_values() const;
     [[nodiscard]] std::vector<double> stepping_constants() const;
 
-    [[nodiscard]] Propagator propagator(const AxisDiffusion& diffusion, std::size_t species) const;
-    /// As [diffusing species][place], where `modes` names the mode in each place.
-    [[nodiscard]] std::vector<double> propagator_table(const AxisDiffusion& diffusion, std::size_t transform_length,
-                                                       const std::vector<std::size_t>& modes) const;
     [[nodiscard]] std::vector<double> halo_basis() const;
 
     /// The numbers on which the tables depend.
@@ -43,6 +40,7 @@ private:
     const Problem& problem_;
     const Plan& plan_;
     Graph values_;
+    std::vector<double> diffusivities_;
     std::optional<Symbols> symbols_;  ///< It keeps the spectra of kernels until a parameter changes.
 };
 

@@ -15,16 +15,6 @@ bool is_dealiased(const Problem& problem, const Mode& mode, std::size_t axis) {
 
 }  // namespace
 
-std::vector<LinearTerm> terms_in(const Problem& problem, const ModeFunctions& functions) {
-    if (const auto* multiplier = std::get_if<Multiplier>(&functions)) return {{0, 0, *multiplier}};
-    std::vector<LinearTerm> terms;
-    if (const auto* block = std::get_if<BlockWeights>(&functions)) {
-        for (const std::size_t s : block->species)
-            std::ranges::copy(problem.species[s].terms, std::back_inserter(terms));
-    }
-    return terms;
-}
-
 std::size_t mode_in_table(const Decomposition& decomposition, const Box& box, std::size_t axis, std::size_t place) {
     const std::size_t count = decomposition.grid.points.at(axis);
     if (axis != 0 || place != 0 || !decomposition.pairs_modes) place = std::min(box.first.at(axis) + place, count - 1);
@@ -79,13 +69,14 @@ void ModeTabulator::evaluate(const BlockWeights& block, const Mode& mode) {
     const std::size_t size = block.species.size();
     linear_.assign(size * size, 0);
     for (std::size_t row = 0; row < size; ++row) {
-        for (const LinearTerm& term : problem_.species[block.species[row]].terms) {
+        for (const LinearTerm& term : block.terms[row]) {
             const auto column =
                 static_cast<std::size_t>(std::ranges::find(block.species, term.species) - block.species.begin());
             linear_[row * size + column] += symbols_(term, mode);
         }
     }
-    const std::vector<Complex>& matrices = weights_of_linear(block.weights);
+    const std::vector<Complex>& matrices =
+        block.mixes_noise() ? noise_weights(block, mode) : weights_of_linear(block.weights);
     for (std::size_t entry = 0; entry < block.entries.size(); ++entry) {
         const auto [row, column] = block.entries[entry];
         bool drops = false;
@@ -97,6 +88,18 @@ void ModeTabulator::evaluate(const BlockWeights& block, const Mode& mode) {
                                                            : row == column ? -block.weights[w].expm1
                                                                            : 0;
     }
+}
+
+const std::vector<std::complex<double>>& ModeTabulator::noise_weights(const BlockWeights& block, const Mode& mode) {
+    double square = 0;
+    for (std::size_t axis = 0; axis < 3; ++axis) square += mode.is_nyquist.at(axis) ? 0 : std::pow(mode.k.at(axis), 2);
+    std::vector<double> densities;
+    for (const std::size_t s : block.species) {
+        const Species& own = problem_.species[s];
+        densities.push_back(std::pow(symbols_.value(own.noise), 2) +
+                            square * std::pow(symbols_.value(own.conserved_noise), 2));
+    }
+    return scalars_ = noise_factor(linear_, densities, dt_);
 }
 
 /// Large matrices are dear, and many modes share a |k|.

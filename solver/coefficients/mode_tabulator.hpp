@@ -5,9 +5,6 @@
 
 namespace dapple {
 
-/// The terms of a block's linear part; or a multiplier, as a term with no coefficient.
-std::vector<LinearTerm> terms_in(const Problem& problem, const ModeFunctions& functions);
-
 /// The index of the mode at a place along one axis of a table_box().
 std::size_t mode_in_table(const Decomposition& decomposition, const Box& box, std::size_t axis, std::size_t place);
 
@@ -29,6 +26,7 @@ private:
     void evaluate(const Multiplier& multiplier, const Mode& mode) { functions_[0] = symbols_(multiplier, mode); }
     void evaluate(const DealiasMask& mask, const Mode& mode);
     void evaluate(const BlockWeights& block, const Mode& mode);
+    const std::vector<Complex>& noise_weights(const BlockWeights& block, const Mode& mode);
     const std::vector<Complex>& weights_of_linear(const std::vector<Weight>& weights);
 
     const Problem& problem_;

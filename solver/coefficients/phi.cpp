@@ -41,6 +41,8 @@ void compute(const Matrix& linear, double dt, const std::vector<Weight>& weights
         const Matrix value = w.expm1 * phi.expm1 + (w.is_half_step ? dt / 2 : dt) *
                                                        (w.phi1 * phi.first + w.phi2 * phi.second + w.phi3 * phi.third);
         next = std::copy(value.data(), value.data() + value.size(), next);
+        if (const double z = 2 * dt * std::real(linear(0, 0)); w.noise != 0)
+            *(next - 1) += w.noise * dt * std::sqrt(z == 0 ? 1 : std::expm1(z) / z);
     }
 }
 
@@ -56,6 +58,39 @@ void compute_weights(std::span<const std::complex<double>> linear, double dt, co
     if (linear.size() == 4) return compute(Eigen::Matrix2cd(linear.data()), dt, weights, results);
     const auto size = static_cast<Eigen::Index>(std::lround(std::sqrt(linear.size())));
     compute<Eigen::MatrixXcd>(Eigen::Map<const Eigen::MatrixXcd>(linear.data(), size, size), dt, weights, results);
+}
+
+std::vector<std::complex<double>> noise_factor(std::span<const std::complex<double>> linear,
+                                               std::span<const double> densities, double dt) {
+    using Matrix = Eigen::MatrixXcd;
+    constexpr int taylor_terms = 14;
+    const auto size = static_cast<Eigen::Index>(densities.size());
+    const double norm = dt * Eigen::Map<const Matrix>(linear.data(), size, size).cwiseAbs().sum();
+    const int halvings = std::isfinite(norm) && norm > 0.125 ? std::ilogb(norm) + 4 : 0;
+    const Matrix z = Eigen::Map<const Matrix>(linear.data(), size, size).transpose() * std::ldexp(dt, -halvings);
+    Matrix term = Matrix::Zero(size, size), growth = Phi<Matrix>::of_small(z, Matrix::Identity(size, size)).expm1;
+    for (Eigen::Index i = 0; i < size; ++i)
+        term(i, i) = densities[static_cast<std::size_t>(i)] * dt * std::ldexp(dt, -halvings);
+    Matrix covariance = term;
+    for (int n = 2; n <= taylor_terms; ++n) {
+        const Matrix half = z * term;
+        covariance += term = (half + half.adjoint()) / n;
+    }
+    for (int i = 0; i < halvings; ++i, growth = (growth * growth + 2 * growth).eval()) {
+        const Matrix carried = (covariance + growth * covariance).adjoint();
+        covariance += carried + growth * carried;
+    }
+    // By hand, since the covariance may be singular.
+    std::vector<std::complex<double>> factor(linear.size());
+    for (Eigen::Index column = 0; column < size; ++column) {
+        const double pivot = covariance(column, column).real();
+        for (Eigen::Index row = column; row < size && pivot > 0; ++row) {
+            factor[static_cast<std::size_t>(row * size + column)] = covariance(row, column) / std::sqrt(pivot);
+            for (Eigen::Index other = column + 1; other <= row; ++other)
+                covariance(row, other) -= covariance(row, column) * std::conj(covariance(other, column)) / pivot;
+        }
+    }
+    return factor;
 }
 
 }  // namespace dapple

@@ -12,4 +12,9 @@ namespace dapple {
 void compute_weights(std::span<const std::complex<double>> linear, double dt, const std::vector<Weight>& weights,
                      std::span<std::complex<double>> results);
 
+/// The lower triangle W for which W W* / dt is the covariance that one step of du = linear u dt + dB builds up, where
+/// the parts of B are independent and have these variances per time.
+std::vector<std::complex<double>> noise_factor(std::span<const std::complex<double>> linear,
+                                               std::span<const double> densities, double dt);
+
 }  // namespace dapple

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "solver/formula/evaluator.hpp"
 #include "solver/formula/printer.hpp"
 
 namespace dapple {
@@ -45,6 +46,18 @@ bool Problem::has_noise() const {
     return std::ranges::any_of(species, [&](const Species& own) {
         return !graph[own.noise].is_zero() || !graph[own.conserved_noise].is_zero();
     });
+}
+
+bool Problem::has_timed_terms() const {
+    return std::ranges::any_of(species, [&](const Species& own) {
+        return std::ranges::any_of(own.terms,
+                                   [&](const LinearTerm& term) { return !graph[term.coefficient].is_constant(); });
+    });
+}
+
+double Problem::value_at_start(NodeId formula) const {
+    return graph[formula].is_constant() ? graph[formula].value
+                                        : Evaluator(graph, {formula}).evaluate([&](NodeId) { return clock.start; })[0];
 }
 
 Moment Event::next_after(const Moment& moment, const Clock& clock) const {

@@ -31,7 +31,7 @@ struct Multiplier {
 };
 
 struct LinearTerm {
-    NodeId coefficient = 0;  ///< A constant.
+    NodeId coefficient = 0;  ///< A constant; under strang also a formula of time alone.
     std::size_t species = 0;
     Multiplier multiplier;
 };
@@ -48,6 +48,12 @@ struct BoundaryCondition {
 /// At the low and the high end.
 using AxisBoundary = std::array<BoundaryCondition, 2>;
 
+/// Explicit terms that diffuse a species: their highest derivative is that of `laplacians` Laplacians.
+struct ExplicitDiffusion {
+    std::size_t laplacians = 1;
+    NodeId diffusivity = 0;  ///< The greatest in any direction, as a pointwise formula.
+};
+
 /// d(name)/dt = linear + remainder + noise.
 struct Species {
     std::string name;
@@ -59,6 +65,9 @@ struct Species {
     NodeId linear = 0;              ///< and the same as a formula.
     NodeId remainder = 0;           ///< The reaction of strang, or the explicit terms of an exponential scheme.
     NodeId noise = 0, conserved_noise = 0, cutoff = 0;  ///< The number 0 where there is none.
+    bool is_gate = false;  ///< Its rate is linear in itself, and it is stepped exponentially; see gates.hpp.
+    std::optional<ExplicitDiffusion> stabilised;  ///< See stabiliser.hpp.
+    std::vector<LinearTerm> noise_damping;        ///< Under strang, the terms by which additive noise is weighted.
     std::array<AxisBoundary, 3> boundary;
     /// The axes along which the remainder diffuses, and cannot damp Nyquist or dealiased modes; those are removed.
     std::array<bool, 3> drops_nyquist{};
@@ -109,6 +118,8 @@ struct Problem {
     double tolerance = 1e-4;  ///< Of a controlled step, as a share of each species' range.
     Scheme scheme = Scheme::strang;
     std::string scheme_reason;
+    /// Whether the pointwise terms take half steps of their own around the rest, as they always do under strang.
+    bool splits_reaction = true;
     ReactionMethod reaction_method = ReactionMethod::midpoint;
     std::size_t substeps = 1;
     std::optional<std::size_t> halo_width;  ///< Set if diffusion along the last axis is tapered; see taper.hpp.
@@ -128,8 +139,18 @@ struct Problem {
     [[nodiscard]] Moment next_event_after(const Moment& moment) const;
     [[nodiscard]] Step next_event_after(Step step) const;
     [[nodiscard]] bool has_noise() const;
+    /// As it is written, whatever the parameters' values.
+    [[nodiscard]] bool is_noisy(const Species& own) const {
+        return !graph[own.noise].is_number(0) || !graph[own.conserved_noise].is_number(0);
+    }
+    [[nodiscard]] bool has_additive_noise(const Species& own) const {
+        return is_noisy(own) && ((graph[own.noise].uses | graph[own.conserved_noise].uses) & uses_species) == 0;
+    }
+    [[nodiscard]] bool has_timed_terms() const;
+    /// Of a formula of time alone.
+    [[nodiscard]] double value_at_start(NodeId formula) const;
     /// Of the scheme, in time.
-    [[nodiscard]] int order() const { return scheme == Scheme::etdrk4 ? 4 : 2; }
+    [[nodiscard]] int order() const { return scheme == Scheme::etdrk4 && !splits_reaction ? 4 : 2; }
 };
 
 /// Between species, as [from][to].

@@ -13,9 +13,24 @@ std::size_t GraphPass::transform_count() const {
     return count;
 }
 
+std::vector<LinearTerm> terms_in(const ModeFunctions& functions) {
+    if (const auto* multiplier = std::get_if<Multiplier>(&functions)) return {{0, 0, *multiplier}};
+    std::vector<LinearTerm> terms;
+    if (const auto* block = std::get_if<BlockWeights>(&functions)) {
+        for (const std::vector<LinearTerm>& row : block->terms) terms.insert(terms.end(), row.begin(), row.end());
+    }
+    return terms;
+}
+
 std::size_t ModeTables::function_count() const {
     const auto* block = std::get_if<BlockWeights>(&functions);
     return block == nullptr ? 1 : block->weights.size() * block->entries.size();
+}
+
+const AxisDiffusion* diffusion_in(const Pass& pass) {
+    if (const auto* line = std::get_if<LinePass>(&pass)) return &line->diffusion;
+    const auto* library = std::get_if<LibraryDiffusionPass>(&pass);
+    return library != nullptr ? &library->diffusion : nullptr;
 }
 
 BufferId Plan::add_buffer(std::string purpose, std::size_t bytes) {

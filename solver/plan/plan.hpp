@@ -52,6 +52,7 @@ struct AxisDiffusion {
     std::vector<std::size_t> species;
     std::size_t propagator_width = 1;  ///< Reals per mode; see kernels/strang/propagator.cl.
     BufferId propagators = 0;
+    std::size_t timed_row = 0;  ///< Where they depend on time, each step of a window has a row of so many reals.
 };
 
 /// How a line pass takes its species in turn.
@@ -67,6 +68,7 @@ struct LinePass {
     LineShape shape;
     BufferId twiddles = 0;
     bool reacts = false;
+    bool holds_all_species = true;  ///< Else only those that diffuse.
     SpeciesLoop species_loop = SpeciesLoop::unrolled;
     bool unrolls_points = true;
     std::size_t lanes = 1;  ///< Above 1, a work-item takes so many tiles as vectors; see kernels/fft/lane_block.cl.
@@ -82,9 +84,11 @@ struct LibraryDiffusionPass {
 
 struct ReactionPass {};
 
-/// What strang computes at a point, per species. The Jacobian is by rows, and only for the stiff method.
+/// What a half step of the reaction computes at a point, per species.
 struct Reaction {
-    std::vector<NodeId> rates, jacobian, with_noise, cut_off;
+    std::vector<NodeId> rates, with_noise, cut_off;
+    std::vector<NodeId> jacobian;     ///< By rows, for the stiff method.
+    std::vector<NodeId> gate_slopes;  ///< Its diagonal for the gates, and 0 for the others; empty without gates.
 };
 
 /// How operator graphs transform along an axis: fused in a shape, or else through the library.
@@ -151,22 +155,30 @@ struct OperatorGraph {
 
 /// expm1 * (exp(z) - 1) + h (phi1 * phi_1(z) + phi2 * phi_2(z) + phi3 * phi_3(z)), where h is the step or half of
 /// it, z is h times the linear part, and phi_n(z) is the sum over j of z^j / (j + n)!.
+/// `noise` adds the factor that gives white noise the variance of the exact linear equation: h sqrt(phi_1(2 Re z)).
 struct Weight {
     bool is_half_step = false;
-    double expm1 = 0, phi1 = 0, phi2 = 0, phi3 = 0;
+    double expm1 = 0, phi1 = 0, phi2 = 0, phi3 = 0, noise = 0;
 };
 
 /// Functions of the linear part among species that it couples, as [weight][entry].
 struct BlockWeights {
     std::vector<std::size_t> species;
+    std::vector<std::vector<LinearTerm>> terms;                ///< By row.
     std::vector<std::pair<std::size_t, std::size_t>> entries;  ///< Row and column, within the block.
     std::vector<Weight> weights;
+
+    /// Among several species the factor of noise is a Cholesky factor, which holds their amplitudes too.
+    [[nodiscard]] bool mixes_noise() const { return species.size() > 1 && weights[0].noise != 0; }
 };
 
 /// 1 for the modes that explicit terms keep, and 0 for the others.
 struct DealiasMask {};
 
 using ModeFunctions = std::variant<Multiplier, DealiasMask, BlockWeights>;
+
+/// The terms of a block's linear part; or a multiplier, as a term with no coefficient.
+std::vector<LinearTerm> terms_in(const ModeFunctions& functions);
 
 /// Functions of the mode, tabulated together. Each has a table for each of its parts, from table `first` on.
 struct ModeTables {
@@ -187,6 +199,9 @@ struct UniformWeights {
 };
 
 using Pass = std::variant<LinePass, LibraryDiffusionPass, ReactionPass, GraphPass, LibraryTransformPass>;
+
+/// Null for a pass of another kind.
+const AxisDiffusion* diffusion_in(const Pass& pass);
 
 /// What lies in one layout at a time: the whole state, or one field of another buffer.
 struct FieldId {
@@ -262,8 +277,9 @@ struct Plan {
     BufferId state = 0, stored = 0, work = 0, faults = 0, mode_table_buffer = 0;
     std::vector<ModeTables> mode_tables;
     std::vector<UniformWeights> uniform_weights;
-    BufferId weight_recipe = 0;        ///< What the device computes mode tables from.
-    std::size_t coefficient_sets = 1;  ///< The step sizes whose coefficients a device holds at once.
+    std::map<std::size_t, NodeId> stabilisers;  ///< By species, a variable for the strength; see stabiliser.hpp.
+    BufferId weight_recipe = 0;                 ///< What the device computes mode tables from.
+    std::size_t coefficient_sets = 1;           ///< The step sizes whose coefficients a device holds at once.
     StateCopies copies;
     // Variables of the graph.
     NodeId dt = 0;

@@ -17,8 +17,8 @@ struct Stretch {
     Interval times{};  ///< Formulas of time are taken within these, on one side of any switch.
     bool is_noisy = true;
 
-    [[nodiscard]] double time(Step step, double fraction = 0) const {
-        return start + (static_cast<double>(step) + fraction) * dt;
+    [[nodiscard]] double stage_time(Step step, double fraction) const {
+        return std::min(std::max(start + (static_cast<double>(step) + fraction) * dt, times.low), times.high);
     }
     [[nodiscard]] bool continues(const Stretch& before) const {
         return std::tie(start, dt, first, seed, times.low, times.high, is_noisy) ==

@@ -63,7 +63,7 @@ public:
           passes_(context_, model.problem_, plan_, seeds_),
           occupants_(capacity),
           faults_(capacity * stride(plan_.faults) / sizeof(cl_int)) {
-        // Building and checking a pass write into the first slot, so they must not wait until that has a occupant.
+        // Building and checking a pass write into the first slot, so they must not wait until that has an occupant.
         for (const BufferId id : buffers_) copy_in(0, model, id);
         for (const PassId pass : stepping_passes(plan_))
             check_pass(context_, model.problem_, plan_, model.coefficients_.present(), passes_, pass);
@@ -75,9 +75,9 @@ public:
         for (std::size_t slot = 0; slot < members.size(); ++slot) move_in(slot, *members[slot], stretches[slot]);
         const auto prepare = [&](Step first, int steps) {
             context_.queue.enqueueFillBuffer(context_[plan_.faults], no_fault, 0, faults_.size() * sizeof(cl_int));
-            for (std::size_t slot = 0; slot < members.size() && !plan_.timed.formulas.empty(); ++slot) {
+            for (std::size_t slot = 0; slot < members.size(); ++slot) {
                 members[slot]->timed_.update(stretches[slot], first, steps);
-                copy_in(slot, *members[slot], plan_.timed.buffer);
+                for (const BufferId id : members[slot]->timed_.buffers()) copy_in(slot, *members[slot], id);
             }
         };
         const auto enqueue = [&](PassId pass, const Span& span, bool /*feeds_halos*/) {

@@ -1,13 +1,13 @@
 #include "solver/runtime/coefficient_sets.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
+#include "solver/coefficients/propagators.hpp"
 
 namespace dapple {
 
 CoefficientSets::CoefficientSets(DeviceGroup& devices, const Problem& problem, const Plan& plan)
-    : devices_(devices), plan_(plan), coefficients_(problem, plan), sets_(plan.coefficient_sets) {
+    : devices_(devices), problem_(problem), plan_(plan), coefficients_(problem, plan), sets_(plan.coefficient_sets) {
     for (Context& context : devices.contexts) weight_kernels_.emplace_back(context, problem, plan);
     select(problem.clock.dt, true);
 }
@@ -26,6 +26,15 @@ void CoefficientSets::select(double dt, bool is_noisy) {
 
 void CoefficientSets::set_parameters(std::span<const double> values) {
     coefficients_.set_parameters(values);
+    outdate_sets();
+}
+
+void CoefficientSets::set_diffusivities(std::span<const double> bounds) {
+    coefficients_.set_diffusivities(bounds);
+    outdate_sets();
+}
+
+void CoefficientSets::outdate_sets() {
     for (Set& set : sets_) {
         if (&set != &sets_[selected_]) set.step.reset();
     }
@@ -40,16 +49,8 @@ void CoefficientSets::fill(Set& set) {
     set.version = ++uses_;
     upload_constants();
     for (const Pass& pass : plan_.passes) {
-        if (const auto* line = std::get_if<LinePass>(&pass)) {
-            devices_.upload(
-                line->diffusion.propagators,
-                coefficients_.propagator_table(line->diffusion, line->shape.length, held_mode_order(line->shape)));
-        } else if (const auto* library = std::get_if<LibraryDiffusionPass>(&pass)) {
-            const AxisDiffusion& diffusion = library->diffusion;
-            std::vector<std::size_t> modes(diffusion.lines.grid.points.at(diffusion.axis));
-            std::iota(modes.begin(), modes.end(), 0);
-            devices_.upload(diffusion.propagators, coefficients_.propagator_table(diffusion, modes.size(), modes));
-        }
+        if (const AxisDiffusion* diffusion = diffusion_in(pass); diffusion != nullptr && diffusion->timed_row == 0)
+            devices_.upload(diffusion->propagators, Propagators(problem_, plan_, coefficients_, pass).table());
     }
     if (const auto basis = plan_.message_buffers.halo_basis) devices_.upload(*basis, coefficients_.halo_basis());
     if (std::ranges::none_of(plan_.footprints, &Footprint::reads_tables)) return;

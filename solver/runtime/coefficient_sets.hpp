@@ -13,6 +13,7 @@ public:
     /// Makes the devices use these, and computes them in place of those used longest ago if no set has them.
     void select(double dt, bool is_noisy);
     void set_parameters(std::span<const double> values);
+    void set_diffusivities(std::span<const double> bounds);
     /// After a check of kernels has written over them.
     void upload_constants();
 
@@ -27,10 +28,12 @@ private:
         std::map<std::size_t, std::vector<double>> table_arguments;
     };
 
+    void outdate_sets();
     void fill(Set& set);
     void fill_mode_tables(std::size_t number);
 
     DeviceGroup& devices_;
+    const Problem& problem_;
     const Plan& plan_;
     Coefficients coefficients_;
     std::deque<WeightKernel> weight_kernels_;  ///< By context.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "solver/coefficients/propagators.hpp"
 #include "solver/model/host/host_real_transform.hpp"
 #include "solver/opencl/known_answers.hpp"
 #include "solver/plan/addresses.hpp"
@@ -80,11 +81,11 @@ public:
           field_size_(field_size(plan.decomposition)) {}
 
     void operator()(const LinePass& pass) {
-        check_diffusion(pass.diffusion, "the diffusion");
+        check_diffusion(pass, "the diffusion");
         if (pass.reacts) check_reaction(pass.diffusion.axis, {1, 0, 0});
     }
 
-    void operator()(const LibraryDiffusionPass& pass) { check_diffusion(pass.diffusion, "VkFFT's diffusion"); }
+    void operator()(const LibraryDiffusionPass& pass) { check_diffusion(pass, "VkFFT's diffusion"); }
 
     void operator()(const ReactionPass& /*pass*/) { check_reaction(0, {1, 1, 0}); }
 
@@ -303,14 +304,17 @@ private:
         return result;
     }
 
-    void check_diffusion(const AxisDiffusion& diffusion, std::string_view kernel) {
+    void check_diffusion(const Pass& pass, std::string_view kernel) {
+        const AxisDiffusion& diffusion = *diffusion_in(pass);
         const std::size_t length = diffusion.lines.grid.points.at(diffusion.axis);
         if (length > longest_checked_line) return;
         points_ =
             choose_points(diffusion.lines, diffusion.lines.subdomains == 1 ? 0 : site_.subdomain, diffusion.axis, true);
         HostFft fourier(length);
+        const Propagators all(problem_, plan_, coefficients_, pass);
+        if (diffusion.timed_row > 0) context_.upload(diffusion.propagators, all.table());
         for (std::size_t s = 0; s < problem_.species.size(); ++s) {
-            const Propagator propagators = coefficients_.propagator(diffusion, s);
+            const Propagator propagators = all.of_species(s);
             double largest = 0;
             for (const std::complex<double> propagator : propagators.own)
                 largest = std::max(largest, std::abs(propagator) * static_cast<double>(length));

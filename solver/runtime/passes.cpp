@@ -58,19 +58,19 @@ public:
     };
 
     ChunkedPass(const Decomposition& lines, std::size_t axis, const LibraryChunks& chunks, Kernels kernels,
-                std::function<void(Site)> transform)
+                std::function<void(Site, const Span&)> transform)
         : pairs_(dapple::pair_count(lines, axis)),
           chunk_pairs_(chunks.pairs),
           length_(lines.grid.points.at(axis)),
           kernels_(std::move(kernels)),
           transform_(std::move(transform)) {}
 
-    void enqueue(const Span& /*span*/, Site site, Range pairs) override {
+    void enqueue(const Span& span, Site site, Range pairs) override {
         for (cl_ulong first_pair = pairs.first; first_pair < pairs.end(); first_pair += chunk_pairs_) {
             kernels_.pack.set(kernels_.pair_argument, first_pair);
             kernels_.unpack.set(kernels_.pair_argument, first_pair);
             kernels_.pack.launch(site, {0, chunk_pairs_ * length_});
-            transform_(site);
+            transform_(site, span);
             kernels_.unpack.launch(site, {0, chunk_pairs_ * length_});
         }
     }
@@ -81,7 +81,7 @@ public:
 private:
     std::size_t pairs_, chunk_pairs_, length_;
     Kernels kernels_;
-    std::function<void(Site)> transform_;
+    std::function<void(Site, const Span&)> transform_;
 };
 
 }  // namespace
@@ -170,15 +170,16 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibraryDiffusionPass& 
     const std::size_t length = diffusion.lines.grid.points.at(diffusion.axis);
     const cl::Program& program = program_of(id);
     const BufferId lines = pass.chunks.lines;
-    const auto filter =
-        [points = pass.chunks.pairs * length,
-         scale = Kernel(context_, program, "scale_modes", {lines, diffusion.propagators}),
-         library = std::make_shared<LibraryFft>(context_, length, pass.chunks.pairs * diffusion.species.size(),
-                                                context_[lines], context_[pass.chunks.workspace])](Site site) mutable {
-            library->forward();
-            scale.launch(site, {0, points});
-            library->inverse();
-        };
+    const auto filter = [points = pass.chunks.pairs * length,
+                         scale = Kernel(context_, program, "scale_modes", {lines, diffusion.propagators}),
+                         library = std::make_shared<LibraryFft>(
+                             context_, length, pass.chunks.pairs * diffusion.species.size(), context_[lines],
+                             context_[pass.chunks.workspace])](Site site, const Span& span) mutable {
+        scale.set(2, cl_int{span.first_half});
+        library->forward();
+        scale.launch(site, {0, points});
+        library->inverse();
+    };
     const ChunkedPass::Kernels kernels{{context_, program, "pack_lines", {plan_.state, lines}},
                                        {context_, program, "add_lines", {plan_.state, lines}},
                                        2};
@@ -195,7 +196,7 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibraryTransformPass& 
         made.set(3, cl_int4{{place.mode_weights, place.point_factors, place.mirror_shift, is_forward ? 1 : 0}}, slot);
         return made;
     };
-    const auto transform = [&library = library_ffts_.at(pass.fft), is_forward](Site /*site*/) {
+    const auto transform = [&library = library_ffts_.at(pass.fft), is_forward](Site /*site*/, const Span& /*span*/) {
         is_forward ? library.forward() : library.inverse();
     };
     const ChunkedPass::Kernels kernels{kernel("pack_transform", pass.from), kernel("unpack_transform", pass.to), 5};

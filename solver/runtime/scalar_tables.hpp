@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/coefficients/coefficients.hpp"
+#include "solver/coefficients/propagators.hpp"
 #include "solver/formula/evaluator.hpp"
 #include "solver/plan/window.hpp"
 #include "solver/runtime/device_group.hpp"
@@ -25,19 +25,28 @@ private:
     bool is_uploaded_ = false;
 };
 
-/// The formulas of time alone, for every stage of a window of steps; see kernels/common/context.cl.
+/// What depends on time alone, for a window of steps: formulas at every stage (see kernels/common/context.cl), and
+/// propagators for every step.
 class TimedTable {
 public:
-    TimedTable(DeviceGroup& devices, const Plan& plan, const Coefficients& coefficients);
+    TimedTable(DeviceGroup& devices, const Problem& problem, const Plan& plan, const Coefficients& coefficients);
 
     void update(const Stretch& stretch, Step first_step, Step step_count);
+    /// After a parameter has changed.
+    void reload();
+    /// Those that update() writes.
+    [[nodiscard]] std::vector<BufferId> buffers() const;
 
 private:
+    void update_propagators(const Stretch& stretch, Step first_step, Step step_count);
+
     DeviceGroup& devices_;
+    const Problem& problem_;
     const Plan& plan_;
     const Coefficients& coefficients_;
     Evaluator evaluator_;
     std::vector<double> values_;
+    std::map<BufferId, Propagators> propagators_;
 };
 
 }  // namespace dapple

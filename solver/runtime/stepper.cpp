@@ -13,7 +13,7 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Ass
       coefficients_(devices_, problem, plan),
       observer_(devices_, problem, plan, coefficients_.present()),
       copies_(devices_, problem, plan),
-      timed_(devices_, plan, coefficients_.present()),
+      timed_(devices_, problem, plan, coefficients_.present()),
       launcher_(devices_, problem, plan),
       derived_constants_(devices_, coefficients_.present(), plan.observation.derived.constants),
       faults_(2 * problem.species.size()),
@@ -74,6 +74,7 @@ StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes
 void Stepper::set_parameters(std::span<const double> values) {
     observed_time_.reset();
     coefficients_.set_parameters(values);
+    timed_.reload();
 }
 
 Observer& Stepper::observer(bool changes_state) {

@@ -46,7 +46,7 @@ std::vector<double> WeightKernel::recipe(const ModeTables& tables, const Coeffic
     const auto* own = std::get_if<BlockWeights>(&tables.functions);
     const BlockWeights block = own != nullptr ? *own : BlockWeights{};
     std::vector<double> recipe;
-    append_numbers(recipe, coefficients.dt(), terms_in(problem_, tables.functions).size(), block.weights.size(),
+    append_numbers(recipe, coefficients.dt(), terms_in(tables.functions).size(), block.weights.size(),
                    block.entries.size(), box.extent[0], box.extent[1], box.extent[2]);
     for (std::size_t row = 0; row < 4; ++row) {
         const auto [x, y, z] =
@@ -55,13 +55,14 @@ std::vector<double> WeightKernel::recipe(const ModeTables& tables, const Coeffic
     }
     if (own == nullptr) append_term(recipe, values, 0, 0, 1, std::get<Multiplier>(tables.functions));
     for (std::size_t row = 0; row < block.species.size(); ++row) {
-        for (const LinearTerm& term : problem_.species[block.species[row]].terms) {
+        for (const LinearTerm& term : block.terms[row]) {
             const auto column =
                 static_cast<std::size_t>(std::ranges::find(block.species, term.species) - block.species.begin());
             append_term(recipe, values, row, column, values[term.coefficient].value, term.multiplier);
         }
     }
-    for (const Weight& w : block.weights) append_numbers(recipe, w.is_half_step, w.expm1, w.phi1, w.phi2, w.phi3);
+    for (const Weight& w : block.weights)
+        append_numbers(recipe, w.is_half_step, w.expm1, w.phi1, w.phi2, w.phi3, w.noise);
     for (const auto& [row, column] : block.entries) append_numbers(recipe, row * block.species.size() + column);
     for (std::size_t axis = 0; axis < 3; ++axis) {
         for (std::size_t place = 0; place < box.extent.at(axis); ++place) {

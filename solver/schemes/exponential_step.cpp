@@ -1,109 +1,58 @@
 #include "solver/schemes/exponential_step.hpp"
 
 #include <algorithm>
-#include <memory>
-#include <numbers>
-
+#include "solver/model/equations/split.hpp"
 #include "solver/plan/passes/graph_schedule.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
 #include "solver/plan/passes/scalars.hpp"
+#include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
 
 namespace dapple {
 namespace {
 
-/// Whether the linear part leads from one species to another, in any number of steps.
-Relation couplings(const Problem& problem, bool both_ways) {
-    const std::size_t count = problem.species.size();
-    Relation reaches(count, std::vector<bool>(count));
-    for (std::size_t row = 0; row < count; ++row) {
-        reaches[row][row] = true;
-        for (const LinearTerm& term : problem.species[row].terms) {
-            reaches[row][term.species] = true;
-            if (both_ways) reaches[term.species][row] = true;
-        }
+/// Each species' linear terms, with a stabiliser's.
+std::vector<std::vector<LinearTerm>> plan_linear_terms(Planning& planning) {
+    std::vector<std::vector<LinearTerm>> terms;
+    for (const Species& species : planning.problem.species) {
+        const std::size_t s = terms.size();
+        terms.push_back(species.terms);
+        if (!species.stabilised) continue;
+        const Formula strength = planning.formula(planning.plan.stabilisers[s] = planning.plan.graph.variable());
+        const std::size_t laplacians = species.stabilised->laplacians;
+        terms[s].push_back({(laplacians % 2 == 0 ? -strength : strength).id, s, {{}, laplacians, {}}});
     }
-    return transitive_closure(std::move(reaches));
+    return terms;
 }
 
 }  // namespace
 
-Fields operator+(Fields a, const Fields& b) {
-    for (std::size_t s = 0; s < a.size(); ++s) a[s] = a[s] + b[s];
-    return a;
-}
-
-Fields operator-(Fields a, const Fields& b) {
-    for (std::size_t s = 0; s < a.size(); ++s) a[s] = a[s] - b[s];
-    return a;
-}
-
-ExponentialStep::ExponentialStep(Planning& planning, std::vector<Weight> weights)
+ExponentialStep::ExponentialStep(Planning& planning, const std::vector<Weight>& weights)
     : planning_(planning),
       problem_(planning.problem),
-      weights_(std::move(weights)),
       builder_(planning),
-      held_in_(problem_.species.size(), at_points),
+      linear_(planning, plan_linear_terms(planning)),
       start_(builder_.state(0)) {
-    const Relation reaches = couplings(problem_, false), shares_block = couplings(problem_, true);
+    for (const LinearPart::Block& block : linear_.blocks()) weights_.push_back(linear_.plan_weights(block, weights));
     for (std::size_t s = 0; s < problem_.species.size(); ++s) {
-        std::vector<std::size_t> members;
-        for (std::size_t other = 0; other < problem_.species.size(); ++other) {
-            if (shares_block[s][other]) members.push_back(other);
-        }
-        if (members.front() == s) add_block(std::move(members), reaches);
+        state_.push_back(builder_.convert(start_.points[s], at_points, linear_.held_in(s)));
+        if (linear_.held_in(s) != at_points) start_.modes[s] = state_[s];
+        explicit_.push_back(problem_.species[s].remainder);
+        if (!problem_.splits_reaction) continue;
+        const auto [pointwise, spatial] = split_pointwise(planning.plan.graph, explicit_[s]);
+        explicit_[s] = spatial.id;
+        reaction_.push_back(pointwise.id);
     }
-    for (std::size_t s = 0; s < problem_.species.size(); ++s) {
-        state_.push_back(builder_.convert(start_.points[s], at_points, held_in_[s]));
-        if (held_in_[s] != at_points) start_.modes[s] = state_[s];
-    }
-    for (std::size_t s = 0; s < problem_.species.size(); ++s) {
-        noise_.push_back(builder_.evaluate(start_, noise_rate(planning, problem_.species[s]).id, held_in_[s]));
-    }
-}
-
-void ExponentialStep::add_block(std::vector<std::size_t> species, const Relation& reaches) {
-    Block& block = blocks_.emplace_back(Block{std::move(species), {}, {}, {}});
-    bool needs_modes = false;
-    std::vector<AxisSet> parts;
-    for (std::size_t row = 0; row < block.species.size(); ++row) {
-        const Species& own = problem_.species[block.species[row]];
-        needs_modes = needs_modes || own.drops_nyquist != std::array<bool, 3>{} ||
-                      (problem_.dealias < 1 && !planning_.formula(own.remainder).is(0));
-        for (const LinearTerm& term : own.terms) {
-            needs_modes = needs_modes || term.multiplier != Multiplier{};
-            for (const AxisSet part : odd_parts(problem_.graph, problem_.grid, term.multiplier)) parts.push_back(part);
-        }
-        for (std::size_t column = 0; column < block.species.size(); ++column) {
-            if (reaches[block.species[row]][block.species[column]]) block.entries.emplace_back(row, column);
-        }
-    }
-    const BlockWeights weights{block.species, block.entries, weights_};
-    const Bases bases = problem_.species[block.species[0]].bases();
-    if (needs_modes) {
-        block.tables = add_mode_tables(planning_, {bases, closure(parts), weights});
-        for (const std::size_t s : block.species) held_in_[s] = bases;
-        return;
-    }
-    while (block.uniform_weights.size() < weights_.size() * block.entries.size())
-        block.uniform_weights.push_back(planning_.plan.graph.variable());
-    planning_.plan.uniform_weights.push_back({weights, block.uniform_weights});
+    noise_ = plan_noise(planning, builder_, start_, linear_, true);
 }
 
 std::function<Fields(const Fields&)> ExponentialStep::weight(std::size_t number) {
     return [this, number](const Fields& fields) {
-        Plan& plan = planning_.plan;
-        Fields product;
-        product.assign(fields.size(), zero(plan.graph));
-        for (const Block& block : blocks_) {
-            std::size_t function = number * block.entries.size();
-            for (const auto& [row, column] : block.entries) {
-                const Formula field = fields[block.species[column]];
-                Formula& sum = product[block.species[row]];
-                sum = sum + (block.tables ? multiply_modes(plan.mode_tables[*block.tables], function, field)
-                                          : planning_.formula(block.uniform_weights[function]) * field);
-                ++function;
-            }
+        Fields product = linear_.zeros();
+        for (const LinearPart::PlannedWeights& block : weights_) {
+            const bool is_still = problem_.splits_reaction && terms_in(block.weights).empty() && !block.tables;
+            if (!is_still || block.weights.weights[number].expm1 == 0)
+                linear_.add_product(block, number, fields, product);
         }
         return product;
     };
@@ -117,27 +66,41 @@ Formula ExponentialStep::dealiased(Formula coefficients, const Bases& bases) {
 }
 
 Fields ExponentialStep::explicit_terms(const Fields& fields, StageTime time) {
-    GraphBuilder::Stage later = builder_.state(static_cast<std::uint32_t>(time));
+    GraphBuilder::Stage later =
+        builder_.state(static_cast<std::uint32_t>(time) * static_cast<std::uint32_t>(problem_.substeps));
     for (std::size_t s = 0; s < fields.size(); ++s) {
-        later.points[s] = builder_.convert(fields[s], held_in_[s], at_points);
-        if (held_in_[s] != at_points) later.modes[s] = fields[s];
+        later.points[s] = builder_.convert(fields[s], linear_.held_in(s), at_points);
+        if (linear_.held_in(s) != at_points) later.modes[s] = fields[s];
     }
     GraphBuilder::Stage& stage = time == StageTime::start ? start_ : later;
     Fields terms;
     for (std::size_t s = 0; s < fields.size(); ++s) {
-        terms.push_back(dealiased(builder_.evaluate(stage, problem_.species[s].remainder, held_in_[s]), held_in_[s]));
+        const Bases& bases = linear_.held_in(s);
+        terms.push_back(dealiased(builder_.evaluate(stage, explicit_[s], bases), bases));
+        if (const auto& diffusion = problem_.species[s].stabilised) {
+            const Formula added = planning_.formula(planning_.plan.stabilisers.at(s)) *
+                                  builder_.multiply({{}, diffusion->laplacians, {}}, bases, fields[s]);
+            terms[s] = diffusion->laplacians % 2 == 0 ? terms[s] + added : terms[s] - added;
+        }
     }
-    return terms + noise_;
+    return terms + noise_.forcing;
 }
 
 void ExponentialStep::finish(const Fields& change) {
     std::vector<GraphResult> results;
     for (std::size_t s = 0; s < change.size(); ++s) {
-        const Formula next = start_.points[s] + builder_.convert(change[s], held_in_[s], at_points);
-        results.push_back({cut_off(next, problem_.species[s]).id, s});
+        const Formula next =
+            start_.points[s] + builder_.convert(change[s] + noise_.increment[s], linear_.held_in(s), at_points);
+        if (!problem_.splits_reaction) results.push_back({cut_off(next, problem_.species[s]).id, s});
+        if (problem_.splits_reaction && next.id != problem_.species[s].value) results.push_back({next.id, s});
     }
-    plan_stepping_scalars(planning_, values_of(results));
-    planning_.plan.cycle = {plan_stepping_graph(planning_, results)};
+    std::vector<NodeId> roots = values_of(results);
+    if (problem_.splits_reaction) std::ranges::copy(plan_reaction(planning_, reaction_), std::back_inserter(roots));
+    plan_stepping_scalars(planning_, roots);
+    std::vector<Launch> launches = plan_stepping_graph(planning_, results);
+    if (problem_.splits_reaction)
+        launches.insert(launches.begin(), {planning_.plan.add_pass(ReactionPass{}), Role::joins});
+    planning_.plan.cycle = {launches};
 }
 
 }  // namespace dapple

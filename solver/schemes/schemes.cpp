@@ -1,7 +1,5 @@
 #include "solver/schemes/schemes.hpp"
 
-#include <cmath>
-
 #include "solver/plan/passes/footprints.hpp"
 #include "solver/plan/passes/graph_builder.hpp"
 #include "solver/plan/passes/graph_schedule.hpp"
@@ -10,7 +8,6 @@
 #include "solver/plan/passes/observation.hpp"
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/state_copies.hpp"
-#include "solver/support/hash.hpp"
 
 namespace dapple {
 namespace {
@@ -57,26 +54,6 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
     plan_fft_lanes(planning);
     plan_footprints(planning);
     return std::move(plan);
-}
-
-Formula noise_rate(Planning& planning, const Species& species) {
-    const Problem& problem = planning.problem;
-    Graph& graph = planning.plan.graph;
-    const double cell = problem.grid.measure() / static_cast<double>(volume(problem.grid.points));
-    const Formula scale = planning.formula(planning.plan.noise_switch) /
-                          (planning.formula(planning.plan.dt) * planning.formula(graph.variable(cell))).call(Op::sqrt);
-    const auto white = [&](NodeId amplitude, const char* key, std::size_t component) {
-        const auto stream =
-            static_cast<std::uint32_t>(hash_combine(hash_text("species." + species.name + key), component));
-        return planning.formula(amplitude) * scale * Formula{&graph, graph.leaf(Op::randn, stream)};
-    };
-    Formula rate = white(species.noise, ".noise", 0);
-    for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis) {
-        const Formula flux = white(species.conserved_noise, ".conserved_noise", axis);
-        const OperatorCode code = OperatorCode::along(axis, derived(species.bases().at(axis)));
-        if (!flux.is(0)) rate = rate + Formula{&graph, graph.apply(Op::derivative, {flux.id}, code.pack())};
-    }
-    return rate;
 }
 
 Formula cut_off(Formula value, const Species& species) {

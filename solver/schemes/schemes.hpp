@@ -15,9 +15,6 @@ void plan_strang(Planning& planning);
 void plan_etdrk2(Planning& planning);
 void plan_etdrk4(Planning& planning);
 
-/// The noise of a species as a rate that is constant through one step. Its amplitudes are those at the start: Itô.
-Formula noise_rate(Planning& planning, const Species& species);
-
 /// The value, or 0 where it is below the species' cutoff.
 Formula cut_off(Formula value, const Species& species);
 

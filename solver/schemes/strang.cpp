@@ -1,57 +1,47 @@
 #include <algorithm>
 
-#include "solver/formula/calculus.hpp"
 #include "solver/plan/passes/diffusion.hpp"
 #include "solver/plan/passes/graph_builder.hpp"
 #include "solver/plan/passes/graph_schedule.hpp"
 #include "solver/plan/passes/scalars.hpp"
+#include "solver/schemes/noise.hpp"
+#include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
 
 namespace dapple {
 namespace {
 
-std::vector<NodeId> jacobian(Graph& graph, const Problem& problem) {
-    std::vector<NodeId> entries;
-    const auto is_known = [&](NodeId id) {
-        return graph[id].op == Op::species || (graph[id].uses & uses_species) == 0;
-    };
-    for (const Species& row : problem.species) {
-        for (const Species& column : problem.species) {
-            const auto known = [&](NodeId id) { return zero(graph).number(id == column.value ? 1 : 0); };
-            entries.push_back(differentiate(graph, row.remainder, is_known, known).id);
-        }
-    }
-    return entries;
-}
-
-/// Sets the plan's reaction and scalars. Returns the operator graph that adds the noise, if that is not pointwise.
-std::vector<Launch> plan_reaction(Planning& planning) {
+/// The new values where noise is not pointwise. Those need an operator graph, after each step.
+std::vector<GraphResult> plan_noisy_values(Planning& planning) {
     const Problem& problem = planning.problem;
-    Graph& graph = planning.plan.graph;
-    Reaction& reaction = planning.plan.reaction;
-    reaction.rates = problem.formulas(&Species::remainder);
-    if (problem.reaction_method == ReactionMethod::stiff) reaction.jacobian = jacobian(graph, problem);
+    std::vector<std::vector<LinearTerm>> damping;
     bool is_pointwise = true;
     for (const Species& species : problem.species) {
-        const Formula value = planning.formula(species.value), dt = planning.formula(planning.plan.dt);
-        reaction.with_noise.push_back((value + dt * noise_rate(planning, species)).id);
-        reaction.cut_off.push_back(cut_off(value, species).id);
-        is_pointwise = is_pointwise && !graph[reaction.with_noise.back()].has_derivative();
+        damping.push_back(species.noise_damping);
+        is_pointwise = is_pointwise && species.noise_damping.empty() &&
+                       !problem.graph[species.noise].has_derivative() &&
+                       problem.graph[species.conserved_noise].is_number(0);
     }
-    std::vector<GraphResult> noisy;
-    if (!is_pointwise) {
-        GraphBuilder builder(planning);
-        GraphBuilder::Stage state = builder.state(0);
-        for (std::size_t s = 0; s < problem.species.size(); ++s)
-            noisy.push_back({builder.evaluate(state, reaction.with_noise[s], at_points).id, s});
-        reaction.with_noise = problem.formulas(&Species::value);
+    if (is_pointwise) return {};
+    GraphBuilder builder(planning);
+    GraphBuilder::Stage state = builder.state(0);
+    LinearPart linear(planning, damping);
+    const Fields increments = plan_noise(planning, builder, state, linear, false).increment;
+    std::vector<GraphResult> results;
+    for (std::size_t s = 0; s < increments.size(); ++s) {
+        const Formula next = state.points[s] + builder.convert(increments[s], linear.held_in(s), at_points);
+        if (!increments[s].is(0)) results.push_back({cut_off(next, problem.species[s]).id, s});
     }
-    std::vector<NodeId> roots = values_of(noisy);
-    for (const auto* part : {&reaction.rates, &reaction.jacobian, &reaction.with_noise, &reaction.cut_off}) {
-        roots.insert(roots.end(), part->begin(), part->end());
-    }
-    plan_stepping_scalars(planning, roots);
-    return plan_stepping_graph(planning, noisy);
+    return results;
+}
+
+/// A work-item of a GPU has no registers for the many species of a cell model at all its points.
+bool keeps_reaction_apart(const Planning& planning) {
+    constexpr std::ptrdiff_t least_local = 4;
+    const std::vector<Species>& species = planning.problem.species;
+    const std::ptrdiff_t local = std::ranges::count_if(species, [](const Species& own) { return own.terms.empty(); });
+    return !planning.limits.prefers_serial && !planning.problem.halo_width && local >= least_local &&
+           2 * local > std::ssize(species);
 }
 
 // Linear steps along different axes commute, so steps alternate their order, and neighbours share a pass:
@@ -71,23 +61,34 @@ std::vector<std::vector<Launch>> plan_cycle(Planning& planning) {
     if (std::all_of(problem.species.begin(), problem.species.end(), [](const Species& s) { return s.terms.empty(); })) {
         return {{{reaction(), Role::repeats}}};
     }
-    const PassId x = plan_diffusion(planning, 0, true);
+    if (keeps_reaction_apart(planning)) {
+        // Each step ends in the layout that the next one starts in.
+        std::vector<Launch> launches{{reaction(), Role::joins}};
+        for (const std::size_t axis : {0U, 2U, 1U}) {
+            if (axis < problem.grid.dimensions)
+                launches.push_back({plan_diffusion(planning, axis, Held::diffusing), Role::opens});
+        }
+        std::vector<Launch> reversed = launches;
+        std::reverse(reversed.begin() + 1, reversed.end());
+        return {launches, reversed};
+    }
+    const PassId x = plan_diffusion(planning, 0, Held::reacting);
     if (problem.grid.dimensions == 1) {
         if (is_fused(x)) return {{{x, Role::repeats}}};
         return {{{reaction(), Role::joins}, {x, Role::opens}}};
     }
     if (plan.decomposition.halo_axis == 1) {
-        const Launch y{plan_diffusion(planning, 1, false), Role::opens};
+        const Launch y{plan_diffusion(planning, 1, Held::all), Role::opens};
         if (is_fused(x)) return {{{x, Role::leads, true}, y}};
         return {{{reaction(), Role::joins}, {x, Role::opens, true}, y}};
     }
     std::vector<std::vector<Launch>> cycle;
-    for (const PassId pass : {x, plan_diffusion(planning, 1, true)}) {
+    for (const PassId pass : {x, plan_diffusion(planning, 1, Held::reacting)}) {
         cycle.push_back({{pass, Role::joins}});
         if (!is_fused(pass)) cycle.back() = {{pass, Role::closes}, {reaction(), Role::joins}, {pass, Role::opens}};
     }
     if (problem.grid.dimensions == 3) {
-        const PassId z = plan_diffusion(planning, 2, false);
+        const PassId z = plan_diffusion(planning, 2, Held::all);
         for (auto& launches : cycle) {
             launches.back().feeds_halos = plan.decomposition.has_halos();
             launches.push_back({z, Role::opens});
@@ -110,9 +111,22 @@ void insert_between_steps(std::vector<Launch>& launches, const std::vector<Launc
 }  // namespace
 
 void plan_strang(Planning& planning) {
-    const std::vector<Launch> noise = plan_reaction(planning);
-    planning.plan.cycle = plan_cycle(planning);
-    for (auto& launches : planning.plan.cycle) {
+    const Problem& problem = planning.problem;
+    Plan& plan = planning.plan;
+    std::vector<NodeId> roots = plan_reaction(planning, problem.formulas(&Species::remainder));
+    const std::vector<GraphResult> noisy = plan_noisy_values(planning);
+    for (std::size_t s = 0; s < problem.species.size() && noisy.empty(); ++s) {
+        NodeId& value = plan.reaction.with_noise[s];
+        roots.push_back(
+            value =
+                (planning.formula(value) + planning.formula(plan.dt) * noise_rate(planning, problem.species[s])).id);
+    }
+    std::ranges::copy(values_of(noisy), std::back_inserter(roots));
+    plan_stepping_scalars(planning, roots);
+    std::vector<Launch> noise = plan_stepping_graph(planning, noisy);
+    for (Launch& launch : noise) launch.role = Role::closes;
+    plan.cycle = plan_cycle(planning);
+    for (auto& launches : plan.cycle) {
         if (!noise.empty()) insert_between_steps(launches, noise);
     }
 }

@@ -9,6 +9,7 @@ namespace dapple {
 
 Stretch Integrator::ordinary_steps(Step target) {
     take_in_change();
+    stabilise();
     const RunPosition& position = state_.position;
     const Step step = position.moment.step;
     Step end = std::min(target, state_.watch.next_check);
@@ -169,6 +170,7 @@ void Integrator::retreat(Step failed, const std::string& cause) {
 
 ErrorNorm::Worst Integrator::measure_step() {
     take_in_change();
+    stabilise();
     const Moment last{state_.position.moment.step + 1},
         end = std::min(last, timeline_->next_break(state_.position, last));
     engine_.save(Copy::sound);

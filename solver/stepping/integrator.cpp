@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include "solver/model/equations/stabiliser.hpp"
 #include "solver/stepping/failure.hpp"
 
 namespace dapple {
@@ -39,6 +40,7 @@ void Integrator::note_change(const Moment& moment) {
 
 void Integrator::take_in_change() {
     if (!std::exchange(has_changed_, false)) return;
+    diffusivities_from_.clear();
     timeline_.emplace(problem_);
     state_.position.last_switch = problem_.clock.time(state_.position.moment);
     timeline_->pass_switches(state_.position);
@@ -47,6 +49,28 @@ void Integrator::take_in_change() {
     if (problem_.step_control != StepControl::none) state_.norm.include(engine_.compare(Copy::sound));
     state_.watch.restart(state_.position.moment.step);
     state_.size.largest_accepted = 0;
+}
+
+// The bounds follow from the stored state alone. They rise in notches, so that the coefficients serve for long.
+void Integrator::stabilise() {
+    constexpr double notches_per_doubling = 8;
+    if (plan_.stabilisers.empty()) return;
+    const double time = problem_.clock.time(state_.sound.moment);
+    std::vector<Interval> ranges;
+    std::vector<double> arguments, bounds;
+    for (const Bounds& range : state_.norm.ranges)
+        ranges.push_back({range.low, range.high}), arguments.insert(arguments.end(), {range.low, range.high});
+    const auto diffusivity = [&](const auto& stabiliser) {
+        return problem_.species[stabiliser.first].stabilised.value().diffusivity;
+    };
+    for (const auto& stabiliser : plan_.stabilisers)
+        arguments.push_back((problem_.graph[diffusivity(stabiliser)].uses & uses_time) != 0 ? time : 0);
+    if (std::exchange(diffusivities_from_, arguments) == arguments) return;
+    for (const auto& stabiliser : plan_.stabilisers) {
+        const double bound = bound_diffusivity(problem_, diffusivity(stabiliser), ranges, Interval::of(time));
+        bounds.push_back(std::exp2(std::ceil(notches_per_doubling * std::log2(bound)) / notches_per_doubling));
+    }
+    if (std::exchange(diffusivities_, bounds) != bounds) engine_.set_diffusivities(bounds);
 }
 
 const IntegratorState& Integrator::state() {
@@ -99,6 +123,7 @@ void Integrator::advance(const Moment& target, Step most_steps) {
     take_in_change();
     const Step last = steps_taken() + std::min(most_steps, never / 2);
     while (moment() < target && steps_taken() < last && !retreat_) {
+        stabilise();
         if (state_.is_controlled) {
             advance_controlled(target);
             continue;

@@ -63,6 +63,7 @@ private:
     };
 
     void take_in_change();
+    void stabilise();
     void keep_as_sound();
     void return_to_sound();
     /// Returns whether the events have left all values finite.
@@ -97,7 +98,8 @@ private:
     bool has_changed_ = false;
     Step checked_arrival_ = never;
     std::optional<Retreat> retreat_;
-    std::vector<std::size_t> faulty_species_;  ///< Of the last event or step that had any.
+    std::vector<double> diffusivities_, diffusivities_from_;  ///< The bounds that the engine has, and their arguments.
+    std::vector<std::size_t> faulty_species_;                 ///< Of the last event or step that had any.
 };
 
 }  // namespace dapple

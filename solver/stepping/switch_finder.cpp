@@ -61,14 +61,17 @@ std::vector<double> SwitchFinder::sides_at(double time) {
 std::optional<double> SwitchFinder::search(double from, double to) {
     constexpr std::size_t most_effort = 2'000'000, effort_of_doubt = 100;
     const auto bounds = over_times_.evaluate([&](NodeId) { return Interval{from, to}; });
-    if (std::ranges::all_of(bounds, [](const Interval& side) { return side.width() == 0; })) return std::nullopt;
+    // Bounds round otherwise than values do, so they may place a switch a little aside.
+    const bool has_changed = sides_at(from) != sides_at(to);
+    if (!has_changed && std::ranges::all_of(bounds, [](const Interval& side) { return side.width() == 0; }))
+        return std::nullopt;
     if (++effort_ > most_effort) refuse(from, to);
     const double middle = from + (to - from) / 2;
     if (to - from > margin(middle) / 32) {
         const std::optional<double> early = search(from, middle);
         return early ? early : search(middle, to);
     }
-    if (sides_at(from) == sides_at(to)) {
+    if (!has_changed) {
         effort_ += effort_of_doubt;
         return std::nullopt;
     }

@@ -122,7 +122,7 @@ def test_a_member_that_diverges_ends_no_other(work):
 
 
 def test_a_member_that_diverges_as_it_catches_up_ends_no_other(work):
-    work.write(GROWTH)
+    work.write(GROWTH.replace("time: {", "time: {tolerance: none, "))
     step = re.search(r"step (\d+)", work.run("--set", "parameters.a=3", code=3).stderr)[1]
     sweep(work, "--vary", "parameters.a=0.5", "--max-steps", step, code=75)
     sweep(work, "--vary", "parameters.a=0.5,3", code=3)

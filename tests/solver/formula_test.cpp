@@ -136,7 +136,7 @@ TEST_P(RandomFormulas, AgreeWithTheHost) {
         yaml += fmt::format("  f{}: {}\n", i, samples.back().text);
         // Without t, the rate is constant and one step adds it exactly.
         const bool is_steady = !std::regex_search(samples.back().text, std::regex("\\bt\\b"));
-        species += fmt::format("  s{0}: {{initial: f{0}, rate: {1}*f{0}}}\n", i, is_steady ? 1 : 0);
+        species += fmt::format("  s{0}: {{initial: f{0}, rate: {1}}}\n", i, is_steady ? fmt::format("f{}", i) : "0");
     }
     ModelRun run(yaml + species);
     const std::vector<Field> initial = run.state(), stepped = run.run_to_end().state();

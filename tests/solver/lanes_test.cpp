@@ -103,7 +103,8 @@ TEST(Divergence, IsFoundInTheLastPointOfALine) {
         "time: {dt: 0.5, steps: 9, scheme: etdrk2}\n" +
         unit_domain({70, 5});
     EXPECT_THAT([&] { ModelRun(model).run_to_end(); },
-                testing::ThrowsMessage<Divergence>(testing::HasSubstr("species v stopped being finite at t = 2 ")));
+                testing::ThrowsMessage<Divergence>(testing::HasSubstr(
+                    "species v stopped being finite at t = 2.5 (step 5), first at x = 69, y = 4: 1/(")));
 }
 
 TEST(Divergence, IsNotRaisedByLinesThatAreOnlyPadding) {

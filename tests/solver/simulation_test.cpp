@@ -67,7 +67,7 @@ TEST_P(Changes, GiveTheBitsOfASimulationMadeSo) {
 using Settings = std::vector<std::string>;
 INSTANTIATE_TEST_SUITE_P(
     Schemes, Changes,
-    testing::Values(Settings{}, Settings{"time.scheme=etdrk2",
+    testing::Values(Settings{}, Settings{"time.scheme=etdrk2", "domain.boundary=periodic",
                                          "species.u.rate=a*lap(u) + convolve(exp(-(x^2 + y^2)/width^2), u^2)/9 + v"}));
 
 TEST(Simulation, KeepsTimeAndEventsWhenTheStepChanges) {

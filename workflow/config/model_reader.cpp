@@ -170,7 +170,7 @@ Model read_model(Value& document, double default_start) {
 void note_choices(Value& document, const Problem& problem) {
     Value& time = document.section("time");
     time.or_default("scheme", problem.scheme_name());
-    if (problem.scheme != Scheme::strang) return;
+    if (!problem.splits_reaction) return;
     time.or_default("reaction", "midpoint");
     time.or_default("substeps", "1");
 }

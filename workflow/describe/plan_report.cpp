@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <numbers>
-#include "solver/model/equations/split.hpp"
 #include "solver/model/spectral/taper.hpp"
 #include "solver/stepping/switch_finder.hpp"
 #include "workflow/describe/descriptions.hpp"
@@ -35,6 +34,8 @@ Json describe_species(const Problem& problem, const Species& species) {
             notes.push_back(fmt::format(
                 "its finest modes along {} are removed, since explicit diffusion cannot damp them", axis_name(axis)));
     }
+    if (species.is_gate) notes.push_back("it is a gate, and is stepped exponentially");
+    if (species.stabilised) notes.push_back("its explicit diffusion is stabilised as far as each step needs");
     Json parts{{"linear", problem.print(species.linear)},
                {problem.scheme == Scheme::strang ? "reaction" : "explicit", problem.print(species.remainder)}};
     for (const auto& [key, formula] : {std::pair("noise", species.noise),
@@ -129,12 +130,10 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
     for (const auto& step : plan.cycle) {
         for (const Launch& launch : step) passes.push_back(describe_pass(plan, plan.passes[launch.pass]));
     }
-    const bool splits = problem.scheme == Scheme::strang;
+    const bool splits = problem.splits_reaction;
     Json boundary = Json::array(), advice = Json::array();
     for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis)
         boundary.push_back(problem.grid.has_walls(axis) ? "no-flux" : "periodic");
-    if (const auto linear = suggest_linear(problem))
-        advice.push_back("explicit diffusion needs a small step; for a larger one, set " + *linear);
     if (configuration.frames.next_after(configuration.end) != never && configuration.frames.every == 0)
         advice.push_back("some times in output.at lie after the end");
     if (const auto reason = explain_idle_devices(problem, placement)) advice.push_back(*reason);

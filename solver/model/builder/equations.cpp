@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/split.hpp"
+#include "solver/model/equations/stabiliser.hpp"
 #include "solver/model/equations/switches.hpp"
 #include "solver/model/limits.hpp"
 
@@ -62,7 +64,7 @@ Equation read_equation(const Model::Species& written, FormulaReader& formulas, P
     check_switches(equation.source, formulas, problem);
     formulas.at_source(equation.source, [&] {
         equation.rate = formulas.derivatives().rate(equation.source.root(), species);
-        equation.for_strang = split_rate(problem, equation.rate, species, false);
+        equation.for_strang = split_rate(problem, equation.rate, species, LinearTerms::timed_derivatives);
     });
     if (is_ill_posed(problem, equation.for_strang, index)) {
         equation.source.source.refuse(fmt::format(
@@ -84,6 +86,11 @@ std::optional<std::pair<SourceText, std::string>> find_obstacle(const Model& mod
         }
         if (auto cause = obstacle_to_strang(problem, equations[s].for_strang, s))
             return {{equations[s].source.source, *cause}};
+        const auto is_timed = [&](const LinearTerm& term) { return !problem.graph[term.coefficient].is_constant(); };
+        if (problem.has_additive_noise(problem.species[s]) &&
+            std::ranges::any_of(equations[s].for_strang.terms, is_timed))
+            return {{equations[s].source.source,
+                     "a derivative's coefficient depends on time, and there is additive noise"}};
     }
     return std::nullopt;
 }
@@ -99,17 +106,14 @@ void choose_scheme(const Model& model, const std::vector<Equation>& equations, P
             fmt::format("time.scheme is strang, which cannot take this: {}; use etdrk4", obstacle->second));
     problem.scheme_reason =
         obstacle ? fmt::format("strang cannot take {}: {}", obstacle->first.path, obstacle->second)
-        : asked  ? "time.scheme asks for it"
-                 : "every term is pointwise, or a constant times a derivative of the species itself along one axis";
-    if (problem.scheme != Scheme::strang && problem.species.size() > limits::exponential_species) {
-        model.species_entry.refuse(fmt::format("over the limit of {} species for the etdrk schemes ({})",
-                                               limits::exponential_species, problem.scheme_reason));
-    }
+        : asked
+            ? "time.scheme asks for it"
+            : "every term is pointwise, or a uniform factor times a derivative of the species itself along one axis";
 }
 
 void read_reaction_method(const Model::Time& time, FormulaReader& formulas, Problem& problem) {
     for (const auto& [set, usual] : {std::pair(time.reaction, "midpoint"), {time.substeps, "1"}}) {
-        if (set && problem.scheme != Scheme::strang && set->text != usual)
+        if (set && !problem.splits_reaction && set->text != usual)
             set->refuse(fmt::format("serves only strang, and the scheme is {}, since {}", problem.scheme_name(),
                                     problem.scheme_reason));
     }
@@ -121,6 +125,49 @@ void read_reaction_method(const Model::Time& time, FormulaReader& formulas, Prob
         time.reaction->refuse(fmt::format("over the limit of {} species for 'stiff'", limits::stiff_species));
 }
 
+/// An exponential scheme leaves the pointwise terms to half steps of their own where they are those of a cell model.
+void choose_reaction_steps(const Model& model, const std::vector<Equation>& equations, FormulaReader& formulas,
+                           Problem& problem) {
+    std::vector<NodeId> rates;
+    rates.reserve(equations.size());
+    for (const Equation& equation : equations) rates.push_back(equation.rate);
+    const std::vector<std::size_t> gates = find_gates(problem, rates);
+    if (problem.scheme != Scheme::strang) {
+        const auto is_spatial = [&](NodeId rate) { return problem.graph[rate].has_derivative(); };
+        if (static_cast<std::size_t>(std::ranges::count_if(rates, is_spatial)) > limits::exponential_species) {
+            model.species_entry.refuse(
+                fmt::format("over the limit of {} species with derivatives for the etdrk schemes ({})",
+                            limits::exponential_species, problem.scheme_reason));
+        }
+        problem.splits_reaction =
+            rates.size() > limits::exponential_species || std::ranges::any_of(gates, [&](std::size_t s) {
+                return is_voltage_gated(problem.graph, rates[s], problem.species[s].value);
+            });
+    }
+    read_reaction_method(model.time, formulas, problem);
+    for (const std::size_t s : gates)
+        problem.species[s].is_gate =
+            problem.splits_reaction && problem.reaction_method == ReactionMethod::midpoint && !model.species[s].linear;
+}
+
+/// Those of a linear equation are all its terms. Elsewhere a pointwise term may be outweighed by a nonlinear one.
+void find_noise_damping(Problem& problem) {
+    if (std::ranges::none_of(problem.species, [&](const Species& own) { return problem.has_additive_noise(own); }))
+        return;
+    bool is_weighted = false;
+    for (Species& species : problem.species) {
+        RateSplit whole = split_rate(problem, species.rate, species, LinearTerms::all);
+        const bool is_linear = (problem.graph[whole.remainder].uses & uses_species) == 0;
+        species.noise_damping = is_linear ? std::move(whole.terms) : species.terms;
+        std::erase_if(species.noise_damping,
+                      [&](const LinearTerm& term) { return !problem.graph[term.coefficient].is_constant(); });
+        is_weighted = is_weighted || (problem.has_additive_noise(species) && !species.noise_damping.empty());
+    }
+    for (Species& species : problem.species) {
+        if (!is_weighted) species.noise_damping.clear();
+    }
+}
+
 /// `linear` moves the split, and leaves the equation as it is.
 RateSplit split_as_given(const SourceText& linear, NodeId rate, FormulaReader& formulas, Problem& problem,
                          const Species& species) {
@@ -128,7 +175,7 @@ RateSplit split_as_given(const SourceText& linear, NodeId rate, FormulaReader& f
     RateSplit split;
     formulas.at_source(given, [&] {
         Species unnoted = species;
-        split = split_rate(problem, formulas.derivatives().rate(given.root(), unnoted), species, true);
+        split = split_rate(problem, formulas.derivatives().rate(given.root(), unnoted), species, LinearTerms::all);
     });
     if ((problem.graph[split.remainder].uses & uses_species) != 0) {
         linear.refuse_at(0, fmt::format("must be linear with constant coefficients, and suit the boundary; {} is not",
@@ -141,7 +188,8 @@ RateSplit split_as_given(const SourceText& linear, NodeId rate, FormulaReader& f
 void split_equation(const Equation& equation, FormulaReader& formulas, Problem& problem, Species& species) {
     RateSplit split = equation.for_strang;
     if (problem.scheme != Scheme::strang) {
-        formulas.at_source(equation.source, [&] { split = split_rate(problem, equation.rate, species, true); });
+        const LinearTerms taken = problem.splits_reaction ? LinearTerms::derivatives : LinearTerms::all;
+        formulas.at_source(equation.source, [&] { split = split_rate(problem, equation.rate, species, taken); });
         species.drops_nyquist = axes_of_variable_diffusion(problem.graph, split.remainder, species);
         if (const OptionalText& linear = equation.written.linear)
             split = split_as_given(*linear, equation.rate, formulas, problem, species);
@@ -151,7 +199,7 @@ void split_equation(const Equation& equation, FormulaReader& formulas, Problem& 
             species.drops_nyquist.at(axis) = false;
     }
     for (const LinearTerm& term : split.terms) {
-        if (!std::isfinite(problem.graph[term.coefficient].value)) {
+        if (!std::isfinite(problem.value_at_start(term.coefficient))) {
             equation.source.source.refuse(
                 fmt::format("the coefficient {} is not finite", problem.print(term.coefficient)));
         }
@@ -160,6 +208,8 @@ void split_equation(const Equation& equation, FormulaReader& formulas, Problem& 
     species.linear = split.linear;
     species.remainder = split.remainder;
     species.rate = (Formula{&problem.graph, split.linear} + Formula{&problem.graph, split.remainder}).id;
+    if (problem.scheme != Scheme::strang && problem.step_control != StepControl::none && !equation.written.linear)
+        species.stabilised = find_explicit_diffusion(problem, species);
 }
 
 void check_walls_matter(const std::vector<Equation>& equations, const Problem& problem) {
@@ -192,12 +242,13 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
         equations.push_back(read_equation(species, formulas, problem, equations.size()));
     check_walls_matter(equations, problem);
     choose_scheme(model, equations, problem);
-    read_reaction_method(model.time, formulas, problem);
+    choose_reaction_steps(model, equations, formulas, problem);
     std::vector<NodeId> written;
     for (std::size_t s = 0; s < equations.size(); ++s) {
         split_equation(equations[s], formulas, problem, problem.species[s]);
         written.push_back(equations[s].source.root());
     }
+    if (problem.scheme == Scheme::strang) find_noise_damping(problem);
     return written;
 }
 

@@ -51,7 +51,7 @@ double unit_of_time(const Problem& problem) {
             const auto& [x, y, z] = term.multiplier.orders;
             const auto order = static_cast<double>(x + y + z + 2 * term.multiplier.laplacians);
             for (std::size_t axis = 0; order > 0 && axis < problem.grid.dimensions; ++axis)
-                fastest = std::max(fastest, std::abs(problem.graph[term.coefficient].value) *
+                fastest = std::max(fastest, std::abs(problem.value_at_start(term.coefficient)) *
                                                 std::pow(nyquist_wavenumber(problem.grid, axis), order));
         }
     }
@@ -191,7 +191,10 @@ void ProblemBuilder::read_outputs() {
 void ProblemBuilder::read_decomposition() {
     const bool has_halos = model_.decomposition.choice({"transpose", "halo"}) == 1;
     const auto width = formulas_.integer(model_.halo_width, limits::least_halo_width, limits::halo_width);
-    if (!has_halos) return;
+    // Noise is weighted mode by mode, which takes whole lines.
+    if (!has_halos ||
+        std::ranges::any_of(problem_.species, [](const Species& own) { return !own.noise_damping.empty(); }))
+        return;
     problem_.halo_width = static_cast<std::size_t>(width);
     if (const auto obstacle = obstacle_to_halo(problem_))
         model_.decomposition.refuse(fmt::format("halo cannot treat {}; 'transpose' takes everything", *obstacle));

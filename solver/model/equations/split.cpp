@@ -38,12 +38,13 @@ struct Expansion {
 
 class Expander {
 public:
-    explicit Expander(Problem& problem) : problem_(problem), graph_(problem.graph) {}
+    Expander(Problem& problem, bool takes_time) : problem_(problem), graph_(problem.graph), takes_time_(takes_time) {}
 
     Expansion expand(NodeId root, bool takes_pointwise) {
         Expansion sum{{}, zero(graph_)};
         const auto opens = [&](const Node& node) { return takes_pointwise || node.has_derivative(); };
-        for (const auto& [coefficient, atom] : summands(graph_, root, opens, &Node::is_constant)) {
+        const auto is_coefficient = [&](const Node& node) { return takes_time_ ? !node.is_field : node.is_constant(); };
+        for (const auto& [coefficient, atom] : summands(graph_, root, opens, is_coefficient)) {
             if (takes_pointwise && graph_[atom].op == Op::species) {
                 const std::size_t species = graph_[atom].index;
                 sum.add({species, atom, problem_.species[species].bases(), {}}, coefficient);
@@ -130,6 +131,7 @@ private:
 
     Problem& problem_;
     Graph& graph_;
+    bool takes_time_;
     std::map<NodeId, Expansion> operators_;
 };
 
@@ -139,9 +141,19 @@ std::size_t count_axes(const Multiplier& multiplier) {
 
 }  // namespace
 
-RateSplit split_rate(Problem& problem, NodeId rate, const Species& species, bool takes_pointwise) {
-    Expander expander(problem);
-    const Expansion expansion = expander.expand(rate, takes_pointwise);
+PointwiseSplit split_pointwise(Graph& graph, NodeId sum) {
+    PointwiseSplit split{zero(graph), zero(graph)};
+    for (const auto& [coefficient, atom] :
+         summands(graph, sum, &Node::has_derivative, std::not_fn(&Node::has_derivative))) {
+        Formula& part = graph[atom].has_derivative() ? split.spatial : split.pointwise;
+        part = part + coefficient * Formula{&graph, atom};
+    }
+    return split;
+}
+
+RateSplit split_rate(Problem& problem, NodeId rate, const Species& species, LinearTerms taken) {
+    Expander expander(problem, taken == LinearTerms::timed_derivatives);
+    const Expansion expansion = expander.expand(rate, taken == LinearTerms::all);
     const Bases own = species.bases();
     RateSplit split;
     Formula linear = zero(problem.graph), remainder = expansion.rest;
@@ -168,7 +180,8 @@ std::optional<std::string> obstacle_to_strang(const Problem& problem, const Rate
     const auto found =
         std::find_if(nodes.rbegin(), nodes.rend(), [&](NodeId id) { return is_operator(problem.graph[id].op); });
     if (found == nodes.rend()) return std::nullopt;
-    return problem.print(*found) + " is neither pointwise nor a constant times a derivative that suits the boundary";
+    return problem.print(*found) +
+           " is neither pointwise nor a uniform factor times a derivative that suits the boundary";
 }
 
 bool is_ill_posed(const Problem& problem, const RateSplit& split, std::size_t species) {
@@ -178,37 +191,12 @@ bool is_ill_posed(const Problem& problem, const RateSplit& split, std::size_t sp
         for (const LinearTerm& term : split.terms) {
             const std::size_t order = term.multiplier.orders.at(axis) + 2 * term.multiplier.laplacians;
             if (order == 0 || order % 2 != 0) continue;
-            growth[order] += (order % 4 == 0 ? 1 : -1) * problem.graph[term.coefficient].value;
+            growth[order] += (order % 4 == 0 ? 1 : -1) * problem.value_at_start(term.coefficient);
         }
         std::erase_if(growth, [](const auto& entry) { return entry.second == 0; });
         if (!growth.empty() && growth.rbegin()->second > 0) return true;
     }
     return false;
-}
-
-std::optional<std::string> suggest_linear(const Problem& problem) {
-    const Graph& graph = problem.graph;
-    for (std::size_t s = 0; s < problem.species.size(); ++s) {
-        const Species& species = problem.species[s];
-        std::unordered_map<NodeId, int> orders;  // the highest derivative of the species in a node; negative without it
-        for (const NodeId id : graph.walk({species.remainder})) {
-            int order = id == species.value ? 0 : -1;
-            for (const NodeId operand : graph[id].operands) order = std::max(order, orders.at(operand));
-            orders[id] = order + (order < 0 ? 0 : graph[id].op == Op::lap ? 2 : graph[id].op == Op::derivative ? 1 : 0);
-        }
-        const int order = orders.at(species.remainder);
-        const auto is_as_high = [&](const LinearTerm& term) {
-            const auto& [x, y, z] = term.multiplier.orders;
-            return term.species == s && static_cast<int>(x + y + z + 2 * term.multiplier.laplacians) >= order;
-        };
-        if (order < 2 || std::any_of(species.terms.begin(), species.terms.end(), is_as_high)) continue;
-        return fmt::format(
-            fmt::runtime(order < 4
-                             ? "species.{0}.linear: Dmax*lap({0}), with Dmax the greatest diffusivity"
-                             : "species.{0}.linear: -Kmax*lap(lap({0})), with Kmax the greatest such coefficient"),
-            species.name);
-    }
-    return std::nullopt;
 }
 
 std::array<bool, 3> axes_of_variable_diffusion(const Graph& graph, NodeId formula, const Species& species) {

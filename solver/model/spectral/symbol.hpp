@@ -29,6 +29,8 @@ public:
         return graph_[term.coefficient].value * (*this)(term.multiplier, mode);
     }
 
+    [[nodiscard]] double value(NodeId constant) const { return graph_[constant].value; }
+
     /// Computes now what the multiplier will need. Copies share that, and each can then serve another thread.
     void prepare(const Multiplier& multiplier);
 

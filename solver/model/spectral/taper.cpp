@@ -59,6 +59,7 @@ std::optional<std::string> obstacle_to_halo(const Problem& problem) {
         return fmt::format("{}, which is the scheme since {}", problem.scheme_name(), problem.scheme_reason);
     const std::optional<std::size_t> axis = tapered_axis(problem);
     if (!axis) return std::nullopt;
+    if (problem.has_timed_terms()) return "a diffusivity or a drift that depends on time";
     std::vector<NamedFormula> pointwise;
     for (const Species& species : problem.species) {
         for (const LinearTerm& term : species.terms) {

@@ -11,10 +11,10 @@
 namespace dapple {
 namespace {
 
-std::optional<LineShape> diffusion_shape(const Planning& planning, const AxisDiffusion& diffusion) {
+std::optional<LineShape> diffusion_shape(const Planning& planning, const AxisDiffusion& diffusion, std::size_t held) {
     if (!planning.options.fuse) return std::nullopt;
     const Grid& lines = diffusion.lines.grid;
-    const LineWork work = line_work(planning, lines, diffusion.axis, planning.problem.species.size());
+    const LineWork work = line_work(planning, lines, diffusion.axis, held);
     if (!is_smooth(work.length)) return choose_padded_shape(work, planning.limits);
     std::optional<LineShape> shape = choose_line_shape(work, planning.limits);
     // Passes in 3D wait for memory, and need their registers for more groups.
@@ -26,7 +26,8 @@ std::optional<LineShape> diffusion_shape(const Planning& planning, const AxisDif
 
 SpeciesLoop choose_species_loop(const Planning& planning, const LinePass& pass) {
     constexpr std::size_t most_unrolled = 4;
-    const std::size_t species = planning.problem.species.size();
+    const std::size_t species =
+        pass.holds_all_species ? planning.problem.species.size() : pass.diffusion.species.size();
     if (pass.shape.batched_fields > 1) return SpeciesLoop::unrolled;
     if (pass.shape.is_serial)
         return pass.lanes > 1 && species <= most_unrolled ? SpeciesLoop::unrolled : SpeciesLoop::indexed;
@@ -38,12 +39,12 @@ SpeciesLoop choose_species_loop(const Planning& planning, const LinePass& pass) 
     return is_crowded && species <= most_unrolled ? SpeciesLoop::unrolled : SpeciesLoop::rotated;
 }
 
-LinePass plan_fused(Planning& planning, AxisDiffusion diffusion, const LineShape& shape, bool reacts) {
+LinePass plan_fused(Planning& planning, AxisDiffusion diffusion, const LineShape& shape, Held held) {
     const Problem& problem = planning.problem;
     Plan& plan = planning.plan;
     const BufferId twiddles = plan.add_buffer("tables", shape.twiddle_count() * 2 * planning.real_size());
 
-    LinePass pass{std::move(diffusion), shape, twiddles, reacts};
+    LinePass pass{std::move(diffusion), shape, twiddles, held == Held::reacting, held != Held::diffusing};
     const std::size_t lines = problem.species.size() * (pass.diffusion.axis == 2 ? 2 : 1) + 1;
     pass.lanes = choose_lanes(planning, shape, lines * shape.length);
     pass.species_loop = choose_species_loop(planning, pass);
@@ -59,7 +60,7 @@ LinePass plan_fused(Planning& planning, AxisDiffusion diffusion, const LineShape
 
 }  // namespace
 
-PassId plan_diffusion(Planning& planning, std::size_t axis, bool reacts) {
+PassId plan_diffusion(Planning& planning, std::size_t axis, Held held) {
     const Problem& problem = planning.problem;
     const Decomposition& decomposition = planning.plan.decomposition;
     const Decomposition lines =
@@ -71,11 +72,20 @@ PassId plan_diffusion(Planning& planning, std::size_t axis, bool reacts) {
             if (term.multiplier.orders.at(axis) % 2 != 0) diffusion.propagator_width = 2;
         }
     }
-    const std::optional<LineShape> shape = diffusion_shape(planning, diffusion);
+    const std::optional<LineShape> shape = diffusion_shape(
+        planning, diffusion, held == Held::diffusing ? diffusion.species.size() : problem.species.size());
     const std::size_t places = shape ? shape->held_modes() * shape->threads : lines.grid.points.at(axis);
-    diffusion.propagators = planning.plan.add_coefficient_buffer(diffusion.species.size() * places *
-                                                                 diffusion.propagator_width * planning.real_size());
-    if (shape) return planning.plan.add_pass(plan_fused(planning, diffusion, *shape, reacts));
+    const std::size_t row = diffusion.species.size() * places * diffusion.propagator_width;
+    Plan& plan = planning.plan;
+    if (problem.has_timed_terms()) {
+        constexpr std::size_t timed_values = std::size_t{1} << 18;
+        diffusion.timed_row = row;
+        plan.window_steps = std::clamp<std::size_t>(timed_values / row, 1, plan.window_steps);
+        diffusion.propagators = plan.add_buffer("tables", (plan.window_steps + 1) * row * planning.real_size());
+    } else {
+        diffusion.propagators = plan.add_coefficient_buffer(row * planning.real_size());
+    }
+    if (shape) return planning.plan.add_pass(plan_fused(planning, diffusion, *shape, held));
     return planning.plan.add_pass(
         LibraryDiffusionPass{diffusion, plan_library_chunks(planning, lines.grid, axis, diffusion.species.size())});
 }

@@ -32,11 +32,12 @@ public:
     using Derivatives = std::array<std::vector<Basis>, 3>;
     Formula convert(Formula field, const Bases& from, const Bases& to, const Derivatives& derivatives = {});
 
+    Formula multiply(const Multiplier& multiplier, const Bases& bases, Formula coefficients);
+
 private:
     Formula evaluate_operator(Stage& stage, NodeId id, const Bases& bases);
     Formula evaluate_sum(Stage& stage, NodeId formula, const Bases& bases);
     Formula convert_axis(Formula field, std::size_t axis, Basis from, Basis to, const std::vector<Basis>& derivatives);
-    Formula multiply(const Multiplier& multiplier, const Bases& bases, Formula coefficients);
 
     Planning& planning_;
     Graph& graph_;

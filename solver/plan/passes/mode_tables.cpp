@@ -26,17 +26,14 @@ bool suits_device(const Planning& planning, const ModeTables& tables) {
     };
     if (const auto* multiplier = std::get_if<Multiplier>(&tables.functions)) return is_power(*multiplier);
     const auto* block = std::get_if<BlockWeights>(&tables.functions);
-    return block != nullptr && block->species.size() <= largest_block &&
-           std::ranges::all_of(block->species, [&](std::size_t s) {
-               return std::ranges::all_of(problem.species[s].terms, is_power, &LinearTerm::multiplier);
-           });
+    return block != nullptr && block->species.size() <= largest_block && !block->mixes_noise() &&
+           std::ranges::all_of(terms_in(tables.functions), is_power, &LinearTerm::multiplier);
 }
 
 /// A bound on the doubles of WeightKernel's recipe.
 std::size_t recipe_size(const Planning& planning, const ModeTables& tables) {
     constexpr std::size_t header = 64, per_item = 10;
-    std::size_t items = tables.function_count() + 8;
-    for (const Species& species : planning.problem.species) items += species.terms.size();
+    const std::size_t items = tables.function_count() + 8 + terms_in(tables.functions).size();
     const auto [x, y, z] = planning.problem.grid.points;
     return header + per_item * items + 2 * (x + y + z);
 }

@@ -9,9 +9,8 @@ void plan_state_copies(Planning& planning) {
     Plan& plan = planning.plan;
     StateCopies& copies = plan.copies;
     const bool is_checked = problem.step_control != StepControl::none;
-    const bool is_noisy = std::ranges::any_of(problem.species, [&](const Species& species) {
-        return !problem.graph[species.noise].is_number(0) || !problem.graph[species.conserved_noise].is_number(0);
-    });
+    const bool is_noisy =
+        std::ranges::any_of(problem.species, [&](const Species& own) { return problem.is_noisy(own); });
     copies.count = !is_checked ? 1 : is_noisy ? 3 : 2;
     const std::size_t state_bytes = plan.buffers[plan.state].bytes;
     while (planning.options.has_spare_memory && copies.buffers.size() < copies.count)

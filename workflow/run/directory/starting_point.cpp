@@ -148,6 +148,12 @@ StartingPoint find_starting_point(Value document, ReadingContext context, const 
     // The default interval is one of steps or of time, so it does not serve a clock of the other kind.
     if (stored && stored->problem.clock.is_automatic != (document.section("time").find("dt") == nullptr))
         context.default_interval.reset();
+    // A run goes on in its scheme, also where Dapple would now choose a faster one.
+    if (stored && stored->problem.scheme == Scheme::etdrk4 && document.section("time").find("scheme") == nullptr &&
+        std::ranges::any_of(stored->problem.species, [&](const Species& own) {
+            return (stored->problem.graph[own.rate].uses & uses_time) != 0;
+        }))
+        document.section("time").or_default("scheme", stored->problem.scheme_name());
     start.configuration = read_configuration(std::move(document), context);
     if (earlier && stored) {
         check_same_problem(start.configuration, *stored, directory, *earlier);

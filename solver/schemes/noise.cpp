@@ -1,0 +1,78 @@
+#include "solver/schemes/noise.hpp"
+
+#include <algorithm>
+#include "solver/support/hash.hpp"
+
+namespace dapple {
+namespace {
+
+Formula white_noise(Planning& planning, Formula amplitude, const Species& species, const char* key,
+                    std::size_t component) {
+    const Grid& grid = planning.problem.grid;
+    Graph& graph = planning.plan.graph;
+    const Formula cell = amplitude.number(grid.measure() / static_cast<double>(volume(grid.points)));
+    const Formula scale =
+        planning.formula(planning.plan.noise_switch) / (planning.formula(planning.plan.dt) * cell).call(Op::sqrt);
+    const auto stream = static_cast<std::uint32_t>(hash_combine(hash_text("species." + species.name + key), component));
+    return amplitude * scale * Formula{&graph, graph.leaf(Op::randn, stream)};
+}
+
+}  // namespace
+
+Formula noise_rate(Planning& planning, const Species& species) {
+    Graph& graph = planning.plan.graph;
+    Formula rate = white_noise(planning, planning.formula(species.noise), species, ".noise", 0);
+    for (std::size_t axis = 0; axis < planning.problem.grid.dimensions; ++axis) {
+        const Formula flux =
+            white_noise(planning, planning.formula(species.conserved_noise), species, ".conserved_noise", axis);
+        const OperatorCode code = OperatorCode::along(axis, derived(species.bases().at(axis)));
+        if (!flux.is(0)) rate = rate + Formula{&graph, graph.apply(Op::derivative, {flux.id}, code.pack())};
+    }
+    return rate;
+}
+
+StepNoise plan_noise(Planning& planning, GraphBuilder& builder, GraphBuilder::Stage& state, LinearPart& linear,
+                     bool has_stages) {
+    const Problem& problem = planning.problem;
+    StepNoise noise{linear.zeros(), linear.zeros()};
+    for (LinearPart::Block block : linear.blocks()) {
+        const std::vector<std::size_t> members = block.weights.species;
+        if (std::ranges::none_of(members, [&](std::size_t s) { return problem.is_noisy(problem.species[s]); }))
+            continue;
+        const bool mixes = members.size() > 1 && std::ranges::all_of(members, [&](std::size_t s) {
+                               return problem.graph[problem.species[s].noise].is_constant() &&
+                                      problem.graph[problem.species[s].conserved_noise].is_constant();
+                           });
+        Fields drawn = linear.zeros();
+        for (const std::size_t s : members) {
+            const Species& own = problem.species[s];
+            const Formula rate =
+                mixes ? white_noise(planning, drawn[s].number(1), own, ".noise", 0) : noise_rate(planning, own);
+            drawn[s] = builder.evaluate(state, rate.id, linear.held_in(s));
+            if (has_stages && !mixes) noise.forcing[s] = drawn[s];
+        }
+        if (mixes) {
+            block.weights.entries.clear();
+            for (std::size_t row = 0; row < members.size(); ++row) {
+                for (std::size_t column = 0; column <= row; ++column) block.weights.entries.emplace_back(row, column);
+            }
+            linear.add_product(linear.plan_weights(block, {{.noise = 1}}), 0, drawn, noise.increment);
+            continue;
+        }
+        // Amplitudes that vary cannot be mixed mode by mode, so each species is then damped by its own terms alone.
+        for (std::size_t row = 0; row < members.size(); ++row) {
+            const std::size_t s = members[row];
+            if (!problem.has_additive_noise(problem.species[s])) {
+                if (!has_stages) noise.increment[s] = planning.formula(planning.plan.dt) * drawn[s];
+                continue;
+            }
+            LinearPart::Block alone{{{s}, {block.weights.terms[row]}, {{0, 0}}, {}}, block.parts, block.needs_modes};
+            std::erase_if(alone.weights.terms[0], [&](const LinearTerm& term) { return term.species != s; });
+            linear.add_product(linear.plan_weights(alone, {{.phi1 = has_stages ? -1.0 : 0.0, .noise = 1}}), 0, drawn,
+                               noise.increment);
+        }
+    }
+    return noise;
+}
+
+}  // namespace dapple

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "solver/plan/passes/graph_builder.hpp"
+#include "solver/schemes/linear_part.hpp"
+
+namespace dapple {
+
+/// The noise of a species as a rate that is constant through one step. Its amplitudes are those at the start: Itô.
+Formula noise_rate(Planning& planning, const Species& species);
+
+/// One step's noise, as the LinearPart holds fields.
+struct StepNoise {
+    Fields forcing;    ///< A rate, for the stages of the step.
+    Fields increment;  ///< Added at its end.
+};
+
+/// Additive noise is weighted so that each mode of a linear equation has its exact variance at any step. A scheme with
+/// no stages gets all its noise as the increment.
+StepNoise plan_noise(Planning& planning, GraphBuilder& builder, GraphBuilder::Stage& state, LinearPart& linear,
+                     bool has_stages);
+
+}  // namespace dapple

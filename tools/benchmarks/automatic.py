@@ -1,0 +1,97 @@
+"""Automatic steps against the longest fixed step that is as accurate, and what watching a given step costs."""
+
+import argparse
+import csv
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import Fields, Run, gray_scott, shipped_model
+
+REFERENCE_TOLERANCE = 1e-7
+
+
+def energies(run: Run) -> Fields:
+    with (run.directory / "diagnostics.csv").open() as file:
+        return np.array([float(row["energy"]) for row in csv.DictReader(file)])
+
+
+@dataclass
+class Case:
+    model: str
+    points: list[int]
+    end: int
+    longest_step: float
+    result: Callable[[Run], Fields]
+    size: list[float] | None = None
+
+    def run(self, program: Path, directory: Path, time: dict[str, Any]) -> tuple[dict[str, Any], Fields | None]:
+        """Gives no result if the run diverges."""
+        configuration = shipped_model(self.model)
+        configuration["domain"] |= {"points": self.points} | ({"size": self.size} if self.size else {})
+        times = sorted({min(round(1.3**n), self.end) for n in range(60)})
+        configuration["diagnostics"] = {"values": configuration["diagnostics"]["values"], "at": times}
+        configuration |= {"time": {"end": self.end} | time, "precision": "double", "output": {"every": "never"}}
+        shutil.rmtree(directory, ignore_errors=True)
+        run = Run(program, directory, configuration)
+        summary = run.advance(may_diverge=True)
+        return summary, self.result(run) if "stepping_seconds" in summary else None
+
+    def error(self, found: Fields | None, reference: Fields) -> float:
+        """Of each energy as a share of it, or of the last fields as a share of their range."""
+        if found is None:
+            return np.inf
+        return float(np.max(np.abs(found - reference) / (reference if self.result is energies else np.ptp(reference))))
+
+
+CASES = {
+    "pfhub-1b": Case("cahn-hilliard", [256, 256], 10_000, 1, energies),
+    "allen-cahn": Case("allen-cahn", [1024, 1024], 10_000, 1, energies, [512, 512]),
+    "spiral": Case("barkley-spiral", [512, 512], 20, 1 / 32, Run.fields),
+}
+
+
+def compare(name: str, program: Path, scratch: Path) -> None:
+    case, directory = CASES[name], scratch / name
+    _, reference = case.run(program, directory, {"tolerance": REFERENCE_TOLERANCE})
+    if reference is None:
+        raise SystemExit(f"{name} diverged")
+    automatic, found = case.run(program, directory, {})
+    error, dt, missed = case.error(found, reference), case.longest_step, np.inf
+    while True:
+        fixed, found = case.run(program, directory, {"dt": dt, "tolerance": "none"})
+        if (fixed_error := case.error(found, reference)) <= error:
+            break
+        missed, dt = fixed_error, dt / 2
+    # The step that is just as accurate lies between the last two.
+    share = np.log(error / fixed_error) / np.log(missed / fixed_error) 
+    seconds = fixed["stepping_seconds"] / 2**share
+    print(
+        f"{name:<12}{error:10.1e}{automatic['steps_taken']:9}{automatic['stepping_seconds']:9.2f}"
+        f"{dt * 2**share:12.3g}{seconds:9.2f}{seconds / automatic['stepping_seconds']:8.2f}",
+        flush=True,
+    )
+
+
+def watch_cost(points: list[int], scheme: str, options: argparse.Namespace, scratch: Path) -> None:
+    times = []
+    for tolerance in ({"tolerance": "none"}, {}):
+        run = Run(options.dapple, scratch / f"watch-{points}-{scheme}-{len(times)}", gray_scott(points, "single"))
+        run.configuration["time"] |= tolerance | {"scheme": scheme}
+        times.append(run.median_microseconds(options.seconds, options.repeats))
+    print(f"{'x'.join(map(str, points)):<14}{scheme:<8}{times[0]:10.1f}{times[1]:10.1f}{times[1] / times[0] - 1:8.1%}", flush=True)
+
+
+def report(options: argparse.Namespace, _on_gpu: bool, scratch: Path) -> None:
+    names = options.cases or [*CASES, "watch"]
+    print(f"{'case':<12}{'error':>10}{'steps':>9}{'seconds':>9}{'fixed step':>12}{'seconds':>9}{'ratio':>8}")
+    for name in names:
+        if name != "watch":
+            compare(name, options.dapple, scratch)
+    if "watch" in names:
+        print(f"{'µs a step':<22}{'unchecked':>10}{'watched':>10}{'cost':>8}")
+        for points, scheme in (([256] * 2, "strang"), ([1024] * 2, "strang"), ([4096] * 2, "strang"), ([256] * 3, "strang"), ([1024] * 2, "etdrk4")):
+            watch_cost(points, scheme, options, scratch)

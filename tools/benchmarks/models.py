@@ -1,0 +1,37 @@
+"""For each shipped model on a large grid: seconds to its first step, and milliseconds to change dt or a parameter."""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import ROOT, shipped_model
+import json
+
+
+def scaled(name: str, counts: dict[int, int]) -> dict[str, Any]:
+    """With the same spacing, and so many points along each axis, by the count of axes."""
+    configuration = shipped_model(name)
+    domain = configuration["domain"]
+    points, size = np.atleast_1d(domain["points"]), np.atleast_1d(domain["size"])
+    count = counts.get(len(points), int(points[0]))
+    domain["size"] = [f"({length})*{count}/{before}" for length, before in zip(size, points, strict=True)]
+    domain["points"] = [count] * len(points)
+    return configuration
+
+
+def time_setup(program: Path, configuration: dict[str, Any]) -> list[float]:
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+        json.dump(configuration, file)
+        file.flush()
+        return [float(word) for word in subprocess.check_output([program.with_name("time_setup"), file.name]).split()]
+
+
+def report(options: argparse.Namespace, _on_gpu: bool, _scratch: Path) -> None:
+    print(f"{'model':<30}{'first run, s':>13}{'again, s':>10}{'new dt, ms':>12}{'new parameter, ms':>19}")
+    for name in options.cases or sorted(path.stem for path in (ROOT / "configs").glob("*.yaml")):
+        cold, warm = (time_setup(options.dapple, scaled(name, {2: 2048, 3: 256}))[0] for _ in range(2))
+        _, dt, parameter = time_setup(options.dapple, scaled(name, {2: 1024, 3: 100}))
+        print(f"{name:<30}{cold:13.2f}{warm:10.2f}{1e3 * dt:12.1f}{1e3 * parameter:19.1f}", flush=True)
