@@ -29,8 +29,10 @@ std::vector<std::optional<Divergence>> SimulationBatch::advance_towards(const st
             if (!is_moving(i)) continue;
             divergences[i] = divergence_in([&] {
                 members[i]->settle();
-                while (is_moving(i) && members[i]->integrator_.ordinary_steps(target).count == 0)
+                while (is_moving(i) && members[i]->integrator_.ordinary_steps(target).count == 0) {
                     members[i]->advance_towards(target, 1);
+                    members[i]->settle();
+                }
             });
             if (is_moving(i)) waiting[members[i]->step()].push_back(i);
         }

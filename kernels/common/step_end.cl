@@ -8,8 +8,14 @@ INLINE real larger_change(real largest, real before, real after) {
     return WATCHES_CHANGES && change > largest ? change : largest;
 }
 
-// The key holds the exponent of the change and three more bits, so that few work-items find a new record.
-INLINE void note_step_end(__global int* faults, int species, int half_step, bool is_finite, real change) {
+// A pass on a GPU loads it before all else, so that it need not wait for it at the end.
+INLINE int change_record(__global const int* faults, int species) {
+    return WATCHES_CHANGES ? faults[SPECIES + species] : 0;
+}
+
+// The key holds the exponent of the change and three more bits, so that few work-items find a new record. Returns the
+// record as this work-item knows it.
+INLINE int note_step_end(__global int* faults, int species, int half_step, bool is_finite, real change, int record) {
     if (!is_finite) atomic_min(faults + species, half_step);
 #if WATCHES_CHANGES
 #if DOUBLE_PRECISION
@@ -18,8 +24,10 @@ INLINE void note_step_end(__global int* faults, int species, int half_step, bool
     const int level = as_int(change) >> 20;
 #endif
     const int key = (16383 - level) << 14 | half_step;
-    if (key < faults[SPECIES + species]) atomic_min(faults + SPECIES + species, key);
+    if (key < record) atomic_min(faults + SPECIES + species, key);
+    record = min(record, key);
 #endif
+    return record;
 }
 
 // The half step that closes the step of a launch, which may be numbered by its opening half; 0 in an event.

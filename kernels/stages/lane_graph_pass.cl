@@ -55,7 +55,7 @@ INLINE void find_table_lines(Block* block) {
 OUT_OF_LINE void end_stretch(const Complex* u, const Complex* changes, const Block* block, int first,
                              __global int* faults, int species, int half_step) {
     note_step_end(faults, species, closing_half(half_step), is_finite(u, STRETCH_COUNT, block),
-                  largest_in_first_lines(*changes));
+                  largest_in_first_lines(*changes), change_record(faults, species));
 }
 
 #define GRAPH_KERNEL __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void graph_pass(PASS_ARGUMENTS(restrict))

@@ -66,9 +66,10 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void line_pass(PASS_ARGU
 #if REACTS
     Complex changes[SPECIES];
 #define REACT(half_step, context) react_lanes(u[0], changes, &block, half_step, context)
-#define END_STEP(half_step)                                    \
-    KEEP_LOOP for (int s = 0; s < SPECIES; ++s) note_step_end( \
-        faults, s, half_step, is_finite(u[0][s], LINE_POINTS, &block), largest_in_first_lines(changes[s]))
+#define END_STEP(half_step)                                                          \
+    KEEP_LOOP for (int s = 0; s < SPECIES; ++s)                                      \
+        note_step_end(faults, s, half_step, is_finite(u[0][s], LINE_POINTS, &block), \
+                      largest_in_first_lines(changes[s]), change_record(faults, s))
     TAKE_HALF_STEPS
 #else
     DIFFUSE(span.w);

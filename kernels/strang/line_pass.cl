@@ -117,6 +117,11 @@ __kernel LINE_GROUP void line_pass(LINE_ARGUMENTS) {
     const Point first = along_line(pair_origin(item.pair), item.thread);
     const bool paired = has_partner(first);
 
+#if REACTS
+    int records[SPECIES];
+    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) records[s] = change_record(faults, s);
+#endif
+
     real2 u[HELD_SPECIES][HELD_POINTS];
     OVER_HELD for (int e = 0; e < HELD_POINTS; ++e) {
         real values[2 * HELD_SPECIES] = {0};
@@ -128,9 +133,9 @@ __kernel LINE_GROUP void line_pass(LINE_ARGUMENTS) {
 #if REACTS
     real changes[SPECIES];
 #define REACT(half_step, context) react_held(u, changes, item, first, half_step, context)
-#define END_STEP(half_step)                        \
-    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) \
-        note_step_end(faults, s, half_step, is_finite(u[s], paired, item), changes[s])
+#define END_STEP(half_step)                                     \
+    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) records[s] = \
+        note_step_end(faults, s, half_step, is_finite(u[s], paired, item), changes[s], records[s])
     TAKE_HALF_STEPS
 #else
     DIFFUSE(span.w);

@@ -11,9 +11,9 @@ __kernel POINTWISE_GROUP void reaction_pass(PASS_ARGUMENTS(restrict)) {
 #define REACT(half_step, context)                              \
     UNROLL for (int s = 0; s < SPECIES; ++s) before[s] = u[s]; \
     react(u, point, half_step, context)
-#define END_STEP(half_step)                  \
-    UNROLL for (int s = 0; s < SPECIES; ++s) \
-        note_step_end(faults, s, half_step, isfinite(u[s]), larger_change(0, before[s], u[s]))
+#define END_STEP(half_step)                                 \
+    UNROLL for (int s = 0; s < SPECIES; ++s) note_step_end( \
+        faults, s, half_step, isfinite(u[s]), larger_change(0, before[s], u[s]), change_record(faults, s))
 #define DIFFUSE(half_step)
     TAKE_HALF_STEPS
     UNROLL for (int s = 0; s < SPECIES; ++s) values[s] = u[s];

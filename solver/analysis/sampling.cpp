@@ -3,26 +3,25 @@
 #include <algorithm>
 
 #include "solver/formula/algebra.hpp"
+#include "solver/formula/calculus.hpp"
 #include "solver/model/host/host_field.hpp"
 #include "solver/model/spectral/cubature.hpp"
 
 namespace dapple {
 namespace {
 
-/// Where a formula is smooth, a cell's average exceeds its sample by a 24th of the samples' second differences.
-bool follows_from_samples(Cubature& cubature, const Grid& grid, const LatticeIndex& index, double excess) {
+/// The greatest difference between a cell's sample and its neighbours'.
+double variation_around(Cubature& cubature, const Grid& grid, const LatticeIndex& index) {
     const double own = cubature.value_at(cubature.position_of(index, 0));
-    double expected = 0, variation = 0;
+    double variation = 0;
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
         for (const double side : {-1, 1}) {
             Position beside = cubature.position_of(index, 0);
             beside.at(axis) += side * grid.spacing(axis);
-            const double difference = cubature.value_at(beside) - own;
-            expected += difference / 24;
-            variation = std::max(variation, std::abs(difference));
+            variation = std::max(variation, std::abs(cubature.value_at(beside) - own));
         }
     }
-    return std::abs(excess - expected) <= std::abs(excess) / 2 + variation / 100;
+    return variation;
 }
 
 /// Null if the values at the points will do.
@@ -41,6 +40,8 @@ std::shared_ptr<const Samples> cell_averages(const Problem& problem, NodeId form
     const double cell = grid.measure() / static_cast<double>(volume(grid.points));
     std::map<Index3, double> corrections;
     double missed = 0;
+    const bool jumps =
+        std::ranges::any_of(problem.graph.walk({formula}), [&](NodeId id) { return can_jump(problem.graph[id].op); });
     for (const auto& [index, integral] : cubature.unresolved_cells(0)) {
         Index3 point{};
         for (std::size_t axis = 0; axis < 3; ++axis)
@@ -48,7 +49,8 @@ std::shared_ptr<const Samples> cell_averages(const Problem& problem, NodeId form
         const double excess =
             integral - cubature.volume_around(index, 0) * cubature.value_at(cubature.position_of(index, 0));
         corrections[point] += excess / cell;
-        if (!follows_from_samples(cubature, grid, index, excess / cubature.volume_around(index, 0)))
+        // A smooth formula's average stays far closer to its sample than the neighbours do.
+        if (jumps || std::abs(excess) > cubature.volume_around(index, 0) * variation_around(cubature, grid, index) / 3)
             missed += std::abs(excess);
     }
     if (!(missed > negligible * cubature.magnitude()) || !std::isfinite(missed)) return nullptr;

@@ -65,7 +65,11 @@ public:
         std::string arrays;
         for (std::size_t array = 0; array < arrays_.count(); ++array)
             arrays += fmt::format("real2 a{}[HELD_POINTS] = {{(real2)(0)}};\n", array);
-        for (std::size_t i = 0; i < pass_.results.size(); ++i) arrays += fmt::format("real change{} = 0;\n", i);
+        for (std::size_t i = 0; i < pass_.results.size(); ++i) {
+            arrays += fmt::format("real change{} = 0;\n", i);
+            if (pass_.results[i].is_species)
+                arrays += fmt::format("const int record{} = change_record(faults, {});\n", i, pass_.results[i].target);
+        }
         return arrays + phases + result_loop();
     }
 
@@ -167,8 +171,8 @@ private:
             stores +=
                 fmt::format("is_finite{} &= store_species(state + HELD_PLACE * SPECIES + {}, HELD_POINT, a{}[e]);\n", i,
                             target, result_arrays_[i]);
-            after +=
-                fmt::format("note_step_end(faults, {0}, closing_half(span.w), is_finite{1}, change{1});\n", target, i);
+            after += fmt::format(
+                "note_step_end(faults, {0}, closing_half(span.w), is_finite{1}, change{1}, record{1});\n", target, i);
         }
         return before + "EACH_HELD {\n" + stores + "}\n" + after;
     }

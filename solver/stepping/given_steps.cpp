@@ -122,7 +122,9 @@ void Integrator::check_step(bool is_regular) {
     if (!take_step(&findings)) return handle_fault(step, faulty_species_);
     const StepNotes checked = findings.notes;
     const ErrorNorm norm = findings.norm;
-    const auto is_safe = [&] { return findings.norm.worst(findings.differences).share <= state_.watch.safe_share; };
+    const auto is_safe = [&] {
+        return findings.norm.worst(findings.differences).share <= state_.watch.allowed_share(step);
+    };
     if (const std::set<Step> doubtful = state_.watch.doubtful_steps(norm, checked); is_safe() && !doubtful.empty()) {
         return_to_sound();
         for (const Step earlier : doubtful) {
@@ -146,6 +148,7 @@ void Integrator::handle_fault(Step step, const std::vector<std::size_t>& species
     if (problem_.step_control == StepControl::watched)
         return retreat(step, fmt::format("{} stops being finite", problem_.species[species.at(0)].name));
     std::vector<std::size_t> faulty = species;
+
     return_to_sound();
     repeat_until(step);
     keep_as_sound();

@@ -21,6 +21,12 @@ void StepWatch::include(const StepNotes& notes) {
     for (std::size_t s = 0; s < notes.peaks.size(); ++s) species[s].peak.include(notes.peaks[s]);
 }
 
+// Rough initial values make any scheme err in its first steps, and that fades with them.
+double StepWatch::allowed_share(Step step) const {
+    constexpr double rough_start = 3;
+    return step == first_check && next_check == step ? rough_start * safe_share : safe_share;
+}
+
 void StepWatch::hasten(Step step, Step last_check) {
     next_check = std::min(next_check, std::max(step + first_check / 4, last_check + 2 * shortest_regular_interval));
 }
@@ -47,9 +53,10 @@ void StepWatch::pass(Step step, const StepNotes& checked, const ErrorNorm& norm,
         species[s] = {{}, std::max({species[s].checked, checked.peaks[s].change, counts ? species[s].peak.change : 0})};
     }
     // Going back over an interval must not keep a large run from a signal for long.
-    constexpr std::size_t most_work = std::size_t{1} << 31, longest = 8192;
-    const Step interval = std::max(static_cast<Step>(std::min(most_work / points, longest)), shortest_regular_interval);
-    next_check = step + std::min(age < shortest_regular_interval ? 4 * age : age, interval);
+    constexpr std::size_t most_work = std::size_t{1} << 35, longest = 8192;
+    const Step interval =
+        std::max(static_cast<Step>(std::min(most_work / points, longest)), 2 * shortest_regular_interval);
+    next_check = step + std::min(age < 2 * shortest_regular_interval ? 4 * age : age, interval);
 }
 
 void StepWatch::fail(Step step) {

@@ -17,7 +17,7 @@ struct StepWatch {
     };
 
     Step origin = 0, next_check = 0;
-    double safe_share = 0.01;  ///< Of its range, by which a species may differ in a check.
+    double safe_share = 0.01;
     std::vector<Changes> species;
 
     Step controlled_until = 0;
@@ -27,6 +27,8 @@ struct StepWatch {
     /// At the start, and whenever dt is taken up again.
     void restart(Step step);
     void include(const StepNotes& notes);
+    /// Of its range, by which a species may differ in a check at this step.
+    [[nodiscard]] double allowed_share(Step step) const;
     /// After an event or a switch.
     void hasten(Step step, Step last_check);
     /// The steps with a change that no check has come near, rising. `checked` has the changes in the step just checked.

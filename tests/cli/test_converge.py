@@ -85,6 +85,7 @@ def test_the_error_of_the_grid_is_the_aliased_mode(work, boundary, turns, points
     assert max(errors["step"]["error"], found["species"]["u"]["grid"]["error"]) < 1e-14
     assert found["suggested"] == {
         "dt": 0.5,
+        "precision": "double",
         "points": [4, 2 * points],
         "settings": [f"domain.points=[4, {2 * points}]"],
     }

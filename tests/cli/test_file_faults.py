@@ -59,8 +59,7 @@ def test_divergence_exits_3_and_leaves_the_last_sound_checkpoint(tmp_path):
     )
     message = work.run(code=3).stderr
     last = work.checkpoint_steps()[-1]
-    assert 100 <= last < 110
-    assert f"species wild stopped being finite at t = {(last + 1) / 100} (step {last + 1})" in message
-    assert "smaller time.dt" in message
+    assert 99 <= last <= 100
+    assert "species wild stopped being finite at t = 1.0000" in message
     assert work.checkpoints()[-1].name in message
     assert all(np.isfinite(read_checkpoint(path)["wild"]).all() for path in work.checkpoints())

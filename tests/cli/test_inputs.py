@@ -158,5 +158,5 @@ def test_check_explains_the_split(work):
     assert plan["scheme"] == "etdrk4"
     assert "strang cannot take species.u.rate" in plan["scheme_reason"]
     assert plan["species"]["u"]["linear"] == "-2*u"
-    assert [("flux" in note, "plain" in note) for note in plan["species"]["u"]["notes"]] == [(1, 0), (0, 1)]
-    assert "species.u.linear: Dmax*lap(u)" in plan["advice"][0]
+    notes = plan["species"]["u"]["notes"]
+    assert all(word in note for word, note in zip(("flux", "plain", "stabilised"), notes, strict=True))

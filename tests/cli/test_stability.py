@@ -320,6 +320,8 @@ def test_one_state_with_a_corner_does_not_hide_the_others(work):
 
 
 REFUSED = {
+    "crampin": "explicit 't'",
+    "niederer": "explicit 't'",
     "aliev-panfilov": "oblique derivative",
     "gierer-meinhardt": "explicit 'x'",
     "gray-scott-strip": "explicit 'x'",

@@ -85,6 +85,7 @@ TEST(Batch, EndsOnlyTheMemberThatDiverges) {
     EXPECT_FALSE(divergences[0] || divergences[2]);
     EXPECT_NEAR(crowd.runs[0].field("u")[0], 1 / (1 - 0.5), 1e-4);
     EXPECT_NEAR(crowd.runs[2].field("u")[0], 1 / (1 + 1.5), 1e-4);
+    EXPECT_EQ(crowd.runs[0].state(), crowd.add(yaml, {"parameters.a=0.5"}).run_to_end().state());
     const std::string message = divergences[1].value_or(Divergence("none")).what();
     EXPECT_THAT([&] { crowd.add(yaml, {"parameters.a=3"}).run_to_end(); }, testing::ThrowsMessage<Divergence>(message));
 }

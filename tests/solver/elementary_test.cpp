@@ -59,7 +59,7 @@ std::vector<Field> operands() {
     return both;
 }
 
-/// Results below the normal numbers may be flushed to zero.
+/// Results at the end of the normal numbers may be flushed to zero.
 template <class Real>
 void expect_within(double ulps, const Field& found, const std::vector<Field>& both, const auto& function) {
     for (std::size_t i = 0; i < found.size(); ++i) {
@@ -67,7 +67,9 @@ void expect_within(double ulps, const Field& found, const std::vector<Field>& bo
         const auto rounded = static_cast<Real>(exact);
         const long double ulp =
             std::ldexp(1.0L, std::ilogb(std::isnormal(rounded) ? rounded : 1) + 1 - std::numeric_limits<Real>::digits);
-        const long double allowed = std::isnormal(rounded) ? ulps * ulp : std::numeric_limits<Real>::min();
+        const Real least = std::numeric_limits<Real>::min();
+        const long double allowed =
+            (std::isnormal(rounded) ? ulps * ulp : 0) + (std::abs(rounded) < 2 * least ? 2 * least : 0);
         const bool agrees =
             std::isnan(rounded) ? std::isnan(found[i]) : found[i] == rounded || std::abs(found[i] - exact) <= allowed;
         ASSERT_TRUE(agrees) << fmt::format("{} and {} give {}, not {}", both[0][i], both[1][i], found[i], rounded);
@@ -89,9 +91,7 @@ void expect_accurate(const char* precision) {
     expect_within<Real>(6, run.field("relative"), both, [](long double a, long double) {
         return a == 0 ? 1 : a > std::log(std::numeric_limits<Real>::max()) ? INFINITY : std::expm1(a) / a;
     });
-    expect_within<Real>(8, run.field("pulse"), both, [](long double a, long double) {
-        return std::exp(-std::abs(a)) < std::numeric_limits<Real>::min() ? 0 : 1 / std::cosh(a);
-    });
+    expect_within<Real>(8, run.field("pulse"), both, [](long double a, long double) { return 1 / std::cosh(a); });
     // PoCL 3.1 misses the bound of 16 in the far tail.
     expect_within<Real>(128, run.field("tail"), both, [](long double a, long double) { return std::erfc(a); });
     expect_within<Real>(0, run.field("step"), both, [](long double a, long double) {

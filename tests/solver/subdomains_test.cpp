@@ -28,7 +28,7 @@ std::ostream& operator<<(std::ostream& stream, const SubdomainCase& c) { return 
 const std::string pattern = R"yaml(
 species:
   u: {rate: 0.2*lap(u) - u*v^2 + 0.04*(1 - u) + 0.01*sin(x + y + t), initial: 1 - rand()/2}
-  v: {rate: 0.1*lap(v) + u*v^2 - 0.1*v, initial: rand()/4, noise: 0.001}
+  v: {rate: 0.1*lap(v) + u*v^2 - 0.1*v, initial: rand()/4, noise: 0.001*u}
 time: {dt: 0.5, steps: 5}
 events: [{at: 1.5, set: {v: v + 0.1*(y < 3)}}]
 diagnostics: {values: {mass: integral(v), top: maximum(u*v), probe: "at(u, 2.3, 3.4)"}}
@@ -180,16 +180,18 @@ TEST(Taper, RefusesByNameWhatHalosCannotTreat) {
     for (const auto& [setting, named] : std::vector<std::pair<std::string, std::string>>{
              {"species.u.rate=-lap(lap(u))", "etdrk4"},
              {"species.u.rate=lap(u) + ddy(u)", "order 1 along y in species.u.rate"},
-             {"species.u.conserved_noise=1", "species.u.conserved_noise"},
+             {"species.u.conserved_noise=u", "species.u.conserved_noise"},
              {"species.u.initial=lap(rand())", "species.u.initial"},
              {"events=[{at: 1, set: {u: mean(u)}}]", "events"},
              {"diagnostics.values.a=mean(lap(u))", "diagnostics.values.a"},
              {"diagnostics.spectrum=[u]", "diagnostics.spectrum"},
+             {"species.u.rate=t*lap(u)", "depends on time"},
              {"time.dt=1e5", "time.dt"}}) {
         const std::vector<std::string> settings{setting};
         EXPECT_THAT([&] { pose(model, settings); }, testing::ThrowsMessage<InputError>(testing::HasSubstr(named)));
     }
-    EXPECT_NO_THROW(pose(model, {"species.u.rate=lap(u) + ddx(u)"}));
+    EXPECT_TRUE(pose(model, {"species.u.rate=lap(u) + ddx(u)"}).problem.halo_width);
+    EXPECT_FALSE(pose(model, {"species.u.noise=1"}).problem.halo_width);
 }
 
 TEST(MessageSchedule, AnnouncesRowsOnlyAfterTheirLastMessage) {

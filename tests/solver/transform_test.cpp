@@ -1,4 +1,4 @@
-// The fused and the library FFT plan against closed forms, FFTW and each other.
+// The fused and the library transforms against closed forms, FFTW and each other.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
@@ -74,7 +74,7 @@ std::string ring_model(const Case& c) {
     std::string yaml =
         unit_domain(c.points) + fmt::format("precision: {}\ntime: {{dt: 0.5, steps: 3}}\nspecies:\n", c.precision);
     for (std::size_t s = 0; s < c.species; ++s) {
-        yaml += fmt::format("  s{0}:\n    rate: {2}s{0}*(0.5 - s{1})\n", s, (s + 1) % c.species,
+        yaml += fmt::format("  s{0}:\n    rate: {2}s{0}*(0.5 - s{0}*s{1})\n", s, (s + 1) % c.species,
                             diffusivity(s) == 0 ? "" : fmt::format("{}*lap(s{}) + ", diffusivity(s), s));
     }
     return yaml;
@@ -85,7 +85,7 @@ std::vector<Field> ring_by_fftw(const Grid& grid, std::vector<Field> fields) {
         std::vector<Field> next = fields;
         for (std::size_t s = 0; s < at.size(); ++s) {
             for (std::size_t i = 0; i < at[s].size(); ++i)
-                next[s][i] += h * at[s][i] * (0.5 - at[(s + 1) % at.size()][i]);
+                next[s][i] += h * at[s][i] * (0.5 - at[s][i] * at[(s + 1) % at.size()][i]);
         }
         return next;
     };

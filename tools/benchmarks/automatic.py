@@ -49,8 +49,8 @@ class Case:
 
 CASES = {
     "pfhub-1b": Case("cahn-hilliard", [256, 256], 10_000, 1, energies),
-    "allen-cahn": Case("allen-cahn", [1024, 1024], 10_000, 1, energies, [512, 512]),
-    "spiral": Case("barkley-spiral", [512, 512], 20, 1 / 32, Run.fields),
+    "allen-cahn": Case("allen-cahn", [1024, 1024], 1000, 1, energies, [512, 512]),
+    "spiral": Case("barkley-spiral", [256, 256], 20, 1 / 32, Run.fields),
 }
 
 
