@@ -89,7 +89,7 @@ Problem problem_from(const std::string& resolved) {
 }  // namespace
 
 std::vector<Machine> list_machines() {
-    for (std::size_t rank = 1; rank < ranks().ranks(); ++rank) send(rank, "survey");
+    for (std::size_t rank = 1; rank < ranks().ranks(); ++rank) send(rank, "devices");
     std::vector<Machine> machines{own_machine()};
     while (machines.size() < ranks().ranks()) machines.push_back(receive(machines.size()));
     return machines;

@@ -2,7 +2,7 @@
 // solver/plan/decomposition/decomposition.hpp. Needs SUBDOMAINS, HALO_AXIS, REACH, PAIRED_MODES and FIELD_SIZE.
 //
 // Points count over the whole grid, so all subdomains run one program. The third index of a launch names the subdomain
-// and its side. It counts from 1, since PoCL compiles a kernel again for launches with no offset.
+// and its slab layout. It counts from 1, since PoCL compiles a kernel again for launches with no offset.
 
 #define SUBDOMAIN (SUBDOMAINS == 1 ? 0 : (uint)(get_global_id(2) - 1) / 2)
 #define HOLDS_Y_LINES (SUBDOMAINS > 1 && (get_global_id(2) - 1) % 2 == 1)

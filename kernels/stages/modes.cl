@@ -27,7 +27,7 @@ INLINE real mirror_sign(uint i, int axis, int axes) {
     return !(axes >> axis & 1) ? 1 : i == 0 || 2 * i == COUNT_ALONG(axis) ? 0 : 2 * i < COUNT_ALONG(axis) ? -1 : 1;
 }
 
-// Multiplies the modes of a field by i sign(k) along each of the periodic `axes`. If x is cut and its modes are not
+// Multiplies the modes of a field by i sign(k) along each of the periodic `axes`. If x is split and its modes are not
 // paired, the field must have been reflected along it already.
 INLINE real load_mirrored(__global const real* field, Point p, int axes) {
     const Point mirrored =

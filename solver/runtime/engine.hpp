@@ -2,7 +2,7 @@
 
 #include <memory>
 #include <span>
-#include "solver/model/host/spectrum.hpp"
+#include "solver/model/spectral/spectrum.hpp"
 #include "solver/opencl/devices.hpp"
 #include "solver/plan/window.hpp"
 #include "solver/runtime/comparison.hpp"

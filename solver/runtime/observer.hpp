@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "solver/model/host/spectrum.hpp"
+#include "solver/model/spectral/spectrum.hpp"
 #include "solver/runtime/gather_scatter.hpp"
 #include "solver/runtime/scalar_tables.hpp"
 

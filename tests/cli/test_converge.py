@@ -155,7 +155,9 @@ def test_what_it_cannot_treat_is_named(work, arguments, cause):
     ],
 )
 def test_a_feature_that_both_grids_miss_is_seen(work, changes):
-    work.write("species: {u: {rate: lap(u)}}\ndomain: {size: 8, points: 8, boundary: no-flux}\ntime: {dt: 0.01, end: 8}")
+    work.write(
+        "species: {u: {rate: lap(u)}}\ndomain: {size: 8, points: 8, boundary: no-flux}\ntime: {dt: 0.01, end: 8}"
+    )
     found = converge(work, *settings(*changes))
     assert found["species"]["u"]["grid"]["share"] > 0.025
     assert found["suggested"]["points"] != [8]

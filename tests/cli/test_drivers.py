@@ -16,7 +16,11 @@ WRONG_PRODUCT = "-(a.y * b.y)=>(a.y * b.y)"
         (WRONG_PRODUCT, [], "the diffusion"),
         (WRONG_PRODUCT, ["time.scheme=etdrk2"], "a pass along"),
         ("fma(h, slope[s]=>fma(-h, slope[s]", [], "the reaction"),
-        ("lines[index] = weigh_mirrored=>lines[index] = -weigh_mirrored", ["time.scheme=etdrk2", "domain.points=[22, 4]"], "VkFFT"),
+        (
+            "lines[index] = weigh_mirrored=>lines[index] = -weigh_mirrored",
+            ["time.scheme=etdrk2", "domain.points=[22, 4]"],
+            "VkFFT",
+        ),
         ("width = REDUCTION_GROUP / 2=>width = REDUCTION_GROUP / 64", [], "a sum"),
         ("op_cos cos=>op_cos sin", ["species.u.initial=cos(x)"], "a pointwise pass"),
     ],
@@ -31,11 +35,15 @@ def test_a_miscompiled_kernel_never_takes_a_step(work, fault, changes, culprit):
 
 def test_a_miscompiled_batch_is_found_too(work):
     fault = "draw.x = seeds[get_global_id(2)];=>state += 8;"
-    done = work.dapple("sweep", "model.yaml", "--vary", "seed=1,2", "--devices", work.best_device(), shim={"spoil": fault}, code=4)
+    done = work.dapple(
+        "sweep", "model.yaml", "--vary", "seed=1,2", "--devices", work.best_device(), shim={"spoil": fault}, code=4
+    )
     assert "computes wrong numbers" in done.stderr
 
 
-@pytest.mark.parametrize(("fault", "cause"), [(WRONG_PRODUCT, "wrong numbers"), ("typedef float real;=>nonsense", "nonsense")])
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(WRONG_PRODUCT, "wrong numbers"), ("typedef float real;=>nonsense", "nonsense")]
+)
 def test_auto_passes_over_a_device_that_fails(work, fault, cause):
     done = work.run("--json", "--quiet", shim={"spoil": fault}, env=TWO_DEVICES)
     assert cause in done.stderr

@@ -54,7 +54,10 @@ def write_vti(path, values, origin, spacing, direction="1 0 0 0 1 0 0 0 1", cell
 
 
 def test_numpy_arrays_of_every_type_and_order(work):
-    for array in [RAMP.astype(kind) for kind in ("f2", ">f4", "i1", ">i8", "u2")] + [np.asfortranarray(RAMP), RAMP[None, :, None, :, None]]:
+    for array in [RAMP.astype(kind) for kind in ("f2", ">f4", "i1", ">i8", "u2")] + [
+        np.asfortranarray(RAMP),
+        RAMP[None, :, None, :, None],
+    ]:
         np.save(work.path / "f.npy", array)
         assert np.array_equal(read(work, "f.npy"), RAMP), array.dtype
     np.save(work.path / "f.npy", RAMP.astype("i2") - 5)
@@ -95,7 +98,14 @@ def test_tiffs_of_every_layout(work):
     ]:
         tifffile.imwrite(work.path / "f.tif", array, **options)
         assert np.allclose(read(work, "f.tif", *grid), levels[::-1] / 255, atol=1e-7), options
-    turns = {2: levels[:, ::-1], 3: levels[::-1, ::-1], 4: levels[::-1], 5: levels.T, 6: np.rot90(levels), 8: np.rot90(levels, -1)}
+    turns = {
+        2: levels[:, ::-1],
+        3: levels[::-1, ::-1],
+        4: levels[::-1],
+        5: levels.T,
+        6: np.rot90(levels),
+        8: np.rot90(levels, -1),
+    }
     for orientation, stored in turns.items():
         tifffile.imwrite(work.path / "f.tif", stored, extratags=[(274, "H", 1, orientation)])
         assert np.allclose(read(work, "f.tif", *grid), levels[::-1] / 255), orientation
@@ -180,20 +190,29 @@ def test_check_and_run_describe_each_input(work):
         assert "its proportions, 8 : 2, are not the domain's, 4 : 3" in text
     np.save(work.path / "f.npy", np.ones((6, 8)))
     described = json.loads(work.dapple("check", "model.yaml", "--json").stdout)["inputs"]["f"]
-    assert described == {"points": [8, 6], "range": [1, 1], "resampling": "averaged to 4 x 3 points", "distortion": None}
+    assert described == {
+        "points": [8, 6],
+        "range": [1, 1],
+        "resampling": "averaged to 4 x 3 points",
+        "distortion": None,
+    }
 
 
 def write_pieces(work):
     for number, (extent, rows) in enumerate([("0 3 0 1 0 0", RAMP[:2]), ("0 3 1 2 0 0", RAMP[1:])]):
         data = rows.astype("<f8").tobytes()
         (work.path / f"{number}.vti").write_bytes(
-            f'<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian"><ImageData WholeExtent="{extent}" Origin="0.5 0.5 0" '
-            f'Spacing="1 1 1"><Piece Extent="{extent}"><PointData><DataArray type="Float64" Name="f" format="appended" offset="0"/>'
+            f'<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian">'
+            f'<ImageData WholeExtent="{extent}" Origin="0.5 0.5 0" Spacing="1 1 1"><Piece Extent="{extent}">'
+            '<PointData><DataArray type="Float64" Name="f" format="appended" offset="0"/>'
             '</PointData></Piece></ImageData><AppendedData encoding="raw">_'.encode()
-            + len(data).to_bytes(4, "little") + data + b"</AppendedData></VTKFile>"
+            + len(data).to_bytes(4, "little")
+            + data
+            + b"</AppendedData></VTKFile>"
         )
     (work.path / "f.pvti").write_text(
-        '<VTKFile type="PImageData"><PImageData WholeExtent="0 3 0 2 0 0"><Piece Source="0.vti"/><Piece Source="1.vti"/></PImageData></VTKFile>'
+        '<VTKFile type="PImageData"><PImageData WholeExtent="0 3 0 2 0 0">'
+        '<Piece Source="0.vti"/><Piece Source="1.vti"/></PImageData></VTKFile>'
     )
 
 
@@ -204,7 +223,14 @@ def test_a_truncated_file_is_refused_at_every_length(work):
     tifffile.imwrite(work.path / "f.tif", RAMP.astype("u1"))
     Image.fromarray(RAMP.astype("u1")).save(work.path / "lzw.tif", compression="tiff_lzw")
     write_netcdf(work.path / "f.nc", RAMP, {"y": None, "x": None})
-    for name, entry in [("1.vti", "f.pvti"), ("f.pvti",) * 2, ("f.npy",) * 2, ("f.tif",) * 2, ("lzw.tif",) * 2, ("f.nc", "f.nc, dataset: d")]:
+    for name, entry in [
+        ("1.vti", "f.pvti"),
+        ("f.pvti",) * 2,
+        ("f.npy",) * 2,
+        ("f.tif",) * 2,
+        ("lzw.tif",) * 2,
+        ("f.nc", "f.nc, dataset: d"),
+    ]:
         whole = (work.path / name).read_bytes()
         for length in (0, 9, len(whole) // 2, len(whole) - 40, len(whole) - 7):
             (work.path / name).write_bytes(whole[:length])
@@ -215,7 +241,12 @@ def test_a_truncated_file_is_refused_at_every_length(work):
 
 
 def test_another_kind_or_compression_is_named(work):
-    for name, advice in [("f.jpg", "as PNG"), ("f.npz", "numpy.save"), ("f.vtu", "Resample To Image"), ("f.nii.gz", "unpack")]:
+    for name, advice in [
+        ("f.jpg", "as PNG"),
+        ("f.npz", "numpy.save"),
+        ("f.vtu", "Resample To Image"),
+        ("f.nii.gz", "unpack"),
+    ]:
         assert advice in refusal(work, name)
     with h5py.File(work.path / "f.h5", "w") as file:
         file.create_dataset("d", data=RAMP, compression="lzf")

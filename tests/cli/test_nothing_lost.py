@@ -23,7 +23,15 @@ def as_if_killed(work, checkpoints):
 
 @pytest.mark.parametrize("checkpoints", [0, 1])
 @pytest.mark.parametrize(
-    "change", ["time.end=8", "output.every=4", "output.fields=[u]", "output.pictures=false", "diagnostics.every=9", "diagnostics.values={}"]
+    "change",
+    [
+        "time.end=8",
+        "output.every=4",
+        "output.fields=[u]",
+        "output.pictures=false",
+        "diagnostics.every=9",
+        "diagnostics.values={}",
+    ],
 )
 def test_output_that_a_rerun_would_not_write_again_is_moved_aside(work, checkpoints, change):
     files, rows = as_if_killed(work, checkpoints)
@@ -50,11 +58,16 @@ def test_a_lower_keep_leaves_earlier_checkpoints_alone(work):
     assert work.checkpoint_steps() == [2, 4, 6, 8, 10, 33, 40]
 
 
-WATCHED = MODEL.replace("{F: 0.04}", "{F: 0.04, level: 0.1}").replace("{every: 15 steps}", "{every: 15 steps, fields: [u, high]}") + """\
+WATCHED = (
+    MODEL.replace("{F: 0.04}", "{F: 0.04, level: 0.1}").replace(
+        "{every: 15 steps}", "{every: 15 steps, fields: [u, high]}"
+    )
+    + """\
   spectrum: [twice]
 definitions: {high: v > 0.2, twice: 2*u}
 inputs: {w: {file: w.npy}}
 """
+)
 
 
 def test_no_name_gets_a_second_meaning(work):
@@ -132,7 +145,10 @@ def test_a_fresh_sweep_does_not_move_its_own_source(work):
     member = work.path / "runs/model-sweep/members/seed=1"
     (member / "notes.txt").write_text("mine")
     before = work.snapshot()
-    for source in (["--from", work.checkpoints(member)[-1]], settings(f"inputs.w={{file: {member}/fields/000000000000.vti, array: u}}")):
+    for source in (
+        ["--from", work.checkpoints(member)[-1]],
+        settings(f"inputs.w={{file: {member}/fields/000000000000.vti, array: u}}"),
+    ):
         assert "copy it elsewhere" in work.dapple(*command[:3], "seed=3", "--fresh", *source, code=2).stderr
     assert work.snapshot() == before
     work.dapple(*command, "--fresh")

@@ -91,7 +91,9 @@ def test_what_needs_a_step_is_refused_without_one(work, setting, cause):
 
 
 def test_a_run_keeps_the_scheme_that_it_started_with(work):
-    work.write("species: {u: {rate: t*lap(u), initial: cos(x)}}\ndomain: {size: 2*pi, points: 8}\ntime: {dt: 0.01, end: 1}")
+    work.write(
+        "species: {u: {rate: t*lap(u), initial: cos(x)}}\ndomain: {size: 2*pi, points: 8}\ntime: {dt: 0.01, end: 1}"
+    )
     work.run("--set", "time.scheme=etdrk4", "--max-steps", "50", code=75)
     assert json.loads(work.dapple("check", "model.yaml", "--json").stdout)["scheme"] == "strang"
     work.run()
@@ -100,7 +102,13 @@ def test_a_run_keeps_the_scheme_that_it_started_with(work):
 
 def test_crampins_pattern_doubles_with_its_domain(work):
     work.dapple("new", "crampin")
-    work.dapple("run", "crampin.yaml", "--output", "runs/model", *settings("time.end=1600", "domain.points=64", "output.pictures=false"))
+    work.dapple(
+        "run",
+        "crampin.yaml",
+        "--output",
+        "runs/model",
+        *settings("time.end=1600", "domain.points=64", "output.pictures=false"),
+    )
     crossings = {float(row["time"]): float(row["crossings"]) for row in work.rows()}
     doublings = [min(t for t, count in crossings.items() if t > 100 and count > 1.5 * n) for n in (2, 4)]
     assert doublings[1] - doublings[0] == pytest.approx(math.log(2) / 0.001, rel=0.03)

@@ -76,18 +76,18 @@ TEST(Watch, LeavesASafeStepAlone) {
     EXPECT_EQ(watched.steps_taken(), 800);
 }
 
-struct Case {
+struct StepCase {
     std::string name, species;
     double dt, end, expected, allowed;
     std::string scheme = "strang";
 };
 
-std::ostream& operator<<(std::ostream& stream, const Case& own) { return stream << own.name; }
+std::ostream& operator<<(std::ostream& stream, const StepCase& own) { return stream << own.name; }
 
-class GivenStep : public testing::TestWithParam<Case> {};
+class GivenStep : public testing::TestWithParam<StepCase> {};
 
 TEST_P(GivenStep, GivesTheRightValue) {
-    const Case& own = GetParam();
+    const StepCase& own = GetParam();
     ModelRun run(
         fmt::format("species: {{{}}}\ndomain: {{size: 2*pi, points: 32}}\ntime: {{dt: {}, end: {}, scheme: {}, "
                     "tolerance: watched}}",
@@ -102,17 +102,17 @@ INSTANTIATE_TEST_SUITE_P(
     Cases, GivenStep,
     testing::Values(
         // The midpoint rule leaves a decay of 2 in each half step exactly where it is.
-        Case{"fast_decay", "u: {rate: lap(u) - 40*u, initial: 1}", 0.1, 1, 0, 1e-4},
-        Case{"false_steady_state", "u: {rate: lap(u) + 50*u*(1 - u), initial: 0.5}", 0.1, 10, 1, 1e-3},
-        Case{"smooth_pulse", "u: {rate: lap(u) + exp(-((t - 5.03)/0.004)^2)/0.004}", 0.1, 10, std::sqrt(M_PI), 1e-3},
-        Case{"pulses_strang", short_pulses, 0.1, 11, 10, 1e-9},
-        Case{"pulses_etdrk2", short_pulses, 0.1, 11, 10, 1e-9, "etdrk2"},
-        Case{"pulses_etdrk4", short_pulses, 0.1, 11, 10, 1e-9, "etdrk4"},
-        Case{"tiny_pulse", R"x(u: {rate: "if(t > 0.33 and t < 0.33 + 1e-8, 1e8, 0) + floor(t/0.45)"})x", 0.5, 1, 1.65,
+        StepCase{"fast_decay", "u: {rate: lap(u) - 40*u, initial: 1}", 0.1, 1, 0, 1e-4},
+        StepCase{"false_steady_state", "u: {rate: lap(u) + 50*u*(1 - u), initial: 0.5}", 0.1, 10, 1, 1e-3},
+        StepCase{"smooth_pulse", "u: {rate: lap(u) + exp(-((t - 5.03)/0.004)^2)/0.004}", 0.1, 10, std::sqrt(M_PI), 1e-3},
+        StepCase{"pulses_strang", short_pulses, 0.1, 11, 10, 1e-9},
+        StepCase{"pulses_etdrk2", short_pulses, 0.1, 11, 10, 1e-9, "etdrk2"},
+        StepCase{"pulses_etdrk4", short_pulses, 0.1, 11, 10, 1e-9, "etdrk4"},
+        StepCase{"tiny_pulse", R"x(u: {rate: "if(t > 0.33 and t < 0.33 + 1e-8, 1e8, 0) + floor(t/0.45)"})x", 0.5, 1, 1.65,
              1e-5},
-        Case{"diffusivity_in_time", "u: {rate: (1 + sin(t)/2)*lap(u), initial: cos(x)}", 0.5, 2,
+        StepCase{"diffusivity_in_time", "u: {rate: (1 + sin(t)/2)*lap(u), initial: cos(x)}", 0.5, 2,
              std::exp(-2.5 + std::cos(2) / 2), 1e-11},
-        Case{"drift_in_time", "u: {rate: lap(u)/10 - 2*t*ddx(u), initial: cos(x)}", 0.5, 2,
+        StepCase{"drift_in_time", "u: {rate: lap(u)/10 - 2*t*ddx(u), initial: cos(x)}", 0.5, 2,
              std::exp(-0.2) * std::cos(4), 1e-13}),
     testing::PrintToStringParamName());
 

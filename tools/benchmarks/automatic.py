@@ -67,7 +67,7 @@ def compare(name: str, program: Path, scratch: Path) -> None:
             break
         missed, dt = fixed_error, dt / 2
     # The step that is just as accurate lies between the last two.
-    share = np.log(error / fixed_error) / np.log(missed / fixed_error) 
+    share = np.log(error / fixed_error) / np.log(missed / fixed_error)
     seconds = fixed["stepping_seconds"] / 2**share
     print(
         f"{name:<12}{error:10.1e}{automatic['steps_taken']:9}{automatic['stepping_seconds']:9.2f}"
@@ -82,7 +82,10 @@ def watch_cost(points: list[int], scheme: str, options: argparse.Namespace, scra
         run = Run(options.dapple, scratch / f"watch-{points}-{scheme}-{len(times)}", gray_scott(points, "single"))
         run.configuration["time"] |= tolerance | {"scheme": scheme}
         times.append(run.median_microseconds(options.seconds, options.repeats))
-    print(f"{'x'.join(map(str, points)):<14}{scheme:<8}{times[0]:10.1f}{times[1]:10.1f}{times[1] / times[0] - 1:8.1%}", flush=True)
+    print(
+        f"{'x'.join(map(str, points)):<14}{scheme:<8}{times[0]:10.1f}{times[1]:10.1f}{times[1] / times[0] - 1:8.1%}",
+        flush=True,
+    )
 
 
 def report(options: argparse.Namespace, _on_gpu: bool, scratch: Path) -> None:
@@ -93,5 +96,11 @@ def report(options: argparse.Namespace, _on_gpu: bool, scratch: Path) -> None:
             compare(name, options.dapple, scratch)
     if "watch" in names:
         print(f"{'µs a step':<22}{'unchecked':>10}{'watched':>10}{'cost':>8}")
-        for points, scheme in (([256] * 2, "strang"), ([1024] * 2, "strang"), ([4096] * 2, "strang"), ([256] * 3, "strang"), ([1024] * 2, "etdrk4")):
+        for points, scheme in (
+            ([256] * 2, "strang"),
+            ([1024] * 2, "strang"),
+            ([4096] * 2, "strang"),
+            ([256] * 3, "strang"),
+            ([1024] * 2, "etdrk4"),
+        ):
             watch_cost(points, scheme, options, scratch)

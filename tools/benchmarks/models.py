@@ -1,16 +1,16 @@
 """For each shipped model on a large grid: seconds to its first step, and milliseconds to change dt or a parameter."""
 
 import argparse
+import json
+import os
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from harness import ROOT, shipped_model
-import json
-import os
-from concurrent.futures import ThreadPoolExecutor
 
 
 def scaled(name: str, counts: dict[int, int]) -> dict[str, Any]:

@@ -10,7 +10,7 @@
 
 namespace dapple {
 
-/// Runs jobs in order on a thread of its own. Slabs and queue are bounded, so a slow disk holds the caller back.
+/// Runs jobs in order on a thread of its own. Buffers and queue are bounded, so a slow disk holds the caller back.
 /// After a job fails no later one runs, and every method throws that failure.
 class Writer {
 public:
@@ -22,9 +22,9 @@ public:
     Writer(const Writer&) = delete;
     Writer& operator=(const Writer&) = delete;
 
-    /// Waits for a free slab.
+    /// Waits for a free buffer.
     Buffer take_buffer();
-    /// The slab, if any, is free again when the job is done.
+    /// The buffer, if any, is free again when the job is done.
     void submit(std::function<void()> job, Buffer buffer = {});
     /// Waits for all jobs.
     void drain();

@@ -201,7 +201,7 @@ Formula DerivativeResolver::periodic_flux_derivative(NodeId flux, std::size_t ax
     return expand_and_derive(diffusive, axis, Basis::periodic) + derivative(carried.id, axis);
 }
 
-/// What operator graphs through a fixed wall without any gradient, as in advection, must carry the wall's values.
+/// What flows through a fixed wall without any gradient, as in advection, must carry the wall's values.
 Formula DerivativeResolver::flux_derivative(NodeId flux, std::size_t axis, Basis own) {
     if (own == Basis::periodic) return periodic_flux_derivative(flux, axis);
     if (holds_constants(own)) return expand_and_derive({&graph_, flux}, axis, derived(own));

@@ -49,8 +49,7 @@ public:
             if (result.is_species) footprint.read.insert({plan_.state});
             if (!result.is_species) footprint.overwritten.insert({plan_.stored, result.target});
         }
-        // Series end along y, so that is where modes are. All passes of an FFT plan share a side, and fields in its
-        // layout.
+        // Transforms end along y, so that is where modes are. All passes of an FFT plan share a layout.
         const bool has_modes = footprint.reads_tables || !mirrors.empty();
         footprint.layout = layout_for(pass.fft ? plan_.ffts[*pass.fft].axis : has_modes ? 1 : 0);
         if (pass.fft && mirrors.empty()) footprint.axis = plan_.ffts[*pass.fft].axis;

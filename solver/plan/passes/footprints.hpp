@@ -4,7 +4,8 @@
 
 namespace dapple {
 
-/// Gives each pass its side, and sizes what follows from that: mode tables, reflections and mailboxes. It comes last.
+/// Gives each pass its slab layout, and sizes what follows from that: mode tables, reflections and the buffers of
+/// messages. It comes last.
 void plan_footprints(Planning& planning);
 
 }  // namespace dapple

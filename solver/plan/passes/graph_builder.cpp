@@ -82,8 +82,8 @@ Formula GraphBuilder::convert_axis(Formula field, std::size_t axis, Basis from, 
     // The field is held in `from`; its derivative of `order`, in the series `basis`, is still to be taken.
     Basis basis = from;
     std::size_t order = 0;
-    const auto transform = [&](Op op, Basis real_transform, std::size_t derivative) {
-        field.id = graph_.apply(op, {field.id}, OperatorCode::along(axis, real_transform, derivative).pack());
+    const auto transform = [&](Op op, Basis own, std::size_t derivative) {
+        field.id = graph_.apply(op, {field.id}, OperatorCode::along(axis, own, derivative).pack());
     };
     const auto sum_at_points = [&] {
         if (basis == Basis::points) return;

@@ -169,7 +169,7 @@ std::pair<double, Index3> TailSampler::outlier(const Line& line) {
     return {furthest, point};
 }
 
-// Even rounding is greatest in line with a feature, so each turn leads closer to it.
+// Even rounding is greatest in line with a feature, so each pass leads closer to it.
 std::vector<TailSampler::Line> TailSampler::find_feature() {
     std::pair<double, Index3> best{};
     for (const Line& line : lattice_) best = std::max(best, outlier(line));

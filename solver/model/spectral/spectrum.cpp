@@ -1,4 +1,4 @@
-#include "solver/model/host/spectrum.hpp"
+#include "solver/model/spectral/spectrum.hpp"
 
 #include <algorithm>
 #include <cmath>
