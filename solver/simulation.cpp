@@ -216,7 +216,7 @@ std::vector<double> Simulation::parameter_values() const {
 
 void Simulation::check_halo(const Problem& changed) const {
     const Decomposition& planned = plan().decomposition;
-    if (!planned.has_halos()) return;
+    if (!planned.has_halos() || changed.is_local()) return;
     const Decomposition needed = decompose(changed, planned.subdomains);
     if (needed.reach > planned.reach ||
         (planned.compressed_planes > 0 &&

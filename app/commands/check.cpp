@@ -53,6 +53,7 @@ std::string as_text(const Json& data, const Configuration& configuration, const 
                     fmt::format("  {:<9} {}\n", part.key() == "notes" ? "note" : part.key(), line.get<std::string>());
         }
     }
+    out += fmt::format("method    {}, since {}\n", text("method"), text("method_reason"));
     out += fmt::format("scheme    {}, since {}\n", text("scheme"), text("scheme_reason"));
     if (problem.splits_reaction)
         out += fmt::format("reaction  {} x {} per half step\n", text("substeps"), text("reaction"));

@@ -130,7 +130,7 @@ private:
 ExitCode stability_command(const Options& options) {
     Value document = read_yaml_file(options.target);
     apply_request(document, options);
-    const Problem problem = read_configuration(std::move(document), {{Path(options.target).parent_path()}}).problem;
+    const Problem problem = read_medium(std::move(document), Path(options.target).parent_path());
     Stability stability;
     try {
         stability = analyse_stability(problem);

@@ -50,7 +50,7 @@ Machine own_machine() {
 }
 
 Problem problem_from(const std::string& resolved) {
-    return read_configuration(parse_yaml(resolved, "the resolved configuration"), {}).problem;
+    return read_configuration(parse_yaml(resolved, "the resolved configuration"), {.has_begun = true}).problem;
 }
 
 [[noreturn]] void follow(const Order& order) {

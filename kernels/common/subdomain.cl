@@ -21,6 +21,11 @@ INLINE uint part_with(uint unit, int axis) { return ((ulong)(unit + 1) * PARTS(a
 
 INLINE uint first_own_plane(void) { return first_unit(SUBDOMAIN, SPLIT_AXIS) * UNIT_PLANES(SPLIT_AXIS); }
 
+INLINE uint own_plane_count(void) {
+    return min(first_unit(SUBDOMAIN + 1, SPLIT_AXIS) * UNIT_PLANES(SPLIT_AXIS), (uint)COUNT_ALONG(SPLIT_AXIS)) -
+           first_own_plane();
+}
+
 // Paired modes lie as 1, -1, 2, -2, ..., 0, so that opposite wavenumbers share a tile.
 #define PAIRS_MODES(axis) (PAIRED_MODES && (axis) == 0)
 
@@ -45,6 +50,11 @@ INLINE size_t place_of(Point p) {
     return (line * PART_UNITS(0) + (p.x / 2 - first_unit(column, 0))) * TILE_POINTS + p.y % 2 * 2 + p.x % 2;
 #endif
 }
+
+// Of the cell at a place, for a shape whose kinds are stored field KIND_FIELD; see solver/model/local/geometry.hpp.
+#define OUTSIDE 0
+#define REGULAR 2
+#define KIND_AT(stored, place) (KIND_FIELD < 0 ? REGULAR : (stored)[KIND_FIELD * FIELD_SIZE + (place)])
 
 // Within the state.
 INLINE size_t offset_of(Point p) { return place_of(p) * SPECIES; }

@@ -20,7 +20,7 @@ INLINE real2 combine(int kind, real2 a, real2 b) {
 // and so narrows to 3 points beside a wall, since a wide one-sided one would amplify the finest modes.
 INLINE real polynomial_weight(int index, int count, int nearest, real shift) {
     const int below = nearest + (shift > 0);
-    const int width = min(clamp(2 * min(below, count - below) + 2, 3, 8), count),
+    const int width = min(clamp(2 * min(below, count - below) + 2, 3, BY_ROWS ? 4 : 8), count),
               first = clamp(below - width / 2, 0, count - width);
     real weight = TRUTH(index >= first && index < first + width);
     for (int other = first; other < first + width && weight != 0; ++other) {
@@ -34,9 +34,13 @@ INLINE real interpolation_weight(uint stored, int axis, int nearest, real shift)
     const int count = COUNT_ALONG(axis), index = spatial_index(stored, axis);
     int distance = nearest - index;
     if (shift == 0) return TRUTH(distance == 0);
-    if (IS_WALLED(axis)) return polynomial_weight(index, count, nearest, shift);
-    if (distance > count / 2) distance -= count;
-    if (distance < -(count / 2)) distance += count;
+    if (IS_WALLED(axis) && KIND_FIELD < 0) return polynomial_weight(index, count, nearest, shift);
+    if (!IS_WALLED(axis) && distance > count / 2) distance -= count;
+    if (!IS_WALLED(axis) && distance < -(count / 2)) distance += count;
+    // A local method interpolates locally: in a shape linearly, since the host then shares the weights out among the
+    // cells inside.
+    if (KIND_FIELD >= 0 || (BY_ROWS && count < 6)) return max(1 - fabs(distance + shift), REAL(0.0));
+    if (BY_ROWS) return polynomial_weight(count / 2 - distance, count, count / 2, shift);
     const real angle = (distance + shift) / count;
     return (distance % 2 == 0 ? 1 : -1) * sinpi(shift) * (count % 2 == 0 ? cospi(angle) : 1) / (count * sinpi(angle));
 }
@@ -59,7 +63,7 @@ __kernel __attribute__((reqd_work_group_size(REDUCTION_GROUP, 1, 1))) void reduc
     const uint stride = REDUCTION_SHARES * REDUCTION_GROUP;
     for (size_t index = get_global_id(0) % stride; index < UNIT_POINTS; index += stride) {
         const Point point = point_in_unit(unit, index);
-        if (!is_inside(point)) continue;
+        if (!is_inside(point) || KIND_AT(stored, place_of(point)) == OUTSIDE) continue;
         real value = observed(field, state + offset_of(point), point, context);
         if (kind == REDUCE_INTERPOLATE) {
             value *= interpolation_weight(point.x, 0, nearest.x, shift.x) *

@@ -6,13 +6,17 @@
 INLINE bool is_own_place(size_t place) {
     const size_t tile = place / TILE_POINTS;
     const uint x = place % 2, y = place % TILE_POINTS / 2;
-#if SUBDOMAINS == 1
+#if BY_ROWS
+    const size_t rows = place / (2 * TILES_X);
+    const uint row = HALO_AXIS == 1 ? 0 : rows % (2 * TILES_Y),
+               plane = (HALO_AXIS == 1 ? rows : rows / (2 * TILES_Y)) - REACH;
+    return place % (2 * TILES_X) < NX && row < NY && (!HALO_AXIS || plane < own_plane_count());
+#elif SUBDOMAINS == 1
     return (NX % 2 == 0 || 2 * (tile % TILES_X) + x < NX) && (NY % 2 == 0 || 2 * (tile / TILES_X % TILES_Y) + y < NY);
 #elif HALO_AXIS
     const uint row = 2 * (HALO_AXIS == 1 ? tile / TILES_X : tile / TILES_X % TILES_Y) + y;
     const uint plane = (HALO_AXIS == 1 ? row : tile / TILES_X / TILES_Y) - REACH;
-    const uint end = min(first_unit(SUBDOMAIN + 1, HALO_AXIS) * UNIT_PLANES(HALO_AXIS), (uint)COUNT_ALONG(HALO_AXIS));
-    return plane < end - first_own_plane() && 2 * (tile % TILES_X) + x < NX && (HALO_AXIS == 1 || row < NY);
+    return plane < own_plane_count() && 2 * (tile % TILES_X) + x < NX && (HALO_AXIS == 1 || row < NY);
 #else
     const size_t block = tile / PART_UNITS(0) / PART_UNITS(1);
     const Point first = tile_in_block(block / NZ + SLOTS - SUBDOMAIN, SUBDOMAIN, tile % PART_UNITS(0),
@@ -48,7 +52,8 @@ INLINE real4 compare_value(__global real* own, __global real* other, real share)
 __kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1))) void compare(__global real* state,
                                                                                    __global real* copy, ulong first,
                                                                                    ulong end, __global real4* findings,
-                                                                                   real share) {
+                                                                                   real share,
+                                                                                   __global const real* stored) {
     const size_t group = get_group_id(0), groups = get_num_groups(0), count = end - first;
     const size_t from = count * group / groups, to = count * (group + 1) / groups;
     state += first * SPECIES;
@@ -57,7 +62,7 @@ __kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1))) void compa
     real4 found[SPECIES];
     for (int s = 0; s < SPECIES; ++s) found[s] = NO_FINDING;
     for (size_t place = from; place < to; ++place) {
-        if (!is_own_place(first + place)) continue;
+        if (!is_own_place(first + place) || KIND_AT(stored, first + place) == OUTSIDE) continue;
         for (int s = 0; s < SPECIES; ++s)
             found[s] = merged(found[s], compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, share));
     }
@@ -68,7 +73,7 @@ __kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1))) void compa
     const uint item = get_local_id(0), rows = COMPARING_ITEMS / SPECIES, row = item / SPECIES, s = item % SPECIES;
     real4 found = NO_FINDING;
     for (size_t place = from + row; row < rows && place < to; place += rows) {
-        if (is_own_place(first + place))
+        if (is_own_place(first + place) && KIND_AT(stored, first + place) != OUTSIDE)
             found = merged(found, compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, share));
     }
     shared_findings[item] = found;

@@ -6,6 +6,7 @@
 
 #include "kernels/embedded.hpp"
 #include "solver/codegen/butterfly_code.hpp"
+#include "solver/model/local/geometry.hpp"
 #include "solver/plan/fft/butterfly.hpp"
 #include "solver/plan/passes/scalars.hpp"
 #include "solver/plan/passes/sizes.hpp"
@@ -21,6 +22,8 @@ Source::Source(const Problem& problem, const Decomposition& decomposition, std::
     define("NY", grid.points[1]);
     define("NZ", grid.points[2]);
     define("WALLED_AXES", (grid.has_walls(0) ? 1 : 0) + (grid.has_walls(1) ? 2 : 0) + (grid.has_walls(2) ? 4 : 0));
+    flag("BY_ROWS", decomposition.is_by_rows);
+    define("KIND_FIELD", problem.shape ? static_cast<int>(GeometryFields(problem).kind()) : -1);
     define("SUBDOMAINS", decomposition.subdomains);
     define("HALO_AXIS", decomposition.halo_axis);
     define("REACH", decomposition.reach);

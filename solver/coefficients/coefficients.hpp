@@ -1,5 +1,6 @@
 #pragma once
 
+#include "solver/model/local/stages.hpp"
 #include "solver/plan/plan.hpp"
 
 namespace dapple {
@@ -15,13 +16,18 @@ public:
 
     /// One value for each of the problem's parameters.
     void set_parameters(std::span<const double> values);
-    /// Bounds on the explicit diffusivities, one for each of the plan's stabilisers.
-    void set_diffusivities(std::span<const double> bounds);
+    /// One for each of the problem's bounded_coefficients().
+    void set_coefficient_bounds(std::span<const double> bounds);
     void set_step(double dt, bool is_noisy = true);
 
     /// The plan's graph, with the present values of its constants.
     [[nodiscard]] const Graph& values() const { return values_; }
     [[nodiscard]] double dt() const { return values_[plan_.dt].value; }
+
+    /// Under a local method.
+    [[nodiscard]] StagePlan stages(bool is_half) const {
+        return is_half ? choose_stages_of_half(problem_, bounds_, dt()) : stages_;
+    }
 
     /// The leading_constants that open every table of constants.
     [[nodiscard]] std::vector<double> leading_values() const;
@@ -40,7 +46,8 @@ private:
     const Problem& problem_;
     const Plan& plan_;
     Graph values_;
-    std::vector<double> diffusivities_;
+    std::vector<double> bounds_;
+    StagePlan stages_;
     std::optional<Symbols> symbols_;  ///< It keeps the spectra of kernels until a parameter changes.
 };
 

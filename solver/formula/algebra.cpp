@@ -36,6 +36,16 @@ Formula operator*(Formula a, Formula b) {
 
 Formula operator/(Formula a, Formula b) { return a.is(0) || b.is(1) ? a : a.call(Op::divide, b); }
 
+Formula choose(Formula condition, Formula a, Formula b) {
+    if ((*a.graph)[condition.id].op == Op::number) return condition.is(0) ? b : a;
+    return a.id == b.id ? a : Formula{a.graph, a.graph->apply(Op::choose, {condition.id, a.id, b.id})};
+}
+
+bool contains(const Graph& graph, NodeId root, NodeId part) {
+    const auto may_hold = [&](const Node& node) { return graph.id_of(node) > part; };
+    return std::ranges::count(graph.walk({root}, may_hold), part) > 0;
+}
+
 NodeId rewrite(Graph& graph, NodeId root, const Graph::Filter& is_atom, const std::function<NodeId(NodeId)>& replace,
                NodeMap& done) {
     if (const auto known = done.find(root); known != done.end()) return known->second;

@@ -34,6 +34,11 @@ Formula operator-(Formula a, Formula b);
 Formula operator*(Formula a, Formula b);
 Formula operator/(Formula a, Formula b);
 
+Formula choose(Formula condition, Formula a, Formula b);
+
+/// Whether the part is the root, or lies under it.
+bool contains(const Graph& graph, NodeId root, NodeId part);
+
 using NodeMap = std::unordered_map<NodeId, NodeId>;
 
 /// Rebuilds a formula with `replace(id)` in place of each outermost node that `is_atom` accepts.

@@ -7,10 +7,6 @@
 namespace dapple {
 namespace {
 
-Formula choose(Formula condition, Formula a, Formula b) {
-    return a.id == b.id ? a : Formula{a.graph, a.graph->apply(Op::choose, {condition.id, a.id, b.id})};
-}
-
 /// (exp(a) - f)/a cancels near 0, where the Taylor series takes over.
 Formula exprel_slope(Formula a, Formula f) {
     constexpr int last_term = 12;

@@ -42,6 +42,8 @@ constexpr auto operations = std::to_array<Operation>({
     {Op::derivative, "derivative", 1, nullptr},
     {Op::average, "mean", 1, nullptr},
     {Op::profile, "walls", 1, nullptr},
+    {Op::inside, "inside", 0, nullptr},
+    {Op::neighbour, "neighbour", 1, nullptr},
     {Op::table, "table", 0, nullptr},
     {Op::staged, "staged", 1, nullptr},
     {Op::forward, "forward", 1, nullptr},

@@ -16,6 +16,8 @@ enum class Op : std::uint8_t {
     less, less_equal, greater, greater_equal, equal, not_equal, logical_and, logical_or, logical_not,
     // A vector of its operands; d/dx along one axis; the mean as a field; a profile that meets fixed walls' values.
     vector, derivative, average, profile,
+    // 1 inside the shape; and a leaf at a nearby cell, which only plans hold. See solver/model/local.
+    inside, neighbour,
     // Only in plans; see solver/plan/passes/graph_builder.hpp.
     table, staged, forward, inverse, mirror,
     // f(z)/z from f(z), z and its slope at z = 0, where it is 1; see singularities.hpp.

@@ -175,7 +175,7 @@ private:
             return graph_.leaf(name.text == "rand" ? Op::rand : Op::randn, stream);
         }
         if (std::count(vector_functions.begin(), vector_functions.end(), name.text) > 0) {
-            return call_vector_function(graph_, name, arguments(), scope_.dimensions);
+            return call_vector_function(graph_, name, arguments(), scope_.dimensions, scope_.is_radial);
         }
         if (name.text == "diff") return partial_derivative(name, arguments());
         const Operation* function = find_function(name.text);

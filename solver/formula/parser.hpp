@@ -15,6 +15,7 @@ inline constexpr std::size_t max_formula_nesting = 200;
 /// The names that a formula may use, besides x, y, z, t and pi.
 struct Scope {
     std::map<std::string, NodeId> names;
+    bool is_radial = false;  ///< Whether x is a radius.
     std::size_t dimensions = 3;
 };
 

@@ -60,7 +60,10 @@ std::string print_formula(const Graph& graph, NodeId root, const FormulaNames& n
             case Op::species: result = {names.species.at(node.index)}; break;
             case Op::coordinate: result = {std::string(1, "xyz"[node.index])}; break;
             case Op::input: result = {names.inputs.at(node.index)}; break;
-            case Op::derivative: result = {fmt::format("dd{}({})", "xyz"[node.index % 4], operands[0].text)}; break;
+            case Op::derivative:
+                result = {fmt::format("{}{}({})", node.index == radial_divergence ? "div_" : "dd",
+                                      "xyz"[node.index % 4], operands[0].text)};
+                break;
             case Op::time: result = {"t"}; break;
             case Op::ratio: result = print_operation(Op::divide, operands); break;
             default: result = print_operation(node.op, operands);

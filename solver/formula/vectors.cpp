@@ -15,7 +15,7 @@ std::string kinds_of(const Graph& graph, const std::vector<NodeId>& values) {
 }  // namespace
 
 NodeId call_vector_function(Graph& graph, const Token& name, const std::vector<NodeId>& arguments,
-                            std::size_t dimensions) {
+                            std::size_t dimensions, bool is_radial) {
     const std::string wanted = name.text == "dot" ? "vv" : name.text == "div" ? "v" : "s";
     if (kinds_of(graph, arguments) != wanted) {
         const char* what = wanted == "vv"  ? "two vectors"
@@ -33,8 +33,10 @@ NodeId call_vector_function(Graph& graph, const Token& name, const std::vector<N
         const auto component = [&](std::size_t i) {
             return wanted == "s" ? arguments[i] : graph[arguments[i]].operands[axis];
         };
-        parts.push_back(wanted == "vv" ? graph.apply(Op::multiply, {component(0), component(1)})
-                                       : graph.apply(Op::derivative, {component(0)}, axis));
+        parts.push_back(wanted == "vv"
+                            ? graph.apply(Op::multiply, {component(0), component(1)})
+                            : graph.apply(Op::derivative, {component(0)},
+                                          is_radial && axis == 0 && wanted == "v" ? radial_divergence : axis));
     }
     if (name.text == "grad") return graph.apply(Op::vector, parts);
     NodeId sum = parts[0];

@@ -42,6 +42,8 @@ Identity identity(const Problem& problem) {
         {"domain.origin", hash_values(problem.grid.origin)},
         {"domain.boundary", OperatorCode{0, even_bases(problem.grid)}.pack()},
         {"domain.dealias", std::bit_cast<std::uint64_t>(problem.dealias)},
+        {"domain.method", static_cast<std::uint64_t>(problem.method)},
+        {"domain.symmetry", static_cast<std::uint64_t>(problem.symmetry)},
         {"time.scheme", static_cast<std::uint64_t>(problem.scheme)},
         {"time.dt", problem.clock.is_automatic ? 0 : std::bit_cast<std::uint64_t>(problem.clock.dt)},
         {"time.start", std::bit_cast<std::uint64_t>(problem.clock.start)},
@@ -58,6 +60,7 @@ Identity identity(const Problem& problem) {
         keys[key] = hash_combine(keys[key], structure_hash(problem, formulas));
         roots.insert(roots.end(), formulas.begin(), formulas.end());
     };
+    if (problem.shape) add("domain.shape", {*problem.shape});
     std::uint64_t order = 0;
     for (const Species& species : problem.species) {
         const std::string prefix = "species." + species.name;
@@ -66,9 +69,11 @@ Identity identity(const Problem& problem) {
         add(prefix + ".noise", {species.noise});
         add(prefix + ".conserved_noise", {species.conserved_noise});
         add(prefix + ".cutoff", {species.cutoff});
-        for (const AxisBoundary& ends : species.boundary) {
-            for (const BoundaryCondition& end : ends)
-                add(prefix + ".fixed", end.is_fixed() ? std::vector{end.value} : std::vector<NodeId>{});
+        for (const BoundaryCondition& wall : species.walls()) {
+            const std::string key = prefix + (wall.kind == BoundaryCondition::Kind::influx ? ".influx" : ".fixed");
+            add(key, wall.has_value() ? std::vector{wall.value} : std::vector<NodeId>{});
+            keys[prefix + ".fixed"] =
+                hash_combine(keys[prefix + ".fixed"], wall.kind == BoundaryCondition::Kind::outflow ? 1 : 0);
         }
         order = hash_combine(order, hash_text(species.name));
     }
@@ -115,6 +120,7 @@ std::uint64_t meaning_hash(const Problem& problem, NodeId formula) {
 Identity structure_of(const Problem& problem) {
     Identity keys = identity(problem);
     std::erase_if(keys, [](const auto& entry) { return entry.first.starts_with("parameters."); });
+    if (problem.shape) keys["domain.shape"] = meaning_hash(problem, *problem.shape);
     for (const auto* outputs : {&problem.output_fields, &problem.diagnostics, &problem.spectra}) {
         for (const auto& [name, formula] : *outputs)
             keys[name] = hash_combine(keys[name], structure_hash(problem, {formula}));

@@ -14,15 +14,21 @@ using OptionalText = std::optional<SourceText>;
 struct Model {
     struct Walls {
         SourceText entry;
-        std::array<SourceText, 2> values;  ///< Each a constant, or "no-flux".
+        std::array<SourceText, 2> values;  ///< Each a formula, "no-flux" or "outflow".
+    };
+
+    /// The key `fixed` or `influx`.
+    struct Conditions {
+        OptionalText entry{};
+        std::array<std::optional<Walls>, 3> axes{};
+        OptionalText shape{};
     };
 
     struct Species {
         SourceText entry, rate;
         SourceText initial{"0"};
         OptionalText linear{}, cutoff{}, noise{}, conserved_noise{};
-        OptionalText fixed_entry{};
-        std::array<std::optional<Walls>, 3> fixed{};
+        Conditions fixed{}, influx{};
     };
 
     /// With one value for each axis.
@@ -30,6 +36,8 @@ struct Model {
         std::vector<SourceText> points, size, origin;
         std::array<Topology, 3> topology{};
         SourceText dealias{"none"};
+        std::array<bool, 3> has_outflow{};
+        OptionalText shape{}, symmetry{}, method{};
     };
 
     struct Time {
@@ -55,6 +63,8 @@ struct Model {
     SourceText decomposition{"transpose"}, halo_width{"16"};
     /// The names of species or definitions; and for diagnostics, formulas.
     std::vector<SourceText> output_fields, diagnostics, spectra;
+    /// A run that has begun goes on as it began, where a new one would be refused as ambiguous.
+    bool has_begun = false;
 };
 
 }  // namespace dapple

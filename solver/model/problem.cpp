@@ -77,6 +77,20 @@ Bases Species::bases() const {
     return own;
 }
 
+std::vector<BoundaryCondition> Species::walls() const {
+    std::vector<BoundaryCondition> all{edge};
+    for (const AxisBoundary& ends : boundary) all.insert(all.end(), ends.begin(), ends.end());
+    return all;
+}
+
+std::vector<NodeId> Problem::bounded_coefficients() const {
+    std::vector<NodeId> coefficients = parts_of(stiff_terms, &StiffTerm::coefficient);
+    for (const Species& own : species) {
+        if (own.stabilised) coefficients.push_back(own.stabilised->diffusivity);
+    }
+    return coefficients;
+}
+
 Relation transitive_closure(Relation reaches) {
     for (std::size_t via = 0; via < reaches.size(); ++via) {
         for (auto& row : reaches) {

@@ -36,13 +36,15 @@ struct LinearTerm {
     Multiplier multiplier;
 };
 
-/// What happens to one species at one end of an axis.
+/// What happens to one species at one wall: an end of an axis, or the edge of the shape.
 struct BoundaryCondition {
-    enum class Kind { periodic, no_flux, fixed };
+    enum class Kind { periodic, no_flux, fixed, influx, outflow };
     Kind kind = Kind::periodic;
-    NodeId value = 0;  ///< The constant at which a fixed wall holds it.
+    NodeId value =
+        0;  ///< The value that is held, or what enters per area and time. A constant, under the spectral method.
 
     [[nodiscard]] bool is_fixed() const { return kind == Kind::fixed; }
+    [[nodiscard]] bool has_value() const { return is_fixed() || kind == Kind::influx; }
 };
 
 /// At the low and the high end.
@@ -69,12 +71,15 @@ struct Species {
     std::optional<ExplicitDiffusion> stabilised;  ///< See stabiliser.hpp.
     std::vector<LinearTerm> noise_damping;        ///< Under strang, the terms by which additive noise is weighted.
     std::array<AxisBoundary, 3> boundary;
+    BoundaryCondition edge{BoundaryCondition::Kind::no_flux};  ///< Of the shape.
     /// The axes along which the remainder diffuses, and cannot damp Nyquist or dealiased modes; those are removed.
     std::array<bool, 3> drops_nyquist{};
     std::vector<std::string> readings;  ///< How each derivative meets the walls, in words.
 
     /// Those that meet its boundary conditions.
     [[nodiscard]] Bases bases() const;
+    /// All seven.
+    [[nodiscard]] std::vector<BoundaryCondition> walls() const;
 };
 
 /// Sets species `count` times, from `first` on. Times count in the clock's dt, from its start.
@@ -94,10 +99,28 @@ enum class StepControl {
     adaptive,  ///< Every step is controlled.
 };
 
-enum class Scheme { strang, etdrk2, etdrk4 };
+/// How space is discretised. The local methods leave the operators in formulas as they were parsed, and the whole rate
+/// in the remainder; see solver/model/local.
+enum class Method {
+    spectral,
+    finite_volume,
+    finite_difference  ///< Finite volumes, but with uniform diffusion to eighth order.
+};
+enum class Symmetry { none, cylindrical, spherical };
+
+/// A term of a local method that limits an explicit step: a coefficient times a derivative of some order.
+struct StiffTerm {
+    std::size_t row = 0, column = 0;  ///< The species in whose rate it stands, and the one that it acts on.
+    std::size_t order = 0;
+    NodeId coefficient = 0;
+    bool is_at_wall = false;  ///< An exchange through a wall, which has the units of a drift.
+};
+
+enum class Scheme { strang, etdrk2, etdrk4, rkl2 };
 enum class ReactionMethod { midpoint, rk4, stiff };
 
-inline const std::vector<std::string> scheme_names{"strang", "etdrk2", "etdrk4"};
+inline const std::vector<std::string> scheme_names{"strang", "etdrk2", "etdrk4", "rkl2"};
+inline const std::vector<std::string> method_names{"spectral", "finite-volume", "finite-difference"};
 inline const std::vector<std::string> reaction_names{"midpoint", "rk4", "stiff"};
 
 struct Model;
@@ -112,6 +135,11 @@ struct Problem {
     std::vector<Event> events;
     std::vector<NamedFormula> definitions;  ///< For messages.
     Grid grid;
+    std::optional<NodeId> shape;  ///< True inside.
+    Symmetry symmetry = Symmetry::none;
+    Method method = Method::spectral;
+    std::string method_reason;
+    std::vector<StiffTerm> stiff_terms;
     double dealias = 1;  ///< The share of Nyquist above which explicit terms are dropped.
     Clock clock;
     StepControl step_control = StepControl::none;
@@ -131,6 +159,14 @@ struct Problem {
     std::shared_ptr<const Model> model;  ///< What it was built from.
 
     [[nodiscard]] const std::string& scheme_name() const { return scheme_names[static_cast<std::size_t>(scheme)]; }
+    [[nodiscard]] const std::string& method_name() const { return method_names[static_cast<std::size_t>(method)]; }
+    [[nodiscard]] bool is_local() const { return method != Method::spectral; }
+    /// The formula inside the shape, and NaN outside.
+    NodeId blank_outside(NodeId formula) {
+        return shape ? graph.apply(Op::choose, {graph.leaf(Op::inside), formula, graph.number(NAN)}) : formula;
+    }
+    /// Those whose bounds decide a step's coefficients: of the stiff terms, or of the stabilised species.
+    [[nodiscard]] std::vector<NodeId> bounded_coefficients() const;
     [[nodiscard]] std::vector<std::string> species_names() const;
     /// One formula of each species, such as &Species::remainder.
     [[nodiscard]] std::vector<NodeId> formulas(NodeId Species::*which) const;

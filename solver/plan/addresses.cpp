@@ -32,6 +32,7 @@ std::size_t place_of(const Decomposition& decomposition, std::size_t subdomain, 
         return place_of(decomposition.slab(), 0, point);
     }
     const auto [x, y, z] = point;
+    if (decomposition.is_by_rows) return (z * 2 * decomposition.units(1) + y) * 2 * decomposition.units(0) + x;
     const std::size_t column = part_with(decomposition, 0, x / 2), row = part_with(decomposition, 1, y / 2);
     const std::size_t line =
         ((column + row) % decomposition.subdomains * decomposition.grid.points[2] + z) * decomposition.part_units(1) +

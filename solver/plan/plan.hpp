@@ -198,7 +198,27 @@ struct UniformWeights {
     std::vector<NodeId> variables;
 };
 
-using Pass = std::variant<LinePass, LibraryDiffusionPass, ReactionPass, GraphPass, LibraryTransformPass>;
+/// Formulas of neighbouring cells; see kernels/stencil/stencil_pass.cl.
+struct StencilPass {
+    enum class Kind {
+        store,  ///< Into stored fields.
+        // The stages of a step, which differ in what they read: the state, a change to it, or the values of a stage.
+        first,
+        inner,
+        last
+    };
+
+    Kind kind = Kind::store;
+    std::vector<std::size_t> targets;  ///< Stored fields, or the species that the stages move.
+    std::vector<NodeId> anywhere,
+        regular;                  ///< One for each target; the second are simpler, and hold far from every wall.
+    std::vector<NodeId> cut_off;  ///< By species.
+    Index3 reach{};
+    std::size_t run = 1;  ///< The cells in a row that a work-item takes.
+    ScalarTable constants;
+};
+
+using Pass = std::variant<LinePass, LibraryDiffusionPass, ReactionPass, GraphPass, LibraryTransformPass, StencilPass>;
 
 /// Null for a pass of another kind.
 const AxisDiffusion* diffusion_in(const Pass& pass);
@@ -249,7 +269,8 @@ struct Observation {
     OperatorGraph derived;  ///< Stores the fields with derivatives, which these formulas then read like inputs.
     std::map<NodeId, NodeId> in_plan;  ///< The problem's species and output fields, as kernels observe them.
     std::vector<NodeId> diagnostics;
-    std::vector<NodeId> spectra;     ///< Coefficients in even_bases().
+    NodeId one = 0, kind = 0;        ///< In a shape, two fields: 1, and the CellKind.
+    std::vector<NodeId> spectra;     ///< Coefficients in even_bases(); under a local method, values.
     std::vector<NodeId> fields;      ///< What kernels can observe; the species come first.
     std::vector<NodeId> reductions;  ///< Inner ones first.
     ScalarTable constants;
@@ -283,8 +304,12 @@ struct Plan {
     StateCopies copies;
     // Variables of the graph.
     NodeId dt = 0;
-    NodeId noise_switch = 0;  ///< 1, or 0 in the steps of a check.
-    NodeId substep = 0;       ///< The length of a substep of the reaction.
+    NodeId noise_switch = 0;        ///< 1, or 0 in the steps of a check.
+    NodeId stage_step = 0;          ///< The length of a StagePlan's substep.
+    NodeId substep = 0;             ///< The length of a substep of the reaction.
+    std::size_t stored_fields = 0;  ///< Inputs, the geometry of a shape, and derived fields.
+    std::vector<PassId>
+        stage_passes;  ///< Under a local method: the first, the inner and the last. The cycle names the first.
     std::vector<AxisFft> ffts;
     std::vector<Pass> passes;
     std::vector<Footprint> footprints;  ///< By pass.
@@ -335,6 +360,11 @@ struct Planning {
     Plan plan;
 
     [[nodiscard]] std::size_t real_size() const { return real_bytes(problem.precision); }
+    /// Returns its number.
+    std::size_t add_stored_field() {
+        plan.grow_buffer(plan.stored, ++plan.stored_fields * field_size(plan.decomposition) * real_size());
+        return plan.stored_fields - 1;
+    }
     [[nodiscard]] Formula formula(NodeId id) { return {&plan.graph, id}; }
 };
 

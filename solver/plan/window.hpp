@@ -3,6 +3,7 @@
 #include <limits>
 
 #include <tuple>
+#include "solver/model/local/stages.hpp"
 #include "solver/plan/plan.hpp"
 #include "solver/support/errors.hpp"
 
@@ -16,6 +17,7 @@ struct Stretch {
     std::uint64_t seed = 0;
     Interval times{};  ///< Formulas of time are taken within these, on one side of any switch.
     bool is_noisy = true;
+    bool are_halves = false;  ///< Of a step that they are compared with.
 
     [[nodiscard]] double stage_time(Step step, double fraction) const {
         return std::min(std::max(start + (static_cast<double>(step) + fraction) * dt, times.low), times.high);
@@ -35,6 +37,8 @@ struct Span {
     int first_half = 0;
     Step window_step = 0;
     std::uint64_t seed = 0;
+    RklStage stage{};
+    std::size_t stage_count = 2;
 };
 
 /// The work of a launch that closes the step before a boundary, opens the one after it, or both.

@@ -19,6 +19,7 @@ CopyStore::CopyStore(DeviceGroup& devices, const Problem& problem, const Plan& p
         kernels_.push_back(
             {{context, program, "swap_values", {plan.state}}, {context, program, "compare", {plan.state}}});
         kernels_.back().compare.bind(4, {plan.copies.partials});
+        kernels_.back().compare.bind(6, {plan.stored});
     }
     if (!plan.copies.buffers.empty()) return;
     passing_.resize(plan.buffers[plan.observation.staging].bytes / place_bytes_ * place_bytes_);

@@ -13,7 +13,7 @@ struct Engine::Call {
         check_finite,
         event,
         set_parameters,
-        set_diffusivities,
+        set_coefficient_bounds,
         advance,
         try_steps,
         save,
@@ -84,7 +84,7 @@ void Engine::obey(const Call& call, Exchanged& data) {
         case Call::Kind::check_finite: data.is_finite = stepper.observer().is_finite(call.number); break;
         case Call::Kind::event: data.notes = stepper.apply_event(call.number, call.value, call.other); break;
         case Call::Kind::set_parameters: stepper.set_parameters(data.parameters); break;
-        case Call::Kind::set_diffusivities: stepper.set_diffusivities(data.parameters); break;
+        case Call::Kind::set_coefficient_bounds: stepper.set_coefficient_bounds(data.parameters); break;
         case Call::Kind::advance: data.notes = stepper.advance(call.stretch, call.number != 0, true); break;
         case Call::Kind::try_steps: stepper.advance(call.stretch, true, false); break;
         case Call::Kind::save: stepper.copies(false).save(copy); break;
@@ -114,8 +114,8 @@ void Engine::set_parameters(std::vector<double> values) {
     lead({Call::Kind::set_parameters}, {.parameters = std::move(values)});
 }
 
-void Engine::set_diffusivities(std::vector<double> bounds) {
-    lead({Call::Kind::set_diffusivities}, {.parameters = std::move(bounds)});
+void Engine::set_coefficient_bounds(std::vector<double> bounds) {
+    lead({Call::Kind::set_coefficient_bounds}, {.parameters = std::move(bounds)});
 }
 
 StepNotes Engine::advance(const Stretch& stretch, bool closes) {

@@ -36,8 +36,8 @@ public:
     StepNotes apply_event(std::size_t event, double time, Step counter);
     /// One value for each of the problem's parameters.
     void set_parameters(std::vector<double> values);
-    /// A bound for each species whose explicit diffusion is stabilised.
-    void set_diffusivities(std::vector<double> bounds);
+    /// One for each of the problem's bounded_coefficients().
+    void set_coefficient_bounds(std::vector<double> bounds);
 
     /// Unless it `closes`, the last step stays open, and the next call must continue the stretch or replace the state.
     /// How steps are grouped into calls changes no bit. It stops early at a value that is not finite.

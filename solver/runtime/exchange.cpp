@@ -182,7 +182,7 @@ void Exchange::copy(const Move& move, const Message& message, bool packs, const 
     Kernel& kernel = packs ? port.pack : port.unpack;
     const PlaneRun planes = packs ? message.planes->first : message.planes->second;
     kernel.set(0, field, message_buffer, cl_ulong{start},
-               static_cast<cl_uint>(id.buffer == plan_.state ? species_count_ : 1),
+               static_cast<cl_uint>(id.buffer == plan_.state ? species_count_ : move.width),
                cl_int4{{planes.first, planes.step, static_cast<int>(message.rows.first),
                         static_cast<int>(message.rows.count)}},
                cl_ulong{message.values.first}, static_cast<cl_uint>(message.values.count));

@@ -25,6 +25,7 @@ public:
         const MessageSchedule& rounds;
         FieldId source, target;
         SlabLayout layout = SlabLayout::x_lines;
+        std::size_t width = 1;  ///< The values at a point, outside the state.
     };
 
     /// Work that the devices do meanwhile.

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "solver/plan/decomposition/decomposition.hpp"
+#include "solver/plan/passes/stencils.hpp"
 #include "solver/runtime/pass_check.hpp"
+#include "solver/support/hash.hpp"
 
 namespace dapple {
 namespace {
@@ -32,6 +34,9 @@ Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& pla
     if (plan.decomposition.has_halos()) {
         halos_ = halo_schedule(plan.decomposition, problem.species.size(), most);
         crossing_ = plan.cycle[0].back().pass;
+        if (!plan.stage_passes.empty())
+            stage_halos_ = halo_schedule(plan.decomposition,
+                                         std::get<StencilPass>(plan.passes[plan.stage_passes[0]]).targets.size(), most);
     } else {
         state_transpose_ = transpose_schedule(plan.decomposition, problem.species.size(), most);
         field_transpose_ = transpose_schedule(plan.decomposition, 1, most);
@@ -58,7 +63,7 @@ void Launcher::warm_up(const Coefficients& coefficients) {
     for (PassId pass = 0; pass < plan_.passes.size(); ++pass) {
         if (std::ranges::count(plan_.initial.passes, pass) == 0) passes.push_back(pass);
     }
-    for (const PassId pass : passes) enqueue(pass, {});
+    for (const PassId pass : passes) enqueue(pass, {.stage = {.number = 2}});
     transpose_to_x_lines();
     check(passes, coefficients);
     if (plan_.decomposition.has_halos() && devices_.transport.carries_values())
@@ -82,7 +87,38 @@ Exchange::Move Launcher::transpose(FieldId field) const {
     return {field.buffer == plan_.state ? state_transpose_ : field_transpose_, field, field};
 }
 
+void Launcher::fill_stored_halos() {
+    if (!problem_.is_local() || !exchange_) return;
+    const MessageSchedule rounds = halo_schedule(plan_.decomposition, 1, plan_.message_buffers.values);
+    for (std::size_t field = 0; field < problem_.inputs.size() + GeometryFields(problem_).count; ++field)
+        exchange_->run({rounds, {plan_.stored, field}, {plan_.stored, field}});
+}
+
+void Launcher::fill_stencil_halos(const StencilPass& pass, const RklStage& stage) {
+    if (pass.kind <= StencilPass::Kind::first) return exchange_->run({halos_, {plan_.state}, {plan_.state}});
+    const FieldId source{plan_.work, StageSlots(stage.number).source * pass.targets.size()};
+    exchange_->run({stage_halos_, source, source, SlabLayout::x_lines, pass.targets.size()});
+}
+
+void Launcher::enqueue_stages(Span span, const StagePlan& stages, double dt) {
+    constexpr std::size_t most_queued = 4096;
+    const std::uint64_t seed = span.seed;
+    span.stage_count = stages.stages;
+    for (std::size_t substep = 0; substep < stages.substeps; ++substep) {
+        span.seed = hash_combine(seed, substep);
+        for (std::size_t number = 1; number <= stages.stages; ++number) {
+            span.stage = stages.stage(substep, number, dt);
+            enqueue(plan_.stage_passes[number == 1 ? 0 : number < stages.stages ? 1 : 2], span);
+        }
+        if ((queued_stages_ += stages.stages) < most_queued) continue;
+        for (const Context& context : devices_.contexts) context.queue.finish();
+        queued_stages_ = 0;
+    }
+}
+
 void Launcher::enqueue(PassId pass, const Span& span) {
+    if (const auto* stencil = std::get_if<StencilPass>(&plan_.passes[pass]); stencil != nullptr && exchange_)
+        fill_stencil_halos(*stencil, span.stage);
     if (!plan_.decomposition.transposes())
         return launch_everywhere(pass, span, SlabLayout::x_lines, std::exchange(crossed_pairs_, 0));
     const Footprint& footprint = plan_.footprints[pass];

@@ -22,11 +22,16 @@ public:
     /// Launches the planes beside the halos first, and the rest while the halos are filled. The diffusion across them
     /// must be enqueued next, since it may have started by then.
     void enqueue_and_fill_halos(PassId pass, const Span& span);
+    /// All stages of one step of a local method.
+    void enqueue_stages(Span span, const StagePlan& stages, double dt);
+    /// Of the inputs and the geometry, for stencils.
+    void fill_stored_halos();
 
     /// The state and the stored fields.
     void transpose_to_x_lines();
 
 private:
+    void fill_stencil_halos(const StencilPass& pass, const RklStage& stage);
     void launch(PassId pass, const Span& span, const DeviceGroup::Local& local, SlabLayout layout, Range pairs);
     void launch_everywhere(PassId pass, const Span& span, SlabLayout layout, std::size_t first_pair = 0);
     [[nodiscard]] Exchange::Move transpose(FieldId field) const;
@@ -43,6 +48,8 @@ private:
     const Plan& plan_;
     std::deque<Passes> passes_;  ///< By context.
     std::optional<Exchange> exchange_;
+    MessageSchedule stage_halos_;
+    std::size_t queued_stages_ = 0;
     MessageSchedule state_transpose_, field_transpose_, reflection_, halos_;
     std::map<FieldId, SlabLayout> layouts_;
     PassId crossing_ = 0;            ///< The diffusion across the halos.

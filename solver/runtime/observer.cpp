@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "solver/model/host/samples.hpp"
+#include "solver/model/local/geometry.hpp"
 #include "solver/opencl/known_answers.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
 
@@ -27,23 +28,36 @@ Observer::Observer(DeviceGroup& devices, const Problem& problem, const Plan& pla
                                Evaluator(graph_, {node.operands.begin(), coordinates})});
         reduced_[id] = 0;
     }
-    if (devices.leads() && (!problem.inputs.empty() || !problem.spectra.empty()))
+    if (devices.leads() && (!problem.inputs.empty() || !problem.spectra.empty() || problem.shape))
         staging_.resize(plan_.staging_points * real_bytes(problem.precision));
 }
 
 void Observer::store_inputs() {
     const Grid& grid = problem_.grid;
-    for (std::size_t input = 0; input < problem_.inputs.size(); ++input) {
+    const auto store = [&](std::size_t field, auto&& value_at) {
         for (const Box& box : tile(grid.points, plan_.staging_points)) {
-            if (devices_.leads()) {
-                InputSampler sample(problem_.inputs[input].coarsened, grid);
-                std::size_t next = 0;
+            std::size_t next = 0;
+            if (devices_.leads())
                 each_point(box,
-                           [&](const Index3& at) { store_real(staging_, problem_.precision, next++, sample(at)); });
-            }
-            gather_scatter_.write(whole_plan_.stored, input * field_size(whole_plan_.decomposition), 1, box, staging_);
+                           [&](const Index3& at) { store_real(staging_, problem_.precision, next++, value_at(at)); });
+            gather_scatter_.write(whole_plan_.stored, field * field_size(whole_plan_.decomposition), 1, box, staging_);
         }
+    };
+    for (std::size_t input = 0; input < problem_.inputs.size(); ++input) {
+        std::optional<InputSampler> sample;
+        if (devices_.leads()) sample.emplace(problem_.inputs[input].coarsened, grid);
+        store(input, [&](const Index3& at) { return (*sample)(at); });
     }
+    std::optional<Geometry> geometry;
+    if (problem_.shape && devices_.leads()) {
+        const std::vector<PassId>& stages = whole_plan_.stage_passes;
+        geometry.emplace(problem_, stages.empty()
+                                       ? 0
+                                       : std::ranges::max(std::get<StencilPass>(whole_plan_.passes[stages[0]]).reach));
+    }
+    const GeometryFields fields(problem_);
+    for (std::size_t field = fields.first; field < fields.first + fields.count; ++field)
+        store(field, [&](const Index3& at) { return geometry->value(field, at); });
 }
 
 void Observer::check_kernels() {
@@ -71,8 +85,13 @@ void Observer::check_kernels() {
         each_point(box, [&](const Index3& point) { store_real(values, precision, next++, value_at(point, s)); });
         write(s, box, values);
     }
-    each_point(
-        box, [&](const Index3& point) { sum += value_at(point, 0), largest = std::max(largest, value_at(point, 0)); });
+    // Reductions pass over the cells outside a shape.
+    if (problem_.shape) read({plan_.kind}, box, values);
+    std::size_t cell = 0;
+    each_point(box, [&](const Index3& point) {
+        if (problem_.shape && load_real(values, precision, cell++) == 0) return;
+        sum += value_at(point, 0), largest = std::max(largest, value_at(point, 0));
+    });
     expect("a sum", reduce(plan_.fields[0], ReductionKind::sum), rounding(Interval::of(sum)));
     expect("a maximum", reduce(plan_.fields[0], ReductionKind::maximum), Interval::of(largest));
 
@@ -99,10 +118,16 @@ std::vector<std::vector<RadialSpectrum::Shell>> Observer::spectra() {
     std::vector<std::vector<RadialSpectrum::Shell>> spectra;
     for (const NodeId coefficients : plan_.spectra) {
         RadialSpectrum spectrum(problem_.grid);
+        std::optional<HostField<double>> values;
+        if (problem_.is_local() && devices_.leads()) values.emplace(problem_.grid.points);
         for (const Box& box : tile(problem_.grid.points, plan_.staging_points)) {
             read({coefficients}, box, staging_);
-            if (devices_.leads()) spectrum.add(box, problem_.precision, staging_);
+            if (!devices_.leads()) continue;
+            std::vector<double> part(volume(box.extent));
+            for (std::size_t i = 0; i < part.size(); ++i) part[i] = load_real(staging_, problem_.precision, i);
+            values ? values->write(box, part) : spectrum.add(box, part, true);
         }
+        if (values) spectrum.add_values(std::move(*values));
         spectra.push_back(spectrum.shells());
     }
     return spectra;
@@ -151,6 +176,9 @@ double Observer::compute(const Node& reduction, Evaluator& position, Evaluator& 
 // its neighbours only by the slope and the curvature on which the points behind them agree.
 double Observer::interpolate(NodeId field, const Position& position, std::size_t axis) {
     const Grid& grid = problem_.grid;
+    if (problem_.shape)
+        return reduce(field, ReductionKind::interpolate, position) /
+               reduce(plan_.one, ReductionKind::interpolate, position);
     if (axis == grid.dimensions) return reduce(field, ReductionKind::interpolate, position);
     const double value = interpolate(field, position, axis + 1);
     const double place = (position.at(axis) - grid.first_point(axis)) / grid.spacing(axis);

@@ -7,6 +7,7 @@
 #include "solver/plan/decomposition/decomposition.hpp"
 #include "solver/plan/passes/diffusion.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
+#include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/transform_tables.hpp"
 
 namespace dapple {
@@ -22,7 +23,7 @@ static_assert(sizeof(PassScalars) == sizeof(cl_uint16));
 
 class KernelPass final : public BuiltPass {
 public:
-    KernelPass(const Context& context, const Kernel& kernel, std::vector<BufferId> pooled, const Geometry& geometry)
+    KernelPass(const Context& context, const Kernel& kernel, std::vector<BufferId> pooled, const LaunchShape& geometry)
         : context_(context), kernel_(kernel), pooled_(std::move(pooled)), geometry_(geometry) {}
 
     void enqueue(const Span& span, Site site, Range pairs) override {
@@ -46,7 +47,44 @@ private:
     const Context& context_;
     Kernel kernel_;
     std::vector<BufferId> pooled_;
-    Geometry geometry_;
+    LaunchShape geometry_;
+};
+
+/// Always over its whole subdomain.
+class BuiltStencil final : public BuiltPass {
+public:
+    BuiltStencil(const Kernel& kernel, const Decomposition& decomposition, const StencilPass& pass, Precision precision)
+        : kernel_(kernel), precision_(precision), group_size_(pass.run > 1 ? 1 : pointwise_group) {
+        // As in kernels/stencil/stencil_pass.cl.
+        const std::size_t across = pass.run > 1 ? 1 : decomposition.grid.dimensions == 1 ? pointwise_group : 32;
+        Index3 own = decomposition.grid.points;
+        if (const std::size_t axis = decomposition.halo_axis; axis != 0)
+            own.at(axis) = decomposition.part_units(axis) * Decomposition::unit_planes(axis);
+        items_ = divide_up(own[0], across * pass.run) * divide_up(own[1], group_size_ / across) * own[2] * group_size_;
+    }
+
+    void enqueue(const Span& span, Site site, Range /*pairs*/) override {
+        const RklStage& stage = span.stage;
+        const StageSlots slots(stage.number);
+        const std::array<double, 8> weights{
+            stage.previous, stage.older, stage.first, stage.rate, stage.number + 1 == span.stage_count ? 1.0 : 0.0,
+            stage.fraction};
+        std::array<std::byte, sizeof weights> bytes{};
+        for (std::size_t i = 0; i < weights.size(); ++i) store_real(bytes, precision_, i, weights.at(i));
+        kernel_.set(7, cl_uint4{{static_cast<cl_uint>(slots.source), static_cast<cl_uint>(slots.older),
+                                 static_cast<cl_uint>(slots.target), static_cast<cl_uint>(span.first_half)}});
+        kernel_.set_bytes(8, std::span(bytes).first(weights.size() * real_bytes(precision_)));
+        kernel_.set(9, cl_ulong2{{span.seed, static_cast<cl_ulong>(span.window_step)}});
+        kernel_.launch(site, {0, items_}, group_size_);
+    }
+
+    [[nodiscard]] std::size_t pair_count() const override { return 1; }
+    [[nodiscard]] std::size_t granule() const override { return 1; }
+
+private:
+    Kernel kernel_;
+    Precision precision_;
+    std::size_t group_size_, items_ = 0;
 };
 
 /// Packs each chunk of lines, has it transformed, and unpacks it. Both kernels take the first pair last.
@@ -122,7 +160,7 @@ BuiltPass& Passes::operator[](PassId pass) {
     return *built_[pass];
 }
 
-std::unique_ptr<BuiltPass> Passes::bind(PassId pass, const char* name, const Geometry& geometry) {
+std::unique_ptr<BuiltPass> Passes::bind(PassId pass, const char* name, const LaunchShape& geometry) {
     Kernel kernel(context_, program_of(pass), name, {});
     kernel.set(1, context_.pool());
     std::vector<BufferId> pooled;
@@ -144,18 +182,18 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const LinePass& pass) {
     const LineShape& shape = pass.shape;
     context_.upload(pass.twiddles, twiddle_table(shape));
     return bind(id, "line_pass",
-                Geometry{pair_count(pass.diffusion.lines, pass.diffusion.axis), shape.group_pairs * pass.item_pairs(),
-                         shape.group_pairs * shape.threads});
+                LaunchShape{pair_count(pass.diffusion.lines, pass.diffusion.axis),
+                            shape.group_pairs * pass.item_pairs(), shape.group_pairs * shape.threads});
 }
 
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const ReactionPass& /*pass*/) {
     const std::size_t points = plan_.decomposition.subdomains == 1 ? volume(problem_.grid.points)
                                                                    : 2 * pair_count(plan_.decomposition, no_axis);
-    return bind(id, "reaction_pass", Geometry{points});
+    return bind(id, "reaction_pass", LaunchShape{points});
 }
 
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const GraphPass& pass) {
-    Geometry geometry{pair_count(plan_.decomposition, no_axis)};
+    LaunchShape geometry{pair_count(plan_.decomposition, no_axis)};
     if (pass.fft) {
         const AxisFft& fft = plan_.ffts[*pass.fft];
         geometry = {pair_count(plan_.decomposition, fft.axis), fft.shape->group_pairs * fft.lanes,
@@ -163,6 +201,13 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const GraphPass& pass) {
     }
     geometry.layers = pass.subgraphs.size();
     return bind(id, "graph_pass", geometry);
+}
+
+std::unique_ptr<BuiltPass> Passes::build(PassId id, const StencilPass& pass) {
+    const Kernel kernel(
+        context_, program_of(id), "stencil_pass",
+        {plan_.state, plan_.work, plan_.work, plan_.stored, pass.constants.buffer, plan_.timed.buffer, plan_.faults});
+    return std::make_unique<BuiltStencil>(kernel, plan_.decomposition, pass, problem_.precision);
 }
 
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibraryDiffusionPass& pass) {

@@ -20,7 +20,7 @@ public:
 };
 
 /// How a kernel's work-items take its pairs of lines, or its points.
-struct Geometry {
+struct LaunchShape {
     std::size_t pairs = 0, group_pairs = pointwise_group, group_size = pointwise_group, layers = 1;
 };
 
@@ -39,10 +39,11 @@ private:
     std::unique_ptr<BuiltPass> build(PassId id, const LibraryDiffusionPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const ReactionPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const GraphPass& pass);
+    std::unique_ptr<BuiltPass> build(PassId id, const StencilPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const LibraryTransformPass& pass);
 
     const cl::Program& program_of(PassId pass);
-    std::unique_ptr<BuiltPass> bind(PassId pass, const char* name, const Geometry& geometry);
+    std::unique_ptr<BuiltPass> bind(PassId pass, const char* name, const LaunchShape& geometry);
 
     Context& context_;
     const Problem& problem_;

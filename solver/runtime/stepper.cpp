@@ -24,6 +24,7 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Ass
 
 void Stepper::prepare() {
     observer_.store_inputs();
+    launcher_.fill_stored_halos();
     launcher_.warm_up(coefficients_.present());
     if (devices_.transport.carries_values()) {
         observer_.check_kernels();
@@ -59,6 +60,8 @@ StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes
     };
     const auto enqueue = [&](PassId pass, Span span, bool feeds_halos) {
         span.seed = stretch.seed;
+        if (!plan_.stage_passes.empty() && pass == plan_.stage_passes[0])
+            return launcher_.enqueue_stages(span, coefficients_.present().stages(stretch.are_halves), stretch.dt);
         feeds_halos ? launcher_.enqueue_and_fill_halos(pass, span) : launcher_.enqueue(pass, span);
     };
     run_windows(plan_, stretch.first, stretch.count, closes, is_settled_, prepare_window, enqueue, [&](Step first) {

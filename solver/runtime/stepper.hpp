@@ -21,7 +21,7 @@ public:
     StepNotes apply_event(std::size_t event, double time, Step counter);
     StepNotes advance(const Stretch& stretch, bool closes, bool takes_notes);
     void set_parameters(std::span<const double> values);
-    void set_diffusivities(std::span<const double> bounds) { coefficients_.set_diffusivities(bounds); }
+    void set_coefficient_bounds(std::span<const double> bounds) { coefficients_.set_coefficient_bounds(bounds); }
 
     /// With the state at rest. `changes_state` says that the caller will write.
     Observer& observer(bool changes_state = false);

@@ -4,27 +4,21 @@
 #include "solver/support/hash.hpp"
 
 namespace dapple {
-namespace {
-
-Formula white_noise(Planning& planning, Formula amplitude, const Species& species, const char* key,
-                    std::size_t component) {
+Formula white_noise(Planning& planning, NodeId step, const Species& species, const char* key, std::size_t component) {
     const Grid& grid = planning.problem.grid;
     Graph& graph = planning.plan.graph;
-    const Formula cell = amplitude.number(grid.measure() / static_cast<double>(volume(grid.points)));
-    const Formula scale =
-        planning.formula(planning.plan.noise_switch) / (planning.formula(planning.plan.dt) * cell).call(Op::sqrt);
+    const Formula cell = zero(graph).number(grid.measure() / static_cast<double>(volume(grid.points)));
+    const Formula scale = planning.formula(planning.plan.noise_switch) / (planning.formula(step) * cell).call(Op::sqrt);
     const auto stream = static_cast<std::uint32_t>(hash_combine(hash_text("species." + species.name + key), component));
-    return amplitude * scale * Formula{&graph, graph.leaf(Op::randn, stream)};
+    return scale * Formula{&graph, graph.leaf(Op::randn, stream)};
 }
-
-}  // namespace
 
 Formula noise_rate(Planning& planning, const Species& species) {
     Graph& graph = planning.plan.graph;
-    Formula rate = white_noise(planning, planning.formula(species.noise), species, ".noise", 0);
+    Formula rate = planning.formula(species.noise) * white_noise(planning, planning.plan.dt, species, ".noise", 0);
     for (std::size_t axis = 0; axis < planning.problem.grid.dimensions; ++axis) {
-        const Formula flux =
-            white_noise(planning, planning.formula(species.conserved_noise), species, ".conserved_noise", axis);
+        const Formula flux = planning.formula(species.conserved_noise) *
+                             white_noise(planning, planning.plan.dt, species, ".conserved_noise", axis);
         const OperatorCode code = OperatorCode::along(axis, derived(species.bases().at(axis)));
         if (!flux.is(0)) rate = rate + Formula{&graph, graph.apply(Op::derivative, {flux.id}, code.pack())};
     }
@@ -47,7 +41,7 @@ StepNoise plan_noise(Planning& planning, GraphBuilder& builder, GraphBuilder::St
         for (const std::size_t s : members) {
             const Species& own = problem.species[s];
             const Formula rate =
-                mixes ? white_noise(planning, drawn[s].number(1), own, ".noise", 0) : noise_rate(planning, own);
+                mixes ? white_noise(planning, planning.plan.dt, own, ".noise", 0) : noise_rate(planning, own);
             drawn[s] = builder.evaluate(state, rate.id, linear.held_in(s));
             if (has_stages && !mixes) noise.forcing[s] = drawn[s];
         }

@@ -5,6 +5,9 @@
 
 namespace dapple {
 
+/// Of amplitude 1, as a rate that is constant through a step of that length. The key and the component name its stream.
+Formula white_noise(Planning& planning, NodeId step, const Species& species, const char* key, std::size_t component);
+
 /// The noise of a species as a rate that is constant through one step. Its amplitudes are those at the start: Itô.
 Formula noise_rate(Planning& planning, const Species& species);
 

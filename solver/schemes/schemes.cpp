@@ -8,31 +8,40 @@
 #include "solver/plan/passes/observation.hpp"
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/state_copies.hpp"
+#include "solver/plan/passes/stencils.hpp"
 
 namespace dapple {
 namespace {
 
 /// All formulas see the state before any of them.
 OperatorGraph plan_assignments(Planning& planning, const std::vector<std::pair<std::size_t, NodeId>>& new_values) {
-    GraphBuilder builder(planning);
-    GraphBuilder::Stage state = builder.state();
     std::vector<GraphResult> results;
     results.reserve(new_values.size());
+    if (planning.problem.is_local()) {
+        StoredDerivatives derivatives(planning);
+        for (const auto& [species, formula] : new_values)
+            results.push_back(
+                {inside_shape(planning, planning.formula(derivatives.pointwise(formula)), zero(planning.plan.graph)).id,
+                 species});
+        return derivatives.plan_graph(results);
+    }
+    GraphBuilder builder(planning);
+    GraphBuilder::Stage state = builder.state();
     for (const auto& [species, formula] : new_values)
         results.push_back({builder.evaluate(state, formula, at_points).id, species});
     return plan_operator_graph(planning, results);
 }
 
-}  // namespace
-
-Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOptions& options) {
+Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const PlanOptions& options,
+                    std::size_t stencil_reach) {
     Planning planning{problem, limits, options, {}};
     Plan& plan = planning.plan;
     plan.graph = problem.graph;
-    plan.decomposition = decompose(problem, options.subdomains);
+    plan.decomposition = decompose(problem, options.subdomains, stencil_reach);
     plan.state = plan.add_subdomain_buffer(
         "state", field_size(plan.decomposition) * problem.species.size() * planning.real_size());
     plan.stored = plan.add_subdomain_buffer("stored fields");
+    while (plan.stored_fields < problem.inputs.size() + GeometryFields(problem).count) planning.add_stored_field();
     plan.work = plan.add_subdomain_buffer("work");
     plan.mode_table_buffer = plan.add_subdomain_buffer("tables");
     plan.buffers[plan.mode_table_buffer].is_per_step_size = true;
@@ -41,9 +50,9 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
     plan.noise_switch = plan.graph.variable(1);
     plan.faults = plan.add_buffer("tables", 2 * problem.species.size() * sizeof(std::int32_t));
 
-    std::array{plan_strang, plan_etdrk2, plan_etdrk4}.at(static_cast<std::size_t>(problem.scheme))(planning);
+    std::array{plan_strang, plan_etdrk2, plan_etdrk4, plan_rkl2}.at(static_cast<std::size_t>(problem.scheme))(planning);
     plan.decomposition.pairs_modes =
-        needs_paired_modes(planning);  // before the outputs, which must not change the bits
+        !problem.is_local() && needs_paired_modes(planning);  // before the outputs, which must not change the bits
 
     std::vector<std::pair<std::size_t, NodeId>> initial;
     for (std::size_t s = 0; s < problem.species.size(); ++s) initial.emplace_back(s, problem.species[s].initial);
@@ -54,6 +63,21 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
     plan_fft_lanes(planning);
     plan_footprints(planning);
     return std::move(plan);
+}
+
+}  // namespace
+
+// How far stencils reach is known only once they have been planned.
+Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOptions& options) {
+    Plan plan = plan_with_halo(problem, limits, options, 1);
+    std::size_t reach = 0;
+    for (const Pass& pass : plan.passes) {
+        if (const auto* stencil = std::get_if<StencilPass>(&pass))
+            reach = std::max(reach, stencil->reach.at(plan.decomposition.halo_axis));
+    }
+    if (plan.decomposition.has_halos() && reach > plan.decomposition.reach)
+        plan = plan_with_halo(problem, limits, options, reach);
+    return plan;
 }
 
 Formula cut_off(Formula value, const Species& species) {

@@ -14,6 +14,8 @@ void plan_strang(Planning& planning);
 /// Exponential time differencing with Runge-Kutta stages (Cox and Matthews 2002).
 void plan_etdrk2(Planning& planning);
 void plan_etdrk4(Planning& planning);
+/// Runge-Kutta-Legendre stages on the stencils of a local method.
+void plan_rkl2(Planning& planning);
 
 /// The value, or 0 where it is below the species' cutoff.
 Formula cut_off(Formula value, const Species& species);

@@ -17,6 +17,11 @@ constexpr double error_of_difference = 1.0 / 3;
 // longer than a step that has been accepted, so it needs no check of its own.
 void Integrator::advance_controlled(const Moment& target) {
     const RunPosition& position = state_.position;
+    // Beyond that a step gains nothing by its length, and would keep the run from a signal.
+    constexpr double most_evaluations = 2000;
+    while (problem_.is_local() && !is_next_step_accepted_ &&
+           choose_stages(problem_, bounds_, state_.size.size * problem_.clock.dt).evaluations() > most_evaluations)
+        state_.size.size /= 2;
     Moment end = state_.size.next_end(position.moment, problem_.clock);
     end = std::min(end, timeline_->next_break(position, end));
     if (end <= target || !is_next_step_accepted_) {

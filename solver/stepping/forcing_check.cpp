@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "solver/formula/calculus.hpp"
+#include "solver/model/host/point_sampler.hpp"
 #include "solver/model/host/samples.hpp"
 #include "solver/stepping/switch_finder.hpp"
 
@@ -12,19 +13,6 @@ namespace {
 constexpr double negligible_feature = 1e-6;
 
 bool is_forcing(const Node& node) { return (node.uses & ~(uses_parameter | uses_position | uses_input)) == uses_time; }
-
-/// From the centre, in irrational strides.
-std::vector<Index3> probed_points(const Grid& grid) {
-    constexpr std::array strides{0.6180339887, 0.4142135624, 0.7320508076};
-    std::vector<Index3> points(16);
-    for (std::size_t number = 0; number < points.size(); ++number) {
-        for (std::size_t axis = 0; axis < 3; ++axis) {
-            const double share = std::fmod(0.5 + static_cast<double>(number) * strides.at(axis), 1);
-            points[number].at(axis) = static_cast<std::size_t>(share * static_cast<double>(grid.points.at(axis)));
-        }
-    }
-    return points;
-}
 
 }  // namespace
 
@@ -38,7 +26,7 @@ ForcingCheck::ForcingCheck(const Problem& problem) : problem_(problem), graph_(p
                                  return zero(graph_).number(part == time ? 1 : 0);
                              }).id;
         formulas_.push_back({{graph_, {id}}, {graph_, {id}}, {graph_, {slope}}});
-        for (const Index3& point : graph_[id].is_field ? probed_points(problem.grid) : std::vector<Index3>(1)) {
+        for (const Index3& point : graph_[id].is_field ? scattered_points(problem.grid, 16) : std::vector<Index3>(1)) {
             Probe& probe = probes_.emplace_back(Probe{formulas_.size() - 1, {}, {}});
             for (std::size_t axis = 0; axis < 3; ++axis)
                 probe.position.at(axis) =

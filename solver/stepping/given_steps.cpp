@@ -9,7 +9,7 @@ namespace dapple {
 
 Stretch Integrator::ordinary_steps(Step target) {
     take_in_change();
-    stabilise();
+    bound_coefficients();
     const RunPosition& position = state_.position;
     const Step step = position.moment.step;
     Step end = std::min(target, state_.watch.next_check);
@@ -35,6 +35,7 @@ void Integrator::take_special_step() {
     const bool is_due = step >= state_.watch.next_check;
     if (problem_.step_control == StepControl::none && is_due) {
         keep_as_sound();
+        if (problem_.is_local()) state_.norm.include(engine_.compare(Copy::sound));
         state_.watch.pass(step, {never, {}, std::vector<StepNotes::Peak>(problem_.species.size())}, state_.norm,
                           volume(problem_.grid.points));
     } else if (problem_.step_control == StepControl::watched &&
@@ -173,7 +174,7 @@ void Integrator::retreat(Step failed, const std::string& cause) {
 
 ErrorNorm::Worst Integrator::measure_step() {
     take_in_change();
-    stabilise();
+    bound_coefficients();
     const Moment last{state_.position.moment.step + 1},
         end = std::min(last, timeline_->next_break(state_.position, last));
     engine_.save(Copy::sound);

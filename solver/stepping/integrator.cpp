@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 #include <cmath>
-#include "solver/model/equations/stabiliser.hpp"
+#include "solver/model/equations/wave_response.hpp"
 #include "solver/stepping/failure.hpp"
 
 namespace dapple {
 
 Integrator::Integrator(const Problem& problem, const Plan& plan, Engine& engine)
-    : problem_(problem), plan_(plan), engine_(engine), state_(problem) {}
+    : problem_(problem), plan_(plan), engine_(engine), state_(problem), bounded_(problem.bounded_coefficients()) {}
 
 void Integrator::start(const Moment& moment, bool runs_events) {
     state_ = IntegratorState(problem_);
@@ -40,37 +40,51 @@ void Integrator::note_change(const Moment& moment) {
 
 void Integrator::take_in_change() {
     if (!std::exchange(has_changed_, false)) return;
-    diffusivities_from_.clear();
+    bounds_from_.clear();
     timeline_.emplace(problem_);
     state_.position.last_switch = problem_.clock.time(state_.position.moment);
     timeline_->pass_switches(state_.position);
     is_next_step_accepted_ = false;
     keep_as_sound();
-    if (problem_.step_control != StepControl::none) state_.norm.include(engine_.compare(Copy::sound));
+    if (problem_.step_control != StepControl::none || problem_.is_local())
+        state_.norm.include(engine_.compare(Copy::sound));
     state_.watch.restart(state_.position.moment.step);
     state_.size.largest_accepted = 0;
 }
 
 // The bounds follow from the stored state alone. They rise in notches, so that the coefficients serve for long.
-void Integrator::stabilise() {
-    constexpr double notches_per_doubling = 8;
-    if (plan_.stabilisers.empty()) return;
+void Integrator::bound_coefficients() {
+    constexpr double notches_per_doubling = 8, worth_looking_ahead = 4;
+    if (bounded_.empty()) return;
+    const Graph& graph = problem_.graph;
     const double time = problem_.clock.time(state_.sound.moment);
+    const bool depends_on_time =
+        std::ranges::any_of(bounded_, [&](NodeId id) { return (graph[id].uses & uses_time) != 0; });
+    std::vector<double> arguments{depends_on_time ? time : 0};
+    for (const Bounds& range : state_.norm.ranges) arguments.insert(arguments.end(), {range.low, range.high});
+    if (std::exchange(bounds_from_, arguments) == arguments) return;
+
     std::vector<Interval> ranges;
-    std::vector<double> arguments, bounds;
-    for (const Bounds& range : state_.norm.ranges)
-        ranges.push_back({range.low, range.high}), arguments.insert(arguments.end(), {range.low, range.high});
-    const auto diffusivity = [&](const auto& stabiliser) {
-        return problem_.species[stabiliser.first].stabilised.value().diffusivity;
-    };
-    for (const auto& stabiliser : plan_.stabilisers)
-        arguments.push_back((problem_.graph[diffusivity(stabiliser)].uses & uses_time) != 0 ? time : 0);
-    if (std::exchange(diffusivities_from_, arguments) == arguments) return;
-    for (const auto& stabiliser : plan_.stabilisers) {
-        const double bound = bound_diffusivity(problem_, diffusivity(stabiliser), ranges, Interval::of(time));
-        bounds.push_back(std::exp2(std::ceil(notches_per_doubling * std::log2(bound)) / notches_per_doubling));
+    for (const Bounds& range : state_.norm.ranges) {
+        Interval& own = ranges.emplace_back(Interval{range.low, range.high});
+        for (const BoundaryCondition& wall : problem_.species[ranges.size() - 1].walls()) {
+            if (wall.is_fixed() && graph[wall.value].is_constant())
+                own = hull(own, Interval::of(graph[wall.value].value));
+        }
     }
-    if (std::exchange(diffusivities_, bounds) != bounds) engine_.set_diffusivities(bounds);
+    std::vector<double> bounds;
+    for (const NodeId coefficient : bounded_) {
+        double bound = bound_coefficient(problem_, coefficient, ranges, Interval::of(time));
+        if ((graph[coefficient].uses & uses_time) != 0) {
+            const double later =
+                bound_coefficient(problem_, coefficient, ranges, {time, time + 1e4 * problem_.clock.dt});
+            if (later <= worth_looking_ahead * bound || bound == 0) bound = later;
+        }
+        bounds.push_back(graph[coefficient].is_constant()
+                             ? bound
+                             : std::exp2(std::ceil(notches_per_doubling * std::log2(bound)) / notches_per_doubling));
+    }
+    if (std::exchange(bounds_, bounds) != bounds) engine_.set_coefficient_bounds(bounds);
 }
 
 const IntegratorState& Integrator::state() {
@@ -123,7 +137,7 @@ void Integrator::advance(const Moment& target, Step most_steps) {
     take_in_change();
     const Step last = steps_taken() + std::min(most_steps, never / 2);
     while (moment() < target && steps_taken() < last && !retreat_) {
-        stabilise();
+        bound_coefficients();
         if (state_.is_controlled) {
             advance_controlled(target);
             continue;

@@ -63,7 +63,7 @@ private:
     };
 
     void take_in_change();
-    void stabilise();
+    void bound_coefficients();
     void keep_as_sound();
     void return_to_sound();
     /// Returns whether the events have left all values finite.
@@ -91,6 +91,7 @@ private:
     Engine& engine_;
     std::optional<Timeline> timeline_;
     IntegratorState state_;
+    std::vector<NodeId> bounded_;
     std::optional<Stretch> open_;   ///< The steps of which the last is still to be closed.
     std::optional<Moment> branch_;  ///< Where the engine's state is, if that is not the position.
     bool holds_sound_ = false;      ///< Whether the engine's state equals Copy::sound.
@@ -98,8 +99,8 @@ private:
     bool has_changed_ = false;
     Step checked_arrival_ = never;
     std::optional<Retreat> retreat_;
-    std::vector<double> diffusivities_, diffusivities_from_;  ///< The bounds that the engine has, and their arguments.
-    std::vector<std::size_t> faulty_species_;                 ///< Of the last event or step that had any.
+    std::vector<double> bounds_, bounds_from_;  ///< The bounds that the engine has, and their arguments.
+    std::vector<std::size_t> faulty_species_;   ///< Of the last event or step that had any.
 };
 
 }  // namespace dapple

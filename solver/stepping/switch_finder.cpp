@@ -19,8 +19,12 @@ std::vector<NodeId> sides_of(Graph& graph, std::vector<NodeId> switches) {
 
 std::vector<NodeId> stepping_formulas(const Problem& problem) {
     std::vector<NodeId> roots;
-    for (const Species& species : problem.species)
+    for (const Species& species : problem.species) {
         roots.insert(roots.end(), {species.linear, species.remainder, species.noise, species.conserved_noise});
+        for (const BoundaryCondition& wall : species.walls()) {
+            if (wall.has_value()) roots.push_back(wall.value);
+        }
+    }
     return roots;
 }
 

@@ -60,7 +60,9 @@ Stretch Timeline::steps_to(const RunPosition& position, const Moment& end, Step 
             0,
             count,
             seed,
-            times_until(position, end)};
+            times_until(position, end),
+            true,
+            count == 2};
 }
 
 bool Timeline::hides_forcing(const RunPosition& position, const Moment& end) {

@@ -37,21 +37,29 @@ void apply_setting(YAML::Node node, const std::string& setting) {
     node = YAML::Load(setting.substr(setting.find('=') + 1));
 }
 
+Model::Conditions conditions_of(const SourceText& entry, const YAML::Node& keys) {
+    if (!keys) return {};
+    Model::Conditions conditions{entry, {}, text_at(keys, "shape", "")};
+    for (const auto& axis : keys) {
+        if (axis.first.Scalar() == "shape") continue;
+        const std::vector<SourceText> walls = list_of(axis.second);
+        conditions.axes.at(static_cast<std::size_t>(axis.first.Scalar()[0] - 'x')) = {entry,
+                                                                                      {walls.at(0), walls.at(1)}};
+    }
+    return conditions;
+}
+
 Model::Species species_of(const SourceText& entry, const YAML::Node& keys) {
     const auto at = [&](const char* key) { return text_at(keys, key, entry.path + "."); };
-    Model::Species species{entry,
-                           at("rate").value_or(SourceText{}),
-                           at("initial").value_or(SourceText{"0"}),
-                           at("linear"),
-                           at("cutoff"),
-                           at("noise"),
-                           at("conserved_noise"),
-                           at("fixed")};
-    for (const auto& axis : keys["fixed"]) {
-        const std::vector<SourceText> walls = list_of(axis.second);
-        species.fixed.at(static_cast<std::size_t>(axis.first.Scalar()[0] - 'x')) = {entry, {walls.at(0), walls.at(1)}};
-    }
-    return species;
+    return {entry,
+            at("rate").value_or(SourceText{}),
+            at("initial").value_or(SourceText{"0"}),
+            at("linear"),
+            at("cutoff"),
+            at("noise"),
+            at("conserved_noise"),
+            conditions_of(at("fixed").value_or(entry), keys["fixed"]),
+            conditions_of(at("influx").value_or(entry), keys["influx"])};
 }
 
 Model model_of(const YAML::Node& root) {
@@ -67,6 +75,9 @@ Model model_of(const YAML::Node& root) {
         model.domain.topology.at(axis) =
             boundary[axis % boundary.size()].text == "no-flux" ? Topology::bounded : Topology::periodic;
     model.domain.dealias = text_at(domain, "dealias", "domain.").value_or(model.domain.dealias);
+    model.domain.shape = text_at(domain, "shape", "domain.");
+    model.domain.symmetry = text_at(domain, "symmetry", "domain.");
+    model.domain.method = text_at(domain, "method", "domain.");
     const auto of_time = [&](const char* key) { return text_at(time, key, "time."); };
     model.time = {{},
                   of_time("start").value_or(model.time.start),

@@ -76,7 +76,9 @@ void set_directory(Value& document, const Path& directory) {
 Configuration read_configuration(Value document, const ReadingContext& context) {
     check_top_level(document);
     Configuration configuration;
-    ProblemBuilder builder(read_model(document, context.start_time));
+    Model model = read_model(document, context.start_time);
+    model.has_begun = context.has_begun;
+    ProblemBuilder builder(std::move(model));
     Problem& problem = builder.problem();
     configuration.end = read_end(document.section("time"), builder.formulas(), problem.clock);
     if (Value* inputs = document.find("inputs"))

@@ -37,6 +37,7 @@ struct ReadingContext {
     InputContext inputs{};
     double start_time = 0;
     std::optional<Step> default_interval{};
+    bool has_begun = false;  ///< See Model::has_begun.
 };
 
 /// `every` as it is filled in where a configuration names none.

@@ -41,7 +41,7 @@ std::vector<const Value*> one_per_axis(const Value& source, std::size_t dimensio
 }
 
 Model::Domain read_domain(Value& section) {
-    section.with_keys({"size", "points", "origin", "boundary", "dealias"});
+    section.with_keys({"size", "points", "origin", "boundary", "dealias", "shape", "symmetry", "method"});
     const Value& points = section.required("points");
     const std::size_t dimensions = points.items().size();
     if (dimensions < 1 || dimensions > 3) points.refuse(fmt::format("needs one to three counts, not {}", dimensions));
@@ -50,12 +50,18 @@ Model::Domain read_domain(Value& section) {
     domain.size = texts_of(one_per_axis(section.required("size"), dimensions));
     domain.origin = texts_of(
         one_per_axis(section.or_default_list("origin", std::vector<std::string>(dimensions, "0")), dimensions));
-    const Value& boundary = section.or_default("boundary", "periodic");
+    domain.shape = optional_text(section, "shape");
+    domain.symmetry = optional_text(section, "symmetry");
+    domain.method = optional_text(section, "method");
+    const Value& boundary =
+        section.or_default("boundary", domain.symmetry && domain.symmetry->text != "none" ? "no-flux" : "periodic");
     for (std::size_t axis = 0; axis < dimensions; ++axis) {
         const Value& kind = boundary.kind == Value::Kind::list ? *one_per_axis(boundary, dimensions)[axis] : boundary;
         if (kind.scalar() == "fixed")
             kind.refuse("a species is held at walls by its own key 'fixed'; the boundary is then no-flux");
-        domain.topology.at(axis) = kind.choice({"periodic", "no-flux"}) == 1 ? Topology::bounded : Topology::periodic;
+        const std::size_t choice = kind.choice({"periodic", "no-flux", "outflow"});
+        domain.topology.at(axis) = choice == 0 ? Topology::periodic : Topology::bounded;
+        domain.has_outflow.at(axis) = choice == 2;
     }
     domain.dealias = section.or_default("dealias", "none").source();
     return domain;
@@ -74,9 +80,23 @@ Model::Time read_time(Value& section, double default_start) {
             optional_text(section, "substeps")};
 }
 
+Model::Conditions read_conditions(Value* entry) {
+    if (entry == nullptr) return {};
+    Model::Conditions conditions{
+        entry->located(), {}, optional_text(entry->with_keys({"x", "y", "z", "shape"}), "shape")};
+    for (const Value& axis : entry->entries()) {
+        if (axis.key == "shape") continue;
+        const std::vector<const Value*> items = axis.items();
+        if (items.size() != 2) axis.refuse("expected [low wall, high wall], each a formula, no-flux or outflow");
+        conditions.axes.at(static_cast<std::size_t>(axis.key[0] - 'x')) = {axis.located(),
+                                                                           {items[0]->source(), items[1]->source()}};
+    }
+    return conditions;
+}
+
 Model::Species read_species(Value& entry) {
     if (entry.kind == Value::Kind::scalar) entry.refuse("expected 'rate:' and 'initial:' below the name");
-    entry.with_keys({"rate", "initial", "linear", "fixed", "cutoff", "noise", "conserved_noise"});
+    entry.with_keys({"rate", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise"});
     Model::Species species;
     species.entry = entry.located();
     species.initial = entry.or_default("initial", "0").source();
@@ -85,16 +105,8 @@ Model::Species read_species(Value& entry) {
     species.cutoff = optional_text(entry, "cutoff");
     species.noise = optional_text(entry, "noise");
     species.conserved_noise = optional_text(entry, "conserved_noise");
-    Value* fixed = entry.find("fixed");
-    if (fixed == nullptr) return species;
-    species.fixed_entry = fixed->located();
-    for (const Value& axis : fixed->with_keys({"x", "y", "z"}).entries()) {
-        const std::vector<const Value*> items = axis.items();
-        if (items.size() != 2) axis.refuse("expected [low wall, high wall], each a value or no-flux");
-        Model::Walls& walls = species.fixed.at(static_cast<std::size_t>(axis.key[0] - 'x')).emplace();
-        walls.entry = axis.located();
-        for (std::size_t wall = 0; wall < 2; ++wall) walls.values.at(wall) = items[wall]->source();
-    }
+    species.fixed = read_conditions(entry.find("fixed"));
+    species.influx = read_conditions(entry.find("influx"));
     return species;
 }
 
@@ -168,6 +180,7 @@ Model read_model(Value& document, double default_start) {
 }
 
 void note_choices(Value& document, const Problem& problem) {
+    document.section("domain").or_default("method", problem.method_name());
     Value& time = document.section("time");
     time.or_default("scheme", problem.scheme_name());
     if (!problem.splits_reaction) return;

@@ -8,6 +8,7 @@
 #include "solver/analysis/convergence.hpp"
 #include "solver/analysis/sampling.hpp"
 #include "solver/model/host/resample.hpp"
+#include "solver/model/local/interpolation.hpp"
 #include "solver/runtime/placement.hpp"
 #include "workflow/config/overrides.hpp"
 #include "workflow/config/yaml_reader.hpp"
@@ -51,6 +52,11 @@ void refuse_chance(Value& document, const Configuration& configuration) {
 
 std::string points_setting(const Index3& points, const Grid& grid) {
     return fmt::format("domain.points=[{}]", fmt::join(grid.on_axes(points), ", "));
+}
+
+HostField<double> on_finer_grid(HostField<double> field, const Problem& finer, std::size_t species) {
+    return finer.is_local() ? interpolate_locally(field, finer)
+                            : resample(std::move(field), finer, finer.species[species]);
 }
 
 /// The errors of one species at each time of runs.
@@ -129,7 +135,7 @@ public:
                             formula));
         }
         const auto refined = [&](std::size_t stop, std::size_t s) {
-            return resample(std::move(states_[stop][s]), finer, finer.species[s]);
+            return on_finer_grid(std::move(states_[stop][s]), finer, s);
         };
         const State start = finer_start(finer);
         run("with twice the points", finer, start, stops_,
@@ -172,7 +178,7 @@ private:
             const auto refined = [&](const HostField<double>& field) {
                 HostField<double> copy(field.points());
                 add_to(copy, 1, field);
-                return resample(std::move(copy), finer, finer.species[s]);
+                return on_finer_grid(std::move(copy), finer, s);
             };
             add_to(start[s], -1, refined(coarse[s]));
             add_to(start[s], 1, refined(states_[0][s]));
@@ -300,6 +306,7 @@ Json converge(const RunRequest& run, double tolerance, Listener& listener) {
     // Read afresh, since the point counts decide how some terms are treated.
     const auto [nx, ny, nz] = problem.grid.points;
     apply_overrides(document, {points_setting({2 * nx, 2 * ny, 2 * nz}, problem.grid)});
+    document.section("domain").or_default("method", configuration.problem.method_name());
     Problem finer = read_configuration(document, context).problem;
 
     ComparedRuns runs(configuration, request, listener);

@@ -19,6 +19,9 @@ std::string describe_assignment(const Assignment& assignment, const Placement& p
 
 std::string describe_layout(const Problem& problem, const Plan& plan) {
     const char* plural = plan.decomposition.subdomains == 1 ? "" : "s";
+    if (problem.is_local())
+        return fmt::format("{} slab{}, with halos of {} planes", plan.decomposition.subdomains, plural,
+                           plan.decomposition.reach);
     if (!tapered_axis(problem)) return fmt::format("transpose, {} subdomain{}", plan.decomposition.subdomains, plural);
     return fmt::format("halo of width {}, {} slab{}", problem.halo_width.value(), plan.decomposition.subdomains,
                        plural);
@@ -34,6 +37,7 @@ std::optional<std::string> explain_idle_devices(const Problem& problem, const Pl
 }
 
 std::string describe_ffts(const Plan& plan) {
+    if (plan.decomposition.is_by_rows) return "stencils";
     if (!plan.uses_library()) return "fused";
     const auto is_fused = [](const Pass& pass) {
         const auto* operators = std::get_if<GraphPass>(&pass);

@@ -21,6 +21,8 @@ std::string describe_pass(const Plan& plan, const Pass& pass) {
         return fmt::format("VkFFT along {}", axis_name(library->diffusion.axis));
     if (const auto* library = std::get_if<LibraryTransformPass>(&pass))
         return fmt::format("VkFFT along {}", axis_name(plan.ffts[library->fft].axis));
+    if (const auto* stencil = std::get_if<StencilPass>(&pass))
+        return fmt::format("stages of a stencil that reaches {} cells", std::ranges::max(stencil->reach));
     const auto* operators = std::get_if<GraphPass>(&pass);
     if (operators == nullptr || !operators->fft) return "pointwise";
     return fmt::format("fused along {}, transforms: {}", axis_name(plan.ffts[*operators->fft].axis),
@@ -133,7 +135,9 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
     const bool splits = problem.splits_reaction;
     Json boundary = Json::array(), advice = Json::array();
     for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis)
-        boundary.push_back(problem.grid.has_walls(axis) ? "no-flux" : "periodic");
+        boundary.push_back(problem.model->domain.has_outflow.at(axis) ? "outflow"
+                           : problem.grid.has_walls(axis)             ? "no-flux"
+                                                                      : "periodic");
     if (configuration.frames.next_after(configuration.end) != never && configuration.frames.every == 0)
         advice.push_back("some times in output.at lie after the end");
     if (const auto reason = explain_idle_devices(problem, placement)) advice.push_back(*reason);
@@ -151,6 +155,8 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
         {"definitions", describe_definitions(problem)},
         {"species", species},
         {"boundary", boundary},
+        {"method", problem.method_name()},
+        {"method_reason", problem.method_reason},
         {"scheme", problem.scheme_name()},
         {"scheme_reason", problem.scheme_reason},
         {"advice", advice},

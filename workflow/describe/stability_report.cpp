@@ -112,4 +112,26 @@ private:
 
 Json report_stability(const Problem& problem, const Stability& stability) { return JsonReport(problem)(stability); }
 
+Problem read_medium(Value document, const Path& folder) {
+    const ReadingContext context{.inputs = {folder}, .has_begun = true};
+    Problem written = read_configuration(document, context).problem;
+    if (!written.is_local()) return written;
+    for (const Species& species : written.species) {
+        if (std::ranges::none_of(species.walls(), [](const BoundaryCondition& wall) {
+                return wall.kind >= BoundaryCondition::Kind::fixed;
+            }))
+            continue;
+        document.section("species")
+            .section(species.name)
+            .refuse(
+                "stability cannot treat fixed, influx or outflow walls; remove them, to analyse the medium far from "
+                "them");
+    }
+    for (const char* key : {"shape", "symmetry", "method"}) document.section("domain").erase(key);
+    for (const char* key : {"scheme", "reaction", "substeps"}) document.section("time").erase(key);
+    document.section("domain").or_default("method", "spectral");
+    if (written.symmetry != Symmetry::none) document.section("domain").or_default("boundary", "no-flux");
+    return read_configuration(std::move(document), context).problem;
+}
+
 }  // namespace dapple

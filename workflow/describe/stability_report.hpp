@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include "solver/analysis/stability.hpp"
+#include "workflow/config/configuration.hpp"
 
 namespace dapple {
 
@@ -16,5 +17,8 @@ std::vector<std::string> list_omissions(const Problem& problem);
 
 /// What `dapple stability` finds.
 nlohmann::ordered_json report_stability(const Problem& problem, const Stability& stability);
+
+/// The problem in a plain box, since stability speaks of the medium far from any wall.
+Problem read_medium(Value document, const Path& folder);
 
 }  // namespace dapple

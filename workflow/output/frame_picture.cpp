@@ -72,7 +72,7 @@ Canvas FramePicture::draw_field(std::size_t field) const {
     for (const Slice& slice : slices_[field]) {
         const std::size_t normal = slice.normal();
         const double place = grid.first_point(normal) + static_cast<double>(slice.plane()) * grid.spacing(normal);
-        const Canvas tile = paint(slice.raster(), range);
+        const Canvas tile = paint(slice.raster(), range, layout_.has_shape ? paper : not_finite);
         height = std::max(height, tile.height());
         parts.push_back(with_axes(
             tile, grid.dimensions == 2 ? name : fmt::format("{} at {} = {:.6g}", name, axis_name(normal), place),

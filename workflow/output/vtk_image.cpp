@@ -10,6 +10,8 @@
 #include <vtkSmartPointer.h>
 #include <vtkXMLImageDataWriter.h>
 
+#include <vtkUnsignedCharArray.h>
+#include <cmath>
 #include "workflow/inputs/vtk_lock.hpp"
 
 namespace dapple {
@@ -25,6 +27,20 @@ std::array<int, 6> vtk_extent(const Box& box) {
     return extent;
 }
 
+/// ParaView draws no cell that has one of these.
+vtkSmartPointer<vtkUnsignedCharArray> hidden_points(const FrameLayout& layout, std::size_t points,
+                                                    std::span<const std::byte> values) {
+    auto flags = vtkSmartPointer<vtkUnsignedCharArray>::New();
+    flags->SetName(vtkDataSetAttributes::GhostArrayName());
+    for (std::size_t point = 0; point < points; ++point) {
+        std::size_t field = 0;
+        while (field < layout.fields.size() && std::isnan(load_real(values, layout.precision, field * points + point)))
+            ++field;
+        flags->InsertNextValue(field == layout.fields.size() ? vtkDataSetAttributes::HIDDENPOINT : 0);
+    }
+    return flags;
+}
+
 std::string encode_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
                          std::span<std::byte> values) {
     const auto lock = lock_vtk();
@@ -33,6 +49,7 @@ std::string encode_image(const Path& path, const FrameLayout& layout, double tim
     image->SetExtent(vtk_extent(box).data());
     image->SetOrigin(grid.first_point(0), grid.first_point(1), grid.first_point(2));
     image->SetSpacing(grid.spacing(0), grid.spacing(1), grid.spacing(2));
+    if (layout.has_shape) image->GetPointData()->AddArray(hidden_points(layout, volume(box.extent), values));
     for (const std::string& name : layout.fields) {
         const auto array = vtkSmartPointer<vtkDataArray>::Take(
             vtkDataArray::CreateDataArray(layout.precision == Precision::float32 ? VTK_FLOAT : VTK_DOUBLE));
@@ -80,6 +97,7 @@ void write_joined_image(const Path& path, const FrameLayout& layout, const std::
         text +=
             fmt::format("      <PDataArray type=\"Float{}\" Name=\"{}\"/>\n", 8 * real_bytes(layout.precision), name);
     }
+    if (layout.has_shape) text += "      <PDataArray type=\"UInt8\" Name=\"vtkGhostType\"/>\n";
     text += "    </PPointData>\n";
     for (std::size_t number = 0; number < pieces.size(); ++number) {
         text += fmt::format("    <Piece Extent=\"{}\" Source=\"{}/{}\"/>\n", fmt::join(vtk_extent(pieces[number]), " "),

@@ -13,6 +13,7 @@ struct FrameLayout {
     Grid grid;
     Precision precision = Precision::float64;
     std::vector<std::string> fields;
+    bool has_shape = false;  ///< Every field is then NaN outside.
 };
 
 /// Writes a box of all fields, given as [field][z][y][x], as a .vti file.

@@ -2,12 +2,12 @@
 
 namespace dapple {
 
-Canvas paint(const Raster& raster, const Bounds& range) {
+Canvas paint(const Raster& raster, const Bounds& range, Colour missing) {
     Canvas tile(raster.width, raster.height);
     auto value = raster.values.begin();
     for (int y = raster.height - 1; y >= 0; --y) {
         for (int x = 0; x < raster.width; ++x, ++value) {
-            tile.at(x, y) = std::isfinite(*value) ? map_colour(range.share(*value)) : not_finite;
+            tile.at(x, y) = std::isfinite(*value) ? map_colour(range.share(*value)) : missing;
         }
     }
     return tile;

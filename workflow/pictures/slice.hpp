@@ -16,7 +16,7 @@ struct Raster {
 };
 
 /// A raster in the colour map, without labels.
-Canvas paint(const Raster& raster, const Bounds& range);
+Canvas paint(const Raster& raster, const Bounds& range, Colour missing = not_finite);
 
 /// How long to draw each of the first `axes` axes, as a share of the longest: to scale, unless that makes a sliver.
 std::array<double, 3> drawn_shares(const Grid& grid, std::size_t axes);

@@ -18,7 +18,8 @@ std::function<bool(const CheckpointHeader&)> kept_longer(const Configuration& co
                const CheckpointHeader& header) mutable {
         if (!known.contains(header.configuration)) {
             const std::size_t keep =
-                read_configuration(parse_yaml(header.configuration, "a checkpoint"), {}).checkpoints.keep;
+                read_configuration(parse_yaml(header.configuration, "a checkpoint"), {.has_begun = true})
+                    .checkpoints.keep;
             known[header.configuration] = keep > configuration.checkpoints.keep;
         }
         return known[header.configuration];
@@ -93,7 +94,8 @@ Recorder::Recorder(Simulation& simulation, const StartingPoint& start, const Run
 void Recorder::open_outputs(Step kept) {
     const Problem& problem = configuration_.problem;
     const std::size_t staging_points = simulation_.plan().observation.staging_points;
-    const FrameLayout layout{problem.grid, problem.precision, names_of(problem.output_fields)};
+    const FrameLayout layout{problem.grid, problem.precision, names_of(problem.output_fields),
+                             problem.shape.has_value()};
     drop_pictures_after(directory_, kept);
     last_frame_ = frames_.emplace(directory_, layout, problem.clock, kept, staging_points).last_found();
     if (configuration_.has_pictures && configuration_.frames.is_due(0))

@@ -17,6 +17,8 @@ void announce(const StartingPoint& start, const Placement& placement, Listener& 
     listener.note(fmt::format("{} points, {} species, {} precision, {}, {}; {}", describe_points(problem.grid),
                               problem.species.size(), precision_name(problem.precision), problem.scheme_name(),
                               describe_ffts(placement.plan), describe_steps(start.configuration)));
+    if (problem.is_local())
+        listener.note(fmt::format("the method is {}, since {}", problem.method_name(), problem.method_reason));
     announce_inputs(start.configuration, listener);
     if (start.borrowed) {
         listener.note(fmt::format("starting from the fields of {}, at t = {:.12g}", start.borrowed->path.string(),

@@ -5,32 +5,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solver/model/builder/method.hpp"
+#include "solver/model/builder/walls.hpp"
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/equations/stabiliser.hpp"
 #include "solver/model/equations/switches.hpp"
+#include "solver/model/equations/wave_response.hpp"
 #include "solver/model/limits.hpp"
+#include "solver/model/local/stages.hpp"
 
 namespace dapple {
 namespace {
-
-void read_boundary(const Model::Species& written, FormulaReader& formulas, const Problem& problem, Species& species) {
-    using Kind = BoundaryCondition::Kind;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        species.boundary.at(axis).fill({problem.grid.has_walls(axis) ? Kind::no_flux : Kind::periodic});
-        const std::optional<Model::Walls>& walls = written.fixed.at(axis);
-        if (!walls) continue;
-        if (!problem.grid.has_walls(axis))
-            walls->entry.refuse("this axis has no walls; set its domain.boundary to no-flux");
-        for (std::size_t wall = 0; wall < 2; ++wall) {
-            if (walls->values.at(wall).text == "no-flux") continue;
-            const NodeId value = formulas.constant(walls->values.at(wall));
-            if (problem.dealias < 1 && problem.graph[value].value != 0)
-                walls->entry.refuse("domain.dealias would drop the modes that hold a wall at a value other than 0");
-            species.boundary.at(axis).at(wall) = {Kind::fixed, value};
-        }
-    }
-}
 
 void check_switches(const SourcedFormula& rate, const FormulaReader& formulas, const Problem& problem) {
     formulas.at_source(rate, [&] { check_switches_can_be_located(problem, rate.root()); });
@@ -44,14 +30,13 @@ struct Equation {
     RateSplit for_strang;
 };
 
-Equation read_equation(const Model::Species& written, FormulaReader& formulas, Problem& problem, std::size_t index) {
-    Species& species = problem.species[index];
-    species.initial = formulas.read_field(written.initial, Place::initial);
+/// As parsed; their derivatives are resolved once the method is known.
+void read_noise_and_cutoff(const Model::Species& written, FormulaReader& formulas, Problem& problem, Species& species) {
     species.noise = species.conserved_noise = species.cutoff = problem.graph.number(0);
     for (const auto& [text, formula] :
          {std::pair(&written.noise, &species.noise), {&written.conserved_noise, &species.conserved_noise}}) {
         if (!*text) continue;
-        *formula = formulas.read_field(**text, Place::rate);
+        *formula = formulas.read(**text, Place::rate).root();
         if (problem.clock.is_automatic && !problem.graph[*formula].is_number(0))
             (*text)->refuse("noise is drawn for each step, so it needs time.dt");
     }
@@ -59,13 +44,31 @@ Equation read_equation(const Model::Species& written, FormulaReader& formulas, P
         species.cutoff = formulas.constant(*written.cutoff);
         if (problem.graph[species.cutoff].value < 0) written.cutoff->refuse("is a magnitude, and cannot be negative");
     }
+}
 
-    Equation equation{written, formulas.read_for_kernels(written.rate, Place::rate), 0, {}};
+Equation read_equation(const Model::Species& written, const SourcedFormula& rate, FormulaReader& formulas,
+                       Problem& problem, std::size_t index) {
+    Species& species = problem.species[index];
+    species.initial = formulas.read_field(written.initial, Place::initial);
+    if (written.noise) species.noise = formulas.read_field(*written.noise, Place::rate);
+    if (written.conserved_noise) species.conserved_noise = formulas.read_field(*written.conserved_noise, Place::rate);
+
+    Equation equation{written, rate, 0, {}};
     check_switches(equation.source, formulas, problem);
     formulas.at_source(equation.source, [&] {
         equation.rate = formulas.derivatives().rate(equation.source.root(), species);
-        equation.for_strang = split_rate(problem, equation.rate, species, LinearTerms::timed_derivatives);
+        if (!problem.is_local())
+            equation.for_strang = split_rate(problem, equation.rate, species, LinearTerms::timed_derivatives);
     });
+    if (problem.is_local()) {
+        const int order = derivative_order(problem.graph, equation.rate, species.value);
+        const Node& damping =
+            problem.graph[greatest_coefficient(problem, equation.rate, species.value, std::max(order, 1), false).id];
+        if (order % 2 == 0 && damping.is_constant() && damping.value < 0)
+            equation.source.source.refuse(
+                "this makes the finest modes grow without bound; diffusion needs a coefficient that is not negative");
+        return equation;
+    }
     if (is_ill_posed(problem, equation.for_strang, index)) {
         equation.source.source.refuse(fmt::format(
             "{} makes the finest modes grow without bound; diffusion needs a coefficient that is not negative",
@@ -81,7 +84,7 @@ std::optional<std::pair<SourceText, std::string>> find_obstacle(const Model& mod
     constexpr const char* not_for_strang = "it serves only the etdrk schemes";
     if (problem.dealias < 1) return {{model.domain.dealias, not_for_strang}};
     for (std::size_t s = 0; s < equations.size(); ++s) {
-        for (const OptionalText& key : {model.species[s].linear, model.species[s].fixed_entry}) {
+        for (const OptionalText& key : {model.species[s].linear, model.species[s].fixed.entry}) {
             if (key) return {{*key, not_for_strang}};
         }
         if (auto cause = obstacle_to_strang(problem, equations[s].for_strang, s))
@@ -96,8 +99,16 @@ std::optional<std::pair<SourceText, std::string>> find_obstacle(const Model& mod
 }
 
 void choose_scheme(const Model& model, const std::vector<Equation>& equations, Problem& problem) {
-    const auto obstacle = find_obstacle(model, equations, problem);
     const OptionalText& asked = model.time.scheme;
+    const bool is_rkl2 = asked && static_cast<Scheme>(asked->choice(scheme_names)) == Scheme::rkl2;
+    if (problem.is_local()) {
+        problem.scheme = Scheme::rkl2;
+        problem.scheme_reason =
+            asked && !is_rkl2 ? fmt::format("{} serves only the spectral method", asked->text) : "the method is local";
+        return;
+    }
+    if (is_rkl2) asked->refuse("rkl2 serves only the local methods, and domain.method is spectral");
+    const auto obstacle = find_obstacle(model, equations, problem);
     problem.scheme = asked      ? static_cast<Scheme>(asked->choice(scheme_names))
                      : obstacle ? Scheme::etdrk4
                                 : Scheme::strang;
@@ -134,13 +145,17 @@ void choose_reaction_steps(const Model& model, const std::vector<Equation>& equa
     const std::vector<std::size_t> gates = find_gates(problem, rates);
     if (problem.scheme != Scheme::strang) {
         const auto is_spatial = [&](NodeId rate) { return problem.graph[rate].has_derivative(); };
-        if (static_cast<std::size_t>(std::ranges::count_if(rates, is_spatial)) > limits::exponential_species) {
+        if (!problem.is_local() &&
+            static_cast<std::size_t>(std::ranges::count_if(rates, is_spatial)) > limits::exponential_species) {
             model.species_entry.refuse(
                 fmt::format("over the limit of {} species with derivatives for the etdrk schemes ({})",
                             limits::exponential_species, problem.scheme_reason));
         }
+        const Model::Time& time = model.time;
+        const bool is_asked = problem.is_local() && ((time.reaction && time.reaction->text != "midpoint") ||
+                                                     (time.substeps && time.substeps->text != "1"));
         problem.splits_reaction =
-            rates.size() > limits::exponential_species || std::ranges::any_of(gates, [&](std::size_t s) {
+            is_asked || rates.size() > limits::exponential_species || std::ranges::any_of(gates, [&](std::size_t s) {
                 return is_voltage_gated(problem.graph, rates[s], problem.species[s].value);
             });
     }
@@ -186,6 +201,11 @@ RateSplit split_as_given(const SourceText& linear, NodeId rate, FormulaReader& f
 }
 
 void split_equation(const Equation& equation, FormulaReader& formulas, Problem& problem, Species& species) {
+    if (problem.is_local()) {
+        species.linear = problem.graph.number(0);
+        species.rate = species.remainder = equation.rate;
+        return;
+    }
     RateSplit split = equation.for_strang;
     if (problem.scheme != Scheme::strang) {
         const LinearTerms taken = problem.splits_reaction ? LinearTerms::derivatives : LinearTerms::all;
@@ -222,10 +242,11 @@ void check_walls_matter(const std::vector<Equation>& equations, const Problem& p
     const std::vector<NodeId> differentiated = problem.graph.walk(arguments);
     for (std::size_t s = 0; s < equations.size(); ++s) {
         const Species& species = problem.species[s];
-        if (species.bases() != even_bases(problem.grid) &&
-            std::count(differentiated.begin(), differentiated.end(), species.value) == 0) {
-            equations[s]
-                .written.fixed_entry.value_or(equations[s].written.entry)
+        const bool moves = problem.is_local() ? problem.graph[equations[s].rate].has_derivative()
+                                              : std::ranges::count(differentiated, species.value) > 0;
+        if (std::ranges::any_of(species.walls(), &BoundaryCondition::has_value) && !moves) {
+            const Model::Species& written = equations[s].written;
+            written.fixed.entry.value_or(written.influx.entry.value_or(written.entry))
                 .refuse("no rate holds a derivative of this species, so a wall cannot act on it");
         }
     }
@@ -234,12 +255,23 @@ void check_walls_matter(const std::vector<Equation>& equations, const Problem& p
 }  // namespace
 
 std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, Problem& problem) {
-    for (std::size_t s = 0; s < model.species.size(); ++s)
-        read_boundary(model.species[s], formulas, problem, problem.species[s]);
+    std::vector<SourcedFormula> rates;
+    std::vector<NodeId> initial_values, set_by_events;
+    for (const Model::Species& written : model.species) {
+        Species& species = problem.species[rates.size()];
+        read_walls(model, written, formulas, problem, species);
+        read_noise_and_cutoff(written, formulas, problem, species);
+        initial_values.push_back(formulas.read(written.initial, Place::initial).root());
+        rates.push_back(formulas.read_for_kernels(written.rate, Place::rate));
+    }
+    for (const Model::Event& event : model.events) {
+        for (const SourceText& value : event.set) set_by_events.push_back(formulas.read(value, Place::event).root());
+    }
+    choose_method(model, formulas, rates, initial_values, set_by_events, problem);
     std::vector<Equation> equations;
-    equations.reserve(model.species.size());
-    for (const Model::Species& species : model.species)
-        equations.push_back(read_equation(species, formulas, problem, equations.size()));
+    equations.reserve(rates.size());
+    for (std::size_t s = 0; s < rates.size(); ++s)
+        equations.push_back(read_equation(model.species[s], rates[s], formulas, problem, s));
     check_walls_matter(equations, problem);
     choose_scheme(model, equations, problem);
     choose_reaction_steps(model, equations, formulas, problem);
@@ -249,6 +281,7 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
         written.push_back(equations[s].source.root());
     }
     if (problem.scheme == Scheme::strang) find_noise_damping(problem);
+    if (problem.is_local()) find_stiff_terms(problem);
     return written;
 }
 

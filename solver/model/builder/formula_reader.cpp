@@ -85,8 +85,11 @@ std::vector<const SourceText*> in_dependency_order(const std::vector<const Sourc
 /// The Uses that may stand in a place.
 unsigned allowed_in(Place place) {
     constexpr unsigned everything = ~0U;
-    return std::array{unsigned{uses_parameter}, everything & ~uses_species, everything & ~uses_random, everything,
-                      everything & ~uses_random}
+    constexpr unsigned of_place = uses_parameter | uses_position | uses_input;
+    return std::array{unsigned{uses_parameter},  everything & ~uses_species,
+                      everything & ~uses_random, everything,
+                      everything & ~uses_random, of_place,
+                      of_place | uses_time,      of_place | uses_time | uses_species}
         .at(static_cast<std::size_t>(place));
 }
 
@@ -102,8 +105,9 @@ std::string why_not(const Problem& problem, NodeId id, Place place) {
                            place == Place::rate ? "; for noise, see the key 'noise'" : "");
     }
     if (op >= Op::minimum) return fmt::format("{}() can stand only in diagnostics", name);
-    return fmt::format("{} cannot depend on '{}'", place == Place::constant ? "a constant" : "an initial value",
-                       problem.print(id));
+    constexpr std::array places{"a constant", "an initial value", "a rate",       "an event",
+                                "an output",  "a shape",          "a held value", "an influx"};
+    return fmt::format("{} cannot depend on '{}'", places.at(static_cast<std::size_t>(place)), problem.print(id));
 }
 
 }  // namespace
@@ -111,6 +115,7 @@ std::string why_not(const Problem& problem, NodeId id, Place place) {
 FormulaReader::FormulaReader(const Model& model, Problem& problem, const ParameterValues& values)
     : problem_(problem), derivatives_(problem) {
     scope_.dimensions = problem.grid.dimensions;
+    scope_.is_radial = problem.symmetry != Symmetry::none;
     Declarations declared;
     if (model.species.empty()) model.species_entry.refuse("there must be at least one");
     if (model.species.size() > limits::species)
@@ -188,7 +193,10 @@ SourcedFormula FormulaReader::read_for_kernels(const SourceText& source, Place p
 }
 
 NodeId FormulaReader::read_field(const SourceText& source, Place place) {
-    const SourcedFormula formula = read_for_kernels(source, place);
+    return resolve(read_for_kernels(source, place));
+}
+
+NodeId FormulaReader::resolve(const SourcedFormula& formula) {
     NodeId resolved = 0;
     at_source(formula, [&] { resolved = derivatives_.plain(formula.root()); });
     return resolved;

@@ -15,7 +15,7 @@ struct SourcedFormula {
 };
 
 /// Where a formula stands, which decides what it may hold.
-enum class Place { constant, initial, rate, event, output };
+enum class Place { constant, initial, rate, event, output, shape, held_wall, influx };
 
 using ParameterValues = std::map<std::string, double>;
 
@@ -31,6 +31,11 @@ public:
     SourcedFormula read_for_kernels(const SourceText& source, Place place);
     /// The same, with its derivatives resolved as plain ones.
     NodeId read_field(const SourceText& source, Place place);
+
+    /// The same for one that has been read already.
+    NodeId resolve(const SourcedFormula& formula);
+    /// As it was parsed, and with no part in the limits.
+    SourcedFormula read(const SourceText& source, Place place);
 
     /// A finite constant, as a node.
     NodeId constant(const SourceText& source);
@@ -51,7 +56,6 @@ private:
     void define(const SourceText& entry);
     void add_parameter(const SourceText& entry, double value);
     SourcedFormula parse(const SourceText& source);
-    SourcedFormula read(const SourceText& source, Place place);
     void check_size(const SourcedFormula& formula);
     void check_constants(const SourcedFormula& formula) const;
 

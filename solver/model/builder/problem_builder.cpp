@@ -9,6 +9,7 @@
 #include "solver/model/equations/signs.hpp"
 #include "solver/model/identity.hpp"
 #include "solver/model/limits.hpp"
+#include "solver/model/local/geometry.hpp"
 #include "solver/model/spectral/taper.hpp"
 #include "solver/support/text.hpp"
 
@@ -21,6 +22,14 @@ Problem empty_problem(Model model) {
     problem.precision = model.precision;
     problem.grid.dimensions = model.domain.points.size();
     problem.grid.topology = model.domain.topology;
+    if (const OptionalText& symmetry = model.domain.symmetry) {
+        problem.symmetry = static_cast<Symmetry>(symmetry->choice({"none", "cylindrical", "spherical"}));
+        if (problem.symmetry != Symmetry::none &&
+            problem.grid.dimensions > (problem.symmetry == Symmetry::spherical ? 1U : 2U))
+            symmetry->refuse("a sphere has one axis, its radius; a cylinder has its radius, and perhaps its length");
+        if (problem.symmetry != Symmetry::none && !problem.grid.has_walls(0))
+            symmetry->refuse("x is then a radius, which cannot be periodic; set its domain.boundary to no-flux");
+    }
     problem.model = std::make_shared<const Model>(std::move(model));
     return problem;
 }
@@ -84,7 +93,8 @@ ProblemBuilder::ProblemBuilder(Model model, const ParameterValues& values)
 }
 
 void ProblemBuilder::read_domain() {
-    const auto& [points, size, origin, topology, dealias] = model_.domain;
+    const std::vector<SourceText>&points = model_.domain.points, &size = model_.domain.size,
+          &origin = model_.domain.origin;
     Grid& grid = problem_.grid;
     double total = 1;
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
@@ -99,7 +109,9 @@ void ProblemBuilder::read_domain() {
     }
     if (total > limits::grid_points)
         points[0].refuse(fmt::format("{:g} points are over the limit of {:g}", total, limits::grid_points));
-    problem_.dealias = std::array{1.0, 2.0 / 3, 0.5}.at(dealias.choice({"none", "2/3", "1/2"}));
+    problem_.dealias = std::array{1.0, 2.0 / 3, 0.5}.at(model_.domain.dealias.choice({"none", "2/3", "1/2"}));
+    if (problem_.symmetry != Symmetry::none && grid.origin[0] < 0)
+        origin[0].refuse("x is a radius, and cannot be negative");
 }
 
 void ProblemBuilder::read_clock() {
@@ -123,6 +135,7 @@ void ProblemBuilder::read_clock() {
 }
 
 void ProblemBuilder::build(const Problem* like) {
+    if (model_.domain.shape) read_shape(*model_.domain.shape, like == nullptr);
     const std::vector<NodeId> rates = read_equations(model_, formulas_, problem_);
     if (problem_.clock.is_automatic)
         problem_.clock.dt = like != nullptr && like->clock.is_automatic ? like->clock.dt : unit_of_time(problem_);
@@ -131,6 +144,21 @@ void ProblemBuilder::build(const Problem* like) {
     read_outputs();
     guard_nonnegative_species(problem_, rates);
     read_decomposition();
+}
+
+void ProblemBuilder::read_shape(const SourceText& source, bool is_new) {
+    const NodeId shape = formulas_.read_for_kernels(source, Place::shape).root();
+    const Node& node = problem_.graph[shape];
+    if (node.is_field && node.op != Op::input && !can_jump(node.op) &&
+        std::ranges::none_of(problem_.graph.walk({shape}), [&](NodeId id) { return can_jump(problem_.graph[id].op); }))
+        source.refuse("expected a condition that is true inside, such as 'hypot(x, y) < 1'");
+    problem_.shape = shape;
+    const bool has_samples =
+        std::ranges::all_of(problem_.inputs, [](const Input& input) { return input.samples.values != nullptr; });
+    if (is_new && has_samples && is_shape_empty(problem_))
+        source.refuse(
+            "the shape is empty: this is true nowhere in the box. Check domain.origin and domain.size, and a mask's "
+            "range");
 }
 
 void ProblemBuilder::read_events() {
@@ -172,7 +200,8 @@ void ProblemBuilder::check_output_names(const std::vector<SourceText>& names) co
 void ProblemBuilder::read_outputs() {
     check_output_names(model_.output_fields);
     for (const SourceText& name : model_.output_fields)
-        problem_.output_fields.push_back({name.text, read_observed(name, "output.fields." + name.text)});
+        problem_.output_fields.push_back(
+            {name.text, problem_.blank_outside(read_observed(name, "output.fields." + name.text))});
     for (const SourceText& entry : model_.diagnostics) {
         const NodeId column = read_observed(entry, "diagnostics.values." + entry.key);
         if (problem_.graph[column].is_field)
@@ -192,7 +221,7 @@ void ProblemBuilder::read_decomposition() {
     const bool has_halos = model_.decomposition.choice({"transpose", "halo"}) == 1;
     const auto width = formulas_.integer(model_.halo_width, limits::least_halo_width, limits::halo_width);
     // Noise is weighted mode by mode, which takes whole lines.
-    if (!has_halos ||
+    if (!has_halos || problem_.is_local() ||
         std::ranges::any_of(problem_.species, [](const Species& own) { return !own.noise_damping.empty(); }))
         return;
     problem_.halo_width = static_cast<std::size_t>(width);

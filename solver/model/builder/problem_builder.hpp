@@ -26,6 +26,7 @@ public:
 private:
     void read_domain();
     void read_clock();
+    void read_shape(const SourceText& source, bool is_new);
     void read_events();
     void read_outputs();
     NodeId read_observed(const SourceText& source, const std::string& key);

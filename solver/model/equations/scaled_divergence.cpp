@@ -88,4 +88,31 @@ std::vector<ScaledDivergence> find_scaled_divergences(Graph& graph, const std::v
     return groups;
 }
 
+ReadTerms read_terms(Graph& graph, NodeId rate, NodeId species) {
+    const std::vector<Summand> terms = terms_of(graph, rate);
+    ReadTerms read{{}, find_scaled_divergences(graph, terms, species), {}, zero(graph)};
+    Formula others = zero(graph);
+    for (const Summand& term : terms) {
+        const auto stands_for_it = [&](const ScaledDivergence& group) {
+            return std::ranges::count(group.atoms, term.atom) > 0;
+        };
+        if (std::ranges::any_of(read.scaled, stands_for_it)) continue;
+        if (is_local_operator(graph[term.atom])) {
+            read.fluxes.push_back(term);
+        } else {
+            others = others + term.coefficient * Formula{&graph, term.atom};
+        }
+    }
+    for (const auto& [coefficient, atom] :
+         summands(graph, others.id, &Node::has_derivative, std::not_fn(&Node::has_derivative))) {
+        if (graph[atom].op == Op::derivative && graph[atom].argument() == species &&
+            graph[atom].index != radial_divergence) {
+            read.drifts.emplace_back(coefficient, graph[atom].index);
+        } else {
+            read.rest = read.rest + coefficient * Formula{&graph, atom};
+        }
+    }
+    return read;
+}
+
 }  // namespace dapple

@@ -20,4 +20,14 @@ struct ScaledDivergence {
 /// holds none by itself, and so counts only beside the diffusion that shares its factors.
 std::vector<ScaledDivergence> find_scaled_divergences(Graph& graph, const std::vector<Summand>& terms, NodeId species);
 
+/// A rate by the way that its terms meet the walls.
+struct ReadTerms {
+    std::vector<Summand> fluxes;  ///< Uniform coefficients times derivatives.
+    std::vector<ScaledDivergence> scaled;
+    std::vector<std::pair<Formula, std::size_t>> drifts;  ///< A field times the species' slope along an axis.
+    Formula rest;
+};
+
+ReadTerms read_terms(Graph& graph, NodeId rate, NodeId species);
+
 }  // namespace dapple

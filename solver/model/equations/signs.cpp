@@ -137,7 +137,7 @@ private:
     }
 
     Interval of_operation(const Node& node) {
-        if (node.op == Op::derivative) return slope(node.argument(), node.index);
+        if (node.op == Op::derivative) return slope(node.argument(), node.index % 4);
         if (node.op == Op::lap) return curvature(node.argument());
         if (node.op == Op::fraclap)
             return Interval{0, 1}.holds(graph_[node.operands[1]].value) ? -curvature(node.argument()) : Interval{};
@@ -163,6 +163,9 @@ bool stays_nonnegative(const Problem& problem, std::size_t index, NodeId rate) {
     if (touching.value(rate).low < 0 || !touching.value(species.noise).is_zero() ||
         !touching.value(species.conserved_noise).is_zero())
         return false;
+    for (const BoundaryCondition& wall : species.walls()) {
+        if (wall.kind == BoundaryCondition::Kind::influx && touching.value(wall.value).low < 0) return false;
+    }
     for (const Event& event : problem.events) {
         for (const auto& [target, formula] : event.new_values) {
             if (target == index && !FormulaBounds(problem, known_signs(problem)).is_nonnegative(formula)) return false;
@@ -175,11 +178,10 @@ bool stays_nonnegative(const Problem& problem, std::size_t index, NodeId rate) {
 void find_nonnegative_species(Problem& problem, const std::vector<NodeId>& rates) {
     for (Species& species : problem.species) {
         species.is_nonnegative = FormulaBounds(problem, known_signs(problem)).is_nonnegative(species.initial);
-        for (const AxisBoundary& ends : species.boundary) {
-            for (const BoundaryCondition& end : ends)
-                species.is_nonnegative =
-                    species.is_nonnegative && (!end.is_fixed() || problem.graph[end.value].value >= 0);
-        }
+        for (const BoundaryCondition& wall : species.walls())
+            species.is_nonnegative =
+                species.is_nonnegative &&
+                (!wall.is_fixed() || FormulaBounds(problem, known_signs(problem))(wall.value).low >= 0);
     }
     for (bool has_dropped = true; std::exchange(has_dropped, false);) {
         for (std::size_t s = 0; s < rates.size(); ++s) {
@@ -300,8 +302,15 @@ private:
 
 void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rates) {
     std::vector<NodeId*> formulas;
-    for (Species& species : problem.species)
+    for (Species& species : problem.species) {
         formulas.insert(formulas.end(), {&species.remainder, &species.noise, &species.conserved_noise});
+        if (species.edge.has_value()) formulas.push_back(&species.edge.value);
+        for (AxisBoundary& ends : species.boundary) {
+            for (BoundaryCondition& end : ends) {
+                if (end.has_value()) formulas.push_back(&end.value);
+            }
+        }
+    }
     for (Event& event : problem.events) {
         for (auto& new_value : event.new_values) formulas.push_back(&new_value.second);
     }
@@ -321,6 +330,7 @@ void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rate
     find_nonnegative_species(problem, rates);
     Guard guard(problem);
     for (NodeId* formula : formulas) guard(*formula);
+    for (StiffTerm& term : problem.stiff_terms) guard(term.coefficient);
     for (NamedFormula& definition : problem.definitions) definition.formula = guard.guarded(definition.formula);
 }
 

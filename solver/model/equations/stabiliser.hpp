@@ -1,6 +1,5 @@
 #pragma once
 
-#include "solver/formula/interval.hpp"
 #include "solver/model/problem.hpp"
 
 namespace dapple {
@@ -10,10 +9,6 @@ namespace dapple {
 
 /// None if the species' explicit terms hold no even derivative of it.
 std::optional<ExplicitDiffusion> find_explicit_diffusion(Problem& problem, const Species& species);
-
-/// A bound on a diffusivity at any point, while each species lies in its range. Derivatives in it count as 0.
-double bound_diffusivity(const Problem& problem, NodeId diffusivity, const std::vector<Interval>& ranges,
-                         const Interval& times);
 
 /// The least S that makes a step stable. `values` has the present constants.
 double stabiliser_strength(const Problem& problem, const Graph& values, std::size_t species, double diffusivity,

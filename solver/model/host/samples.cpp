@@ -158,19 +158,19 @@ InputSampler::InputSampler(const PlacedSamples& samples, const Grid& grid)
       sample_(*samples.values),
       is_on_grid_(samples.values->points() == grid.points && samples.positions == PlacedSamples{}.positions) {}
 
-InputSampler::Neighbours InputSampler::neighbours(std::size_t axis, std::size_t index) const {
+InputSampler::Neighbours InputSampler::neighbours(std::size_t axis, double index) const {
     const std::size_t count = samples_.values->points().at(axis);
     if (samples_.positions.at(axis).empty()) {
         const double centre = grid_.has_walls(axis) ? 0.5 : 0;
-        double place = (static_cast<double>(index) + centre) * static_cast<double>(count) /
-                           static_cast<double>(grid_.points.at(axis)) -
-                       centre;
+        double place =
+            (index + centre) * static_cast<double>(count) / static_cast<double>(grid_.points.at(axis)) - centre;
         if (grid_.has_walls(axis)) place = std::clamp(place, 0.0, static_cast<double>(count - 1));
-        const auto below = static_cast<std::size_t>(place);
+        if (place < 0) place += static_cast<double>(count);
+        const auto below = static_cast<std::size_t>(place) % count;
         return {below, (below + 1) % count, place - std::floor(place)};
     }
     const SampleLine line(samples_, grid_, axis);
-    const double place = grid_.first_point(axis) + static_cast<double>(index) * grid_.spacing(axis);
+    const double place = grid_.first_point(axis) + index * grid_.spacing(axis);
     const std::ptrdiff_t j = line.last_before(place);
     if (!line.holds(j) || !line.holds(j + 1)) return {line.index(line.holds(j) ? j : j + 1), 0, 0};
     return {line.index(j), line.index(j + 1), (place - line.position(j)) / (line.position(j + 1) - line.position(j))};
@@ -178,7 +178,36 @@ InputSampler::Neighbours InputSampler::neighbours(std::size_t axis, std::size_t 
 
 double InputSampler::operator()(const Index3& point) {
     if (is_on_grid_) return sample_(point);
-    const std::array around{neighbours(0, point[0]), neighbours(1, point[1]), neighbours(2, point[2])};
+    return at({static_cast<double>(point[0]), static_cast<double>(point[1]), static_cast<double>(point[2])});
+}
+
+Interval InputSampler::bounds(const Place& low, const Place& high) {
+    const Index3& counts = samples_.values->points();
+    Box box;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const Neighbours last = neighbours(axis, high.at(axis));
+        box.first.at(axis) = neighbours(axis, low.at(axis)).below;
+        box.extent.at(axis) =
+            ((last.share > 0 ? last.above : last.below) + counts.at(axis) - box.first.at(axis)) % counts.at(axis) + 1;
+        if (!grid_.has_walls(axis) &&
+            2 * (high.at(axis) - low.at(axis)) + 1 > static_cast<double>(grid_.points.at(axis)))
+            box.extent.at(axis) = counts.at(axis);
+        if (counts.at(axis) <= 4) box.extent.at(axis) = counts.at(axis);
+    }
+    Interval found{INFINITY, -INFINITY};
+    each_point(box, [&](const Index3& point) {
+        found = hull(found, Interval::of(sample_({point[0] % counts[0], point[1] % counts[1], point[2] % counts[2]})));
+    });
+    return found;
+}
+
+double InputSampler::at(const Place& place, bool keeps_pixels) {
+    std::array around{neighbours(0, place[0]), neighbours(1, place[1]), neighbours(2, place[2])};
+    for (std::size_t axis = 0; axis < 3 && keeps_pixels; ++axis) {
+        Neighbours& own = around.at(axis);
+        if (samples_.values->points().at(axis) > grid_.points.at(axis))
+            own = {own.share < 0.5 ? own.below : own.above, 0, 0};
+    }
     const auto interpolate = [&](std::size_t axis, Index3 corner, auto&& inner) {
         const auto& [below, above, share] = around.at(axis);
         corner.at(axis) = below;

@@ -22,7 +22,14 @@ public:
     /// Both must outlive it.
     InputSampler(const PlacedSamples& samples, const Grid& grid);
 
+    /// In spacings from the grid's first point.
+    using Place = std::array<double, 3>;
+
     double operator()(const Index3& point);
+    /// With `keeps_pixels`, it takes the nearest sample along the axes on which they are finer than the grid.
+    double at(const Place& place, bool keeps_pixels = false);
+    /// Of all that at() gives between two corners.
+    Interval bounds(const Place& low, const Place& high);
 
 private:
     struct Neighbours {
@@ -30,7 +37,7 @@ private:
         double share;  ///< Of the one above.
     };
 
-    [[nodiscard]] Neighbours neighbours(std::size_t axis, std::size_t index) const;
+    [[nodiscard]] Neighbours neighbours(std::size_t axis, double index) const;
 
     const PlacedSamples& samples_;
     const Grid& grid_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solver/model/host/host_real_transform.hpp"
 #include "solver/model/spectral/symbol.hpp"
 
 namespace dapple {
@@ -16,15 +17,22 @@ RadialSpectrum::RadialSpectrum(const Grid& grid) : grid_(grid), thickness_(INFIN
     sums_.resize(static_cast<std::size_t>(corner / thickness_) + 2);
 }
 
-void RadialSpectrum::add(const Box& box, Precision precision, std::span<const std::byte> coefficients) {
+void RadialSpectrum::add_values(HostField<double> field) {
+    for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) {
+        HostRealTransform transform(grid_, axis, even_bases(grid_).at(axis));
+        field.map_lines(field, axis, [&](std::vector<double>& line) { line = transform.to_modes(line); });
+    }
+    for (const Box& box : field.boxes()) add(box, field.read(box), false);
+}
+
+void RadialSpectrum::add(const Box& box, std::span<const double> coefficients, bool is_folded) {
     const Bases bases = even_bases(grid_);
     std::size_t next = 0;
     each_point(box, [&](Index3 index) {
-        double power = std::pow(load_real(coefficients, precision, next++), 2);
+        double power = std::pow(coefficients[next++], 2);
         for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) {
             if (!grid_.has_walls(axis)) continue;
-            // Modes lie in their natural order, which reading them as points has shuffled.
-            index.at(axis) = stored_index(index.at(axis), grid_.points.at(axis));
+            if (is_folded) index.at(axis) = stored_index(index.at(axis), grid_.points.at(axis));
             if (index.at(axis) != 0) power /= 2;
         }
         const Mode mode(grid_, bases, index);

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "solver/model/basis.hpp"
-#include "solver/model/precision.hpp"
+#include "solver/model/host/host_field.hpp"
 
 namespace dapple {
 
@@ -13,8 +13,10 @@ class RadialSpectrum {
 public:
     explicit RadialSpectrum(const Grid& grid);
 
-    /// Adds a box of coefficients in even_bases(), as a device hands them over.
-    void add(const Box& box, Precision precision, std::span<const std::byte> coefficients);
+    /// Adds a box of coefficients in even_bases(). A device hands them over folded, as it would points between walls.
+    void add(const Box& box, std::span<const double> coefficients, bool is_folded);
+    /// Transforms a whole field on the host, and adds it.
+    void add_values(HostField<double> field);
 
     struct Shell {
         double wavenumber;

@@ -14,7 +14,7 @@ std::size_t Decomposition::axis(SlabLayout layout) const {
 }
 
 bool Decomposition::is_folded(std::size_t axis) const {
-    return grid.has_walls(axis) && (!has_halos() || axis != halo_axis);
+    return !is_by_rows && grid.has_walls(axis) && (!has_halos() || axis != halo_axis);
 }
 
 std::size_t Decomposition::mode_in_place(std::size_t axis, std::size_t place) const {
@@ -48,20 +48,28 @@ Decomposition Decomposition::slab() const {
     Decomposition slab{grid};
     std::size_t& planes = slab.grid.points.at(halo_axis);
     planes = part_units(halo_axis) * unit_planes(halo_axis) + 2 * reach;
-    while (planes % 2 != 0 || !is_smooth(planes)) ++planes;
+    slab.is_by_rows = is_by_rows;
+    while (!is_by_rows && (planes % 2 != 0 || !is_smooth(planes))) ++planes;
     slab.grid.topology.at(halo_axis) = Topology::periodic;
     return slab;
 }
 
 std::size_t most_subdomains(const Problem& problem) {
     const Decomposition whole{problem.grid};
+    if (problem.is_local() && problem.grid.dimensions > 1) return whole.units(problem.grid.dimensions - 1);
     if (const auto axis = tapered_axis(problem)) return whole.units(*axis);
     return std::min(whole.units(0), whole.units(1));
 }
 
-Decomposition decompose(const Problem& problem, std::size_t subdomains) {
+Decomposition decompose(const Problem& problem, std::size_t subdomains, std::size_t stencil_reach) {
     if (subdomains < 1 || subdomains > most_subdomains(problem))
         throw std::logic_error("the grid has no such count of subdomains");
+    if (problem.is_local()) {
+        const std::size_t last = subdomains == 1 ? 0 : problem.grid.dimensions - 1,
+                          unit = Decomposition::unit_planes(last);
+        const std::size_t reach = subdomains == 1 ? 0 : divide_up(std::max<std::size_t>(stencil_reach, 1), unit) * unit;
+        return {.grid = problem.grid, .subdomains = subdomains, .halo_axis = last, .reach = reach, .is_by_rows = true};
+    }
     const std::optional<std::size_t> axis = tapered_axis(problem);
     if (subdomains == 1 || !axis) return {problem.grid, subdomains};
     Decomposition decomposition{problem.grid, subdomains, *axis, Taper(problem).reach()};

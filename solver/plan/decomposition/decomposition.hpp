@@ -25,6 +25,10 @@ struct Decomposition {
     bool pairs_modes = false;
     std::size_t compressed_planes = 0;  ///< In which a halo goes from one slab to another; 0 if it goes whole.
 
+    /// For stencils, fields lie row by row in the order of space, in place of tiles. Several subdomains then have
+    /// halos.
+    bool is_by_rows = false;
+
     [[nodiscard]] bool has_halos() const { return halo_axis != 0; }
     [[nodiscard]] bool transposes() const { return subdomains > 1 && !has_halos(); }
     [[nodiscard]] std::size_t axis(SlabLayout layout = SlabLayout::x_lines) const;
@@ -49,7 +53,7 @@ struct Decomposition {
 
 std::size_t most_subdomains(const Problem& problem);
 
-Decomposition decompose(const Problem& problem, std::size_t subdomains);
+Decomposition decompose(const Problem& problem, std::size_t subdomains, std::size_t stencil_reach = 0);
 
 /// The axis of a pass that has no lines.
 inline constexpr std::size_t no_axis = 3;

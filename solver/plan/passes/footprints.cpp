@@ -26,6 +26,8 @@ public:
         return footprint;
     }
 
+    Footprint operator()(const StencilPass& /*pass*/) const { return {{}, {}, {{plan_.state}}, {}}; }
+
     Footprint operator()(const LibraryTransformPass& pass) const {
         const std::size_t axis = plan_.ffts[pass.fft].axis;
         return {layout_for(axis), axis, {{plan_.work, pass.from}}, {{plan_.work, pass.to}}};

@@ -225,8 +225,10 @@ std::vector<NodeId> values_of(const std::vector<GraphResult>& results) {
     return values;
 }
 
-OperatorGraph plan_operator_graph(Planning& planning, const std::vector<GraphResult>& results) {
-    ScalarTable constants = plan_constants(planning, values_of(results));
+OperatorGraph plan_operator_graph(Planning& planning, const std::vector<GraphResult>& results,
+                                  std::vector<NodeId> other_formulas) {
+    std::ranges::copy(values_of(results), std::back_inserter(other_formulas));
+    ScalarTable constants = plan_constants(planning, other_formulas);
     return {Scheduler(planning, results).schedule(constants, false), constants};
 }
 

@@ -7,6 +7,7 @@
 #include "solver/plan/passes/graph_schedule.hpp"
 #include "solver/plan/passes/scalars.hpp"
 #include "solver/plan/passes/sizes.hpp"
+#include "solver/plan/passes/stencils.hpp"
 
 namespace dapple {
 namespace {
@@ -19,7 +20,7 @@ void plan_derived_fields(Planning& planning, Observation& observation) {
     GraphBuilder::Stage state = builder.state();
     std::vector<GraphResult> results;
     const auto store = [&](Formula value) {
-        results.push_back({value.id, problem.inputs.size() + results.size(), false});
+        results.push_back({value.id, planning.add_stored_field(), false});
         return graph.leaf(Op::input, static_cast<std::uint32_t>(results.back().target));
     };
     NodeMap done;
@@ -36,8 +37,34 @@ void plan_derived_fields(Planning& planning, Observation& observation) {
         observation.spectra.push_back(store(builder.evaluate(state, field.formula, even_bases(problem.grid))));
     }
     observation.derived = plan_operator_graph(planning, results);
-    planning.plan.grow_buffer(planning.plan.stored, (problem.inputs.size() + results.size()) *
-                                                        field_size(planning.plan.decomposition) * planning.real_size());
+}
+
+/// Means and integrals weigh each cell by its volume; the kernels pass over the cells outside.
+void plan_local_fields(Planning& planning, Observation& observation) {
+    const Problem& problem = planning.problem;
+    Graph& graph = planning.plan.graph;
+    StoredDerivatives derivatives(planning);
+    const Formula weight = cell_weight(planning);
+    NodeMap done;
+    const auto is_sum = [](const Node& node) { return node.op == Op::mean || node.op == Op::integral; };
+    std::function<NodeId(NodeId)> weighted = [&](NodeId id) {
+        const Node node = graph[id];
+        const Formula sum =
+            (weight * planning.formula(rewrite(graph, node.argument(), is_sum, weighted, done))).call(node.op);
+        return (node.op == Op::mean && !weight.is(1) ? sum / weight.call(Op::mean) : sum).id;
+    };
+    const auto pointwise = [&](NodeId formula) {
+        return rewrite(graph, derivatives.pointwise(formula), is_sum, weighted, done);
+    };
+    for (const Species& species : problem.species) observation.in_plan[species.value] = species.value;
+    for (const NamedFormula& field : problem.output_fields)
+        observation.in_plan[field.formula] = pointwise(field.formula);
+    for (const NamedFormula& column : problem.diagnostics) observation.diagnostics.push_back(pointwise(column.formula));
+    for (const NamedFormula& field : problem.spectra)
+        observation.spectra.push_back(
+            inside_shape(planning, planning.formula(pointwise(field.formula)), zero(graph)).id);
+    if (problem.shape) observation.kind = derivatives.pointwise(graph.leaf(Op::inside));
+    observation.derived = derivatives.plan_graph({});
 }
 
 void list_fields_and_reductions(const Problem& problem, const Graph& graph, Observation& observation) {
@@ -49,6 +76,7 @@ void list_fields_and_reductions(const Problem& problem, const Graph& graph, Obse
     std::vector<NodeId> roots = observation.spectra;
     for (const NamedFormula& field : problem.output_fields) roots.push_back(observation.in_plan.at(field.formula));
     for (const NodeId field : roots) observe(field);
+    if (problem.shape) observe(observation.one), observe(observation.kind);
     roots.insert(roots.end(), observation.diagnostics.begin(), observation.diagnostics.end());
     for (const NodeId id : graph.walk(roots)) {
         if (graph[id].op == Op::input) observe(id);  // at() interpolates the leaves
@@ -64,7 +92,8 @@ Observation plan_observation(Planning& planning) {
     const Problem& problem = planning.problem;
     Plan& plan = planning.plan;
     Observation observation;
-    plan_derived_fields(planning, observation);
+    observation.one = plan.graph.number(1);
+    problem.is_local() ? plan_local_fields(planning, observation) : plan_derived_fields(planning, observation);
     list_fields_and_reductions(problem, plan.graph, observation);
     observation.constants = plan_constants(planning, observation.fields);
 

@@ -7,6 +7,7 @@
 
 #include "solver/model/host/resample.hpp"
 #include "solver/model/identity.hpp"
+#include "solver/model/local/interpolation.hpp"
 #include "solver/support/bounds.hpp"
 #include "workflow/config/yaml_reader.hpp"
 
@@ -112,7 +113,7 @@ HostField<double> read_resampled(const CheckpointReader& reader, const Problem& 
         reader.read(species.name, box, Precision::float64, std::as_writable_bytes(std::span(values)));
         field.write(box, values);
     }
-    return resample(std::move(field), problem, species);
+    return problem.is_local() ? interpolate_locally(field, problem) : resample(std::move(field), problem, species);
 }
 
 }  // namespace
@@ -140,7 +141,8 @@ StartingPoint find_starting_point(Value document, ReadingContext context, const 
     }
     std::optional<Configuration> stored;
     if (earlier) {
-        stored = read_configuration(parse_yaml(earlier->configuration, earlier->configuration_source), {});
+        stored =
+            read_configuration(parse_yaml(earlier->configuration, earlier->configuration_source), {.has_begun = true});
         for (const Input& input : stored->problem.inputs) {
             if (!input.is_averaged) context.inputs.verbatim[input.name] = input.checksum;
         }
@@ -148,13 +150,17 @@ StartingPoint find_starting_point(Value document, ReadingContext context, const 
     // The default interval is one of steps or of time, so it does not serve a clock of the other kind.
     if (stored && stored->problem.clock.is_automatic != (document.section("time").find("dt") == nullptr))
         context.default_interval.reset();
-    // A run goes on in its scheme, also where Dapple would now choose a faster one.
-    if (stored && stored->problem.scheme == Scheme::etdrk4 && document.section("time").find("scheme") == nullptr &&
-        std::ranges::any_of(stored->problem.species, [&](const Species& own) {
-            return (stored->problem.graph[own.rate].uses & uses_time) != 0;
-        }))
+    // A run goes on in its scheme, also where Dapple would now choose another.
+    if (stored && stored->problem.scheme == Scheme::etdrk4)
         document.section("time").or_default("scheme", stored->problem.scheme_name());
+    context.has_begun = earlier.has_value();
     start.configuration = read_configuration(std::move(document), context);
+    // The choice of a method may rest on inputs, which are not read for the stored problem.
+    if (earlier && stored && stored->problem.method != start.configuration.problem.method) {
+        Value before = parse_yaml(earlier->configuration, earlier->configuration_source);
+        before.section("domain").or_default("method", start.configuration.problem.method_name());
+        if (!stored->problem.inputs.empty()) stored = read_configuration(std::move(before), {.has_begun = true});
+    }
     if (earlier && stored) {
         check_same_problem(start.configuration, *stored, directory, *earlier);
         start.ledger = OutputLedger(directory.path(), *stored, start.own ? start.step() : -1);

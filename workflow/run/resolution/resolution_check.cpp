@@ -52,7 +52,8 @@ ResolutionCheck::ResolutionCheck(Simulation& simulation, const Configuration& co
       staging_points_(staging_points),
       interval_(std::max(least_interval, tick_at(configuration.end) / checks_in_a_run)),
       // White noise fills the spectrum on every grid, and passes to whatever it is coupled to.
-      next_check_(tick_at(configuration.end) < least_interval || configuration.problem.has_noise()
+      next_check_(tick_at(configuration.end) < least_interval || configuration.problem.has_noise() ||
+                          configuration.problem.is_local()
                       ? never
                       : tick_at(simulation.step())),
       seen_(configuration.problem.species.size()),

@@ -1,0 +1,107 @@
+// Computes formulas of neighbouring cells, and stores them or takes a stage of a step with them. Needs PASS_KIND,
+// TARGETS, TARGET_LIST, RUN, REACH_X, REACH_Y and REACH_Z, and the generated anywhere(), regular() and cut_off().
+//
+// Stages keep their change since the start of the step, so that rounding scales with the change. The one before the
+// last keeps its values instead: the last stage then reads no neighbour from the state, and can write over it.
+
+#define STORES 0
+#define FIRST_STAGE 1
+#define LAST_STAGE 3
+
+// A work-group takes a tile of runs, so that most neighbours are in its cache.
+#define GROUP_X (RUN > 1 ? 1 : DIMENSIONS == 1 ? POINTWISE_ITEMS : 32)
+#define GROUP_Y (RUN > 1 ? 1 : POINTWISE_ITEMS / GROUP_X)
+#define GROUPS_X ((NX + GROUP_X * RUN - 1) / (GROUP_X * RUN))
+#define OWN_ROWS (HALO_AXIS == 1 ? 2 * PART_UNITS(1) : NY)
+#define GROUPS_Y ((OWN_ROWS + GROUP_Y - 1) / GROUP_Y)
+
+// `weights` are those of an RklStage; then 1 if this stage keeps its values, and the fraction of the step.
+#define CELL_ARGUMENTS                                                                                            \
+    __global CellState *state, __global const CellStage *source, __global CellStage *work, __global real *stored, \
+        uint4 slots, real8 weights, KernelContext context
+#define CELL_VALUES state, source, work, stored, slots, weights, context
+
+#if DOUBLE_PRECISION
+typedef double8 real8;
+#else
+typedef float8 real8;
+#endif
+
+INLINE void take_cell(CELL_ARGUMENTS, Point point, size_t place, bool is_regular, real* changes, real* probes) {
+    const int targets[TARGETS] = {TARGET_LIST};
+    real result[TARGETS];
+    if (is_regular) regular(result, state, source, point, place, context, weights.s5);
+    if (!is_regular) anywhere(result, state, source, point, place, context, weights.s5);
+#if PASS_KIND == STORES
+    UNROLL for (int i = 0; i < TARGETS; ++i) stored[targets[i] * FIELD_SIZE + place] = result[i];
+#else
+    real u[SPECIES] = {0};
+    UNROLL for (int i = 0; i < TARGETS; ++i) {
+        const real start = state[place].of[targets[i]];
+        real change = weights.s3 * result[i];
+        if (PASS_KIND != FIRST_STAGE) {
+            change = fma(weights.s0, source[place].of[i] - (PASS_KIND == LAST_STAGE ? start : 0), change);
+            change =
+                fma(weights.s1, work[slots.y * FIELD_SIZE + place].of[i], fma(weights.s2, work[place].of[i], change));
+        }
+        u[targets[i]] = PASS_KIND == LAST_STAGE ? start + change : fma(weights.s4, start, change);
+        changes[i * RUN] = change;
+    }
+    if (PASS_KIND == LAST_STAGE) cut_off(u, point, context, weights.s5);
+    UNROLL for (int i = 0; i < TARGETS; ++i) {
+        if (PASS_KIND == LAST_STAGE) state[place].of[targets[i]] = probes[i * RUN] = u[targets[i]];
+        if (PASS_KIND != LAST_STAGE) work[slots.z * FIELD_SIZE + place].of[i] = u[targets[i]];
+    }
+#endif
+}
+
+// `source` is the work buffer too, of which this pass reads other slots than it writes.
+__kernel __attribute__((reqd_work_group_size(GROUP_X * GROUP_Y, 1, 1))) void stencil_pass(
+    __global CellState* restrict state, __global const CellStage* restrict source, __global CellStage* restrict work,
+    __global real* restrict stored, __global const real* restrict constants, __global const real* restrict timed,
+    __global int* restrict faults, uint4 slots, real8 weights, ulong2 draw) {
+    const uint group = get_global_id(0) / (GROUP_X * GROUP_Y), item = get_local_id(0);
+    Point first = make_point((group % GROUPS_X * GROUP_X + item % GROUP_X) * RUN,
+                             group / GROUPS_X % GROUPS_Y * GROUP_Y + item / GROUP_X, group / GROUPS_X / GROUPS_Y);
+    if (HALO_AXIS && (HALO_AXIS == 1 ? first.y : first.z) >= own_plane_count()) return;
+    if (HALO_AXIS == 1) first.y += first_own_plane();
+    if (HALO_AXIS == 2) first.z += first_own_plane();
+    if (!is_inside(first)) return;
+
+    const int half_step = slots.w;
+    const KernelContext context = CONTEXT_AT(half_step);
+    const size_t place = place_of(first);
+    source += slots.x * FIELD_SIZE;
+    const bool is_inner_row = PASS_KIND != STORES && first.y >= REACH_Y && first.y + REACH_Y < NY &&
+                              first.z >= REACH_Z && first.z + REACH_Z < NZ;
+    real changes[TARGETS * RUN] = {0}, probes[TARGETS * RUN] = {0};
+    int regular_cells = 0;
+    if (RUN > 1 && is_inner_row && first.x >= REACH_X && first.x + RUN - 1 + REACH_X < NX) {
+        for (int i = 0; i < RUN; ++i) regular_cells += KIND_AT(stored, place + i) == REGULAR;
+    }
+    if (RUN > 1 && regular_cells == RUN) {
+        _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int i = 0; i < RUN; ++i)
+            take_cell(CELL_VALUES, make_point(first.x + i, first.y, first.z), place + i, true, changes + i, probes + i);
+    } else {
+        KEEP_LOOP for (int i = 0; i < RUN && first.x + i < NX; ++i) {
+            const Point point = make_point(first.x + i, first.y, first.z);
+            const real kind = KIND_AT(stored, place + i);
+            if (kind == OUTSIDE) continue;
+            take_cell(CELL_VALUES, point, place + i,
+                      kind == REGULAR && is_inner_row && point.x >= REACH_X && point.x + REACH_X < NX, changes + i,
+                      probes + i);
+        }
+    }
+    if (PASS_KIND != LAST_STAGE) return;
+    const int targets[TARGETS] = {TARGET_LIST};
+    UNROLL for (int i = 0; i < TARGETS; ++i) {
+        int bad_cells = 0;
+        real largest = 0;
+        for (int cell = 0; cell < RUN; ++cell) {
+            bad_cells += !(fabs(probes[i * RUN + cell]) < INFINITY);
+            if (cell % 2 == 0) largest = larger_change(largest, 0, changes[i * RUN + cell]);
+        }
+        note_step_end(faults, targets[i], closing_half(half_step), bad_cells == 0, largest,
+                      change_record(faults, targets[i]));
+    }
+}

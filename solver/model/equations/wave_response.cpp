@@ -1,0 +1,106 @@
+#include "solver/model/equations/wave_response.hpp"
+
+#include <algorithm>
+#include "solver/formula/calculus.hpp"
+
+namespace dapple {
+namespace {
+
+int own_order(const Node& node) { return node.op == Op::lap ? 2 : node.op == Op::derivative ? 1 : 0; }
+
+std::vector<std::array<double, 3>> wave_directions(std::size_t dimensions) {
+    std::vector<std::array<double, 3>> directions;
+    for (int code = 14; code < 27; ++code) {
+        const std::array<int, 3> steps{code % 3 - 1, code / 3 % 3 - 1, code / 9 - 1};
+        if (std::any_of(steps.begin() + dimensions, steps.end(), [](int step) { return step != 0; })) continue;
+        const double length = std::hypot(steps[0], steps[1], steps[2]);
+        directions.push_back({steps[0] / length, steps[1] / length, steps[2] / length});
+    }
+    return directions;
+}
+
+}  // namespace
+
+int derivative_order(const Graph& graph, NodeId formula, NodeId species) {
+    std::unordered_map<NodeId, int> orders;
+    for (const NodeId id : graph.walk({formula})) {
+        int order = id == species ? 0 : -1;
+        for (const NodeId operand : graph[id].operands) order = std::max(order, orders.at(operand));
+        if (order >= 0 && is_operator(graph[id].op))
+            order = own_order(graph[id]) == 0 ? -1 : order + own_order(graph[id]);
+        orders[id] = order;
+    }
+    return orders.at(formula);
+}
+
+Formula wave_coefficient(Graph& graph, NodeId formula, NodeId species, int order,
+                         const std::array<double, 3>& direction) {
+    const auto is_known = [&](NodeId id) {
+        return describe(graph[id].op).apply == nullptr || (graph[id].uses & uses_species) == 0 ||
+               (order > 0 && !graph[id].has_derivative());
+    };
+    return differentiate(graph, formula, is_known, [&](NodeId id) {
+        const Node node = graph[id];
+        if (own_order(node) == 0 || own_order(node) > order)
+            return zero(graph).number(id == species && order == 0 ? 1 : 0);
+        const double share = node.op == Op::derivative ? direction.at(OperatorCode::unpack(node.index).axis) : 1;
+        return zero(graph).number(share) *
+               wave_coefficient(graph, node.argument(), species, order - own_order(node), direction);
+    });
+}
+
+Formula greatest_coefficient(Problem& problem, NodeId formula, NodeId species, int order, bool takes_magnitude) {
+    std::vector<NodeId> seen;
+    Formula greatest = zero(problem.graph);
+    for (const auto& direction : wave_directions(problem.grid.dimensions)) {
+        const Formula coefficient = wave_coefficient(problem.graph, formula, species, order, direction);
+        if (coefficient.is(0) || std::ranges::count(seen, coefficient.id) > 0) continue;
+        const Formula damping = takes_magnitude  ? coefficient.call(Op::abs)
+                                : order % 4 == 0 ? -coefficient
+                                                 : coefficient;
+        greatest = seen.empty() ? damping : greatest.call(Op::max, damping);
+        seen.push_back(coefficient.id);
+    }
+    return greatest;
+}
+
+// Bounds overstate, so the box with the highest is halved again and again.
+double bound_coefficient(const Problem& problem, NodeId coefficient, const std::vector<Interval>& ranges,
+                         const Interval& times) {
+    constexpr std::size_t halvings = 48;
+    const Graph& graph = problem.graph;
+    using Leaves = std::map<NodeId, Interval>;
+    IntervalEvaluator evaluator(graph, {coefficient});
+    Leaves whole;
+    evaluator.evaluate([&](NodeId id) {
+        const Node& node = graph[id];
+        const Grid& grid = problem.grid;
+        if (node.op == Op::coordinate)
+            return whole[id] = {grid.origin.at(node.index), grid.origin.at(node.index) + grid.size.at(node.index)};
+        return whole[id] = node.op == Op::species ? ranges[node.index]
+                           : node.op == Op::input ? problem.inputs[node.index].range
+                           : node.op == Op::time  ? times
+                                                  : Interval::of(0);
+    });
+    std::multimap<double, Leaves, std::greater<>> boxes;
+    double highest_seen = 0;
+    const auto add = [&](const Leaves& box) {
+        const double middle = evaluator.evaluate([&](NodeId id) { return Interval::of(box.at(id).middle()); })[0].high;
+        if (std::isfinite(middle)) highest_seen = std::max(highest_seen, middle);
+        boxes.emplace(evaluator.evaluate([&](NodeId id) { return box.at(id); })[0].high, box);
+    };
+    add(whole);
+    const auto share_of_whole = [&](const auto& leaf) {
+        return leaf.second.width() == 0 ? 0 : leaf.second.width() / whole.at(leaf.first).width();
+    };
+    for (std::size_t i = 0; i < halvings && !whole.empty() && boxes.begin()->first > 1.05 * highest_seen; ++i) {
+        Leaves box = std::move(boxes.extract(boxes.begin()).mapped());
+        Interval& side = std::ranges::max_element(box, {}, share_of_whole)->second;
+        const Interval before = side;
+        for (const Interval& half : {Interval{before.low, before.middle()}, {before.middle(), before.high}})
+            side = half, add(box);
+    }
+    return std::isfinite(boxes.begin()->first) ? std::max(boxes.begin()->first, 0.0) : highest_seen;
+}
+
+}  // namespace dapple

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "solver/formula/algebra.hpp"
+#include "solver/model/problem.hpp"
+
+namespace dapple {
+
+// A formula answers a fine wave exp(i k.x) in a species with a polynomial in i k. Its coefficients are pointwise
+// formulas: that of the second power is a diffusivity, and that of the first a speed.
+
+/// The highest power; negative if the formula does not hold the species.
+int derivative_order(const Graph& graph, NodeId formula, NodeId species);
+
+/// Of one power, for waves in a direction of length 1.
+Formula wave_coefficient(Graph& graph, NodeId formula, NodeId species, int order,
+                         const std::array<double, 3>& direction);
+
+/// The greatest along the axes and the diagonals: of its magnitude, or else with the sign that damps.
+Formula greatest_coefficient(Problem& problem, NodeId formula, NodeId species, int order, bool takes_magnitude);
+
+/// A bound on a coefficient at any point, and at least 0, while each species lies in its range. Derivatives in it count
+/// as 0.
+double bound_coefficient(const Problem& problem, NodeId coefficient, const std::vector<Interval>& ranges,
+                         const Interval& times);
+
+}  // namespace dapple

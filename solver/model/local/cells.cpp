@@ -1,0 +1,106 @@
+#include "solver/model/local/cells.hpp"
+
+#include <algorithm>
+
+namespace dapple {
+
+std::uint32_t NeighbourCode::pack() const {
+    std::uint32_t index = (goes_on ? 1U : 0U) | (is_at_start ? 2U : 0U);
+    for (const int part : offset) {
+        if (std::abs(part) > farthest) throw InputError("derivatives are nested too deeply for a local method");
+        index = index << 6U | static_cast<std::uint32_t>(part + farthest);
+    }
+    return index;
+}
+
+NeighbourCode NeighbourCode::unpack(std::uint32_t index) {
+    const auto part = [&](unsigned shift) { return static_cast<int>(index >> shift & 63U) - farthest; };
+    return {{part(12), part(6), part(0)}, (index >> 18U & 1U) != 0, (index >> 19U & 1U) != 0};
+}
+
+Index3 reach_of(const Graph& graph, const std::vector<NodeId>& roots) {
+    Index3 reach{};
+    for (const NodeId id : graph.walk(roots)) {
+        for (std::size_t axis = 0; axis < 3 && graph[id].op == Op::neighbour; ++axis)
+            reach.at(axis) =
+                std::max(reach.at(axis),
+                         static_cast<std::size_t>(std::abs(NeighbourCode::unpack(graph[id].index).offset.at(axis))));
+    }
+    return reach;
+}
+
+Offset Face::other() const {
+    Offset offset = cell;
+    offset.at(axis) += side;
+    return offset;
+}
+
+Formula Cells::leaf(NodeId id, NeighbourCode code) const {
+    const Node node = graph_[id];
+    if (node.op == Op::inside) return stored(fields_.kind(), code.offset);
+    for (std::size_t axis = 0; axis < 3 && node.op == Op::coordinate; ++axis) {
+        if (axis != node.index) code.offset.at(axis) = 0;
+    }
+    code.goes_on = code.goes_on && node.op == Op::coordinate && code.offset != Offset{} && !is_regular_;
+    code.is_at_start = code.is_at_start && node.op == Op::species;
+    return {&graph_, graph_.apply(Op::neighbour, {id}, code.pack())};
+}
+
+Formula Cells::stored(std::size_t field, const Offset& cell) const {
+    return leaf(graph_.leaf(Op::input, static_cast<std::uint32_t>(field)), {cell});
+}
+
+Formula Cells::coordinate(std::size_t axis, const Offset& cell) const {
+    return leaf(graph_.leaf(Op::coordinate, static_cast<std::uint32_t>(axis)), {cell, true});
+}
+
+Formula Cells::is_wall(const Face& face) const {
+    const Grid& grid = problem_.grid;
+    if (is_regular_ || !grid.has_walls(face.axis)) return number(0);
+    const double h = grid.spacing(face.axis), low = grid.origin.at(face.axis);
+    return face.side < 0
+               ? coordinate(face.axis, face.cell).call(Op::less, number(low + h))
+               : coordinate(face.axis, face.cell).call(Op::greater, number(low + grid.size.at(face.axis) - h));
+}
+
+// At the low wall of the box this is the cell's high face, which is near enough.
+Formula Cells::aperture(const Face& face) const {
+    return is_cut() ? stored(fields_.aperture(face.axis), face.low()) : number(1);
+}
+
+Formula Cells::volume(const Offset& cell) const { return is_cut() ? stored(fields_.volume(), cell) : number(1); }
+
+Formula Cells::edge_area() const { return is_cut() ? stored(fields_.edge_area(), {}) : number(0); }
+
+Formula Cells::gap(const Face& face) const { return stored(fields_.gap(face.axis, face.side < 0 ? 0 : 1), face.cell); }
+
+Formula Cells::held_capacity(const Offset& cell) const {
+    Formula stiffness = number(0);
+    double usual = 0;
+    for (std::size_t axis = 0; axis < problem_.grid.dimensions; ++axis) {
+        const double conductance = std::pow(problem_.grid.spacing(axis), -2);
+        usual += 4 * conductance;
+        for (const int side : {-1, 1}) {
+            const Formula own = gap({cell, axis, side});
+            stiffness = stiffness +
+                        number(conductance) * choose(own.call(Op::less, number(no_edge)), number(1) / own, number(2));
+        }
+    }
+    return number(1).call(Op::max, stiffness * number(1 / usual));
+}
+
+Formula Cells::radial_area(const Face& face) const {
+    if (problem_.symmetry == Symmetry::none) return number(1);
+    if (face.axis != 0) return radial_volume(face.cell);
+    const Formula radius = coordinate(0, face.low()) + number(problem_.grid.spacing(0) / 2);
+    return number(2 * M_PI) * (problem_.symmetry == Symmetry::cylindrical ? radius : number(2) * radius * radius);
+}
+
+Formula Cells::radial_volume(const Offset& cell) const {
+    if (problem_.symmetry == Symmetry::none) return number(1);
+    const Formula radius = coordinate(0, cell), spread = number(std::pow(problem_.grid.spacing(0), 2) / 12);
+    return number(2 * M_PI) *
+           (problem_.symmetry == Symmetry::cylindrical ? radius : number(2) * (radius * radius + spread));
+}
+
+}  // namespace dapple

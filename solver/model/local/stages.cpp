@@ -1,0 +1,115 @@
+#include "solver/model/local/stages.hpp"
+
+#include <algorithm>
+#include "solver/model/equations/gates.hpp"
+#include "solver/model/equations/split.hpp"
+#include "solver/model/equations/wave_response.hpp"
+#include "solver/model/local/geometry.hpp"
+
+namespace dapple {
+namespace {
+
+/// Of one species' transport: the fastest decay, and the rate at which drift crosses cells.
+struct Stiffness {
+    double decay = 0, drift = 0;
+};
+
+Stiffness stiffness_of(const Problem& problem, std::span<const double> bounds) {
+    constexpr double margin = 1.03, of_cut_cells = 1.2, of_materials = 1.3, of_eighth_order = 1.63, of_centre = 1.5;
+    const Grid& grid = problem.grid;
+    double curvature = 0, slope = 0;
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+        curvature += 4 / std::pow(grid.spacing(axis), 2), slope += 1 / grid.spacing(axis);
+    curvature *= problem.shape                                 ? of_cut_cells
+                 : problem.method == Method::finite_difference ? of_eighth_order * margin
+                                                               : margin;
+    if (problem.symmetry == Symmetry::spherical) curvature *= of_centre;
+    if (problem.shape) slope *= 2 * cut_stiffness;
+    if (problem.symmetry != Symmetry::none) slope *= 3;
+
+    std::map<std::pair<std::size_t, std::size_t>, Stiffness> entries;
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+        const StiffTerm& term = problem.stiff_terms[i];
+        const bool varies = (problem.graph[term.coefficient].uses & (uses_position | uses_input)) != 0;
+        const double size = bounds[i] * (varies ? of_materials : 1) * std::pow(curvature, term.order / 2) *
+                            (term.order % 2 == 0 ? 1 : slope);
+        Stiffness& entry = entries[{term.row, term.column}];
+        entry.decay += term.is_at_wall ? 2 * size : term.order % 2 == 0 ? size : 0;
+        entry.drift += term.is_at_wall || term.order % 2 == 0 ? 0 : size;
+    }
+    // Species that move each other do so at the geometric mean of the two rates.
+    std::vector<Stiffness> rows(problem.species.size());
+    for (const auto& [place, entry] : entries) {
+        const auto mirror = entries.find({place.second, place.first});
+        if (mirror == entries.end()) continue;
+        rows[place.first].decay += std::sqrt(entry.decay) * std::sqrt(mirror->second.decay);
+        rows[place.first].drift += std::sqrt(entry.drift) * std::sqrt(mirror->second.drift);
+    }
+    return {std::ranges::max(rows, {}, &Stiffness::decay).decay, std::ranges::max(rows, {}, &Stiffness::drift).drift};
+}
+
+}  // namespace
+
+RklStage StagePlan::stage(std::size_t substep, std::size_t number, double dt) const {
+    const double h = dt / static_cast<double>(substeps), s = static_cast<double>(stages),
+                 j = static_cast<double>(number);
+    const auto at = [&](double share) {
+        return (static_cast<double>(substep) + share) / static_cast<double>(substeps);
+    };
+    if (stages == 2) return number == 1 ? RklStage{1, 0, 0, 0, h, at(0)} : RklStage{2, 0.5, 0, 0, h / 2, at(1)};
+    const double w = 4 / (s * s + s - 2);
+    if (number == 1) return {1, 0, 0, 0, h * w / 3, at(0)};
+    const auto b = [](double n) { return n < 2 ? 1.0 / 3 : (n * n + n - 2) / (2 * n * (n + 1)); };
+    const double previous = (2 * j - 1) / j * b(j) / b(j - 1), older = number == 2 ? 0 : (1 - j) / j * b(j) / b(j - 2);
+    return {
+        number, previous, older, -3 * (1 - b(j - 1)) * previous, h * w * previous, at(b(j - 1) * w * j * (j - 1) / 2)};
+}
+
+void find_stiff_terms(Problem& problem) {
+    Graph& graph = problem.graph;
+    for (std::size_t row = 0; row < problem.species.size(); ++row) {
+        const Species& own = problem.species[row];
+        const NodeId transport = split_pointwise(graph, own.remainder).spatial.id;
+        for (std::size_t column = 0; column < problem.species.size(); ++column) {
+            const NodeId other = problem.species[column].value;
+            for (int order = derivative_order(graph, transport, other); order > 0; --order) {
+                const Formula coefficient = greatest_coefficient(problem, transport, other, order, true);
+                if (!coefficient.is(0))
+                    problem.stiff_terms.push_back({row, column, static_cast<std::size_t>(order), coefficient.id});
+            }
+        }
+        for (const BoundaryCondition& wall : own.walls()) {
+            if (wall.kind != BoundaryCondition::Kind::influx) continue;
+            // The exchange shares the diffusion's varying factors, which are not known here; the checks of the step see
+            // to those.
+            problem.stiff_terms.push_back({row, row, 1, slope_by(graph, wall.value, own.value).call(Op::abs).id, true});
+        }
+        // Bounds on a nonlinear reaction overstate too much to be of use.
+        const Formula decay = -slope_by(graph, split_pointwise(graph, own.remainder).pointwise.id, own.value);
+        if (!problem.splits_reaction && (graph[decay.id].uses & uses_species) == 0)
+            problem.stiff_terms.push_back({row, row, 0, decay.id});
+    }
+}
+
+StagePlan choose_stages(const Problem& problem, std::span<const double> bounds, double dt) {
+    constexpr double most_substeps = 1e15, limited_crossings = 3, preference = 1.3, noisy_decay = 0.5;
+    const double most_stages = problem.precision == Precision::float32 ? 64 : 256;  // rounding grows with their square
+    const auto [decay, drift] = stiffness_of(problem, bounds);
+    const auto whole = [&](double count) { return std::clamp(std::ceil(count), 1.0, most_substeps); };
+    const double by_heun = whole(dt * (decay / (problem.has_noise() ? noisy_decay : 2) + limited_crossings * drift));
+    const double reach = dt * (decay + 2 * drift);
+    const double substeps =
+        whole(std::max(limited_crossings * drift * dt, 2 * reach / (most_stages * (most_stages + 1) - 2)));
+    const double stages = std::clamp(std::ceil((std::sqrt(9 + 8 * reach / substeps) - 1) / 2), 3.0, most_stages);
+    if (problem.has_noise() || 2 * by_heun <= (drift > 0 ? preference : 1) * substeps * stages)
+        return {static_cast<std::size_t>(by_heun), 2};
+    return {static_cast<std::size_t>(substeps), static_cast<std::size_t>(stages)};
+}
+
+StagePlan choose_stages_of_half(const Problem& problem, std::span<const double> bounds, double half_step) {
+    const StagePlan whole = choose_stages(problem, bounds, 2 * half_step);
+    const StagePlan own = choose_stages(problem, bounds, half_step / static_cast<double>(whole.substeps));
+    return {whole.substeps, own.substeps == 1 ? own.stages : whole.stages};
+}
+
+}  // namespace dapple

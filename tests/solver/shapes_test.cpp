@@ -1,0 +1,165 @@
+// The local methods in shapes: orders, conservation, and an independent matrix.
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "solver/model/local/geometry.hpp"
+#include "tests/support/model_run.hpp"
+
+namespace dapple::test {
+namespace {
+
+struct EigenCase {
+    std::string name, shape, edge, initial;
+    std::size_t dimensions, coarse;
+    double decay;  ///< Of the slowest mode that the initial values hold.
+};
+
+std::ostream& operator<<(std::ostream& stream, const EigenCase& own) { return stream << own.name; }
+
+class ShapeOrder : public testing::TestWithParam<EigenCase> {};
+
+TEST_P(ShapeOrder, IsTwoInTheSlowestDecay) {
+    const EigenCase& own = GetParam();
+    const auto error_on = [&](std::size_t points) {
+        const auto list = [&](auto value) {
+            return fmt::format("[{}]", fmt::join(std::vector(own.dimensions, value), ", "));
+        };
+        ModelRun run(fmt::format("species: {{u: {{rate: lap(u), initial: {0}{1}}}}}\ndomain: {{size: {2}, origin: {3}, "
+                                 "points: {4}, shape: '{5}'}}\n"
+                                 "time: {{dt: 0.01, end: 1}}\ndiagnostics: {{values: {{decay: "
+                                 "'-integral({0}*lap(u))/integral({0}*u)', size: 'integral({0}*u)'}}}}",
+                                 own.initial, own.edge, list(2.3), list(-1.13), list(points), own.shape),
+                     {fmt::format("time.dt={}", 0.02 / own.decay), "time.steps=200"});
+        const double before = run.run_to_end().diagnostics()[1];
+        run.advance_to(run.problem().clock.time(250));
+        return std::abs(std::log(before / run.diagnostics()[1]) - 1);
+    };
+    const double coarse = error_on(own.coarse), fine = error_on(3 * own.coarse),
+                 order = std::log(coarse / fine) / std::log(3);
+    fmt::print("{}: errors {:.1e} and {:.1e}, order {:.2f}\n", own.name, coarse, fine, order);
+    EXPECT_GT(order, 1.7);
+    EXPECT_LT(fine, 2e-3);
+}
+
+// From the zeros of Bessel functions and of their derivatives.
+INSTANTIATE_TEST_SUITE_P(
+    Published, ShapeOrder,
+    testing::Values(EigenCase{"closed_disc", "hypot(x, y) < 1", "", "x", 2, 20, 3.3899577166718888},
+                    EigenCase{"held_disc", "hypot(x, y) < 1", ", fixed: {shape: 0}", "1", 2, 20, 5.783185962946785},
+                    EigenCase{"robin_disc", "hypot(x, y) < 1", ", influx: {shape: -u}", "1", 2, 20, 1.576992730808607},
+                    EigenCase{"annulus", "abs(hypot(x, y) - 0.75) < 0.25", "", "x", 2, 20, 1.835136255417546},
+                    EigenCase{"ball", "hypot(x, y, z) < 1", "", "x", 3, 12, 4.332958551429382}),
+    testing::PrintToStringParamName());
+
+class RandomShapes : public testing::TestWithParam<unsigned> {};
+
+// The matrix is assembled here face by face, from the cut cells alone, and stepped by its Taylor series.
+TEST_P(RandomShapes, AgreeWithAnAssembledMatrix) {
+    std::mt19937 random(GetParam());
+    const Field r = random_field(8, random);
+    const bool is_periodic = GetParam() % 2 == 0;
+    ModelRun run(
+        fmt::format("species: {{u: {{rate: 'div((1 + {}*(y > {}))*grad(u))/(1 + x/9)', initial: rand(), influx: "
+                    "{{shape: {}*(2 - u)}}{}}}}}\n"
+                    "domain: {{size: [11, 9], points: [13, 10], boundary: [no-flux, {}], shape: 'sin({}*x + {}) + "
+                    "cos(2*pi*y/9 + {}) < 0.9 or x < 1.5'}}\n"
+                    "time: {{dt: 0.0005, steps: 100}}",
+                    5 * r[0], 2 + 5 * r[1], r[2], fmt::format(", fixed: {{x: [{}, no-flux]}}", r[3]),
+                    is_periodic ? "periodic" : "no-flux", 0.5 + r[4], 6 * r[5], 6 * r[6]));
+    const Grid& grid = run.problem().grid;
+    const Geometry geometry(run.problem(), 1);
+    const GeometryFields fields(run.problem());
+    const Field x = run.sample([](double own, double, double) { return own; });
+    const Field diffusivity =
+        run.sample([&](double, double y, double) { return 1 + (y > 2 + 5 * r[1] ? 5 * r[0] : 0); });
+    const auto rate = [&](const Field& u, double sources) {
+        Field gain(u.size());
+        each_point({{}, grid.points}, [&](const Index3& cell) {
+            const std::size_t i = flat_index(cell, grid.points);
+            gain[i] += geometry.value(fields.edge_area(), cell) * r[2] * (2 * sources - u[i]);
+            if (cell[0] == 0) gain[i] += 2 * diffusivity[i] * (sources * r[3] - u[i]) / std::pow(grid.spacing(0), 2);
+            for (std::size_t axis = 0; axis < 2; ++axis) {
+                Index3 next = cell;
+                if (++next.at(axis) == grid.points.at(axis) && grid.has_walls(axis)) continue;
+                next.at(axis) %= grid.points.at(axis);
+                const std::size_t j = flat_index(next, grid.points);
+                const double flux = geometry.value(fields.aperture(axis), cell) * 2 /
+                                    (1 / diffusivity[i] + 1 / diffusivity[j]) * (u[j] - u[i]) /
+                                    std::pow(grid.spacing(axis), 2);
+                gain[i] += flux, gain[j] -= flux;
+            }
+        });
+        each_point({{}, grid.points}, [&](const Index3& cell) {
+            const std::size_t i = flat_index(cell, grid.points);
+            gain[i] = geometry.is_inside(cell) ? gain[i] / geometry.value(fields.volume(), cell) / (1 + x[i] / 9) : 0;
+        });
+        return gain;
+    };
+    Field expected = run.field("u"), term = expected;
+    for (int power = 1; power < 40; ++power) {
+        term = rate(term, power == 1 ? 1 : 0);
+        for (std::size_t i = 0; i < term.size(); ++i) expected[i] += term[i] *= 0.05 / power;
+    }
+    EXPECT_LT(distance(run.run_to_end().field("u"), expected), 2e-5);
+}
+
+INSTANTIATE_TEST_SUITE_P(RaceCheck, RandomShapes, testing::Values(1, 2, 3));
+
+struct MixedCase {
+    std::string name, species, domain;
+};
+
+std::ostream& operator<<(std::ostream& stream, const MixedCase& own) { return stream << own.name; }
+
+class InAShape : public testing::TestWithParam<MixedCase> {};
+
+TEST_P(InAShape, MassIsKeptAndDevicesAndStopsChangeNoBit) {
+    const std::string model = fmt::format(
+        "species: {{{}}}\ndomain: {{{}}}\ntime: {{dt: 0.25, steps: 8}}\n"
+        "diagnostics: {{values: {{mass: integral(u), least: minimum(u), most: maximum(u)}}}}",
+        GetParam().species, GetParam().domain);
+    ModelRun whole(model), split(model, {}, {.subdomains = 3}, 2);
+    const double mass = whole.diagnostics()[0];
+    const std::vector<double> last = whole.run_to_end().diagnostics();
+    EXPECT_NEAR(last[0] / mass, 1, 1e-13);
+    EXPECT_GT(last[1], 0);
+    EXPECT_LT(last[2], 3);
+    expect_stopping_changes_no_bit(split);
+    EXPECT_EQ(split.state(), whole.state());
+}
+
+const std::string wide_disc = "size: [40, 11], points: [40, 11], shape: 'hypot((x - 19)/4, y - 5) < 4.4'";
+
+INSTANTIATE_TEST_SUITE_P(
+    RaceCheck, InAShape,
+    testing::Values(
+        MixedCase{"chemotaxis",
+                  "u: {rate: div(grad(u) - 2*u*grad(c)) + lap(u*c), initial: 0.5 + rand()}, c: {rate: 9*lap(c) + u - "
+                  "c, initial: 1}",
+                  wide_disc},
+        MixedCase{"cahn_hilliard",
+                  "u: {rate: lap((u - 1)^3 - u - lap(u)), initial: 0.9 + rand()/5, conserved_noise: 0.01}", wide_disc},
+        MixedCase{"fibres_and_a_gate",
+                  "u: {rate: ddx(3*ddx(u) + 2*m*ddz(u)) + ddz(2*m*ddx(u) + 3*ddz(u)) + ddy(ddy(u)), initial: 1 + "
+                  "rand()}, m: {rate: 99*exp(u)*(tanh(u) - m)}",
+                  "size: [7, 5, 6], points: [7, 5, 6], boundary: no-flux, shape: 'hypot(x - 3, y - 2, z - 3) < 3.2'"}),
+    testing::PrintToStringParamName());
+
+TEST(Shape, KeepsItsVolumeWhenSliversBorrow) {
+    for (const auto& [domain, expected] :
+         {std::pair("size: 1, points: 10, shape: x < 0.5501 and x > 0.1", 0.4501),
+          {"size: [3, 3], points: [50, 40], shape: 'hypot(x - 1.4, y - 1.5) < 1'", M_PI}}) {
+        const Problem problem =
+            pose(fmt::format("species: {{u: {{rate: 0}}}}\ntime: {{end: 1}}\ndomain: {{{}}}", domain)).problem;
+        const Geometry geometry(problem, 1);
+        double cells = 0;
+        each_point({{}, problem.grid.points},
+                   [&](const Index3& cell) { cells += geometry.value(GeometryFields(problem).volume(), cell); });
+        EXPECT_NEAR(cells / static_cast<double>(volume(problem.grid.points)) * problem.grid.measure() / expected, 1,
+                    1e-3);
+    }
+}
+
+}  // namespace
+}  // namespace dapple::test
