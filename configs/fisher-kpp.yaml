@@ -1,5 +1,5 @@
-# Fisher-KPP: a population that grows logistically and spreads. Empty space is unstable, so rounding errors ahead
-# of the front would grow too; the cutoff removes them.
+# Fisher-KPP: a population that grows logistically and spreads. Empty space is unstable, so Dapple takes a local
+# method, in which no rounding error runs ahead of the front.
 # After Fisher, Ann. Eugenics 7, 355 (1937).
 #
 #   dapple run configs/fisher-kpp.yaml
@@ -9,7 +9,6 @@ species:
   u:
     rate: lap(u) + u*(1 - u)
     initial: exp(-x^2/4)
-    cutoff: 1e-12
 domain: {size: 600, points: 2048, origin: -300}
 time: {dt: 0.05, end: 100}
 diagnostics:

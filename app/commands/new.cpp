@@ -67,6 +67,19 @@ void write_new_file(const Path& path, const std::string& text) {
     }
 }
 
+/// Puts the pictures that `model` reads into `folder`, unless they are there.
+void write_pictures(const std::string& model, const Path& folder) {
+    for (const auto& [stem, bytes] : model_pictures()) {
+        const std::string name = fmt::format("{}.png", stem);
+        if (model.find("file: " + name) == std::string::npos) continue;
+        if (std::filesystem::exists(folder / name)) {
+            say(fmt::format("{} exists, and is left as it is; the model will read it", (folder / name).string()));
+        } else {
+            write_new_file(folder / name, std::string(bytes));
+        }
+    }
+}
+
 }  // namespace
 
 ExitCode new_command(const Options& options) {
@@ -85,6 +98,7 @@ ExitCode new_command(const Options& options) {
         return ExitCode::finished;
     }
     write_new_file(path, model);
+    write_pictures(model, Path(path).parent_path());
     say(fmt::format("wrote {}. To run it: dapple run {}", path, argument));
     if (options.json) print_json({{"model", options.target}, {"file", path}});
     return ExitCode::finished;

@@ -21,6 +21,7 @@ def test_each_model_is_written_as_shipped_with_its_new_path(work):
     for name, text in MODELS.items():
         assert work.dapple("new", name).stdout == ""
         assert (work.path / f"{name}.yaml").read_text() == text.replace("dapple run configs/", "dapple run ")
+    assert (work.path / "island.png").read_bytes() == (ROOT / "configs/island.png").read_bytes()
     assert work.dapple("new", "gray-scott", "--output", "-").stdout == (work.path / "gray-scott.yaml").read_text()
 
 

@@ -325,7 +325,8 @@ REFUSED = {
     "aliev-panfilov": "oblique derivative",
     "gierer-meinhardt": "explicit 'x'",
     "gray-scott-strip": "explicit 'x'",
-    "morphogen-gradient": "species.m.fixed",
+    "morphogen-gradient": "fixed, influx or outflow",
+    "charged-particle": "fixed, influx or outflow",
 }
 
 

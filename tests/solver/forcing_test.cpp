@@ -85,8 +85,8 @@ time: {end: 0.2})yaml";
 
 TEST(Cutoff, HoldsTheFarFieldOfAFront) {
     for (const char* scheme : {"time.scheme=strang", "time.scheme=etdrk4"}) {
-        ModelRun held(shipped_model("fisher-kpp"), {scheme}),
-            unheld(shipped_model("fisher-kpp"), {scheme, "species.u.cutoff=0", "time.end=30"});
+        ModelRun held(shipped_model("fisher-kpp"), {scheme, "species.u.cutoff=1e-12"}),
+            unheld(shipped_model("fisher-kpp"), {scheme, "domain.method=spectral", "time.end=30"});
         EXPECT_EQ(held.run_to_end().field("u")[0], 0);
         const double front = held.diagnostics()[0];
         EXPECT_THAT(front, testing::AllOf(testing::Gt(190), testing::Lt(200)));

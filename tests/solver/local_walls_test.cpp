@@ -57,7 +57,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::PrintToStringParamName());
 
 TEST(Invasion, IsRightInSinglePrecisionAndWhenItBeginsLate) {
-    ModelRun run(line_model("rate: lap(u) + if(t < 5, -0.01, 1)*u*(1 - u), initial: exp(-x^2/4)",
+    ModelRun run(line_model("rate: 'lap(u) + if(t < 5, -0.01, 1)*u*(1 - u)', initial: exp(-x^2/4)",
                             "size: 300, points: 600", "dt: 0.05, end: 80", "at(u, 280)"),
                  {"precision=single"});
     EXPECT_LT(std::abs(run.run_to_end().diagnostics()[0]), 1e-20);

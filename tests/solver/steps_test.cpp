@@ -98,22 +98,24 @@ TEST_P(GivenStep, GivesTheRightValue) {
 
 const std::string short_pulses = R"x(u: {rate: "lap(u) + 50*(mod(t, 1.1) < 0.02)"})x";
 
+// In fast_decay, the midpoint rule leaves a decay of 2 in each half step exactly where it is.
 INSTANTIATE_TEST_SUITE_P(
     Cases, GivenStep,
     testing::Values(
-        // The midpoint rule leaves a decay of 2 in each half step exactly where it is.
+
         StepCase{"fast_decay", "u: {rate: lap(u) - 40*u, initial: 1}", 0.1, 1, 0, 1e-4},
         StepCase{"false_steady_state", "u: {rate: lap(u) + 50*u*(1 - u), initial: 0.5}", 0.1, 10, 1, 1e-3},
-        StepCase{"smooth_pulse", "u: {rate: lap(u) + exp(-((t - 5.03)/0.004)^2)/0.004}", 0.1, 10, std::sqrt(M_PI), 1e-3},
+        StepCase{"smooth_pulse", "u: {rate: lap(u) + exp(-((t - 5.03)/0.004)^2)/0.004}", 0.1, 10, std::sqrt(M_PI),
+                 1e-3},
         StepCase{"pulses_strang", short_pulses, 0.1, 11, 10, 1e-9},
         StepCase{"pulses_etdrk2", short_pulses, 0.1, 11, 10, 1e-9, "etdrk2"},
         StepCase{"pulses_etdrk4", short_pulses, 0.1, 11, 10, 1e-9, "etdrk4"},
-        StepCase{"tiny_pulse", R"x(u: {rate: "if(t > 0.33 and t < 0.33 + 1e-8, 1e8, 0) + floor(t/0.45)"})x", 0.5, 1, 1.65,
-             1e-5},
+        StepCase{"tiny_pulse", R"x(u: {rate: "if(t > 0.33 and t < 0.33 + 1e-8, 1e8, 0) + floor(t/0.45)"})x", 0.5, 1,
+                 1.65, 1e-5},
         StepCase{"diffusivity_in_time", "u: {rate: (1 + sin(t)/2)*lap(u), initial: cos(x)}", 0.5, 2,
-             std::exp(-2.5 + std::cos(2) / 2), 1e-11},
+                 std::exp(-2.5 + std::cos(2) / 2), 1e-11},
         StepCase{"drift_in_time", "u: {rate: lap(u)/10 - 2*t*ddx(u), initial: cos(x)}", 0.5, 2,
-             std::exp(-0.2) * std::cos(4), 1e-13}),
+                 std::exp(-0.2) * std::cos(4), 1e-13}),
     testing::PrintToStringParamName());
 
 class TimedDiffusion : public testing::TestWithParam<std::tuple<std::vector<std::size_t>, const char*, bool>> {};

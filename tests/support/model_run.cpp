@@ -56,6 +56,9 @@ void ModelRun::set_state(const std::vector<Field>& fields, Step step) {
 std::vector<Field> ModelRun::state() {
     std::vector<Field> fields;
     for (const Species& species : problem().species) fields.push_back(field(species.name));
+    for (Field& own : fields)
+        std::ranges::replace_if(
+            own, [&](double value) { return problem().shape && std::isnan(value); }, 0);
     return fields;
 }
 

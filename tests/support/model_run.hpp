@@ -28,6 +28,7 @@ struct ModelRun : Simulation {
 
     /// Replaces every species, in their order.
     void set_state(const std::vector<Field>& fields, Step step = 0);
+    /// With 0 outside a shape, so that states can be compared.
     std::vector<Field> state();
     void take_steps(Step count) { advance_towards(never / 4, count); }
     ModelRun& run_to_end();

@@ -6,6 +6,8 @@ namespace dapple {
 
 /// The models of configs/.
 const EmbeddedFiles& model_files();
+/// The PNG files that they read.
+const EmbeddedFiles& model_pictures();
 /// workflow/config/schema.json.
 const EmbeddedFiles& schema_files();
 

@@ -13,8 +13,12 @@ constexpr std::string_view divergence_file = "diverged.txt";
 constexpr std::size_t longest_message = 1 << 16;
 
 MemberState resting_at(Step step, Step count, bool is_finished, const Problem& problem) {
-    return {is_finished ? MemberState::Status::finished : MemberState::Status::stopped, "", step, count,
-            names_of(problem.diagnostics)};
+    return {is_finished ? MemberState::Status::finished : MemberState::Status::stopped,
+            "",
+            step,
+            count,
+            names_of(problem.diagnostics),
+            !problem.shape && problem.symmetry == Symmetry::none};
 }
 
 }  // namespace

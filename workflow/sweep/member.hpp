@@ -28,8 +28,9 @@ struct MemberState {
     std::string message{};
     Step step = 0;  ///< Of the checkpoint of a member that has stopped or finished.
     Step step_count = 0;
-    std::vector<std::string>
-        columns{};  ///< Its present diagnostics. Earlier ones may mean something else in each member.
+    /// Its present diagnostics. Earlier ones may mean something else in each member.
+    std::vector<std::string> columns{};
+    bool has_equal_cells = true;  ///< False with a shape or a symmetry.
 
     [[nodiscard]] bool is_open() const { return status == Status::waiting || status == Status::stopped; }
     [[nodiscard]] const char* name() const { return names.at(static_cast<std::size_t>(status)); }

@@ -51,8 +51,10 @@ void add_diagnostics(Table& table, const Path& run_directory, double time, const
     }
 }
 
-/// Adds the extremes and the mean of each species. Returns a slice of the one that is shown.
-std::optional<Slice> add_fields(Table& table, const CheckpointReader& checkpoint, const std::string& shown_species) {
+/// Adds the extremes and the mean of each species, where the stored values alone give them. Returns a slice of the one
+/// that is shown.
+std::optional<Slice> add_fields(Table& table, const CheckpointReader& checkpoint, const std::string& shown_species,
+                                bool has_equal_cells) {
     constexpr std::size_t points_at_once = std::size_t{1} << 20;
     const Grid& grid = checkpoint.header().grid;
     std::optional<Slice> shown;
@@ -70,6 +72,7 @@ std::optional<Slice> add_fields(Table& table, const CheckpointReader& checkpoint
                 sum += value;
             }
         }
+        if (!has_equal_cells) continue;
         table.set(fmt::format("minimum({})", species), fmt::format("{}", bounds.low));
         table.set(fmt::format("mean({})", species), fmt::format("{}", static_cast<double>(sum / volume(grid.points))));
         table.set(fmt::format("maximum({})", species), fmt::format("{}", bounds.high));
@@ -101,7 +104,7 @@ void write_summary(const Sweep& sweep, const std::vector<MemberState>& states, c
             const CheckpointReader checkpoint(CheckpointStore(directory / "checkpoints").path_of(state.step));
             table.set("step", std::to_string(state.step_count));
             table.set("time", fmt::format("{}", checkpoint.header().time));
-            slice = add_fields(table, checkpoint, shown_species);
+            slice = add_fields(table, checkpoint, shown_species, state.has_equal_cells);
             add_diagnostics(table, directory, checkpoint.header().time, state.columns);
         }
         sheet.add(std::move(slice),
