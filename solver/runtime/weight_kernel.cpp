@@ -93,9 +93,9 @@ void WeightKernel::check(const ModeTables& tables, Coefficients& coefficients, s
     const std::size_t size = volume(box.extent), entries = std::min(run, size);
     const Rounding rounding = device_rounding(problem_.precision);
     KnownAnswers answers(context_, subdomain);
+    double largest = 0;  // includes the slowest modes, beside which the fastest are negligible
     for (const std::size_t first : {std::size_t{0}, (size - entries) / 3, size - entries}) {
         const std::vector<double> expected = coefficients.tabulate(tables, box, first, entries);
-        double largest = 0;
         for (const double value : expected) largest = std::max(largest, std::abs(value));
         for (std::size_t i = 0; i < expected.size(); ++i) {
             answers.expect(plan_.mode_table_buffer, (tables.first + i / entries) * size + first + i % entries,

@@ -23,7 +23,7 @@ void StepWatch::include(const StepNotes& notes) {
 
 // Rough initial values make any scheme err in its first steps, and that fades with them.
 double StepWatch::allowed_share(Step step) const {
-    constexpr double rough_start = 3;
+    constexpr double rough_start = 10;
     return step == first_check && next_check == step ? rough_start * safe_share : safe_share;
 }
 

@@ -156,7 +156,8 @@ void expect_agreement(const Trial& trial) {
                             fmt::join(texts, " + "), fmt::join(fixed, ", "));
     }
     SCOPED_TRACE(yaml + fmt::format("{}", fmt::join(boundary, " ")));
-    ModelRun run(yaml, {fmt::format("domain.boundary=[{}]", fmt::join(boundary, ", "))}, {.fuse = trial.fuses});
+    ModelRun run(yaml, {fmt::format("domain.boundary=[{}]", fmt::join(boundary, ", ")), "domain.method=spectral"},
+                 {.fuse = trial.fuses});
 
     const Calculus d(run.problem().grid, walls);
     const auto kept = [&](std::size_t s, const Values& f) {

@@ -153,7 +153,7 @@ species:
   a: {rate: lap(a) - (1 + x)*ddx(a), initial: 1}
   b: {rate: (x*lap(b) + ddx(b))/x, initial: 1}
   c: {rate: lap(c) - c*ddx(c), initial: 1}
-domain: {size: 1, origin: 1, points: 8, boundary: no-flux}
+domain: {size: 1, origin: 1, points: 8, boundary: outflow}
 time: {dt: 1e-3, steps: 20}
 )yaml");
     EXPECT_THAT(run.run_to_end().state(), Each(Each(DoubleNear(1, 1e-13))));

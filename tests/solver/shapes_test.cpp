@@ -141,10 +141,11 @@ INSTANTIATE_TEST_SUITE_P(
                   wide_disc},
         MixedCase{"cahn_hilliard",
                   "u: {rate: lap((u - 1)^3 - u - lap(u)), initial: 0.9 + rand()/5, conserved_noise: 0.01}", wide_disc},
-        MixedCase{"fibres_and_a_gate",
-                  "u: {rate: ddx(3*ddx(u) + 2*m*ddz(u)) + ddz(2*m*ddx(u) + 3*ddz(u)) + ddy(ddy(u)), initial: 1 + "
-                  "rand()}, m: {rate: 99*exp(u)*(tanh(u) - m)}",
-                  "size: [7, 5, 6], points: [7, 5, 6], boundary: no-flux, shape: 'hypot(x - 3, y - 2, z - 3) < 3.2'"}),
+        MixedCase{
+            "fibres_and_a_gate",
+            "u: {rate: ddx(3*ddx(u) + 2*tanh(y)*ddz(u)) + ddz(2*tanh(y)*ddx(u) + 3*ddz(u)) + ddy(ddy(u)), initial: 1 + "
+            "rand()}, m: {rate: 99*exp(u)*(tanh(u) - m)}",
+            "size: [7, 5, 6], points: [7, 5, 6], boundary: no-flux, shape: 'hypot(x - 3, y - 2, z - 3) < 3.2'"}),
     testing::PrintToStringParamName());
 
 TEST(Shape, KeepsItsVolumeWhenSliversBorrow) {

@@ -99,7 +99,7 @@ std::vector<Field> ring_by_fftw(const Grid& grid, std::vector<Field> fields) {
 
 /// Returns the final state.
 std::vector<Field> expect_agreement_with_fftw(const Case& c, const PlanOptions& options) {
-    ModelRun run(ring_model(c), {}, options);
+    ModelRun run(ring_model(c), {"domain.method=spectral"}, options);
     EXPECT_EQ(!run.plan().uses_library(), c.is_fused && options.fuse);
     std::mt19937 random(7);
     std::vector<Field> start(c.species);

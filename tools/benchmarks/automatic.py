@@ -77,7 +77,7 @@ def compare(name: str, program: Path, scratch: Path) -> None:
 
 
 def watch_cost(points: list[int], scheme: str, options: argparse.Namespace, scratch: Path) -> None:
-    times = []
+    times: list[float] = []
     for tolerance in ({"tolerance": "none"}, {}):
         run = Run(options.dapple, scratch / f"watch-{points}-{scheme}-{len(times)}", gray_scott(points, "single"))
         run.configuration["time"] |= tolerance | {"scheme": scheme}

@@ -21,6 +21,10 @@ def scaled(name: str, counts: dict[int, int]) -> dict[str, Any]:
     count = counts.get(len(points), int(points[0]))
     domain["size"] = [f"({length})*{count}/{before}" for length, before in zip(size, points, strict=True)]
     domain["points"] = [count] * len(points)
+    configuration.pop("diagnostics", None)  # a probe may now lie outside
+    for source in configuration.get("inputs", {}).values():
+        source["file"] = str(ROOT / "configs" / source["file"])
+
     return configuration
 
 
