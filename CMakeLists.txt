@@ -85,7 +85,7 @@ target_link_libraries(dapple_checkpoints PUBLIC dapple_solver PRIVATE HDF5::HDF5
 
 add_folder_library(workflow)
 embed_files(dapple_workflow workflow/config/embedded.hpp model_files configs/*.yaml)
-embed_files(dapple_workflow workflow/config/embedded.hpp model_pictures configs/*.png)
+embed_files(dapple_workflow workflow/config/embedded.hpp picture_files configs/*.png)
 embed_files(dapple_workflow workflow/config/embedded.hpp schema_files workflow/config/schema.json)
 embed_files(dapple_workflow workflow/pictures/font.hpp font_files ${DAPPLE_FONT})
 target_compile_definitions(dapple_workflow PUBLIC DAPPLE_VERSION="${PROJECT_VERSION}")

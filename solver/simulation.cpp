@@ -281,9 +281,9 @@ std::vector<double> Simulation::stepping_state() {
 }
 
 void Simulation::with_sound_copy(const std::function<void()>& work) {
-    engine_.swap(Copy::sound);
+    engine_.swap_with(Copy::sound);
     work();
-    engine_.swap(Copy::sound);
+    engine_.swap_with(Copy::sound);
 }
 
 void Simulation::resume(Step step, double time, std::span<const double> stepping_state) {

@@ -69,7 +69,7 @@ void write_new_file(const Path& path, const std::string& text) {
 
 /// Puts the pictures that `model` reads into `folder`, unless they are there.
 void write_pictures(const std::string& model, const Path& folder) {
-    for (const auto& [stem, bytes] : model_pictures()) {
+    for (const auto& [stem, bytes] : picture_files()) {
         const std::string name = fmt::format("{}.png", stem);
         if (model.find("file: " + name) == std::string::npos) continue;
         if (std::filesystem::exists(folder / name)) {

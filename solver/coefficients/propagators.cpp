@@ -64,7 +64,7 @@ Propagator Propagators::of_species(std::size_t species, const Integrals& integra
         const double integral = integrals ? integrals(coefficient) : problem_.value_at_start(coefficient) * dt;
         for (std::size_t k = 0; k < length_; ++k) own[k] += integral * symbol[k];
     }
-    parallel_for(length_, least_modes, [&](std::size_t first, std::size_t end) {
+    parallel_for(length_, least_modes, [&, &constant = constant](std::size_t first, std::size_t end) {
         for (std::size_t k = first, axis = diffusion_.axis; k < end; ++k) {
             own[k] = (taper_ ? taper_->growth(species,
                                               wavenumber(grid, axis, even_bases(grid).at(axis), k) * grid.spacing(axis))

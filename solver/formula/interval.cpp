@@ -167,7 +167,9 @@ std::span<const Interval> IntervalEvaluator::evaluate(const Inputs& inputs) {
         registers_[i] =
             is_square ? power(a, Interval::of(2)) : bound_operation(node.op, {a, b, registers_[sources[2]]});
         // In floating point, even 0 times what is not finite is not a number.
-        const auto is_unknown = [&](std::size_t operand) { return !registers_[sources[operand]].is_finite(); };
+        const auto is_unknown = [&, &own = sources](std::size_t operand) {
+            return !registers_[own[operand]].is_finite();
+        };
         if (rounding_.relative > 0 &&
             (is_unknown(0) || is_unknown(node.operands.size() / 2) || (node.op == Op::divide && b.holds(0))))
             registers_[i] = {};

@@ -73,7 +73,7 @@ private:
             if (!part.divides) std::ranges::copy(zeros_of(part.node), std::back_inserter(zeros));
         }
         // In (V - V0)/k it is V that meets its limit, and seldom k.
-        std::ranges::stable_partition(zeros, [&](NodeId zero) { return !graph_[zero].is_constant(); });
+        std::stable_partition(zeros.begin(), zeros.end(), [&](NodeId zero) { return !graph_[zero].is_constant(); });
         return zeros;
     }
 

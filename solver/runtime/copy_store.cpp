@@ -69,7 +69,7 @@ void CopyStore::load(Copy copy) {
     });
 }
 
-void CopyStore::swap(Copy copy) {
+void CopyStore::swap_with(Copy copy) {
     each_part(copy, true, true, [&](const DeviceGroup::Local& local, const cl::Buffer& buffer, Range places) {
         Kernel& kernel = kernels_[local.context_number].swap;
         kernel.set(1, buffer, cl_ulong{places.first}, cl_ulong{places.end()});
@@ -125,7 +125,7 @@ void CopyStore::check_kernels() {
     fill(3);
     save(Copy::sound);
     fill(1);
-    swap(Copy::sound);
+    swap_with(Copy::sound);
     expect(0.25, 2, 3);
     expect(0, 0, 3.5);
 }

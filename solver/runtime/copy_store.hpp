@@ -15,7 +15,7 @@ public:
 
     void save(Copy copy);
     void load(Copy copy);
-    void swap(Copy copy);
+    void swap_with(Copy copy);
     /// Lets two copies trade their names, which moves nothing.
     void trade(Copy first, Copy second) { std::swap(slot(first), slot(second)); }
     /// By species, the same in every process. With a `share` above 0, the state and the copy both become the state plus

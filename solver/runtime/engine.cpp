@@ -89,7 +89,7 @@ void Engine::obey(const Call& call, Exchanged& data) {
         case Call::Kind::try_steps: stepper.advance(call.stretch, true, false); break;
         case Call::Kind::save: stepper.copies(false).save(copy); break;
         case Call::Kind::load: stepper.copies(true).load(copy); break;
-        case Call::Kind::swap: stepper.copies(true).swap(copy); break;
+        case Call::Kind::swap: stepper.copies(true).swap_with(copy); break;
         case Call::Kind::trade: stepper.copies(false).trade(copy, static_cast<Copy>(call.other)); break;
         case Call::Kind::compare: data.comparisons = stepper.copies(call.value > 0).compare(copy, call.value); break;
         case Call::Kind::read: stepper.read(data.fields, call.box, call.value, data.read); break;
@@ -128,7 +128,7 @@ void Engine::save(Copy copy) { lead({Call::Kind::save, static_cast<std::size_t>(
 
 void Engine::load(Copy copy) { lead({Call::Kind::load, static_cast<std::size_t>(copy)}); }
 
-void Engine::swap(Copy copy) { lead({Call::Kind::swap, static_cast<std::size_t>(copy)}); }
+void Engine::swap_with(Copy copy) { lead({Call::Kind::swap, static_cast<std::size_t>(copy)}); }
 
 void Engine::trade(Copy first, Copy second) {
     lead({Call::Kind::trade, static_cast<std::size_t>(first), 0, static_cast<Step>(second)});

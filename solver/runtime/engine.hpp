@@ -48,7 +48,7 @@ public:
     // The state and its copies; see CopyStore.
     void save(Copy copy);
     void load(Copy copy);
-    void swap(Copy copy);
+    void swap_with(Copy copy);
     void trade(Copy first, Copy second);
     std::vector<Comparison> compare(Copy copy, double extrapolated_share = 0);
 

@@ -82,7 +82,7 @@ StepNotes Integrator::compare_and_take(const Moment& end, Findings& findings) {
     if (!problem_.has_noise()) {
         engine_.save(Copy::trial);
         StepNotes notes = engine_.advance(whole, true);
-        engine_.swap(Copy::trial);
+        engine_.swap_with(Copy::trial);
         compare_halves();
         engine_.load(Copy::trial);
         return notes;
@@ -179,7 +179,7 @@ ErrorNorm::Worst Integrator::measure_step() {
         end = std::min(last, timeline_->next_break(state_.position, last));
     engine_.save(Copy::sound);
     engine_.try_steps(timeline_->steps_to(state_.position, end, 1));
-    engine_.swap(Copy::sound);
+    engine_.swap_with(Copy::sound);
     engine_.try_steps(timeline_->steps_to(state_.position, end, 2));
     const std::vector<Comparison> found = engine_.compare(Copy::sound);
     ErrorNorm norm = state_.norm;

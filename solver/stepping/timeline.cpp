@@ -81,7 +81,9 @@ Step Timeline::next_doubtful_step(const RunPosition& position) {
     const bool is_same_block = scanned_block == block && scanned_switch == position.last_switch;
     if (!is_same_block) found = block * block_steps - 1;
     const Interval times = times_until(position, {end});
-    while (found < step) found = std::min(end, forcing_.first_hiding_step(found + 1, end, times));
+    Step next = found;
+    while (next < step) next = std::min(end, forcing_.first_hiding_step(next + 1, end, times));
+    found = next;
     scanned_block = block, scanned_switch = position.last_switch;
     return found;
 }

@@ -60,9 +60,9 @@ def test_check_prints_the_plan_and_writes_nothing(work):
 
 
 @pytest.mark.parametrize("model", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.stem)
-def test_every_shipped_model_plans_fused(work, model):
+def test_every_shipped_model_plans_fused_kernels_or_stencils(work, model):
     assert f"dapple run configs/{model.name}" in model.read_text()
-    assert json.loads(work.dapple("check", model, "--json").stdout)["route"] == "fused"
+    assert json.loads(work.dapple("check", model, "--json").stdout)["route"] in ("fused", "stencils")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ namespace dapple {
 /// The models of configs/.
 const EmbeddedFiles& model_files();
 /// The PNG files that they read.
-const EmbeddedFiles& model_pictures();
+const EmbeddedFiles& picture_files();
 /// workflow/config/schema.json.
 const EmbeddedFiles& schema_files();
 

@@ -68,6 +68,7 @@ std::string describe_resampling(const Input& input, const Grid& grid) {
             axes[is_on_grid(input.coarsened) ? "averaged" : "interpolated"].push_back(axis_name(axis));
     }
     std::vector<std::string> phrases;
+    phrases.reserve(axes.size());
     for (const auto& [how, along] : axes)
         phrases.push_back(axes.size() == 1 ? how : fmt::format("{} along {}", how, fmt::join(along, " and ")));
     if (phrases.empty()) return "one for each point";

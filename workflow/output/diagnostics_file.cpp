@@ -85,7 +85,7 @@ std::vector<std::string> read_header(const Path& path, std::ifstream& earlier, L
 }  // namespace
 
 std::string quoted_cell(const std::string& plain) {
-    const std::string text = (looks_like_formula(plain) ? "'" : "") + plain;
+    std::string text = (looks_like_formula(plain) ? "'" : "") + plain;
     if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
     std::string cell = "\"";
     for (const char byte : text) cell += byte == '"' ? std::string("\"\"") : std::string(1, byte);
