@@ -78,7 +78,7 @@ void Integrator::bound_coefficients() {
         if ((graph[coefficient].uses & uses_time) != 0) {
             const double later =
                 bound_coefficient(problem_, coefficient, ranges, {time, time + 1e4 * problem_.clock.dt});
-            if (later <= worth_looking_ahead * bound || bound == 0) bound = later;
+            if (later <= worth_looking_ahead * bound || (bound == 0 && problem_.is_local())) bound = later;
         }
         bounds.push_back(graph[coefficient].is_constant()
                              ? bound

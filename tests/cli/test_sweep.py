@@ -137,7 +137,7 @@ def test_a_member_that_does_not_fit_is_refused_before_any_runs(work):
 
 def test_a_member_whose_formula_alone_does_not_fit_is_refused_before_any_runs(work):
     work.write(GROWTH.replace(" + a*u^2", ""))
-    grid = settings("domain.points=[256, 256]", "time.steps=1", "time.scheme=etdrk4")
+    grid = settings("domain.points=[256, 256]", "time.steps=1", "time.scheme=etdrk4", "domain.method=spectral")
     needed = json.loads(work.dapple("check", "model.yaml", "--json", *grid).stdout)["device_bytes"]
     large = "lap(u^3) + ddx(u)*ddy(u^2)"
     done = sweep(work, "--vary", f"species.u.rate=lap(u),{large}", *grid, code=4, shim={"memory": needed * 5 // 4})

@@ -20,7 +20,7 @@ species:
     rate: D*lap(u) + rho*u
   v:
     rate: -v
-domain: {size: [4, 4], points: [8, 8]}
+domain: {method: spectral, size: [4, 4], points: [8, 8]}
 time: {dt: 0.001, end: 1}
 )";
 

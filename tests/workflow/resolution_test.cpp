@@ -45,6 +45,7 @@ output: {every: never})yaml";
 
 std::vector<std::string> warnings_in_plane(std::vector<std::string> parameters) {
     for (std::string& parameter : parameters) parameter.insert(0, "parameters.");
+    parameters.emplace_back("domain.method=spectral");
     ConfiguredRun run(plane, parameters);
     return warnings(run);
 }

@@ -319,6 +319,7 @@ void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rate
     }
 
     std::vector<NodeId> roots;
+    roots.reserve(formulas.size());
     for (const NodeId* formula : formulas) roots.push_back(*formula);
     const Graph& graph = problem.graph;
     const auto needs_sign = [&](NodeId id) {
