@@ -93,10 +93,14 @@ void WeightKernel::check(const ModeTables& tables, Coefficients& coefficients, s
     const std::size_t size = volume(box.extent), entries = std::min(run, size);
     const Rounding rounding = device_rounding(problem_.precision);
     KnownAnswers answers(context_, subdomain);
-    double largest = 0;  // includes the slowest modes, beside which the fastest are negligible
+    // A weight that is near zero is judged beside the largest of all the samples.
+    std::map<std::size_t, std::vector<double>> samples;
+    double largest = 0;
     for (const std::size_t first : {std::size_t{0}, (size - entries) / 3, size - entries}) {
-        const std::vector<double> expected = coefficients.tabulate(tables, box, first, entries);
-        for (const double value : expected) largest = std::max(largest, std::abs(value));
+        for (const double value : samples[first] = coefficients.tabulate(tables, box, first, entries))
+            largest = std::max(largest, std::abs(value));
+    }
+    for (const auto& [first, expected] : samples) {
         for (std::size_t i = 0; i < expected.size(); ++i) {
             answers.expect(plan_.mode_table_buffer, (tables.first + i / entries) * size + first + i % entries,
                            rounding(Interval::around(expected[i], 1e-6 * largest)));

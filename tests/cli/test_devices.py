@@ -143,7 +143,7 @@ def test_a_mistake_or_a_failure_ends_all_ranks_with_one_message(work, uninterrup
     blows_up = settings("species.u.rate=lap(u) - u*v^2 + 1/(y < 7 or t < 2)")
     assert "species u" in run_ranks(work, 2, "--output", "other", *blows_up, code=3)
     assert "does not fit" in run_ranks(work, 2, code=4, faulty={"memory": 100})
-    for call in (40, 400):
+    for call in (60, 1000):
         assert "dapple: rank 1: " in run_ranks(work, 2, code=4, faulty={"fail_cl": call})
     run_ranks(work, 2)
     assert work.results() == uninterrupted

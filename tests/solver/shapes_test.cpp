@@ -133,7 +133,7 @@ TEST_P(InAShape, MassIsKeptAndDevicesAndStopsChangeNoBit) {
 const std::string wide_disc = "size: [40, 11], points: [40, 11], shape: 'hypot((x - 19)/4, y - 5) < 4.4'";
 
 INSTANTIATE_TEST_SUITE_P(
-    RaceCheck, InAShape,
+    Equations, InAShape,
     testing::Values(
         MixedCase{"chemotaxis",
                   "u: {rate: div(grad(u) - 2*u*grad(c)) + lap(u*c), initial: 0.5 + rand()}, c: {rate: 9*lap(c) + u - "
