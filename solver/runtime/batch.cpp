@@ -6,7 +6,7 @@
 
 #include "solver/codegen/programs.hpp"
 #include "solver/plan/bindings.hpp"
-#include "solver/runtime/pass_check.hpp"
+#include "solver/runtime/checks/checks.hpp"
 #include "solver/runtime/stepper.hpp"
 
 namespace dapple {

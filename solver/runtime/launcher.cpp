@@ -5,7 +5,7 @@
 
 #include "solver/plan/decomposition/decomposition.hpp"
 #include "solver/plan/passes/stencils.hpp"
-#include "solver/runtime/pass_check.hpp"
+#include "solver/runtime/checks/checks.hpp"
 #include "solver/support/hash.hpp"
 
 namespace dapple {

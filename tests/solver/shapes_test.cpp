@@ -30,16 +30,15 @@ TEST_P(ShapeOrder, IsTwoInTheSlowestDecay) {
                                  "time: {{dt: 0.01, end: 1}}\ndiagnostics: {{values: {{decay: "
                                  "'-integral({0}*lap(u))/integral({0}*u)', size: 'integral({0}*u)'}}}}",
                                  own.initial, own.edge, list(2.3), list(-1.13), list(points), own.shape),
-                     {fmt::format("time.dt={}", 0.02 / own.decay), "time.steps=200"});
+                     {fmt::format("time.dt={}", 0.004 / own.decay), "time.steps=1000"});
         const double before = run.run_to_end().diagnostics()[1];
-        run.advance_to(run.problem().clock.time(250));
+        run.advance_to(run.problem().clock.time(1250));
         return std::abs(std::log(before / run.diagnostics()[1]) - 1);
     };
     const double coarse = error_on(own.coarse), fine = error_on(3 * own.coarse),
                  order = std::log(coarse / fine) / std::log(3);
     fmt::print("{}: errors {:.1e} and {:.1e}, order {:.2f}\n", own.name, coarse, fine, order);
-    // The annulus is within 1e-3 even on the coarse grid, and its error falls unevenly.
-    EXPECT_GT(order, own.name == "annulus" ? 0.5 : 1.7);
+    EXPECT_GT(order, 1.7);
     EXPECT_LT(fine, 2e-3);
 }
 

@@ -32,7 +32,8 @@ def time_setup(program: Path, configuration: dict[str, Any]) -> list[float]:
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
         json.dump(configuration, file)
         file.flush()
-        return [float(word) for word in subprocess.check_output([program.with_name("time_setup"), file.name]).split()]
+        done = subprocess.run([program.with_name("time_setup"), file.name], stdout=subprocess.PIPE, check=False)
+    return [float(word) for word in done.stdout.split()] or [np.nan] * 3
 
 
 def report(options: argparse.Namespace, _on_gpu: bool, _scratch: Path) -> None:

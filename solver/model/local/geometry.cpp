@@ -93,10 +93,12 @@ void Geometry::classify() {
     subdivide(divider, {{}, grid_.points}, whole, [&](const Index3& cell) { return cut_of(cell), true; });
     each_cut([&](CellCutter& cutter, Cut& cut) {
         cut.volume = cutter.volume(cut.cell);
-        if (cut.volume < negligible_share) return exclude(cut.cell);
+        // A corner too small for the samples of the volume still carries a flux along the edge.
+        double largest = cut.volume;
         each_face(grid_, [&](std::size_t axis, std::size_t side) {
-            cut.apertures.at(axis).at(side) = cutter.aperture(cut.cell, axis, side);
+            largest = std::max(largest, cut.apertures.at(axis).at(side) = cutter.aperture(cut.cell, axis, side));
         });
+        if (largest < negligible_share) exclude(cut.cell);
     });
     std::erase_if(cuts_, [&](const auto& entry) { return !is_inside(entry.second.cell); });
     each_point({{}, grid_.points}, [&](const Index3& cell) {
@@ -133,6 +135,10 @@ void Geometry::match_faces() {
             own = theirs = std::min(own, theirs) < negligible_share ? 0 : std::min(own, theirs);
         });
     }
+    for (const auto& [index, cut] : cuts_) {
+        if (std::max(cut.volume, least_volume(cut)) == 0) kinds_[index] = CellKind::outside;
+    }
+    std::erase_if(cuts_, [&](const auto& entry) { return !is_inside(entry.second.cell); });
 }
 
 // The edge closes the cell, so its area and the faces' sum to zero as vectors.
