@@ -54,6 +54,7 @@ INLINE size_t place_of(Point p) {
 // Of the cell at a place, for a shape whose kinds are stored field KIND_FIELD; see solver/model/local/geometry.hpp.
 #define OUTSIDE 0
 #define REGULAR 2
+#define REGULAR_RUN 3
 #define KIND_AT(stored, place) (KIND_FIELD < 0 ? REGULAR : (stored)[KIND_FIELD * FIELD_SIZE + (place)])
 
 // Within the state.

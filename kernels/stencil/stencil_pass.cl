@@ -1,5 +1,5 @@
 // Computes formulas of neighbouring cells, and stores them or takes a stage of a step with them. Needs PASS_KIND,
-// TARGETS, TARGET_LIST, RUN, REACH_X, REACH_Y and REACH_Z, and the generated anywhere(), regular() and cut_off().
+// TARGETS, TARGET_LIST, RUN, ROWS, REACH_X, REACH_Y and REACH_Z, and the generated anywhere(), regular() and cut_off().
 //
 // Stages keep their change since the start of the step, so that rounding scales with the change. The one before the
 // last keeps its values instead: the last stage then reads no neighbour from the state, and can write over it.
@@ -8,12 +8,13 @@
 #define FIRST_STAGE 1
 #define LAST_STAGE 3
 
-// A work-group takes a tile of runs, so that most neighbours are in its cache.
+// A work-group takes a tile, so that most neighbours are in its cache. A work-item takes RUN cells along x, as a CPU's
+// vectors; or ROWS cells along y, so that a GPU has many loads under way.
 #define GROUP_X (RUN > 1 ? 1 : DIMENSIONS == 1 ? POINTWISE_ITEMS : 32)
 #define GROUP_Y (RUN > 1 ? 1 : POINTWISE_ITEMS / GROUP_X)
 #define GROUPS_X ((NX + GROUP_X * RUN - 1) / (GROUP_X * RUN))
 #define OWN_ROWS (HALO_AXIS == 1 ? 2 * PART_UNITS(1) : NY)
-#define GROUPS_Y ((OWN_ROWS + GROUP_Y - 1) / GROUP_Y)
+#define GROUPS_Y ((OWN_ROWS + GROUP_Y * ROWS - 1) / (GROUP_Y * ROWS))
 
 // `weights` are those of an RklStage; then 1 if this stage keeps its values, and the fraction of the step.
 #define CELL_ARGUMENTS                                                                                            \
@@ -45,14 +46,31 @@ INLINE void take_cell(CELL_ARGUMENTS, Point point, size_t place, bool is_regular
                 fma(weights.s1, work[slots.y * FIELD_SIZE + place].of[i], fma(weights.s2, work[place].of[i], change));
         }
         u[targets[i]] = PASS_KIND == LAST_STAGE ? start + change : fma(weights.s4, start, change);
-        changes[i * RUN] = change;
+        changes[i * RUN] = RUN > 1 ? change : larger_change(changes[i], 0, change);
     }
     if (PASS_KIND == LAST_STAGE) cut_off(u, point, context, weights.s5);
     UNROLL for (int i = 0; i < TARGETS; ++i) {
-        if (PASS_KIND == LAST_STAGE) state[place].of[targets[i]] = probes[i * RUN] = u[targets[i]];
+        if (PASS_KIND == LAST_STAGE) state[place].of[targets[i]] = u[targets[i]];
+probes[i * RUN] = RUN > 1 ? u[targets[i]] : fma(REAL(0.0), u[targets[i]], probes[i]);
         if (PASS_KIND != LAST_STAGE) work[slots.z * FIELD_SIZE + place].of[i] = u[targets[i]];
     }
 #endif
+}
+
+// Whether the stencil stays within the grid.
+INLINE bool is_inner(Point p) {
+    return PASS_KIND != STORES && p.x >= REACH_X && p.x + REACH_X < NX && p.y >= REACH_Y && p.y + REACH_Y < NY &&
+           p.z >= REACH_Z && p.z + REACH_Z < NZ;
+}
+
+// Of a work-item's cells. Most are in a regular run, so that one value answers for 32 cells.
+INLINE bool are_regular(__global const real* stored, Point first, size_t place) {
+    int count = 0;
+    UNROLL for (int i = 0; i < ROWS; ++i) count += KIND_AT(stored, place + i * ROW_PLACES - first.x % 32) == REGULAR_RUN;
+    if (KIND_FIELD < 0 || count == ROWS) return true;
+    count = 0;
+    for (int i = 0; i < RUN * ROWS; ++i) count += KIND_AT(stored, place + (RUN > 1 ? i : i * ROW_PLACES)) >= REGULAR;
+    return count == RUN * ROWS;
 }
 
 // `source` is the work buffer too, of which this pass reads other slots than it writes.
@@ -62,9 +80,10 @@ __kernel __attribute__((reqd_work_group_size(GROUP_X * GROUP_Y, 1, 1))) void ste
     __global int* restrict faults, uint4 slots, real8 weights, ulong2 draw) {
     const uint group = get_global_id(0) / (GROUP_X * GROUP_Y), item = get_local_id(0);
     Point first = make_point((group % GROUPS_X * GROUP_X + item % GROUP_X) * RUN,
-                             group / GROUPS_X % GROUPS_Y * GROUP_Y + item / GROUP_X, group / GROUPS_X / GROUPS_Y);
+                             (group / GROUPS_X % GROUPS_Y * GROUP_Y + item / GROUP_X) * ROWS, group / GROUPS_X / GROUPS_Y);
     if (HALO_AXIS && (HALO_AXIS == 1 ? first.y : first.z) >= own_plane_count()) return;
-    if (HALO_AXIS == 1) first.y += first_own_plane();
+    const uint rows = min((uint)ROWS, (HALO_AXIS == 1 ? own_plane_count() : NY) - first.y);
+if (HALO_AXIS == 1) first.y += first_own_plane();
     if (HALO_AXIS == 2) first.z += first_own_plane();
     if (!is_inside(first)) return;
 
@@ -72,24 +91,24 @@ __kernel __attribute__((reqd_work_group_size(GROUP_X * GROUP_Y, 1, 1))) void ste
     const KernelContext context = CONTEXT_AT(half_step);
     const size_t place = place_of(first);
     source += slots.x * FIELD_SIZE;
-    const bool is_inner_row = PASS_KIND != STORES && first.y >= REACH_Y && first.y + REACH_Y < NY &&
-                              first.z >= REACH_Z && first.z + REACH_Z < NZ;
     real changes[TARGETS * RUN] = {0}, probes[TARGETS * RUN] = {0};
-    int regular_cells = 0;
-    if (RUN > 1 && is_inner_row && first.x >= REACH_X && first.x + RUN - 1 + REACH_X < NX) {
-        for (int i = 0; i < RUN; ++i) regular_cells += KIND_AT(stored, place + i) == REGULAR;
-    }
-    if (RUN > 1 && regular_cells == RUN) {
+    const Point last = make_point(first.x + RUN - 1, first.y + ROWS - 1, first.z);
+    if (RUN * ROWS > 1 && rows == ROWS && is_inner(first) && is_inner(last) && are_regular(stored, first, place)) {
+#if RUN > 1
         _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int i = 0; i < RUN; ++i)
             take_cell(CELL_VALUES, make_point(first.x + i, first.y, first.z), place + i, true, changes + i, probes + i);
+#else
+        UNROLL for (int i = 0; i < ROWS; ++i)
+            take_cell(CELL_VALUES, make_point(first.x, first.y + i, first.z), place + i * ROW_PLACES, true, changes, probes);
+#endif
     } else {
-        KEEP_LOOP for (int i = 0; i < RUN && first.x + i < NX; ++i) {
-            const Point point = make_point(first.x + i, first.y, first.z);
-            const real kind = KIND_AT(stored, place + i);
+        KEEP_LOOP for (int i = 0; i < (RUN > 1 ? min((uint)RUN, NX - first.x) : rows); ++i) {
+            const int x = RUN > 1 ? i : 0, y = RUN > 1 ? 0 : i;
+            const Point point = make_point(first.x + x, first.y + y, first.z);
+            const size_t own = place + x + y * ROW_PLACES;
+            const real kind = KIND_AT(stored, own);
             if (kind == OUTSIDE) continue;
-            take_cell(CELL_VALUES, point, place + i,
-                      kind == REGULAR && is_inner_row && point.x >= REACH_X && point.x + REACH_X < NX, changes + i,
-                      probes + i);
+            take_cell(CELL_VALUES, point, own, kind >= REGULAR && is_inner(point), changes + x, probes + x);
         }
     }
     if (PASS_KIND != LAST_STAGE) return;

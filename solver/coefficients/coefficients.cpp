@@ -101,7 +101,7 @@ std::vector<double> Coefficients::tabulate(const ModeTables& tables, const Box& 
     constexpr std::size_t least_share = 2048;
     parallel_for(entries, least_share, [&](std::size_t from, std::size_t end) {
         ModeTabulator tabulator(problem_, plan_.decomposition, tables, box, *symbols_, dt());
-        for (; from < end; ++from) tabulator.add_entry(first + from, std::span(table).subspan(from), entries);
+        tabulator.fill(first + from, end - from, std::span(table).subspan(from), entries);
     });
     return table;
 }

@@ -35,6 +35,31 @@ ModeTabulator::ModeTabulator(const Problem& problem, const Decomposition& decomp
       dt_(dt),
       functions_(tables.function_count()) {}
 
+bool ModeTabulator::varies_along(std::size_t axis) const {
+    const auto* block = std::get_if<BlockWeights>(&tables_.functions);
+    return block == nullptr || block->mixes_noise() ||
+           std::ranges::any_of(block->species, [&](std::size_t s) { return problem_.species[s].drops_nyquist.at(axis); }) ||
+           std::ranges::any_of(terms_in(*block), [&](const LinearTerm& term) {
+               const auto& [orders, laplacians, filters] = term.multiplier;
+               return orders.at(axis) > 0 || laplacians > 0 || !filters.empty();
+           });
+}
+
+// Entries lie as [z][x][y]. Those of a drift repeat along the other axes.
+void ModeTabulator::fill(std::size_t first, std::size_t count, std::span<double> values, std::size_t stride) {
+    const bool repeats_along_x = !varies_along(0), repeats_along_y = !varies_along(1);
+    const std::size_t row = box_.extent[1], tables = tables_.count();
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t entry = first + i;
+        const std::size_t back = repeats_along_y && entry % row > 0                    ? 1
+                                 : repeats_along_x && entry / row % box_.extent[0] > 0 ? row
+                                                                                       : count;
+        if (back > i) add_entry(entry, values.subspan(i), stride);
+        for (std::size_t table = 0; back <= i && table < tables; ++table)
+            values[table * stride + i] = values[table * stride + i - back];
+    }
+}
+
 void ModeTabulator::add_entry(std::size_t entry, std::span<double> values, std::size_t stride) {
     constexpr std::array<Complex, 4> powers_of_minus_i{{{1, 0}, {0, -1}, {-1, 0}, {0, 1}}};
     const AxisSet odd_axes = std::accumulate(tables_.parts.begin(), tables_.parts.end(), 0U, std::bit_or{});

@@ -17,13 +17,15 @@ public:
     ModeTabulator(const Problem& problem, const Decomposition& decomposition, const ModeTables& tables, const Box& box,
                   Symbols symbols, double dt);
 
-    /// Adds one entry of each table to `values`, `stride` apart.
-    void add_entry(std::size_t entry, std::span<double> values, std::size_t stride);
+    /// Fills entries of each table into zeros. The tables lie `stride` apart.
+    void fill(std::size_t first, std::size_t count, std::span<double> values, std::size_t stride);
 
 private:
     using Complex = std::complex<double>;
 
-    void evaluate(const Multiplier& multiplier, const Mode& mode) { functions_[0] = symbols_(multiplier, mode); }
+    [[nodiscard]] bool varies_along(std::size_t axis) const;
+void add_entry(std::size_t entry, std::span<double> values, std::size_t stride);
+void evaluate(const Multiplier& multiplier, const Mode& mode) { functions_[0] = symbols_(multiplier, mode); }
     void evaluate(const DealiasMask& mask, const Mode& mode);
     void evaluate(const BlockWeights& block, const Mode& mode);
     const std::vector<Complex>& noise_weights(const BlockWeights& block, const Mode& mode);

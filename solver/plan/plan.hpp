@@ -214,7 +214,7 @@ struct StencilPass {
         regular;                  ///< One for each target; the second are simpler, and hold far from every wall.
     std::vector<NodeId> cut_off;  ///< By species.
     Index3 reach{};
-    std::size_t run = 1;  ///< The cells in a row that a work-item takes.
+    std::size_t run = 1, rows = 1;  ///< The cells along x, or along y, that a work-item takes.
     ScalarTable constants;
 };
 
@@ -349,7 +349,9 @@ struct PlanOptions {
     /// Else copies of the state lie on the host, and coefficients are computed again whenever the step changes. That
     /// changes no bit.
     bool has_spare_memory = false;
-    std::size_t least_device_weights = 1 << 14;  ///< The host computes shorter tables, which saves building a kernel.
+    
+std::size_t least_device_weights = 1 << 14;  ///< The host computes shorter tables, which saves building a kernel.
+std::size_t least_stencil_rows_points = 1 << 19;  ///< On a smaller grid a GPU needs a work-item for each cell.
 };
 
 /// A plan in the making, and what it is made from.

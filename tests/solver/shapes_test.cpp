@@ -66,7 +66,7 @@ TEST_P(RandomShapes, AgreeWithAnAssembledMatrix) {
                     "cos(2*pi*y/9 + {}) < 0.9 or x < 1.5'}}\n"
                     "time: {{dt: 0.0005, steps: 100}}",
                     5 * r[0], 2 + 5 * r[1], r[2], fmt::format(", fixed: {{x: [{}, no-flux]}}", r[3]),
-                    is_periodic ? "periodic" : "no-flux", 0.5 + r[4], 6 * r[5], 6 * r[6]));
+                    is_periodic ? "periodic" : "no-flux", 0.5 + r[4], 6 * r[5], 6 * r[6]), {}, {.least_stencil_rows_points = 0});
     const Grid& grid = run.problem().grid;
     const Geometry geometry(run.problem(), 1);
     const GeometryFields fields(run.problem());
@@ -119,7 +119,7 @@ TEST_P(InAShape, MassIsKeptAndDevicesAndStopsChangeNoBit) {
         "species: {{{}}}\ndomain: {{{}}}\ntime: {{dt: 0.25, steps: 8}}\n"
         "diagnostics: {{values: {{mass: integral(u), least: minimum(u), most: maximum(u)}}}}",
         GetParam().species, GetParam().domain);
-    ModelRun whole(model), split(model, {}, {.subdomains = 3}, 2);
+    ModelRun whole(model), split(model, {}, {.subdomains = 3, .least_stencil_rows_points = 0}, 2);
     const double mass = whole.diagnostics()[0];
     const std::vector<double> last = whole.run_to_end().diagnostics();
     EXPECT_NEAR(last[0] / mass, 1, 1e-13);

@@ -7,6 +7,7 @@
 #include "solver/model/equations/split.hpp"
 #include "solver/model/equations/wave_response.hpp"
 #include "solver/model/host/point_sampler.hpp"
+#include <utility>
 
 namespace dapple {
 namespace {
@@ -26,27 +27,32 @@ struct Magnitudes {
 Magnitudes magnitudes_of(const Problem& problem, NodeId coefficient, const std::vector<NodeId>& initial_values) {
     constexpr std::size_t lines = 24, longest = 4096;
     const Grid& grid = problem.grid;
-    if (!problem.graph[coefficient].is_field) {
-        const double value = std::abs(problem.value_at_start(coefficient));
-        return {value, value, 0};
-    }
     PointSampler initial(problem, initial_values), sample(problem, {coefficient});
     const auto value_at = [&](const Index3& point) {
         return sample(place_of_point(point), problem.clock.start,
                       initial(place_of_point(point), problem.clock.start))[0];
     };
+        const auto is_pointwise = [](const Node& node) { return describe(node.op).apply != nullptr; };
+    const auto is_sampled = [&](NodeId id) {
+        return (own_uses(problem.graph[id].op) & (uses_position | uses_species | uses_input)) != 0;
+    };
+    if (std::ranges::none_of(problem.graph.walk({coefficient}, is_pointwise), is_sampled)) {
+        const double value = std::abs(value_at({}));
+        return std::isfinite(value) ? Magnitudes{value, value, 0} : Magnitudes{};
+    }
     Magnitudes found;
     for (Index3 point : scattered_points(grid, grid.dimensions == 1 ? 0 : lines)) {
         for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
             const std::size_t count = grid.points.at(axis), own = point.at(axis);
+                        double next = NAN;
             for (std::size_t index = 0; index < count; index += divide_up(count, longest)) {
                 point.at(axis) = index;
-                const double value = value_at(point);
+                const double value = count <= longest && !std::isnan(next) ? std::exchange(next, NAN) : value_at(point);
                 if (!std::isfinite(value)) continue;
                 found.least = std::min(found.least, std::abs(value)),
                 found.most = std::max(found.most, std::abs(value));
                 point.at(axis) = grid.has_walls(axis) ? std::min(index + 1, count - 1) : (index + 1) % count;
-                found.steepest = std::max(found.steepest, std::abs(value_at(point) - value));
+                found.steepest = std::max(found.steepest, std::abs((next = value_at(point)) - value));
             }
             point.at(axis) = own;
         }

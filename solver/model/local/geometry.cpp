@@ -59,6 +59,7 @@ Geometry::Geometry(const Problem& problem, std::size_t reach)
     measure_edge();
     lend_to_slivers();
     mark_near_edge(reach);
+mark_regular_runs();
 }
 
 std::optional<Index3> Geometry::beside(Index3 cell, std::size_t axis, std::size_t side) const {
@@ -229,11 +230,21 @@ void Geometry::mark_near_edge(std::size_t reach) {
     }
 }
 
+void Geometry::mark_regular_runs() {
+    constexpr std::size_t run = 32;
+    for (std::size_t row = 0; row < kinds_.size(); row += grid_.points[0]) {
+        for (std::size_t x = 0; x + run <= grid_.points[0]; x += run) {
+            const std::span cells = std::span(kinds_).subspan(row + x, run);
+            if (std::ranges::count(cells, CellKind::regular) == run) cells[0] = CellKind::regular_run;
+        }
+    }
+}
+
 double Geometry::value(std::size_t field, const Index3& cell) const {
     static const Cut whole;
     const CellKind kind = kind_of(cell);
     if (field == fields_.kind() || kind == CellKind::outside) return static_cast<double>(kind);
-    const auto found = kind == CellKind::regular ? cuts_.end() : cuts_.find(flat_index(cell, grid_.points));
+    const auto found = kind >= CellKind::regular ? cuts_.end() : cuts_.find(flat_index(cell, grid_.points));
     const Cut& cut = found == cuts_.end() ? whole : found->second;
     if (field == fields_.volume()) return cut.volume;
     if (field < fields_.edge_area()) return cut.apertures.at(field - fields_.aperture(0))[1];
