@@ -21,7 +21,7 @@ Simulation::Simulation(Problem problem, Placement placement, Transport& transpor
       integrator_(problem_, placement_.plan, engine_) {}
 
 void Simulation::refuse_infinite(std::string_view complaint) {
-    for (std::size_t s = 0; s < problem_.species.size(); ++s) {
+    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
         if (!engine_.is_finite(s))
             throw InputError(
                 fmt::format(fmt::runtime(complaint), problem_.species[s].name, precision_name(problem_.precision)));
@@ -80,7 +80,7 @@ void Simulation::advance_towards(Step target, Step most_steps) {
     note_position(target, time);
 }
 
-void Simulation::advance_to(double time) {
+void Simulation::advance_to(double time, const std::function<void(Step)>& take_steps) {
     Clock& clock = problem_.clock;
     if (!std::isfinite(time) ||
         (time - clock.start) / clock.dt > (clock.is_automatic ? 1e60 : static_cast<double>(limits::steps)))
@@ -92,11 +92,12 @@ void Simulation::advance_to(double time) {
         throw InputError(
             fmt::format("t = {:.12g} does not fall on a step of {:.12g}; the nearest time that does is {:.15g}", time,
                         clock.dt, clock.time(target)));
+    problem_.check_series_reach(time);
     if (clock.is_automatic) clock.remember_time(time);
     check_on_arrival(target);
     while (step_ < target) {
         take_retreat();
-        advance_towards(target);
+        take_steps ? take_steps(target) : advance_towards(target);
     }
     take_retreat();
     settle();
@@ -113,8 +114,19 @@ void Simulation::settle() {
     if (integrator_.moment() != before) note_position();
 }
 
-void Simulation::read(const std::vector<NodeId>& fields, const Box& box, std::span<std::byte> values) {
+void Simulation::check_last_step() {
     settle();
+    integrator_.check_last_step();
+    if (integrator_.has_retreated()) note_position();
+}
+
+void Simulation::prepare_reading() {
+    settle();
+    if (!problem_.histories.empty()) integrator_.take_in_change();
+}
+
+void Simulation::read(const std::vector<NodeId>& fields, const Box& box, std::span<std::byte> values) {
+    prepare_reading();
     engine_.read(fields, box, time_, values);
 }
 
@@ -146,21 +158,37 @@ void Simulation::write_whole(std::size_t species, const HostField<double>& field
     }
 }
 
-std::vector<double> Simulation::field(std::string_view name) {
-    std::vector<NamedFormula> fields = problem_.output_fields;
-    for (const Species& species : problem_.species) fields.push_back({species.name, species.value});
-    const auto found = std::ranges::find(fields, name, &NamedFormula::name);
-    if (found == fields.end())
-        throw InputError(
-            fmt::format("'{}' is no species or output field{}", name, advice_among(name, names_of(fields))));
+std::vector<double> Simulation::read_values(NodeId formula) {
     std::vector<double> values;
     values.reserve(volume(problem_.grid.points));
     for (const Box& box : tile(problem_.grid.points, plan().observation.staging_points)) {
         passing_.resize(volume(box.extent) * real_bytes(problem_.precision));
-        read({found->formula}, box, passing_);
+        engine_.read({formula}, box, time_, passing_);
         for (std::size_t i = 0; i < volume(box.extent); ++i)
             values.push_back(load_real(passing_, problem_.precision, i));
     }
+    return values;
+}
+
+void Simulation::clear_outside(std::span<double> values, double blank) {
+    if (!problem_.shape) return;
+    if (is_inside_.empty()) {
+        for (const double kind : read_values(problem_.graph.leaf(Op::inside))) is_inside_.push_back(kind != 0);
+    }
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = is_inside_[i] ? values[i] : blank;
+}
+
+std::vector<double> Simulation::field(std::string_view name) {
+    std::vector<NamedFormula> fields;
+    for (const Species& species : problem_.solved_species()) fields.push_back({species.name, species.value});
+    fields.insert(fields.end(), problem_.output_fields.begin(), problem_.output_fields.end());
+    const auto found = std::ranges::find(fields, name, &NamedFormula::name);
+    if (found == fields.end())
+        throw InputError(
+            fmt::format("'{}' is no species or output field{}", name, advice_among(name, names_of(fields))));
+    problem_.graph[found->formula].op == Op::species ? settle() : prepare_reading();
+    std::vector<double> values = read_values(found->formula);
+    clear_outside(values, NAN);
     return values;
 }
 
@@ -173,13 +201,16 @@ void Simulation::write_values(std::size_t species, std::span<const double> value
     }
 }
 
-void Simulation::set_field(std::string_view name, std::span<const double> values) {
+void Simulation::set_field(std::string_view name, std::span<const double> given) {
+    std::vector<double> values(given.begin(), given.end());
     const auto species = std::ranges::find(problem_.species, name, &Species::name);
-    if (species == problem_.species.end())
-        throw InputError(fmt::format("'{}' is no species{}", name, advice_among(name, problem_.species_names())));
+    if (species == problem_.species.end() || name.starts_with('.'))
+        throw InputError(fmt::format("'{}' is no species{}", name, advice_among(name, problem_.solved_names())));
     if (values.size() != volume(problem_.grid.points))
         throw InputError(fmt::format("{} has {} points, and was given {} values", name, describe_points(problem_.grid),
                                      values.size()));
+    settle();
+    clear_outside(values, 0);
     const double largest = problem_.precision == Precision::float32 ? double{std::numeric_limits<float>::max()}
                                                                     : std::numeric_limits<double>::max();
     if (!std::ranges::all_of(values, [&](double value) { return std::abs(value) <= largest; }))
@@ -192,19 +223,29 @@ void Simulation::set_field(std::string_view name, std::span<const double> values
             fmt::format("{0} was given values down to {1:.3g}, and this model keeps it non-negative. If that is meant, "
                         "give it an initial value below 0",
                         name, bounds.low));
-    settle();
     write_values(static_cast<std::size_t>(species - problem_.species.begin()), values);
     integrator_.note_change(integrator_.moment());
 }
 
 std::span<const double> Simulation::diagnostics() {
-    settle();
-    return engine_.diagnostics(time_);
+    prepare_reading();
+    return engine_.diagnostics(time_).first(problem_.diagnostics.size());
+}
+
+bool Simulation::meets_stop_condition() {
+    prepare_reading();
+    return problem_.stop_condition && std::abs(engine_.diagnostics(time_).back()) > 0;
 }
 
 std::vector<std::vector<RadialSpectrum::Shell>> Simulation::spectra() {
     settle();
     return engine_.spectra(time_);
+}
+
+std::vector<Tip> Simulation::tips() {
+    if (problem_.tips.empty()) return {};
+    prepare_reading();
+    return find_tips(problem_.grid, read_values(problem_.tips[0]), read_values(problem_.tips[1]));
 }
 
 std::vector<double> Simulation::parameter_values() const {
@@ -298,7 +339,7 @@ Snapshot Simulation::snapshot() {
     Snapshot taken{problem_.clock, problem_.events, parameter_values(), 0, 0, stepping_state(), {}, {}};
     taken.step = step_, taken.time = time_;
     const auto read_into = [&](std::vector<std::vector<double>>& fields) {
-        for (const Species& species : problem_.species) fields.push_back(field(species.name));
+        for (const Species& species : problem_.species) fields.push_back(read_values(species.value));
     };
     read_into(taken.fields);
     if (has_sound_copy()) with_sound_copy([&] { read_into(taken.sound_fields); });

@@ -3,6 +3,7 @@
 #include <functional>
 #include "solver/model/builder/formula_reader.hpp"
 #include "solver/model/host/host_field.hpp"
+#include "solver/model/host/tips.hpp"
 #include "solver/model/identity.hpp"
 #include "solver/runtime/placement.hpp"
 #include "solver/stepping/integrator.hpp"
@@ -61,8 +62,9 @@ public:
     /// False between two steps' names, where advance_towards() may stop.
     [[nodiscard]] bool is_at_step() const { return time_ == problem_.clock.time(step_); }
 
-    /// With a given dt, the time must be that of a step. The state there has been checked.
-    void advance_to(double time);
+    /// With a given dt, the time must be that of a step. The state there has been checked. `take_steps` may
+    /// stand in for advance_towards(), to do other things meanwhile.
+    void advance_to(double time, const std::function<void(Step target)>& take_steps = {});
     /// For a caller that has other things to do meanwhile. It stops after about `most_steps`, and also where it has
     /// gone back; see take_retreat(). How steps are grouped into calls changes no bit.
     void advance_towards(Step target, Step most_steps = never);
@@ -71,17 +73,22 @@ public:
     [[nodiscard]] bool is_settled() const { return integrator_.is_settled(); }
     /// The state at this step will have been checked, as after advance_to().
     void check_on_arrival(Step step) { integrator_.check_on_arrival(step); }
+    /// The same for the present state, which may bring a retreat.
+    void check_last_step();
     std::optional<Retreat> take_retreat() { return integrator_.take_retreat(); }
     /// What has been read up to here will not be taken back.
     [[nodiscard]] Step sound_step() const;
 
-    /// A species or an output field, x fastest.
+    /// A species or an output field, x fastest. It is NaN outside a shape.
     std::vector<double> field(std::string_view name);
-    /// Throws InputError for a wrong size, or for values that the species cannot have.
+    /// Throws InputError for a wrong size, or for values that the species cannot have. Those outside a shape do not
+    /// count.
     void set_field(std::string_view name, std::span<const double> values);
     /// One value for each of the problem's diagnostics, valid until the next call.
     std::span<const double> diagnostics();
     std::vector<std::vector<RadialSpectrum::Shell>> spectra();
+    std::vector<Tip> tips();
+    [[nodiscard]] bool meets_stop_condition();
 
     /// Parameters that are written in terms of this one follow it. Throws InputError, and changes nothing, if the value
     /// would need another plan.
@@ -124,6 +131,10 @@ private:
     void note_position();
     [[nodiscard]] Moment moment_at(Step step, double time) const;
     void refuse_infinite(std::string_view complaint);
+    /// Settles, and brings the histories up to any change.
+    void prepare_reading();
+    std::vector<double> read_values(NodeId formula);
+    void clear_outside(std::span<double> values, double blank);
     void write_values(std::size_t species, std::span<const double> values);
     [[nodiscard]] std::vector<double> parameter_values() const;
     void check_halo(const Problem& changed) const;
@@ -137,6 +148,7 @@ private:
     ParameterValues set_parameters_;
     std::optional<Identity> structure_;
     std::vector<std::byte> passing_;
+    std::vector<bool> is_inside_;  ///< Once it has been needed.
 };
 
 /// Formulas take a species that is_nonnegative as never negative, so its values may fall below 0 only by ripples.

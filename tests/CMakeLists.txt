@@ -25,7 +25,7 @@ target_link_libraries(workflow_tests PRIVATE dapple_workflow VTK::IOXML VTK::Com
 
 # Preloaded into the program, to fail its OpenCL and file calls from outside.
 add_library(fault_shim MODULE shim/fault_shim.cpp)
-set_target_properties(fault_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(fault_shim PROPERTIES CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(fault_shim PRIVATE -fno-sanitize=all)
 target_link_options(fault_shim PRIVATE -fno-sanitize=all)
 target_link_libraries(fault_shim PRIVATE ${CMAKE_DL_LIBS})

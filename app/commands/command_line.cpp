@@ -50,8 +50,10 @@ void add_run_options(CLI::App& command, Options& options) {
         ->type_name("TIME");
     command.add_option("--stop-file", options.stop_file, "Checkpoint and stop when this file appears")
         ->type_name("PATH");
-    command.add_option("--from", options.from, "Take fields and time from a checkpoint of another run")
-        ->type_name("CHECKPOINT");
+    command
+        .add_option("--from", options.from,
+                    "Take fields and time from a checkpoint, or from the newest of a run directory")
+        ->type_name("PATH");
     command.add_flag("--fresh", options.fresh, "Move the directory's earlier run aside, and start again");
 }
 
@@ -61,6 +63,7 @@ void add_sweep_options(CLI::App& command, Options& options) {
         ->allow_extra_args(false)
         ->required();
     command.add_option("--show", options.show, "The species on the contact sheet")->type_name("NAME");
+    command.add_flag("--chain", options.chain, "Start each member from the end of the one before");
     add_run_options(command, options);
 }
 

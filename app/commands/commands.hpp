@@ -23,7 +23,7 @@ struct Options : RunRequest {
     std::optional<std::string> max_steps, wall_time, stop_file, show;
     double tolerance = 1e-3;
 
-    bool json = false;
+    bool json = false, chain = false;
 };
 
 /// Parses the command line into `options`, and runs its command.

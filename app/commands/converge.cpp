@@ -49,8 +49,6 @@ std::string errors_as_text(const Json& data) {
 }  // namespace
 
 ExitCode converge_command(const Options& options) {
-    if (!(options.tolerance >= 1e-16 && options.tolerance < 1))
-        throw InputError(fmt::format("--tolerance: expected a share from 1e-16 to below 1, not {}", options.tolerance));
     ConsoleListener listener;
     list_devices();
     const RestartOnCrash restart;

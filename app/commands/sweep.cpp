@@ -54,10 +54,11 @@ ExitCode sweep_command(const Options& options) {
     const Stopwatch watch;
     ConsoleListener listener;
     std::optional<RestartOnCrash> restart;
-    const SweepResult result = run_sweep({options, options.variations, options.show}, stop, listener, [&] {
-        starting.end();
-        restart.emplace("--fresh");
-    });
+    const SweepResult result =
+        run_sweep({options, options.variations, options.show, options.chain}, stop, listener, [&] {
+            starting.end();
+            restart.emplace("--fresh");
+        });
     return report(result, options, watch.seconds());
 }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/ranks/launch.hpp"
+#include "solver/formula/time_series.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/simulation.hpp"
 #include "workflow/config/yaml_reader.hpp"
@@ -49,13 +50,25 @@ Machine own_machine() {
     return {host, list_devices()};
 }
 
-Problem problem_from(const std::string& resolved) {
-    return read_configuration(parse_yaml(resolved, "the resolved configuration"), {.has_begun = true}).problem;
+/// Every rank computes the formulas of time, so each needs the series.
+Order pack_series(const Problem& problem) {
+    Order packed = Order::object();
+    for (std::size_t i = 0; i < problem.series.size(); ++i)
+        packed[problem.series[i].name] = {problem.graph.series[i]->times(), problem.graph.series[i]->values()};
+    return packed;
+}
+
+Problem problem_from(const std::string& resolved, const Order& series) {
+    const ReadingContext context{.has_begun = true};
+    for (const auto& entry : series.items())
+        (*context.inputs.loaded_series)[entry.key()].series =
+            std::make_shared<TimeSeries>(entry.value()[0], entry.value()[1]);
+    return read_configuration(parse_yaml(resolved, "the resolved configuration"), context).problem;
 }
 
 [[noreturn]] void follow(const Order& order) {
     if (order["version"] != DAPPLE_VERSION) give_up("it runs Dapple " DAPPLE_VERSION ", and rank 0 another version");
-    const Problem problem = problem_from(order["configuration"]);
+    const Problem problem = problem_from(order["configuration"], order["series"]);
     Placement placement{order["assignments"].get<std::vector<Assignment>>(),
                         order["limits"],
                         {.subdomains = order["subdomains"], .has_spare_memory = order["has_spare_memory"]},
@@ -98,7 +111,7 @@ std::vector<Machine> list_machines() {
 void agree_on_problem(Configuration& configuration) {
     if (ranks().ranks() == 1) return;
     std::vector<Input> loaded = std::move(configuration.problem.inputs);
-    configuration.problem = problem_from(configuration.resolved);
+    configuration.problem = problem_from(configuration.resolved, pack_series(configuration.problem));
     configuration.problem.inputs = std::move(loaded);
 }
 
@@ -106,6 +119,7 @@ void enlist(const Configuration& configuration, const Placement& placement) {
     for (std::size_t rank = 1; rank < ranks().ranks(); ++rank) {
         send(rank, {{"version", DAPPLE_VERSION},
                     {"configuration", configuration.resolved},
+                    {"series", pack_series(configuration.problem)},
                     {"limits", placement.limits},
                     {"has_spare_memory", placement.options.has_spare_memory},
                     {"subdomains", placement.plan.decomposition.subdomains},

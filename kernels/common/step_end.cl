@@ -1,4 +1,5 @@
-// What every kind of pass does where a step ends. Needs WATCHES_CHANGES.
+// What every kind of pass does where a step ends. Needs WATCHES_CHANGES, and SOLVED: the count of the model's own
+// species, after which come those of its histories.
 //
 // `faults` has two entries for each species, which only fall: the first half step that left it not finite, and a key
 // for its greatest change at a point and the half step of that. StepNotes reads them; see solver/plan/window.hpp.
@@ -10,12 +11,13 @@ INLINE real larger_change(real largest, real before, real after) {
 
 // A pass on a GPU loads it before all else, so that it need not wait for it at the end.
 INLINE int change_record(__global const int* faults, int species) {
-    return WATCHES_CHANGES ? faults[SPECIES + species] : 0;
+    return WATCHES_CHANGES && species < SOLVED ? faults[SPECIES + species] : 0;
 }
 
 // The key holds the exponent of the change and three more bits, so that few work-items find a new record. Returns the
 // record as this work-item knows it.
 INLINE int note_step_end(__global int* faults, int species, int half_step, bool is_finite, real change, int record) {
+    if (SOLVED < SPECIES && species >= SOLVED) return record;
     if (!is_finite) atomic_min(faults + species, half_step);
 #if WATCHES_CHANGES
 #if DOUBLE_PRECISION

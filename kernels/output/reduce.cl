@@ -30,16 +30,15 @@ INLINE real polynomial_weight(int index, int count, int nearest, real shift) {
 }
 
 // The weight of a point in the value at nearest + shift, in spacings, with |shift| <= 1/2.
-INLINE real interpolation_weight(uint stored, int axis, int nearest, real shift) {
+INLINE real interpolation_weight(uint stored, int axis, int nearest, real shift, bool is_linear) {
     const int count = COUNT_ALONG(axis), index = spatial_index(stored, axis);
     int distance = nearest - index;
     if (shift == 0) return TRUTH(distance == 0);
-    if (IS_WALLED(axis) && KIND_FIELD < 0) return polynomial_weight(index, count, nearest, shift);
+    if (IS_WALLED(axis) && !is_linear) return polynomial_weight(index, count, nearest, shift);
     if (!IS_WALLED(axis) && distance > count / 2) distance -= count;
     if (!IS_WALLED(axis) && distance < -(count / 2)) distance += count;
-    // A local method interpolates locally: in a shape linearly, since the host then shares the weights out among the
-    // cells inside.
-    if (KIND_FIELD >= 0 || (BY_ROWS && count < 6)) return max(1 - fabs(distance + shift), REAL(0.0));
+    // The host shares linear weights out among the cells that there are. A local method interpolates locally.
+    if (is_linear || (BY_ROWS && count < 6)) return max(1 - fabs(distance + shift), REAL(0.0));
     if (BY_ROWS) return polynomial_weight(count / 2 - distance, count, count / 2, shift);
     const real angle = (distance + shift) / count;
     return (distance % 2 == 0 ? 1 : -1) * sinpi(shift) * (count % 2 == 0 ? cospi(angle) : 1) / (count * sinpi(angle));
@@ -65,10 +64,12 @@ __kernel __attribute__((reqd_work_group_size(REDUCTION_GROUP, 1, 1))) void reduc
         const Point point = point_in_unit(unit, index);
         if (!is_inside(point) || KIND_AT(stored, place_of(point)) == OUTSIDE) continue;
         real value = observed(field, state + offset_of(point), point, context);
-        if (kind == REDUCE_INTERPOLATE) {
-            value *= interpolation_weight(point.x, 0, nearest.x, shift.x) *
-                     interpolation_weight(point.y, 1, nearest.y, shift.y) *
-                     interpolation_weight(point.z, 2, nearest.z, shift.z);
+        if (kind >= REDUCE_INTERPOLATE) {
+            const bool is_linear = kind > REDUCE_INTERPOLATE;
+            const real weight = interpolation_weight(point.x, 0, nearest.x, shift.x, is_linear) *
+                                interpolation_weight(point.y, 1, nearest.y, shift.y, is_linear) *
+                                interpolation_weight(point.z, 2, nearest.z, shift.z, is_linear);
+            value = weight == 0 ? 0 : value * weight;
         }
         total = combine(kind, total, (real2)(value, 0));
     }

@@ -4,6 +4,7 @@
 
 #define op_negate(a) (-(a))
 #define op_walls(a) (a)
+#define op_recorded(a) (a)
 #define op_add(a, b) ((a) + (b))
 #define op_subtract(a, b) ((a) - (b))
 #define op_multiply(a, b) ((a) * (b))

@@ -64,7 +64,8 @@ __kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1))) void compa
     for (size_t place = from; place < to; ++place) {
         if (!is_own_place(first + place) || KIND_AT(stored, first + place) == OUTSIDE) continue;
         for (int s = 0; s < SPECIES; ++s)
-            found[s] = merged(found[s], compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, share));
+            found[s] = merged(found[s], compare_value(state + place * SPECIES + s, copy + place * SPECIES + s,
+                                                      s < SOLVED ? share : 0));
     }
     for (int s = 0; s < SPECIES; ++s) findings[s] = found[s];
 #else
@@ -74,7 +75,8 @@ __kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1))) void compa
     real4 found = NO_FINDING;
     for (size_t place = from + row; row < rows && place < to; place += rows) {
         if (is_own_place(first + place) && KIND_AT(stored, first + place) != OUTSIDE)
-            found = merged(found, compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, share));
+            found = merged(
+                found, compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, s < SOLVED ? share : 0));
     }
     shared_findings[item] = found;
     for (uint width = COMPARING_ITEMS / 2; width > 0; width /= 2) {

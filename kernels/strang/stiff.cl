@@ -5,13 +5,13 @@
 // These equations can have roots that the solution never comes near, so a point halves its step wherever one might
 // have been found.
 
-#define UNKNOWNS (2 * SPECIES)
+#define UNKNOWNS (2 * SOLVED)
 #define NEWTON_STEPS 12
 #define NEWTON_TOLERANCE (DOUBLE_PRECISION ? REAL(1e-10) : REAL(1e-4))
 #define SUBSTEP_TICKS (1u << 30)
 #define MOST_ATTEMPTS 20000
 
-#if SPECIES <= 3
+#if SOLVED <= 3
 #define OVER_ROWS UNROLL
 #else
 #define OVER_ROWS KEEP_LOOP
@@ -46,9 +46,9 @@ typedef struct {
 INLINE void rates_at(real* f, const real* u, Substep substep, real share) {
     rates(f, u, substep.point, share < 1 ? substep.start : substep.end);
     if (TIMED_COUNT == 0 || share == 0 || share == 1) return;
-    real later_rates[SPECIES];
+    real later_rates[SOLVED];
     rates(later_rates, u, substep.point, substep.end);
-    OVER_ROWS for (int s = 0; s < SPECIES; ++s) f[s] = fma(share, later_rates[s] - f[s], f[s]);
+    OVER_ROWS for (int s = 0; s < SOLVED; ++s) f[s] = fma(share, later_rates[s] - f[s], f[s]);
 }
 
 // Sets Newton's equations. Returns false if a species multiplies too fast for the step, which would damp it instead.
@@ -57,19 +57,19 @@ INLINE bool linearise(real (*m)[UNKNOWNS + 1], const real* stages, const real* u
     bool is_resolved = true;
     OVER_ROWS for (int stage = 0; stage < 2; ++stage) {
         const real share = stage == 0 ? shares.x : shares.y;
-        real f[SPECIES], slopes[SPECIES * SPECIES];
-        rates_at(f, stages + stage * SPECIES, substep, share);
-        jacobian(slopes, stages + stage * SPECIES, substep.point, share < REAL(0.5) ? substep.start : substep.end);
-        OVER_ROWS for (int s = 0; s < SPECIES; ++s) {
-            real* row = m[stage * SPECIES + s];
-            OVER_ROWS for (int k = 0; k < SPECIES; ++k) {
+        real f[SOLVED], slopes[SOLVED * SOLVED];
+        rates_at(f, stages + stage * SOLVED, substep, share);
+        jacobian(slopes, stages + stage * SOLVED, substep.point, share < REAL(0.5) ? substep.start : substep.end);
+        OVER_ROWS for (int s = 0; s < SOLVED; ++s) {
+            real* row = m[stage * SOLVED + s];
+            OVER_ROWS for (int k = 0; k < SOLVED; ++k) {
                 // An infinite slope, as of sqrt at 0, only costs the iteration its speed.
-                const real slope = isfinite(slopes[s * SPECIES + k]) ? slopes[s * SPECIES + k] : 0;
-                row[stage * SPECIES + k] = fma(-h, slope, TRUTH(k == s));
-                row[(1 - stage) * SPECIES + k] = k != s ? 0 : stage == 0 ? 1 : -1;
+                const real slope = isfinite(slopes[s * SOLVED + k]) ? slopes[s * SOLVED + k] : 0;
+                row[stage * SOLVED + k] = fma(-h, slope, TRUTH(k == s));
+                row[(1 - stage) * SOLVED + k] = k != s ? 0 : stage == 0 ? 1 : -1;
                 if (k == s && f[s] != 0 && h * slope > REAL(0.5)) is_resolved = false;
             }
-            const real a = stages[s] - u[s], b = stages[SPECIES + s] - u[s];
+            const real a = stages[s] - u[s], b = stages[SOLVED + s] - u[s];
             row[UNKNOWNS] = fma(h, f[s], stage == 0 ? -a - b : a - b);
         }
     }
@@ -78,7 +78,7 @@ INLINE bool linearise(real (*m)[UNKNOWNS + 1], const real* stages, const real* u
 
 // Returns whether the iteration contracted steadily onto a root.
 INLINE bool find_stages(real* stages, const real* u, real h, Substep substep, real2 shares) {
-    OVER_ROWS for (int i = 0; i < UNKNOWNS; ++i) stages[i] = u[i % SPECIES];
+    OVER_ROWS for (int i = 0; i < UNKNOWNS; ++i) stages[i] = u[i % SOLVED];
     real last_change = INFINITY;
     KEEP_LOOP for (int iteration = 1;; ++iteration) {
         real m[UNKNOWNS][UNKNOWNS + 1];
@@ -88,7 +88,7 @@ INLINE bool find_stages(real* stages, const real* u, real h, Substep substep, re
         real largest_change = 0, largest_value = 0;
         OVER_ROWS for (int i = 0; i < UNKNOWNS; ++i) {
             stages[i] += m[i][UNKNOWNS];
-            const real change = fabs(m[i][UNKNOWNS]), size = fabs(stages[i]) + fabs(u[i % SPECIES]);
+            const real change = fabs(m[i][UNKNOWNS]), size = fabs(stages[i]) + fabs(u[i % SOLVED]);
             is_each_small &= change <= NEWTON_TOLERANCE * size;
             largest_change = op_max(largest_change, change);
             largest_value = op_max(largest_value, size);
@@ -103,12 +103,12 @@ INLINE bool find_stages(real* stages, const real* u, real h, Substep substep, re
 
 // Whether a species has changed its sign although its rate at 0 does not lead that way, as past the pole of a/(K + a).
 INLINE bool has_jumped_zero(const real* before, const real* after, Substep substep, real2 shares) {
-    KEEP_LOOP for (int s = 0; s < SPECIES; ++s) {
+    KEEP_LOOP for (int s = 0; s < SOLVED; ++s) {
         if (!(before[s] * after[s] < 0) || fabs(after[s]) <= NEWTON_TOLERANCE * fabs(before[s])) continue;
         bool is_led = false;
         KEEP_LOOP for (int end = 0; end < 2; ++end) {
-            real at_zero[SPECIES], f[SPECIES];
-            OVER_ROWS for (int k = 0; k < SPECIES; ++k) at_zero[k] = k == s ? 0 : end ? after[k] : before[k];
+            real at_zero[SOLVED], f[SOLVED];
+            OVER_ROWS for (int k = 0; k < SOLVED; ++k) at_zero[k] = k == s ? 0 : end ? after[k] : before[k];
             rates_at(f, at_zero, substep, end ? shares.y : shares.x);
             is_led |= f[s] * after[s] > 0;
         }
@@ -124,14 +124,14 @@ INLINE void substep(real* u, real h, Point point, KernelContext start, KernelCon
         const real2 shares = (real2)(done, done + ticks) * REAL(0x1p-30);
         real stages[UNKNOWNS];
         if (!find_stages(stages, u, h * (ticks * REAL(0x1p-30)), whole, shares) ||
-            (ticks > SUBSTEP_TICKS >> 20 && has_jumped_zero(u, stages + SPECIES, whole, shares))) {
+            (ticks > SUBSTEP_TICKS >> 20 && has_jumped_zero(u, stages + SOLVED, whole, shares))) {
             ticks /= 2;
             continue;
         }
-        OVER_ROWS for (int s = 0; s < SPECIES; ++s) u[s] = stages[SPECIES + s];
+        OVER_ROWS for (int s = 0; s < SOLVED; ++s) u[s] = stages[SOLVED + s];
         done += ticks;
         if (done % (2 * ticks) == 0) ticks *= 2;
     }
     // No solution is reported as divergence, never passed off as one.
-    OVER_ROWS for (int s = 0; s < SPECIES; ++s) u[s] = done == SUBSTEP_TICKS ? u[s] : NAN;
+    OVER_ROWS for (int s = 0; s < SOLVED; ++s) u[s] = done == SUBSTEP_TICKS ? u[s] : NAN;
 }

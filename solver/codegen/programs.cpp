@@ -28,7 +28,7 @@ void add_reaction(Source& source, const Problem& problem, const Plan& plan, bool
     }
     source.define("SUBSTEPS", problem.substeps);
     std::string gates;
-    for (const Species& species : problem.species) gates += species.is_gate ? "1, " : "0, ";
+    for (const Species& species : problem.solved_species()) gates += species.is_gate ? "1, " : "0, ";
     source.define("GATES", gates);
     source.define("OVER_STAGES", unrolls ? "UNROLL" : "KEEP_LOOP");
     source.include({plan.reaction.gate_slopes.empty()

@@ -8,7 +8,7 @@
 namespace dapple {
 
 /// The `kind` argument of the reduce kernel.
-enum class ReductionKind : int { sum, minimum, maximum, interpolate };
+enum class ReductionKind : int { sum, minimum, maximum, interpolate, interpolate_linearly };
 
 std::string observation_source(const Problem& problem, const Plan& plan);
 std::string message_source(const Problem& problem, const Plan& plan);

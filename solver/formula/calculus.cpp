@@ -82,7 +82,10 @@ Formula differentiate(Graph& graph, NodeId root, const std::function<bool(NodeId
             dx.push_back(slopes.at(operand));
         }
         const bool is_flat = std::all_of(dx.begin(), dx.end(), [](Formula d) { return d.is(0); });
-        slopes.emplace(id, is_flat ? zero(graph) : chain(node.op, x, dx, {&graph, id}));
+        slopes.emplace(id, is_flat ? zero(graph)
+                           : node.op == Op::series
+                               ? Formula{&graph, graph.apply(node.op, node.operands, node.index + 1)}
+                               : chain(node.op, x, dx, {&graph, id}));
     }
     return slopes.at(root);
 }

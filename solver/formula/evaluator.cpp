@@ -1,6 +1,7 @@
 #include "solver/formula/evaluator.hpp"
 
 #include <unordered_map>
+#include "solver/formula/time_series.hpp"
 
 namespace dapple {
 
@@ -17,6 +18,7 @@ Evaluator::Evaluator(const Graph& graph, const std::vector<NodeId>& roots) : res
         for (std::size_t i = 0; is_computed(node) && i < node.operands.size(); ++i) {
             instruction.sources.at(i) = register_of.at(node.operands[i]);
         }
+        if (node.op == Op::series) instruction.series = &graph.series_of(node);
         instructions_.push_back(instruction);
     }
     for (const NodeId root : roots) root_registers_.push_back(register_of.at(root));
@@ -26,8 +28,9 @@ std::span<const double> Evaluator::evaluate(const Inputs& inputs) {
     for (const Instruction& instruction : instructions_) {
         Arguments arguments{};
         for (std::size_t i = 0; i < max_operands; ++i) arguments.at(i) = registers_[instruction.sources.at(i)];
-        registers_[instruction.target] =
-            instruction.apply != nullptr ? instruction.apply(arguments) : inputs(instruction.node);
+        registers_[instruction.target] = instruction.series != nullptr  ? (*instruction.series)(arguments[0])
+                                         : instruction.apply != nullptr ? instruction.apply(arguments)
+                                                                        : inputs(instruction.node);
     }
     for (std::size_t i = 0; i < results_.size(); ++i) results_[i] = registers_[root_registers_[i]];
     return results_;

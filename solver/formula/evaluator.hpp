@@ -28,6 +28,7 @@ private:
         std::size_t target = 0;
         double (*apply)(const Arguments&) = nullptr;
         std::array<std::size_t, max_operands> sources{};
+        const TimeSeries* series = nullptr;
     };
 
     std::vector<Instruction> instructions_;

@@ -6,11 +6,14 @@
 #include <tuple>
 #include <vector>
 
+#include <memory>
 #include "solver/formula/operations.hpp"
 
 namespace dapple {
 
 using NodeId = std::uint32_t;
+
+class TimeSeries;
 
 /// What a formula contains, as a bit set.
 enum Uses : unsigned {
@@ -72,6 +75,10 @@ public:
     /// The nodes under `roots`, operands first, in an order that depends only on the formulas' structure.
     /// The walk goes below a node only where `descend` accepts it.
     [[nodiscard]] std::vector<NodeId> walk(const std::vector<NodeId>& roots, const Filter& descend = {}) const;
+
+    /// Op::series has twice the number of its series as its index, and 1 more for the slope.
+    [[nodiscard]] const TimeSeries& series_of(const Node& node) const { return *series.at(node.index / 2); }
+    std::vector<std::shared_ptr<const TimeSeries>> series;
 
 private:
     NodeId intern(Node node);

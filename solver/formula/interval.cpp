@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "solver/formula/calculus.hpp"
+#include "solver/formula/time_series.hpp"
 
 namespace dapple {
 namespace {
@@ -166,6 +167,10 @@ std::span<const Interval> IntervalEvaluator::evaluate(const Inputs& inputs) {
         const bool is_square = node.op == Op::multiply && sources[0] == sources[1];
         registers_[i] =
             is_square ? power(a, Interval::of(2)) : bound_operation(node.op, {a, b, registers_[sources[2]]});
+        if (node.op == Op::series) {
+            const TimeSeries& series = graph_.series_of(node);
+            registers_[i] = node.index % 2 == 0 ? series.bounds(a) : Interval::around(0, series.steepest_slope());
+        }
         // In floating point, even 0 times what is not finite is not a number.
         const auto is_unknown = [&, &own = sources](std::size_t operand) {
             return !registers_[own[operand]].is_finite();

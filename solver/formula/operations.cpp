@@ -50,6 +50,8 @@ constexpr auto operations = std::to_array<Operation>({
     {Op::inverse, "inverse", 1, nullptr},
     {Op::mirror, "mirror", 1, nullptr},
     {Op::ratio, "ratio", 3, [](In a) { return a[1] == 0 ? 1 : a[0] / a[1]; }},
+    {Op::series, "series", 1, [](In) { return double{NAN}; }},  // evaluators look it up
+    {Op::recorded, "recorded", 1, nullptr},
     {Op::sin, "sin", 1, [](In a) { return std::sin(a[0]); }},
     {Op::cos, "cos", 1, [](In a) { return std::cos(a[0]); }},
     {Op::tan, "tan", 1, [](In a) { return std::tan(a[0]); }},
@@ -86,11 +88,18 @@ constexpr auto operations = std::to_array<Operation>({
     {Op::lap, "lap", 1, nullptr},
     {Op::fraclap, "fraclap", 2, nullptr},
     {Op::convolve, "convolve", 2, nullptr},
+    {Op::first_time, "first_time", 1, nullptr},
+    {Op::last_time, "last_time", 1, nullptr},
+    {Op::duration, "duration", 1, nullptr},
+    {Op::time_integral, "time_integral", 1, nullptr},
+    {Op::time_maximum, "time_maximum", 1, nullptr},
+    {Op::time_minimum, "time_minimum", 1, nullptr},
     {Op::mean, "mean", 1, nullptr},
     {Op::integral, "integral", 1, nullptr},
     {Op::minimum, "minimum", 1, nullptr},
     {Op::maximum, "maximum", 1, nullptr},
     {Op::at, "at", 1, nullptr},  // and one coordinate per axis
+    {Op::regions, "regions", 1, nullptr},
 });
 
 constexpr bool listed_in_order() {

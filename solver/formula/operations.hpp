@@ -21,15 +21,20 @@ enum class Op : std::uint8_t {
     // Only in plans; see solver/plan/passes/graph_builder.hpp.
     table, staged, forward, inverse, mirror,
     // f(z)/z from f(z), z and its slope at z = 0, where it is 1; see singularities.hpp.
-    ratio,
+        ratio,
+    // A measured function of time, from the graph's series; and the value of a history, see solver/model/histories.hpp.
+    series, recorded,
+
     // Pointwise functions.
     sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, exp, log, log10, sqrt,
     abs, sign, floor, mod, min, max, hypot, erf, pow, choose,
     expm1, log1p, erfc, exprel, sech, heaviside,
     // Operators that multiply modes.
     lap, fraclap, convolve,
+    // What has happened at each point so far.
+    first_time, last_time, duration, time_integral, time_maximum, time_minimum,
     // Reductions of a field to one number.
-    mean, integral, minimum, maximum, at,
+    mean, integral, minimum, maximum, at, regions,
 };
 // clang-format on
 
@@ -49,6 +54,7 @@ const Operation& describe(Op op);
 /// The operations that a formula calls by name.
 std::span<const Operation> named_functions();
 
+constexpr bool is_history(Op op) { return op >= Op::first_time && op <= Op::time_minimum; }
 constexpr bool is_reduction(Op op) { return op >= Op::mean; }
 
 /// Whether a value at one point depends on the operand at other points.

@@ -8,7 +8,7 @@
 namespace dapple {
 
 struct FormulaNames {
-    std::vector<std::string> parameters, species, inputs;  ///< By Node::index.
+    std::vector<std::string> parameters, species, inputs, series;  ///< By Node::index.
     std::map<NodeId, std::string> definitions;
 };
 

@@ -9,25 +9,6 @@
 namespace dapple {
 namespace {
 
-/// Hashes formulas by structure, with parameters and species by name.
-std::uint64_t structure_hash(const Problem& problem, const std::vector<NodeId>& roots) {
-    std::unordered_map<NodeId, std::uint64_t> hashes;
-    for (const NodeId id : problem.graph.walk(roots)) {
-        const Node& node = problem.graph[id];
-        std::uint64_t detail = node.index;
-        if (node.op == Op::number) detail = std::bit_cast<std::uint64_t>(node.value);
-        if (node.op == Op::parameter) detail = hash_text(problem.parameters[node.index].name);
-        if (node.op == Op::species) detail = hash_text(problem.species[node.index].name);
-        if (node.op == Op::input) detail = hash_text(problem.inputs[node.index].name);
-        std::uint64_t hash = hash_combine(static_cast<std::uint64_t>(node.op), detail);
-        for (const NodeId operand : node.operands) hash = hash_combine(hash, hashes.at(operand));
-        hashes[id] = hash;
-    }
-    std::uint64_t hash = 0;
-    for (const NodeId root : roots) hash = hash_combine(hash, hashes.at(root));
-    return hash;
-}
-
 template <class Array>
 std::uint64_t hash_values(const Array& values) {
     std::uint64_t hash = 0;
@@ -62,7 +43,7 @@ Identity identity(const Problem& problem) {
     };
     if (problem.shape) add("domain.shape", {*problem.shape});
     std::uint64_t order = 0;
-    for (const Species& species : problem.species) {
+    for (const Species& species : problem.solved_species()) {
         const std::string prefix = "species." + species.name;
         add(prefix + ".rate", {species.linear, species.remainder});
         add(prefix + ".initial", {species.initial});
@@ -85,8 +66,14 @@ Identity identity(const Problem& problem) {
         for (const auto& [species, formula] : event.new_values)
             add("events", {problem.species[species].value, formula});
     }
+    for (const History& history : problem.histories) {
+        keys["the histories in its outputs, such as first_time(),"] += structure_hash(problem, {history.written});
+        roots.push_back(history.written);
+    }
     for (const NodeId id : problem.graph.walk(roots)) {
         const Node& node = problem.graph[id];
+        if (node.op == Op::series)
+            keys["inputs." + problem.series[node.index / 2].name] = hash_text(problem.series[node.index / 2].checksum);
         if (node.op == Op::input)
             keys["inputs." + problem.inputs[node.index].name] = input_hash(problem.inputs[node.index]);
         if (node.op != Op::parameter) continue;
@@ -96,6 +83,25 @@ Identity identity(const Problem& problem) {
 }
 
 }  // namespace
+
+std::uint64_t structure_hash(const Problem& problem, const std::vector<NodeId>& roots) {
+    std::unordered_map<NodeId, std::uint64_t> hashes;
+    for (const NodeId id : problem.graph.walk(roots)) {
+        const Node& node = problem.graph[id];
+        std::uint64_t detail = node.index;
+        if (node.op == Op::number) detail = std::bit_cast<std::uint64_t>(node.value);
+        if (node.op == Op::parameter) detail = hash_text(problem.parameters[node.index].name);
+        if (node.op == Op::species) detail = hash_text(problem.species[node.index].name);
+        if (node.op == Op::input) detail = hash_text(problem.inputs[node.index].name);
+        if (node.op == Op::series) detail = hash_text(problem.series[node.index / 2].name);
+        std::uint64_t hash = hash_combine(hash_text(describe(node.op).name), detail);
+        for (const NodeId operand : node.operands) hash = hash_combine(hash, hashes.at(operand));
+        hashes[id] = hash;
+    }
+    std::uint64_t hash = 0;
+    for (const NodeId root : roots) hash = hash_combine(hash, hashes.at(root));
+    return hash;
+}
 
 std::uint64_t input_hash(const Input& input) {
     return hash_combine(hash_text(input.checksum), input.is_averaged ? 1 : 0);
@@ -109,9 +115,10 @@ std::uint64_t meaning_hash(const Problem& problem, NodeId formula) {
         std::uint64_t& hash = hashes[id] = std::bit_cast<std::uint64_t>(node.value);
         if (node.is_constant()) continue;
         hash = hash_combine(hash_text(describe(node.op).name),
-                            node.op == Op::species ? hash_text(problem.species[node.index].name)
-                            : node.op == Op::input ? input_hash(problem.inputs[node.index])
-                                                   : node.index);
+                            node.op == Op::species  ? hash_text(problem.species[node.index].name)
+                            : node.op == Op::series ? hash_text(problem.series[node.index / 2].checksum)
+                            : node.op == Op::input  ? input_hash(problem.inputs[node.index])
+                                                    : node.index);
         for (const NodeId operand : node.operands) hash = hash_combine(hash, hashes.at(operand));
     }
     return hashes.at(formula);
@@ -125,7 +132,8 @@ Identity structure_of(const Problem& problem) {
         for (const auto& [name, formula] : *outputs)
             keys[name] = hash_combine(keys[name], structure_hash(problem, {formula}));
     }
-
+    keys["diagnostics.tips"] = structure_hash(problem, problem.tips);
+    if (problem.stop_condition) keys["time.stop_when"] = structure_hash(problem, {*problem.stop_condition});
     return keys;
 }
 

@@ -24,4 +24,8 @@ std::uint64_t input_hash(const Input& input);
 /// What a parsed formula means: its structure, with species by name, and constants and inputs by value.
 std::uint64_t meaning_hash(const Problem& problem, NodeId formula);
 
+/// Of formulas as they are written, with parameters, inputs and species by name. Checkpoints hold it, so it must never
+/// change.
+std::uint64_t structure_hash(const Problem& problem, const std::vector<NodeId>& roots);
+
 }  // namespace dapple

@@ -10,6 +10,7 @@ inline constexpr std::size_t key_bytes = 200;
 inline constexpr std::size_t formula_operations = 10'000;  ///< Distinct ones, with definitions expanded.
 inline constexpr std::size_t total_operations = 100'000;
 inline constexpr std::size_t species = 256;
+inline constexpr std::size_t histories = 16;
 inline constexpr std::size_t exponential_species = 32;
 inline constexpr std::size_t stiff_species = 24;
 inline constexpr std::size_t operator_nesting = 12;

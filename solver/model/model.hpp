@@ -47,12 +47,12 @@ struct Model {
     };
 
     struct Event {
-        SourceText at;
+        std::vector<SourceText> at;
         OptionalText every{}, count{};
         std::vector<SourceText> set{};
     };
 
-    std::vector<SourceText> parameters, definitions, inputs;
+    std::vector<SourceText> parameters, definitions, inputs, series;
     SourceText species_entry;
     std::vector<Species> species;
     Domain domain;
@@ -63,6 +63,8 @@ struct Model {
     SourceText decomposition{"transpose"}, halo_width{"16"};
     /// The names of species or definitions; and for diagnostics, formulas.
     std::vector<SourceText> output_fields, diagnostics, spectra;
+    std::vector<SourceText> tips;  ///< None, or two formulas.
+    OptionalText stop_when;
     /// A run that has begun goes on as it began, where a new one would be refused as ambiguous.
     bool has_begun = false;
 };

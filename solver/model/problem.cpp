@@ -1,9 +1,12 @@
 #include "solver/model/problem.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 #include "solver/formula/evaluator.hpp"
 #include "solver/formula/printer.hpp"
+#include "solver/formula/time_series.hpp"
+#include "solver/support/errors.hpp"
 
 namespace dapple {
 namespace {
@@ -20,10 +23,39 @@ std::vector<Part> parts_of(const std::vector<Item>& items, Part Item::*part) {
 
 std::vector<std::string> Problem::species_names() const { return parts_of(species, &Species::name); }
 
+std::vector<std::string> Problem::solved_names() const {
+    std::vector<std::string> names = species_names();
+    names.resize(solved_species().size());
+    return names;
+}
+
+void Problem::drop_outputs() {
+    species.resize(solved_species().size());
+    histories.clear();
+    output_fields = diagnostics = spectra = {};
+    tips.clear();
+    stop_condition.reset();
+}
+
+void Problem::check_series_reach(double time) const {
+    for (std::size_t i = 0; i < series.size(); ++i) {
+        const double first = graph.series[i]->times().front(), last = graph.series[i]->times().back();
+        const double rounding = 1e-12 * (std::abs(time) + std::abs(clock.start));
+        if (first <= clock.start + rounding && last >= time - rounding) continue;
+        throw InputError(
+            fmt::format("the table of {} covers t = {:.12g} to {:.12g}, and the run goes from {:.12g} to {:.12g}",
+                        series[i].name, first, last, clock.start, time));
+    }
+}
+
 std::vector<NodeId> Problem::formulas(NodeId Species::*which) const { return parts_of(species, which); }
 
 std::string Problem::print(NodeId formula, bool opens_definition) const {
-    FormulaNames names{names_of(parameters), species_names(), parts_of(inputs, &Input::name), {}};
+    FormulaNames names{names_of(parameters),
+                       species_names(),
+                       parts_of(inputs, &Input::name),
+                       parts_of(series, &SeriesInput::name),
+                       {}};
     for (const auto& [name, node] : definitions) names.definitions.emplace(node, name);
     if (opens_definition) names.definitions.erase(formula);
     return print_formula(graph, formula, names);

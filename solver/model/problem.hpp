@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <memory>
+#include <span>
 #include "solver/formula/graph.hpp"
 #include "solver/model/basis.hpp"
 #include "solver/model/clock.hpp"
@@ -93,6 +94,21 @@ struct Event {
     }
 };
 
+/// A call of first_time() or its like. What it remembers lies in species of its own; see histories.hpp.
+struct History {
+    Op op = Op::first_time;
+    NodeId written = 0;   ///< The call as it was parsed.
+    NodeId argument = 0;  ///< With its derivatives resolved.
+    double origin = 0;    ///< Stored times count from here.
+    std::size_t record = 0;
+    std::optional<std::size_t> level{}, carry{}, middle{};
+};
+
+/// The name and the file of one of the graph's series.
+struct SeriesInput {
+    std::string name, checksum{};
+};
+
 enum class StepControl {
     none,      ///< Every step is dt.
     watched,   ///< The step is dt while checks find that safe, and is controlled where they do not.
@@ -130,8 +146,10 @@ struct Model;
 struct Problem {
     Graph graph;
     std::vector<NamedFormula> parameters;  ///< By Node::index, like the next two.
-    std::vector<Species> species;
+    std::vector<Species> species;          ///< The model's own come first, and then those of the histories.
     std::vector<Input> inputs;
+    std::vector<SeriesInput> series;
+    std::vector<History> histories;
     std::vector<Event> events;
     std::vector<NamedFormula> definitions;  ///< For messages.
     Grid grid;
@@ -156,10 +174,20 @@ struct Problem {
     std::vector<NamedFormula> output_fields;
     std::vector<NamedFormula> diagnostics;
     std::vector<NamedFormula> spectra;
+    std::vector<NodeId> tips;  ///< None, or the two fields that are zero there.
+    std::optional<NodeId> stop_condition;
     std::shared_ptr<const Model> model;  ///< What it was built from.
 
     [[nodiscard]] const std::string& scheme_name() const { return scheme_names[static_cast<std::size_t>(scheme)]; }
     [[nodiscard]] const std::string& method_name() const { return method_names[static_cast<std::size_t>(method)]; }
+    /// The model's own.
+    [[nodiscard]] std::span<const Species> solved_species() const {
+        return std::span(species).first(histories.empty() ? species.size() : histories[0].record);
+    }
+    /// For work that needs only the solution. They would cost kernels and memory.
+    void drop_outputs();
+    /// Throws InputError if a series does not reach from the start to this time.
+    void check_series_reach(double time) const;
     [[nodiscard]] bool is_local() const { return method != Method::spectral; }
     /// The formula inside the shape, and NaN outside.
     NodeId blank_outside(NodeId formula) {
@@ -168,6 +196,7 @@ struct Problem {
     /// Those whose bounds decide a step's coefficients: of the stiff terms, or of the stabilised species.
     [[nodiscard]] std::vector<NodeId> bounded_coefficients() const;
     [[nodiscard]] std::vector<std::string> species_names() const;
+    [[nodiscard]] std::vector<std::string> solved_names() const;
     /// One formula of each species, such as &Species::remainder.
     [[nodiscard]] std::vector<NodeId> formulas(NodeId Species::*which) const;
     /// With definitions by their names; but the whole may be spelt out.

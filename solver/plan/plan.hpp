@@ -267,8 +267,9 @@ inline constexpr std::size_t reduction_group = 128;
 /// How fields leave and enter the device, and how they are reduced.
 struct Observation {
     OperatorGraph derived;  ///< Stores the fields with derivatives, which these formulas then read like inputs.
-    std::map<NodeId, NodeId> in_plan;  ///< The problem's species and output fields, as kernels observe them.
-    std::vector<NodeId> diagnostics;
+    std::map<NodeId, NodeId> in_plan;  ///< The problem's species and other fields, as kernels observe them.
+    std::vector<NodeId> diagnostics;   ///< And last any condition to stop.
+
     NodeId one = 0, kind = 0;        ///< In a shape, two fields: 1, and the CellKind.
     std::vector<NodeId> spectra;     ///< Coefficients in even_bases(); under a local method, values.
     std::vector<NodeId> fields;      ///< What kernels can observe; the species come first.
@@ -316,6 +317,7 @@ struct Plan {
     MessageBuffers message_buffers;
 
     OperatorGraph initial;
+    /// The problem's events; then, if it has histories, their start and their update after a change of the state.
     std::vector<OperatorGraph> events;
     Observation observation;
 
@@ -349,9 +351,9 @@ struct PlanOptions {
     /// Else copies of the state lie on the host, and coefficients are computed again whenever the step changes. That
     /// changes no bit.
     bool has_spare_memory = false;
-    
-std::size_t least_device_weights = 1 << 14;  ///< The host computes shorter tables, which saves building a kernel.
-std::size_t least_stencil_rows_points = 1 << 19;  ///< On a smaller grid a GPU needs a work-item for each cell.
+
+    std::size_t least_device_weights = 1 << 14;  ///< The host computes shorter tables, which saves building a kernel.
+    std::size_t least_stencil_rows_points = 1 << 19;  ///< On a smaller grid a GPU needs a work-item for each cell.
 };
 
 /// A plan in the making, and what it is made from.
@@ -360,6 +362,7 @@ struct Planning {
     const DeviceLimits& limits;
     const PlanOptions& options;
     Plan plan;
+    std::vector<NodeId> closing_formulas{};  ///< What passes compute after each step, besides the scheme's own.
 
     [[nodiscard]] std::size_t real_size() const { return real_bytes(problem.precision); }
     /// Returns its number.

@@ -12,6 +12,7 @@ CopyStore::CopyStore(DeviceGroup& devices, const Problem& problem, const Plan& p
       plan_(plan),
       precision_(problem.precision),
       species_count_(problem.species.size()),
+      solved_count_(problem.solved_species().size()),
       place_bytes_(species_count_ * real_bytes(precision_)),
       findings_(plan.copies.groups * 4 * place_bytes_) {
     for (Context& context : devices.contexts) {
@@ -113,7 +114,8 @@ void CopyStore::check_kernels() {
         }
     };
     const auto expect = [&](double share, double difference, double value) {
-        for (const auto& [found, values] : compare(Copy::sound, share)) {
+        const std::vector<Comparison> comparisons = compare(Copy::sound, share);
+        for (const auto& [found, values] : std::span(comparisons).first(solved_count_)) {
             if (found != difference)
                 throw wrong_answer(devices_.contexts.front(), "the comparison of two steps", found,
                                    Interval::of(difference));

@@ -38,7 +38,7 @@ private:
     DeviceGroup& devices_;
     const Plan& plan_;
     Precision precision_;
-    std::size_t species_count_, place_bytes_;
+    std::size_t species_count_, solved_count_, place_bytes_;
     std::array<std::size_t, 3> slots_{0, 1, 2};
     std::vector<Kernels> kernels_;                                    ///< By context.
     std::map<std::pair<std::size_t, std::size_t>, Scratch> on_host_;  ///< By slot and subdomain.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "solver/model/host/regions.hpp"
 #include "solver/model/host/samples.hpp"
 #include "solver/model/local/geometry.hpp"
 #include "solver/opencl/known_answers.hpp"
@@ -156,6 +157,7 @@ double Observer::compute(const Node& reduction, Evaluator& position, Evaluator& 
     const NodeId field = reduction.operands[0];
     if (reduction.op == Op::minimum) return reduce(field, ReductionKind::minimum);
     if (reduction.op == Op::maximum) return reduce(field, ReductionKind::maximum);
+    if (reduction.op == Op::regions) return count_regions(field);
     if (reduction.op != Op::at) {
         const double mean = reduce(field, ReductionKind::sum) / static_cast<double>(volume(problem_.grid.points));
         return reduction.op == Op::mean ? mean : mean * problem_.grid.measure();
@@ -172,13 +174,30 @@ double Observer::compute(const Node& reduction, Evaluator& position, Evaluator& 
     })[0];
 }
 
+double Observer::count_regions(NodeId condition) {
+    const Precision precision = problem_.precision;
+    RegionCounter counter(problem_.grid);
+    std::vector<std::byte> kinds;
+    for (const Box& box : tile(problem_.grid.points, plan_.staging_points)) {
+        if (devices_.leads()) staging_.resize(plan_.staging_points * real_bytes(precision));
+        if (problem_.shape) read({plan_.kind}, box, staging_), kinds = staging_;
+        read({condition}, box, staging_);
+        for (std::size_t i = 0; devices_.leads() && i < volume(box.extent); ++i)
+            counter.add(std::abs(load_real(staging_, precision, i)) > 0 &&
+                        (kinds.empty() || load_real(kinds, precision, i) != 0));
+    }
+    auto count = static_cast<double>(counter.count());
+    devices_.transport.broadcast(bytes_of(count));
+    return count;
+}
+
 // The polynomial beside a wall is one-sided, and a front there would throw it far out. So it may leave the range of
 // its neighbours only by the slope and the curvature on which the points behind them agree.
 double Observer::interpolate(NodeId field, const Position& position, std::size_t axis) {
     const Grid& grid = problem_.grid;
-    if (problem_.shape)
-        return reduce(field, ReductionKind::interpolate, position) /
-               reduce(plan_.one, ReductionKind::interpolate, position);
+    if (problem_.shape || graph_[field].op == Op::recorded)
+        return reduce(field, ReductionKind::interpolate_linearly, position) /
+               reduce(plan_.one, ReductionKind::interpolate_linearly, position);
     if (axis == grid.dimensions) return reduce(field, ReductionKind::interpolate, position);
     const double value = interpolate(field, position, axis + 1);
     const double place = (position.at(axis) - grid.first_point(axis)) / grid.spacing(axis);
@@ -210,7 +229,7 @@ double Observer::reduce(NodeId field, ReductionKind kind, const Position& positi
         const double place = (position.at(axis) - grid.first_point(axis)) / grid.spacing(axis);
         const auto count = static_cast<double>(grid.points.at(axis));
         const double whole = grid.has_walls(axis) ? std::clamp(std::round(place), 0.0, count - 1) : std::round(place);
-        if (kind == ReductionKind::interpolate && std::abs(place - whole) > 0.5 + same_point * count)
+        if (kind >= ReductionKind::interpolate && std::abs(place - whole) > 0.5 + same_point * count)
             return NAN;  // beyond a wall
         nearest.s[axis] = static_cast<cl_int>(std::fmod(std::fmod(whole, count) + count, count));
         store_real(shift, problem_.precision, axis, std::abs(place - whole) < same_point ? 0 : place - whole);

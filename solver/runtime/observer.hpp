@@ -40,6 +40,7 @@ private:
     double reduce(NodeId field, ReductionKind kind, const Position& position = {});
     [[nodiscard]] double combine(ReductionKind kind, std::span<const std::byte> partials) const;
     double compute(const Node& reduction, Evaluator& position, Evaluator& integrand);
+    double count_regions(NodeId condition);
     [[nodiscard]] double known_value(NodeId id) const;
 
     /// The evaluators serve at(), whose operands the host computes.

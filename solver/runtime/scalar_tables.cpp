@@ -1,6 +1,7 @@
 #include "solver/runtime/scalar_tables.hpp"
 
 #include <algorithm>
+#include "solver/model/histories.hpp"
 #include "solver/support/parallel.hpp"
 
 namespace dapple {
@@ -94,7 +95,10 @@ void TimedTable::update(const Stretch& stretch, Step first_step, Step step_count
     for (Step row = rows_per_step / 2; row <= (step_count + 1) * rows_per_step; ++row) {
         const double fraction = static_cast<double>(row % rows_per_step) / static_cast<double>(rows_per_step);
         const double time = stretch.stage_time(first_step - 1 + row / rows_per_step, fraction);
-        const std::span<const double> values = evaluator_.evaluate([time](NodeId) { return time; });
+        const auto leaf = [&](NodeId id) {
+            return plan_.graph[id].index != middle_share ? time : stretch.are_halves ? 0 : 0.5;
+        };
+        const std::span<const double> values = evaluator_.evaluate(std::cref(leaf));
         values_.insert(values_.end(), values.begin(), values.end());
     }
     devices_.upload(plan_.timed.buffer, values_);

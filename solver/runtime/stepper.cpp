@@ -19,7 +19,7 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Ass
       faults_(2 * problem.species.size()),
       other_faults_(faults_.size()) {
     for (const OperatorGraph& event : plan.events)
-        event_constants_.emplace_back(devices_, coefficients_.present(), event.constants);
+        event_constants_.try_emplace(event.constants.buffer, devices_, coefficients_.present(), event.constants);
 }
 
 void Stepper::prepare() {
@@ -43,7 +43,7 @@ void Stepper::set_initial_values(double time) {
 StepNotes Stepper::apply_event(std::size_t event, double time, Step counter) {
     observed_time_.reset();
     clear_faults();
-    run(plan_.events[event], event_constants_[event], time, counter);
+    run(plan_.events[event], event_constants_.at(plan_.events[event].constants.buffer), time, counter);
     gather_faults();
     StepNotes notes;
     notes.include(faults_, counter, problem_.precision);

@@ -47,7 +47,7 @@ private:
     TimedTable timed_;
     Launcher launcher_;
     ConstantTable derived_constants_;
-    std::vector<ConstantTable> event_constants_;
+    std::map<BufferId, ConstantTable> event_constants_;
     std::list<HostMemory> staging_;
     std::vector<cl_int> faults_, other_faults_;
     bool is_settled_ = true;

@@ -88,7 +88,7 @@ Fields ExponentialStep::explicit_terms(const Fields& fields, StageTime time) {
 
 void ExponentialStep::finish(const Fields& change) {
     std::vector<GraphResult> results;
-    for (std::size_t s = 0; s < change.size(); ++s) {
+    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
         const Formula next =
             start_.points[s] + builder_.convert(change[s] + noise_.increment[s], linear_.held_in(s), at_points);
         if (!problem_.splits_reaction) results.push_back({cut_off(next, problem_.species[s]).id, s});

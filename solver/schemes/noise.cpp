@@ -69,4 +69,11 @@ StepNoise plan_noise(Planning& planning, GraphBuilder& builder, GraphBuilder::St
     return noise;
 }
 
+bool has_pointwise_noise(const Problem& problem) {
+    return std::ranges::all_of(problem.species, [&](const Species& species) {
+        return species.noise_damping.empty() && !problem.graph[species.noise].has_derivative() &&
+               problem.graph[species.conserved_noise].is_number(0);
+    });
+}
+
 }  // namespace dapple

@@ -22,4 +22,7 @@ struct StepNoise {
 StepNoise plan_noise(Planning& planning, GraphBuilder& builder, GraphBuilder::Stage& state, LinearPart& linear,
                      bool has_stages);
 
+/// Whether strang can add all noise in its reaction.
+bool has_pointwise_noise(const Problem& problem);
+
 }  // namespace dapple

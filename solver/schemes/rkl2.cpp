@@ -49,7 +49,7 @@ void plan_rkl2(Planning& planning) {
     FiniteVolumes anywhere(problem, plan.graph, false), regular(problem, plan.graph, true);
     StencilPass pass;
     std::vector<NodeId> reactions;
-    for (std::size_t s = 0; s < problem.species.size(); ++s) {
+    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
         const Species& species = problem.species[s];
         NodeId terms = species.remainder;
         if (problem.splits_reaction) {

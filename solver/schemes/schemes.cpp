@@ -1,5 +1,7 @@
 #include "solver/schemes/schemes.hpp"
 
+#include <algorithm>
+#include "solver/model/histories.hpp"
 #include "solver/plan/passes/footprints.hpp"
 #include "solver/plan/passes/graph_builder.hpp"
 #include "solver/plan/passes/graph_schedule.hpp"
@@ -9,12 +11,13 @@
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/state_copies.hpp"
 #include "solver/plan/passes/stencils.hpp"
+#include "solver/schemes/history_step.hpp"
 
 namespace dapple {
 namespace {
 
 /// All formulas see the state before any of them.
-OperatorGraph plan_assignments(Planning& planning, const std::vector<std::pair<std::size_t, NodeId>>& new_values) {
+OperatorGraph plan_assignments(Planning& planning, const Assignments& new_values) {
     std::vector<GraphResult> results;
     results.reserve(new_values.size());
     if (planning.problem.is_local()) {
@@ -50,14 +53,25 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     plan.noise_switch = plan.graph.variable(1);
     plan.faults = plan.add_buffer("tables", 2 * problem.species.size() * sizeof(std::int32_t));
 
+    HistoryStep histories(planning);
     std::array{plan_strang, plan_etdrk2, plan_etdrk4, plan_rkl2}.at(static_cast<std::size_t>(problem.scheme))(planning);
+    histories.add_to_cycle();
     plan.decomposition.pairs_modes =
         !problem.is_local() && needs_paired_modes(planning);  // before the outputs, which must not change the bits
 
-    std::vector<std::pair<std::size_t, NodeId>> initial;
+    Assignments initial;
     for (std::size_t s = 0; s < problem.species.size(); ++s) initial.emplace_back(s, problem.species[s].initial);
     plan.initial = plan_assignments(planning, initial);
-    for (const Event& event : problem.events) plan.events.push_back(plan_assignments(planning, event.new_values));
+    std::map<Assignments, OperatorGraph> planned;  // the times of one list share their passes
+    for (const Event& event : problem.events) {
+        const auto [entry, is_new] = planned.try_emplace(event.new_values);
+        if (is_new) entry->second = plan_assignments(planning, event.new_values);
+        plan.events.push_back(entry->second);
+    }
+    if (!problem.histories.empty()) {
+        plan.events.push_back(plan_assignments(planning, start_histories(problem, plan.graph)));
+        plan.events.push_back(plan_assignments(planning, update_histories(problem, zero(plan.graph))));
+    }
     plan.observation = plan_observation(planning);
     plan_state_copies(planning);
     plan_fft_lanes(planning);
@@ -85,6 +99,19 @@ Formula cut_off(Formula value, const Species& species) {
     if (threshold.is(0)) return value;
     const Formula is_small = value.call(Op::abs).call(Op::less, threshold);
     return {value.graph, value.graph->apply(Op::choose, {is_small.id, value.number(0).id, value.id})};
+}
+
+void close_steps_with(Plan& plan, std::vector<Launch> closing) {
+    if (closing.empty()) return;
+    for (Launch& launch : closing) launch.role = Role::closes;
+    for (std::vector<Launch>& launches : plan.cycle) {
+        auto boundary = std::ranges::find_if(launches, [](const Launch& own) { return own.role != Role::closes; });
+        if (boundary->role == Role::joins) {
+            boundary->role = Role::opens;
+            boundary = launches.insert(boundary, {boundary->pass, Role::closes}) + 1;
+        }
+        launches.insert(boundary, closing.begin(), closing.end());
+    }
 }
 
 }  // namespace dapple

@@ -20,4 +20,7 @@ void plan_rkl2(Planning& planning);
 /// The value, or 0 where it is below the species' cutoff.
 Formula cut_off(Formula value, const Species& species);
 
+/// Opens the boundary between two steps in each part of the cycle, and has these launches close the first of them.
+void close_steps_with(Plan& plan, std::vector<Launch> closing);
+
 }  // namespace dapple

@@ -14,15 +14,10 @@ namespace {
 /// The new values where noise is not pointwise. Those need an operator graph, after each step.
 std::vector<GraphResult> plan_noisy_values(Planning& planning) {
     const Problem& problem = planning.problem;
+    if (has_pointwise_noise(problem)) return {};
     std::vector<std::vector<LinearTerm>> damping;
-    bool is_pointwise = true;
-    for (const Species& species : problem.species) {
-        damping.push_back(species.noise_damping);
-        is_pointwise = is_pointwise && species.noise_damping.empty() &&
-                       !problem.graph[species.noise].has_derivative() &&
-                       problem.graph[species.conserved_noise].is_number(0);
-    }
-    if (is_pointwise) return {};
+    damping.reserve(problem.species.size());
+    for (const Species& species : problem.species) damping.push_back(species.noise_damping);
     GraphBuilder builder(planning);
     GraphBuilder::Stage state = builder.state(0);
     LinearPart linear(planning, damping);
@@ -38,7 +33,7 @@ std::vector<GraphResult> plan_noisy_values(Planning& planning) {
 /// A work-item of a GPU has no registers for the many species of a cell model at all its points.
 bool keeps_reaction_apart(const Planning& planning) {
     constexpr std::ptrdiff_t least_local = 4;
-    const std::vector<Species>& species = planning.problem.species;
+    const std::span<const Species> species = planning.problem.solved_species();
     const std::ptrdiff_t local = std::ranges::count_if(species, [](const Species& own) { return own.terms.empty(); });
     return !planning.limits.prefers_serial && !planning.problem.halo_width && local >= least_local &&
            2 * local > std::ssize(species);
@@ -97,17 +92,6 @@ std::vector<std::vector<Launch>> plan_cycle(Planning& planning) {
     return cycle;
 }
 
-/// Opens the boundary between two steps, to put launches there.
-void insert_between_steps(std::vector<Launch>& launches, const std::vector<Launch>& inserted) {
-    auto boundary =
-        std::find_if(launches.begin(), launches.end(), [](const Launch& l) { return l.role != Role::closes; });
-    if (boundary->role == Role::joins) {
-        boundary->role = Role::opens;
-        boundary = launches.insert(boundary, {boundary->pass, Role::closes}) + 1;
-    }
-    launches.insert(boundary, inserted.begin(), inserted.end());
-}
-
 }  // namespace
 
 void plan_strang(Planning& planning) {
@@ -124,11 +108,8 @@ void plan_strang(Planning& planning) {
     std::ranges::copy(values_of(noisy), std::back_inserter(roots));
     plan_stepping_scalars(planning, roots);
     std::vector<Launch> noise = plan_stepping_graph(planning, noisy);
-    for (Launch& launch : noise) launch.role = Role::closes;
     plan.cycle = plan_cycle(planning);
-    for (auto& launches : plan.cycle) {
-        if (!noise.empty()) insert_between_steps(launches, noise);
-    }
+    close_steps_with(plan, std::move(noise));
 }
 
 }  // namespace dapple

@@ -60,7 +60,9 @@ double Integrator::error_of(const std::vector<Comparison>& comparisons, double l
     const auto [share, species] = norm.worst(comparisons);
     const double error = share * error_of_difference / problem_.tolerance;
     // A species that grows out of nothing, or beyond all bounds, errs by the same share at any step.
-    const bool is_soaring = std::isfinite(error) && norm.width(species) > 1.001 * state_.norm.width(species);
+    // No history is a reason to fail.
+    const bool is_soaring = std::isfinite(error) && (norm.width(species) > 1.001 * state_.norm.width(species) ||
+                                                     species >= problem_.solved_species().size());
     return is_soaring && StepSizeControl::is_shortest(length, state_.position.moment, problem_.clock)
                ? std::min(error, 1.0)
                : error;

@@ -10,7 +10,9 @@ namespace dapple {
 class ErrorNorm {
 public:
     ErrorNorm() = default;
-    ErrorNorm(std::size_t species, Precision precision) : ranges(species), precision_(precision) {}
+    /// See error_weights().
+    ErrorNorm(std::vector<double> weights, Precision precision)
+        : ranges(weights.size()), weights_(std::move(weights)), precision_(precision) {}
 
     struct Worst {
         double share = 0;  ///< Of the species' range; infinite where a value is not finite.
@@ -25,6 +27,7 @@ public:
     std::vector<Bounds> ranges;
 
 private:
+    std::vector<double> weights_;
     Precision precision_ = Precision::float64;
 };
 

@@ -144,6 +144,14 @@ void Integrator::check_step(bool is_regular) {
     keep_as_sound();
 }
 
+void Integrator::check_last_step() {
+    const Step step = state_.position.moment.step;
+    if (sound_moment() == moment() || state_.is_controlled) return;
+    return_to_sound();
+    repeat_until(step - 1);
+    check_step(false);
+}
+
 void Integrator::handle_fault(Step step, const std::vector<std::size_t>& species) {
     holds_sound_ = false;
     if (problem_.step_control == StepControl::watched)

@@ -45,11 +45,18 @@ void Integrator::take_in_change() {
     state_.position.last_switch = problem_.clock.time(state_.position.moment);
     timeline_->pass_switches(state_.position);
     is_next_step_accepted_ = false;
+    update_histories(state_.position.moment == Moment{});
     keep_as_sound();
     if (problem_.step_control != StepControl::none || problem_.is_local())
         state_.norm.include(engine_.compare(Copy::sound));
     state_.watch.restart(state_.position.moment.step);
     state_.size.largest_accepted = 0;
+}
+
+void Integrator::update_histories(bool starts) {
+    if (problem_.histories.empty()) return;
+    holds_sound_ = false;
+    engine_.apply_event(problem_.events.size() + (starts ? 0 : 1), timeline_->time_after_switches(state_.position), 0);
 }
 
 // The bounds follow from the stored state alone. They rise in notches, so that the coefficients serve for long.
@@ -61,11 +68,12 @@ void Integrator::bound_coefficients() {
     const bool depends_on_time =
         std::ranges::any_of(bounded_, [&](NodeId id) { return (graph[id].uses & uses_time) != 0; });
     std::vector<double> arguments{depends_on_time ? time : 0};
-    for (const Bounds& range : state_.norm.ranges) arguments.insert(arguments.end(), {range.low, range.high});
+    const auto solved = std::span(state_.norm.ranges).first(problem_.solved_species().size());
+    for (const Bounds& range : solved) arguments.insert(arguments.end(), {range.low, range.high});
     if (std::exchange(bounds_from_, arguments) == arguments) return;
 
     std::vector<Interval> ranges;
-    for (const Bounds& range : state_.norm.ranges) {
+    for (const Bounds& range : solved) {
         Interval& own = ranges.emplace_back(Interval{range.low, range.high});
         for (const BoundaryCondition& wall : problem_.species[ranges.size() - 1].walls()) {
             if (wall.is_fixed() && graph[wall.value].is_constant())
@@ -127,6 +135,7 @@ bool Integrator::arrive(const Moment& moment) {
         if (notes.has_fault()) return false;
     }
     if (has_break) {
+        update_histories(false);
         state_.watch.hasten(moment.step, state_.sound.moment.step);
         state_.size.largest_accepted = 0;
     }

@@ -28,6 +28,9 @@ public:
     /// The fields, a parameter or the clock have been changed. The present state is then taken as sound.
     void note_change(const Moment& moment);
 
+    /// What follows from such changes waits for this, so that several count as one. Stepping does it by itself.
+    void take_in_change();
+
     /// Stops after about `most_steps`, or at a retreat. At the target, the last step is closed.
     void advance(const Moment& target, Step most_steps);
     /// Closes the last step, which may bring a retreat.
@@ -35,6 +38,8 @@ public:
     [[nodiscard]] bool is_settled() const { return !open_; }
     /// The step that ends here will be checked, so that the state there is not left in doubt.
     void check_on_arrival(Step step) { checked_arrival_ = step; }
+    /// The same for the step that has just been closed, which may bring a retreat.
+    void check_last_step();
     [[nodiscard]] bool has_retreated() const { return retreat_.has_value(); }
     std::optional<Retreat> take_retreat() { return std::exchange(retreat_, std::nullopt); }
 
@@ -62,7 +67,7 @@ private:
         StepNotes notes{};
     };
 
-    void take_in_change();
+    void update_histories(bool starts);
     void bound_coefficients();
     void keep_as_sound();
     void return_to_sound();

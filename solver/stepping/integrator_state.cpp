@@ -1,5 +1,6 @@
 #include "solver/stepping/integrator_state.hpp"
 
+#include "solver/model/histories.hpp"
 #include "solver/support/errors.hpp"
 
 namespace dapple {
@@ -37,7 +38,7 @@ void StepHistory::add(double time, Step steps_taken) {
 }
 
 IntegratorState::IntegratorState(const Problem& problem)
-    : is_controlled(problem.step_control == StepControl::adaptive), norm(problem.species.size(), problem.precision) {
+    : is_controlled(problem.step_control == StepControl::adaptive), norm(error_weights(problem), problem.precision) {
     watch.species.resize(problem.species.size());
 }
 

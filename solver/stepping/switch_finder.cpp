@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "solver/formula/time_series.hpp"
 #include "solver/model/equations/switches.hpp"
 #include "solver/support/errors.hpp"
 
@@ -25,6 +26,7 @@ std::vector<NodeId> stepping_formulas(const Problem& problem) {
             if (wall.has_value()) roots.push_back(wall.value);
         }
     }
+    for (const History& history : problem.histories) roots.push_back(history.argument);
     return roots;
 }
 
@@ -34,7 +36,13 @@ SwitchFinder::SwitchFinder(const Problem& problem)
       switches_(find_switches(graph_, stepping_formulas(problem))),
       sides_(sides_of(graph_, switches_)),
       at_time_(graph_, sides_),
-      over_times_(graph_, sides_) {}
+      over_times_(graph_, sides_) {
+    for (const NodeId id : graph_.walk(stepping_formulas(problem))) {
+        if (graph_[id].op == Op::series)
+            std::ranges::copy(graph_.series_of(graph_[id]).corners(), std::back_inserter(corners_));
+    }
+    std::ranges::sort(corners_);
+}
 
 double SwitchFinder::margin(double time) const {
     return 32 * std::numeric_limits<double>::epsilon() * std::max(std::abs(time), 1e-9 * problem_.clock.dt);
@@ -43,7 +51,9 @@ double SwitchFinder::margin(double time) const {
 // The spans that are searched follow from `from` alone, so a restart finds the same bits.
 std::optional<double> SwitchFinder::next(double from, double limit) {
     if (from != from_) from_ = searched_ = from, found_.reset();
-    while (has_switches() && !found_ && searched_ < limit) {
+    const auto corner = std::ranges::upper_bound(corners_, from);
+    const bool has_corner = corner != corners_.end() && *corner <= limit;
+    while (!switches_.empty() && !found_ && searched_ < (has_corner ? *corner : limit)) {
         const double longest = problem_.clock.is_automatic ? INFINITY : 65536 * problem_.clock.dt;
         const double end =
             searched_ + std::max(std::clamp(searched_ - from_, problem_.clock.dt, longest), margin(searched_));
@@ -51,7 +61,7 @@ std::optional<double> SwitchFinder::next(double from, double limit) {
         found_ = search(searched_, end);
         searched_ = end;
     }
-    return found_;
+    return corner != corners_.end() && (found_ ? *corner < *found_ : has_corner) ? *corner : found_;
 }
 
 std::vector<double> SwitchFinder::sides_at(double time) {

@@ -7,14 +7,14 @@
 namespace dapple {
 
 /// Finds the times at which the switches in a problem's rates change, by bisection with interval arithmetic. It misses
-/// none, however short, and finds each to the rounding of time.
+/// none, however short, and finds each to the rounding of time. The corners of series count as switches.
 class SwitchFinder {
 public:
     explicit SwitchFinder(const Problem& problem);
     SwitchFinder(const SwitchFinder&) = delete;
     SwitchFinder& operator=(const SwitchFinder&) = delete;
 
-    [[nodiscard]] bool has_switches() const { return !switches_.empty(); }
+    [[nodiscard]] bool has_switches() const { return !switches_.empty() || !corners_.empty(); }
     /// So far from a switch, rounding cannot change the side that a time is on.
     [[nodiscard]] double margin(double time) const;
 
@@ -30,6 +30,7 @@ private:
     const Problem& problem_;
     Graph graph_;
     std::vector<NodeId> switches_, sides_;  ///< A side is a whole number that changes where its switch does.
+    std::vector<double> corners_;
     Evaluator at_time_;
     IntervalEvaluator over_times_;
     double from_ = NAN, searched_ = 0;

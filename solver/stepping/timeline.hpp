@@ -23,6 +23,11 @@ public:
     /// Notes the switches that the position has reached.
     void pass_switches(RunPosition& position);
 
+    /// That of the position, on the later side of a switch there.
+    double time_after_switches(const RunPosition& position) {
+        return std::max(problem_.clock.time(position.moment), times_until(position, position.moment).low);
+    }
+
     /// So many steps of dt. No break may lie inside them.
     Stretch whole_steps(const RunPosition& position, Step count);
     /// Equal steps up to a moment in the same step of dt, or at its end.

@@ -10,6 +10,7 @@ namespace dapple {
 struct Bounds {
     double low = INFINITY, high = -INFINITY;
 
+    bool operator==(const Bounds&) const = default;
     [[nodiscard]] bool is_empty() const { return low > high; }
     /// Halved, so that it cannot overflow.
     [[nodiscard]] double half_width() const { return high / 2 - low / 2; }

@@ -75,7 +75,7 @@ TEST_P(ManySpecies, ThatDoNotDiffuseNeedNoTransform) {
     EXPECT_LT(run.plan().buffers[run.plan().work].bytes, run.plan().buffers[run.plan().state].bytes / 4);
 }
 
-INSTANTIATE_TEST_SUITE_P(RaceCheck, ManySpecies, testing::Values("lap(V)", "2*ddx(ddy(V))"));
+INSTANTIATE_TEST_SUITE_P(Schemes, ManySpecies, testing::Values("lap(V)", "2*ddx(ddy(V))"));
 
 // The front along the fibres, at the slab's spacing and step. Across a thin strip the stimulus is whole.
 TEST(PublishedNiederer, CellHasItsActionPotentialAndItsSpeed) {

@@ -89,9 +89,7 @@ Model model_of(const YAML::Node& root) {
     if (model.time.dt && !model.time.tolerance) model.time.tolerance = {"none"};
     if (model.time.tolerance && model.time.tolerance->text == "watched") model.time.tolerance.reset();
     for (const YAML::Node& event : root["events"])
-        model.events.push_back({{event["at"].Scalar()},
-                                text_at(event, "every", ""),
-                                text_at(event, "count", ""),
+        model.events.push_back({list_of(event["at"]), text_at(event, "every", ""), text_at(event, "count", ""),
                                 entries_of(event["set"], "events.")});
     if (root["precision"] && root["precision"].Scalar() == "single") model.precision = Precision::float32;
     for (const auto& [key, text] :
@@ -102,6 +100,7 @@ Model model_of(const YAML::Node& root) {
     if (!root["diagnostics"]) return model;
     model.diagnostics = entries_of(root["diagnostics"]["values"], "diagnostics.values.");
     model.spectra = list_of(root["diagnostics"]["spectrum"]);
+    model.tips = list_of(root["diagnostics"]["tips"]);
     return model;
 }
 

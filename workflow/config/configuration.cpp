@@ -7,6 +7,7 @@
 #include "solver/model/identity.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/stepping/switch_finder.hpp"
+#include "solver/support/hash.hpp"
 #include "solver/support/text.hpp"
 #include "workflow/config/input_section.hpp"
 #include "workflow/config/model_reader.hpp"
@@ -83,15 +84,25 @@ Configuration read_configuration(Value document, const ReadingContext& context) 
     configuration.end = read_end(document.section("time"), builder.formulas(), problem.clock);
     if (Value* inputs = document.find("inputs"))
         configuration.input_sources = read_inputs(*inputs, context.inputs, builder.formulas(), problem);
+    try {
+        problem.check_series_reach(problem.clock.time(configuration.end));
+    } catch (const InputError& error) {
+        document.section("inputs").refuse(error.what());
+    }
     builder.build();
     note_choices(document, problem);
     try_switches(problem, problem.clock.time(configuration.end), document.section("species"));
     configuration.meanings = builder.meanings();
     for (const Input& input : problem.inputs) configuration.meanings["inputs." + input.name] = input_hash(input);
+    for (const SeriesInput& input : problem.series)
+        configuration.meanings["inputs." + input.name] = hash_text(input.checksum);
+    // It is no output, so a run may go on under another. A double holds its hash.
+    if (const auto stop = configuration.meanings.extract("time.stop_when"))
+        configuration.stop_meaning = {static_cast<double>(stop.mapped() >> 11U)};
     configuration.devices = read_device_request(document.or_default("devices", "auto"));
     configuration.default_interval =
         context.default_interval.value_or(default_interval(problem.clock, configuration.end));
-    read_schedules(document, builder.formulas(), problem.clock, configuration);
+    read_schedules(document, builder.formulas(), problem, configuration);
     configuration.problem = std::move(problem);
     configuration.resolved = to_yaml(document);
     return configuration;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "solver/support/bounds.hpp"
 #include "solver/support/files.hpp"
 #include "workflow/config/device_section.hpp"
 #include "workflow/config/input_section.hpp"
@@ -22,8 +23,11 @@ struct Configuration {
     Step end = 0;
     Step default_interval = 1;
     Schedule frames;
-    bool has_pictures = true;  ///< One beside each frame.
+    bool has_pictures = true;                      ///< One beside each frame.
+    std::map<std::string, Bounds> picture_ranges;  ///< By field; the others follow their values.
     Schedule rows;
+    bool has_logarithmic_rows = false;
+    std::vector<double> stop_meaning;  ///< Of time.stop_when, as a checkpoint keeps it; or empty.
     CheckpointSettings checkpoints;
     DeviceRequest devices;
     std::vector<InputSource> input_sources;

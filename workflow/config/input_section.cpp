@@ -7,6 +7,7 @@
 
 #include "solver/analysis/convergence.hpp"
 #include "workflow/config/limits.hpp"
+#include "workflow/config/series_section.hpp"
 
 namespace dapple {
 namespace {
@@ -32,7 +33,10 @@ constexpr auto conversions = std::to_array<std::pair<std::string_view, std::stri
     {".jpg .jpeg .bmp .gif .webp .pgm .ppm .svg .pdf ", "save the picture as PNG"},
     {".npz ", "save one of its arrays with numpy.save"},
     {".mat ", "read it with scipy.io.loadmat, and save the array with numpy.save"},
-    {".csv .tsv .txt .dat ", "read it with numpy.loadtxt, and save the array with numpy.save"},
+    {".xlsx .xls .ods ", "save a time series as CSV, and name its columns with 'time' and 'column'"},
+    {".csv .tsv .txt .dat ",
+     "for a time series, name its columns with 'time' and 'column'; for a field, read it with numpy.loadtxt, and save "
+     "the array with numpy.save"},
     {".vtk .vtu .vtr .vts .vtp .xdmf .xmf ", "apply ParaView's Resample To Image, and save that as .vti"},
     {".pvd ", "name one of the frames that it lists"},
     {".gz .bz2 .xz .zst .zip .tar ", "unpack it first"},
@@ -174,7 +178,12 @@ std::vector<InputSource> read_inputs(Value& section, const InputContext& context
     auto input = problem.inputs.begin();
     for (Value& entry : section.entries()) {
         if (entry.kind == Value::Kind::scalar) entry.refuse("expected {file: PATH}");
-        entry.with_keys({"file", "dataset", "array", "component", "missing", "stretch", "checksum", "range"});
+        entry.with_keys(
+            {"file", "dataset", "array", "component", "missing", "stretch", "time", "column", "checksum", "range"});
+        if (is_series_entry(entry)) {
+            read_series_entry(entry, context, formulas, problem);
+            continue;
+        }
         if (const Value* range = entry.find("range")) {
             if (range->items().size() != 2) range->refuse("expected [least, greatest]");
             input->range = {formulas.real(range->items()[0]->source()), formulas.real(range->items()[1]->source())};

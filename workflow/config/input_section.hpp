@@ -25,11 +25,19 @@ struct LoadedInput {
     InputSource source;
 };
 
+struct LoadedSeries {
+    std::array<std::string, 3> key;  ///< The file and its two columns.
+    std::shared_ptr<const TimeSeries> series;
+};
+
 struct InputContext {
     std::optional<Path> directory{};  ///< Where paths count from; none if inputs are not to be loaded.
     /// The checksums of the inputs that version 0.3.0 stored in the run, by name. The same files are read as it did.
     std::map<std::string, std::string> verbatim{};
     std::shared_ptr<std::map<std::string, LoadedInput>> loaded = std::make_shared<std::map<std::string, LoadedInput>>();
+    /// By name. These serve even where there is no directory.
+    std::shared_ptr<std::map<std::string, LoadedSeries>> loaded_series =
+        std::make_shared<std::map<std::string, LoadedSeries>>();
 };
 
 /// Loads the inputs, or with no directory takes only what the section says of them. The section then names the copies

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "solver/formula/tokens.hpp"
 #include "workflow/config/limits.hpp"
+#include "workflow/config/series_section.hpp"
 #include "workflow/config/wall_time.hpp"
 
 namespace dapple {
@@ -21,12 +22,12 @@ std::vector<SourceText> texts_of(const std::vector<const Value*>& values) {
     return texts;
 }
 
-std::vector<SourceText> read_named(Value& document, std::string_view section, bool has_formulas) {
+std::vector<SourceText> read_named(Value& document, std::string_view section) {
     std::vector<SourceText> entries;
     if (document.find(section) == nullptr) return entries;
     for (const Value& entry : document.section(section).entries()) {
         // What a decimal comma leaves is refused for its name, which says more.
-        entries.push_back(has_formulas && is_name(entry.key) ? entry.source() : entry.located());
+        entries.push_back(is_name(entry.key) ? entry.source() : entry.located());
     }
     return entries;
 }
@@ -68,7 +69,7 @@ Model::Domain read_domain(Value& section) {
 }
 
 Model::Time read_time(Value& section, double default_start) {
-    section.with_keys({"dt", "tolerance", "end", "steps", "start", "scheme", "reaction", "substeps"});
+    section.with_keys({"dt", "tolerance", "end", "steps", "start", "scheme", "reaction", "substeps", "stop_when"});
     if (section.find("dt") == nullptr) section.or_default("tolerance", "1e-4");
     section.or_default("start", fmt::format("{}", default_start));
     return {section.located(),
@@ -116,9 +117,15 @@ std::vector<Model::Event> read_events(Value& list) {
     if (list.children.size() > limits::events)
         list.refuse(fmt::format("over the limit of {}; 'every' repeats an event", limits::events));
     std::vector<Model::Event> events;
+    std::size_t times = 0;
     for (Value& entry : list.children) {
         Model::Event& event = events.emplace_back();
-        event.at = entry.with_keys({"at", "set", "every", "count"}).required("at").source();
+        const Value& at = entry.with_keys({"at", "set", "every", "count"}).required("at");
+        event.at = texts_of(at.items());
+        if ((times += event.at.size()) > limits::event_times)
+            at.refuse(
+                fmt::format("over the limit of {} times in all events; 'every' repeats an event", limits::event_times));
+        if (event.at.empty()) at.refuse("needs a time, or a list of times");
         if (const Value* every = entry.find("every")) event.every = simulated_interval(*every);
         event.count = optional_text(entry, "count");
         Value& set = entry.required("set");
@@ -137,19 +144,25 @@ std::vector<SourceText> read_names(const Value& list) {
 void read_observed(Value& document, Model& model) {
     std::vector<std::string> species;
     for (const Model::Species& own : model.species) species.push_back(own.entry.key);
-    Value& output =
-        document.section("output").with_keys({"directory", "every", "at", "per_decade", "fields", "pictures"});
+    Value& output = document.section("output").with_keys(
+        {"directory", "every", "at", "per_decade", "fields", "pictures", "ranges"});
     model.output_fields = read_names(output.or_default_list("fields", species));
     if (model.output_fields.empty() && !species.empty())
         output.required("fields").refuse("is empty; 'every: never' writes no frames");
     Value* diagnostics = document.find("diagnostics");
     if (diagnostics == nullptr) return;
-    for (const Value& entry :
-         diagnostics->with_keys({"every", "at", "per_decade", "values", "spectrum"}).section("values").entries()) {
+    for (const Value& entry : diagnostics->with_keys({"every", "at", "per_decade", "values", "spectrum", "tips"})
+                                  .section("values")
+                                  .entries()) {
         if (entry.key == "step" || entry.key == "time") entry.refuse("every row already has this column; rename it");
         if (entry.key.empty() || std::ranges::any_of(entry.key, [](char c) { return c >= 0 && c < ' '; }))
             entry.refuse("a column needs a name of one line");
         model.diagnostics.push_back(entry.source());
+    }
+    if (const Value* tips = diagnostics->find("tips")) {
+        model.tips = texts_of(tips->items());
+        if (model.tips.size() != 2)
+            tips->refuse("expected two formulas that are both zero at a tip, such as [u - 0.5, v - 0.2]");
     }
     if (const Value* names = diagnostics->find("spectrum")) model.spectra = read_names(*names);
     for (const SourceText& name : model.spectra) {
@@ -167,10 +180,14 @@ Model read_model(Value& document, double default_start) {
     model.domain = read_domain(document.required("domain"));
     model.species_entry = document.required("species").located();
     for (Value& entry : document.required("species").entries()) model.species.push_back(read_species(entry));
-    model.inputs = read_named(document, "inputs", false);
-    model.parameters = read_named(document, "parameters", true);
-    model.definitions = read_named(document, "definitions", true);
+    if (Value* inputs = document.find("inputs")) {
+        for (Value& entry : inputs->entries())
+            (is_series_entry(entry) ? model.series : model.inputs).push_back(entry.located());
+    }
+    model.parameters = read_named(document, "parameters");
+    model.definitions = read_named(document, "definitions");
     model.time = read_time(document.required("time"), default_start);
+    model.stop_when = optional_text(document.required("time"), "stop_when");
     if (Value* events = document.find("events")) model.events = read_events(*events);
     model.seed = document.or_default("seed", "0").source();
     read_observed(document, model);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 #include "solver/model/builder/time_reader.hpp"
+#include "solver/support/text.hpp"
 #include "workflow/config/limits.hpp"
 #include "workflow/config/wall_time.hpp"
 
@@ -105,21 +106,41 @@ private:
     const Configuration& configuration_;
 };
 
+std::map<std::string, Bounds> read_ranges(Value& section, FormulaReader& formulas,
+                                          const std::vector<std::string>& fields) {
+    std::map<std::string, Bounds> ranges;
+    for (const Value& entry : section.entries()) {
+        if (std::ranges::count(fields, entry.key) == 0)
+            entry.refuse("is no output field" + advice_among(entry.key, fields));
+        const std::vector<const Value*> ends = entry.items();
+        Bounds& range = ranges[entry.key];
+        if (ends.size() == 2) range = {formulas.real(ends[0]->source()), formulas.real(ends[1]->source())};
+        if (!(range.low < range.high)) entry.refuse("expected [low, high], with the low end first");
+    }
+    return ranges;
+}
+
 }  // namespace
 
-void read_schedules(Value& document, FormulaReader& formulas, Clock& clock, Configuration& configuration) {
-    ScheduleReader schedules(formulas, clock, configuration);
+void read_schedules(Value& document, FormulaReader& formulas, Problem& problem, Configuration& configuration) {
+    ScheduleReader schedules(formulas, problem.clock, configuration);
     Value& output = document.section("output");
     configuration.frames = schedules.read(output);
     configuration.has_pictures = output.or_default("pictures", "true").choice({"true", "false"}) == 0;
-    if (Value* diagnostics = document.find("diagnostics")) {
-        if (find_cadence(*diagnostics) == nullptr && !is_never(*find_cadence(output)))
-            diagnostics->children.push_front(*find_cadence(output));
-        const Schedule rows = schedules.read(*diagnostics);
-        const Value* spectra = diagnostics->find("spectrum");
-        if (!diagnostics->section("values").children.empty() || (spectra != nullptr && !spectra->items().empty()))
+
+    if (document.find("diagnostics") != nullptr || problem.stop_condition) {
+        Value& diagnostics = document.section("diagnostics");
+        if (find_cadence(diagnostics) == nullptr && !is_never(*find_cadence(output)))
+            diagnostics.children.push_front(*find_cadence(output));
+        const Schedule rows = schedules.read(diagnostics);
+        if (!problem.diagnostics.empty() || !problem.spectra.empty() || !problem.tips.empty() || problem.stop_condition)
             configuration.rows = rows;
+        if (problem.stop_condition && rows.is_empty())
+            find_cadence(diagnostics)->refuse("time.stop_when is tested at each row, so there must be rows");
+        configuration.has_logarithmic_rows = find_cadence(diagnostics)->key == "per_decade";
     }
+    if (Value* ranges = output.find("ranges"))
+        configuration.picture_ranges = read_ranges(*ranges, formulas, names_of(problem.output_fields));
     configuration.checkpoints = schedules.read_checkpoints(document.section("checkpoint"));
 }
 

@@ -1,8 +1,13 @@
 #include "workflow/config/request.hpp"
 
 #include "workflow/config/overrides.hpp"
+#include "workflow/config/yaml_reader.hpp"
 
 namespace dapple {
+
+Value read_target(const RunRequest& request) {
+    return request.text ? parse_yaml(*request.text, request.target, false) : read_yaml_file(request.target);
+}
 
 Path apply_request(Value& document, const RunRequest& request) {
     if (document.kind == Value::Kind::empty) document.refuse("the configuration is empty");

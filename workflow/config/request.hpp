@@ -10,7 +10,10 @@ struct RunRequest {
     std::vector<std::string> settings;  ///< "key=value".
     std::optional<std::string> output, devices, from;
     bool fresh = false;
+    std::optional<std::string> text{};  ///< The configuration, if it is in no file. The target is then only its name.
 };
+
+Value read_target(const RunRequest& request);
 
 /// Applies the settings and the output to a configuration, and returns its run directory.
 Path apply_request(Value& document, const RunRequest& request);

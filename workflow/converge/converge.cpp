@@ -11,7 +11,6 @@
 #include "solver/model/local/interpolation.hpp"
 #include "solver/runtime/placement.hpp"
 #include "workflow/config/overrides.hpp"
-#include "workflow/config/yaml_reader.hpp"
 #include "workflow/converge/trial.hpp"
 #include "workflow/describe/descriptions.hpp"
 
@@ -294,10 +293,13 @@ Json report_errors(Value& document, const Configuration& configuration, const Co
 }  // namespace
 
 Json converge(const RunRequest& run, double tolerance, Listener& listener) {
-    Value document = read_yaml_file(run.target);
+    if (!(tolerance >= 1e-16 && tolerance < 1))
+        throw InputError(fmt::format("--tolerance: expected a share from 1e-16 to below 1, not {}", tolerance));
+    Value document = read_target(run);
     apply_request(document, run);
     const ReadingContext context{{Path(run.target).parent_path()}};
-    const Configuration configuration = read_configuration(document, context);
+    Configuration configuration = read_configuration(document, context);
+    configuration.problem.drop_outputs();
     const Problem& problem = configuration.problem;
     const DeviceRequest request = requested_devices(run, configuration);
     refuse_chance(document, configuration);
@@ -308,6 +310,7 @@ Json converge(const RunRequest& run, double tolerance, Listener& listener) {
     apply_overrides(document, {points_setting({2 * nx, 2 * ny, 2 * nz}, problem.grid)});
     document.section("domain").or_default("method", configuration.problem.method_name());
     Problem finer = read_configuration(document, context).problem;
+    finer.drop_outputs();
 
     ComparedRuns runs(configuration, request, listener);
     runs.run_as_configured();

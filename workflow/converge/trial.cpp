@@ -5,10 +5,8 @@
 
 namespace dapple {
 
-void run_trial(Problem problem, const DeviceRequest& request, const State& start, const std::vector<Step>& stops,
+void run_trial(const Problem& problem, const DeviceRequest& request, const State& start, const std::vector<Step>& stops,
                Listener& listener, const std::function<void(std::size_t stop, State)>& inspect) {
-    // Outputs would cost kernels and memory.
-    problem.output_fields = problem.diagnostics = problem.spectra = {};
     Simulation simulation(problem, place(problem, request, list_devices(), listener));
     for (std::size_t species = 0; species < start.size(); ++species) simulation.write_whole(species, start[species]);
     start.empty() ? simulation.start() : simulation.start_from_fields();

@@ -114,7 +114,12 @@ Json report_stability(const Problem& problem, const Stability& stability) { retu
 
 Problem read_medium(Value document, const Path& folder) {
     const ReadingContext context{.inputs = {folder}, .has_begun = true};
-    Problem written = read_configuration(document, context).problem;
+    const auto read = [&] {
+        Problem problem = read_configuration(document, context).problem;
+        problem.drop_outputs();
+        return problem;
+    };
+    Problem written = read();
     if (!written.is_local()) return written;
     for (const Species& species : written.species) {
         if (std::ranges::none_of(species.walls(), [](const BoundaryCondition& wall) {
@@ -131,7 +136,7 @@ Problem read_medium(Value document, const Path& folder) {
     for (const char* key : {"scheme", "reaction", "substeps"}) document.section("time").erase(key);
     document.section("domain").or_default("method", "spectral");
     if (written.symmetry != Symmetry::none) document.section("domain").or_default("boundary", "no-flux");
-    return read_configuration(std::move(document), context).problem;
+    return read();
 }
 
 }  // namespace dapple

@@ -35,8 +35,10 @@ Bounds with_headroom(const Bounds& range) {
 
 }  // namespace
 
-FramePicture::FramePicture(FrameLayout layout)
-    : layout_(std::move(layout)), slices_(std::min(layout_.fields.size(), most_fields), slices_of(layout_.grid)) {}
+FramePicture::FramePicture(FrameLayout layout, std::map<std::string, Bounds> ranges)
+    : layout_(std::move(layout)),
+      ranges_(std::move(ranges)),
+      slices_(std::min(layout_.fields.size(), most_fields), slices_of(layout_.grid)) {}
 
 void FramePicture::add(const Box& piece, std::span<const std::byte> values) {
     Box unseen = piece;
@@ -62,6 +64,7 @@ Canvas FramePicture::draw_field(std::size_t field) const {
     const std::string& name = layout_.fields[field];
     Bounds range;
     for (const Slice& slice : slices_[field]) range.include(slice.range());
+    if (ranges_.contains(name)) range = ranges_.at(name);
     if (grid.dimensions == 1) {
         range = with_headroom(range);
         return with_axes(draw_curve(slices_[field][0], range, curve_width, curve_height), name, domain_axis(grid, 0),

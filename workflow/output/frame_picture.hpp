@@ -12,7 +12,8 @@ class FramePicture {
 public:
     static constexpr std::size_t most_fields = 12;
 
-    explicit FramePicture(FrameLayout layout);
+    /// A field that has no range follows its values.
+    explicit FramePicture(FrameLayout layout, std::map<std::string, Bounds> ranges = {});
 
     /// Takes a piece of the frame, as [field][z][y][x]. Pieces share planes, as those of tile_sharing_planes() do.
     void add(const Box& piece, std::span<const std::byte> values);
@@ -26,6 +27,7 @@ private:
     [[nodiscard]] Canvas draw_field(std::size_t field) const;
 
     FrameLayout layout_;
+    std::map<std::string, Bounds> ranges_;
     std::vector<std::vector<Slice>> slices_;  ///< For each field that is shown.
 };
 

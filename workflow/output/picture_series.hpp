@@ -8,7 +8,8 @@ namespace dapple {
 /// The pictures of a run, in pictures/.
 class PictureSeries {
 public:
-    PictureSeries(const Path& run_directory, FrameLayout layout, const Clock& clock);
+    PictureSeries(const Path& run_directory, FrameLayout layout, const Clock& clock,
+                  std::map<std::string, Bounds> ranges = {});
 
     /// Takes a piece of a frame. Pieces come in order, and the picture appears with the last.
     void add_piece(Step step, double time, const Box& piece, std::span<const std::byte> values);

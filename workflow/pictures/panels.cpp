@@ -100,8 +100,9 @@ Canvas draw_curve(const Slice& slice, const Bounds& range, int width, int height
             continue;
         }
         const double x = share * width - 0.5;
-        Point entry{x, (1 - range.share(values.low)) * height - 0.5};
-        Point exit{x, (1 - range.share(values.high)) * height - 0.5};
+        // A curve may leave a fixed range.
+        const auto y_of = [&](double value) { return (1 - std::clamp(range.share(value), 0.0, 1.0)) * height - 0.5; };
+        Point entry{x, y_of(values.low)}, exit{x, y_of(values.high)};
         if (last && std::abs(exit.y - last->y) < std::abs(entry.y - last->y)) std::swap(entry, exit);
         if (last) plot.line(*last, entry, Ink::blue, thickness);
         plot.line(entry, exit, Ink::blue, thickness);

@@ -18,17 +18,42 @@ int longest_label(const std::vector<Tick>& ticks) {
     return static_cast<int>(letters);
 }
 
+double share_on(const Bounds& range, double value, bool is_logarithmic) {
+    return is_logarithmic ? Bounds{std::log(range.low), std::log(range.high)}.share(std::log(value))
+                          : range.share(value);
+}
+
+/// Logarithmic ones are at whole decades; over few of those also at 2 and 5 times, and within one as on a linear axis.
+std::vector<Tick> ticks_on(const Bounds& range, int most, bool is_logarithmic) {
+    std::vector<Tick> ticks = round_ticks(range, most);
+    if (!is_logarithmic) return ticks;
+    const double low = std::log10(range.low), high = std::log10(range.high);
+    for (Tick& tick : ticks) tick.share = share_on(range, std::lerp(range.low, range.high, tick.share), true);
+    if (high - low < 1) return ticks;
+    ticks.clear();
+    const auto stride = static_cast<int>(std::ceil((high - low) / std::max(most, 1)));
+    for (auto decade = static_cast<int>(std::floor(low)); decade <= high + 1e-9; decade += stride) {
+        for (const double digit : high - low < 2.5 ? std::vector{1.0, 2.0, 5.0} : std::vector{1.0}) {
+            const double value = digit * std::pow(10, decade), share = share_on(range, value, true);
+            if (std::abs(share - 0.5) < 0.501) ticks.push_back({share, fmt::format("{:g}", value)});
+        }
+    }
+    return ticks;
+}
+
 }  // namespace
 
-LinePlot::LinePlot(Axis across) : across_(std::move(across)), columns_(plot_width) {}
+LinePlot::LinePlot(Axis across, bool is_logarithmic)
+    : across_(std::move(across)), is_logarithmic_(is_logarithmic), columns_(plot_width) {}
 
 void LinePlot::add(double x, double y) {
+    if (is_logarithmic_ && x < across_.range.low) return;
     if (!std::isfinite(x) || !std::isfinite(y)) {
         is_broken_ = true;
         ++not_finite_count_;
         return;
     }
-    const Point point{std::clamp(across_.range.share(x), 0.0, 1.0), y};
+    const Point point{std::clamp(share_on(across_.range, x, is_logarithmic_), 0.0, 1.0), y};
     Column& column = columns_[std::min(static_cast<std::size_t>(point.x * plot_width), columns_.size() - 1)];
     if (!column.has_points) column = {point, point, point, point, true, is_broken_};
     if (y < column.lowest.y) column.lowest = point;
@@ -37,7 +62,7 @@ void LinePlot::add(double x, double y) {
     is_broken_ = false;
 }
 
-std::string LinePlot::curve(const Bounds& values) const {
+std::string LinePlot::curve(const Bounds& values, bool is_logarithmic) const {
     std::string path, last;
     for (const Column& column : columns_) {
         if (!column.has_points) continue;
@@ -45,7 +70,8 @@ std::string LinePlot::curve(const Bounds& values) const {
             std::minmax(column.lowest, column.highest, [](Point a, Point b) { return a.x < b.x; });
         bool starts = column.follows_break || path.empty();
         for (const Point& point : {column.first, early, late, column.last}) {
-            std::string place = fmt::format("{:.1f},{:.1f}", point.x * plot_width, pixel_y(values.share(point.y)));
+            std::string place =
+                fmt::format("{:.1f},{:.1f}", point.x * plot_width, pixel_y(share_on(values, point.y, is_logarithmic)));
             // A line of no length shows a lone point.
             if (starts) path += fmt::format("M{}h0", place);
             if (!starts && place != last) path += "L" + place;
@@ -62,12 +88,13 @@ std::string LinePlot::svg(bool has_cursor) const {
         if (column.has_points) values.include(Bounds{column.lowest.y, column.highest.y});
     }
     constexpr int letter = 8, usual_letters = 8, most_across = 8, most_up = 6;
-    const std::vector<Tick> up = round_ticks(values, most_up);
+    const bool is_up_logarithmic = is_logarithmic_ && !values.is_empty() && values.low > 0;
+    const std::vector<Tick> up = ticks_on(values, most_up, is_up_logarithmic);
     const int left = letter * (1 + std::max(usual_letters, longest_label(up)));
     const int fitting = plot_width / (letter * (2 + longest_label(round_ticks(across_.range, most_across))));
     std::string text =
         fmt::format(R"(<svg viewBox="-{} -4 {} {}" role="img">)", left, left + plot_width + 28, plot_height + 44);
-    for (const Tick& tick : round_ticks(across_.range, std::min(most_across, fitting))) {
+    for (const Tick& tick : ticks_on(across_.range, std::min(most_across, fitting), is_logarithmic_)) {
         text += fmt::format(R"(<path class="grid" d="M{0:.1f},0v{1}"/>)"
                             R"(<text x="{0:.1f}" y="{1}" dy="17" text-anchor="middle">{2}</text>)",
                             tick.share * plot_width, plot_height, tick.label);
@@ -80,8 +107,8 @@ std::string LinePlot::svg(bool has_cursor) const {
     text += fmt::format(R"(<text x="{}" y="{}" dy="35" text-anchor="middle">{}</text>)", plot_width / 2, plot_height,
                         escaped(across_.name));
     text += fmt::format(R"(<rect class="frame" width="{}" height="{}"/><path class="curve" d="{}"/>)", plot_width,
-                        plot_height, curve(values));
-    if (has_cursor) {
+                        plot_height, curve(values, is_up_logarithmic));
+    if (has_cursor && !is_logarithmic_) {
         text += fmt::format(R"(<path class="cursor" visibility="hidden" data-width="{}" d="M0,0v{}"/>)", plot_width,
                             plot_height);
     }

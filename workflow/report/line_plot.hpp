@@ -8,7 +8,8 @@ namespace dapple {
 /// and last point, so that no spike is lost and no oscillation aliased.
 class LinePlot {
 public:
-    explicit LinePlot(Axis across);
+    /// A logarithmic axis across starts above 0. The other is then logarithmic too, if all values are positive.
+    explicit LinePlot(Axis across, bool is_logarithmic = false);
 
     /// Points come from left to right. One that is not finite breaks the curve.
     void add(double x, double y);
@@ -23,9 +24,10 @@ private:
         bool has_points = false;
         bool follows_break = false;
     };
-    [[nodiscard]] std::string curve(const Bounds& values) const;
+    [[nodiscard]] std::string curve(const Bounds& values, bool is_logarithmic) const;
 
     Axis across_;
+    bool is_logarithmic_;
     std::vector<Column> columns_;
     bool is_broken_ = true;
     std::size_t not_finite_count_ = 0;

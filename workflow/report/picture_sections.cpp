@@ -71,7 +71,7 @@ std::string slider_section(const ReportedRun& run, const std::vector<Step>& step
                             run.times().share(time), step == shown.back() ? "" : " hidden",
                             png_address(read_start(path, std::filesystem::file_size(path))));
     }
-    html += "</div>\n<p class=\"note\">Each picture has its own scale.";
+    html += "</div>\n<p class=\"note\">Each picture has its own scale, unless output.ranges fixes it.";
     if (shown.size() < steps.size())
         html += fmt::format(" These are {} of the {} in pictures/.", shown.size(), steps.size());
     return html + "</p>\n";
@@ -85,6 +85,7 @@ std::string space_time_section(const ReportedRun& run, const std::vector<Step>& 
     for (const auto& [name, raster] : stack_profiles(run.directory, problem.clock, steps)) {
         Bounds range;
         range.include(raster.values);
+        if (run.configuration.picture_ranges.contains(name)) range = run.configuration.picture_ranges.at(name);
         const Canvas plot = with_axes(paint(raster, range), name, domain_axis(problem.grid, 0), time);
         html += fmt::format("<img alt=\"{} in space and time\" src=\"{}\">\n", escaped(name),
                             png_address(encode_png(arrange({plot, colour_bar(range, raster.height)}, 2))));

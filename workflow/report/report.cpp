@@ -76,6 +76,7 @@ bool write_report(const ReportedRun& run, const std::function<bool()>& should_ab
         [&] { return slider_section(run, steps); },
         [&] { return space_time_section(run, steps); },
         [&] { return diagnostics_section(run, document, should_abandon); },
+        [&] { return tips_section(run, should_abandon); },
         [&] { return spectrum_section(run, should_abandon); },
         [&] { return step_section(run); },
         [&] { return equations_section(document); },

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "workflow/output/diagnostics_file.hpp"
+#include "workflow/pictures/png_file.hpp"
 #include "workflow/report/html.hpp"
 #include "workflow/report/line_plot.hpp"
 #include "workflow/report/sections.hpp"
@@ -41,7 +42,12 @@ std::string plots_section(std::string_view heading, const std::string& figures, 
 
 std::string diagnostics_section(const ReportedRun& run, Value& document, const std::function<bool()>& should_abandon) {
     RowReader rows(run.directory / "diagnostics.csv");
-    std::vector plots(std::min(rows.columns().size(), most_plots), LinePlot({"t", run.times()}));
+    Bounds times = run.times();
+    const Configuration& configuration = run.configuration;
+    const Step second_row = configuration.rows.next_after(0);
+    const bool is_logarithmic = configuration.has_logarithmic_rows && times.low >= 0 && second_row < run.step;
+    if (is_logarithmic && times.low == 0) times.low = configuration.problem.clock.time(second_row);
+    std::vector plots(std::min(rows.columns().size(), most_plots), LinePlot({"t", times}, is_logarithmic));
     each_row(rows, should_abandon, [&] {
         for (std::size_t column = 0; column < plots.size(); ++column) {
             if (const auto& value = rows.values()[column]) plots[column].add(rows.time(), *value);
@@ -80,6 +86,34 @@ std::string spectrum_section(const ReportedRun& run, const std::function<bool()>
                           plots[field], false);
     }
     return plots_section("Last spectrum", figures, fields);
+}
+
+// Each pixel shows the last tip that lay on it, so the picture has a bounded size.
+std::string tips_section(const ReportedRun& run, const std::function<bool()>& should_abandon) {
+    constexpr double side = 480;
+    const Path path = run.directory / "tips.csv";
+    RowReader extent(path), rows(path);
+    std::array<Bounds, 2> spans;
+    each_row(extent, should_abandon, [&] {
+        for (std::size_t axis = 0; axis < 2; ++axis) spans.at(axis).include(extent.values().at(axis).value_or(NAN));
+    });
+    if (spans[0].is_empty()) return {};
+    const double radius =
+        1.05 * std::max({spans[0].half_width(), spans[1].half_width(), run.configuration.problem.grid.spacing(0)});
+    for (Bounds& span : spans) span = {span.low + span.half_width() - radius, span.low + span.half_width() + radius};
+    constexpr auto pixels = static_cast<std::size_t>(side);
+    Raster raster{pixels, pixels, std::vector<double>(pixels * pixels, NAN)};
+    each_row(rows, should_abandon, [&] {
+        const double x = spans[0].share(rows.values()[0].value_or(NAN)),
+                     y = spans[1].share(rows.values()[1].value_or(NAN));
+        for (std::size_t i = 0; i < 9 && std::isfinite(x + y); ++i)
+            raster.values.at((static_cast<std::size_t>(y * side) + i / 3 - 1) * pixels +
+                             static_cast<std::size_t>(x * side) + i % 3 - 1) = rows.time();
+    });
+    const Canvas plot =
+        with_axes(paint(raster, run.times(), paper), "tips, coloured by t", {"x", spans[0]}, {"y", spans[1]});
+    return fmt::format("<h2>Tips</h2>\n<img id=\"tips\" alt=\"The paths of the tips\" src=\"{}\">\n",
+                       png_address(encode_png(arrange({plot, colour_bar(run.times(), raster.height)}, 2))));
 }
 
 std::string step_section(const ReportedRun& run) {

@@ -13,6 +13,8 @@ std::string space_time_section(const ReportedRun& run, const std::vector<Step>& 
 std::string diagnostics_section(const ReportedRun& run, Value& document, const std::function<bool()>& should_abandon);
 std::string spectrum_section(const ReportedRun& run, const std::function<bool()>& should_abandon);
 
+std::string tips_section(const ReportedRun& run, const std::function<bool()>& should_abandon);
+
 std::string step_section(const ReportedRun& run);
 
 }  // namespace dapple

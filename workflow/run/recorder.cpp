@@ -79,8 +79,7 @@ Recorder::Recorder(Simulation& simulation, const StartingPoint& start, const Run
         writer_.drain();
     }
     directory.write_configuration(configuration_.resolved, start.ancestor);
-    for (const Input& input : problem.inputs)
-        directory.store(input, problem.grid.dimensions, start.ledger.knows("inputs." + input.name));
+    directory.store_inputs(problem, [&](const std::string& name) { return start.ledger.knows("inputs." + name); });
     const Step kept = start.own ? start.step() : -1;
     if (!start.own) std::filesystem::remove(directory_ / warning_file);
     open_outputs(kept);
@@ -99,13 +98,16 @@ void Recorder::open_outputs(Step kept) {
     drop_pictures_after(directory_, kept);
     last_frame_ = frames_.emplace(directory_, layout, problem.clock, kept, staging_points).last_found();
     if (configuration_.has_pictures && configuration_.frames.is_due(0))
-        pictures_.emplace(directory_, layout, problem.clock);
+        pictures_.emplace(directory_, layout, problem.clock, configuration_.picture_ranges);
     if (!std::filesystem::exists(directory_ / warning_file))
         resolution_.emplace(simulation_, configuration_, staging_points);
     rows_.emplace(directory_ / "diagnostics.csv", names_of(problem.diagnostics), kept, problem.clock, listener_);
     std::vector<std::string> columns = names_of(problem.spectra);
     if (!columns.empty()) columns.insert(columns.begin(), "wavenumber");
     spectra_.emplace(directory_ / "spectrum.csv", columns, kept, problem.clock, listener_);
+    tips_.emplace(directory_ / "tips.csv",
+                  problem.tips.empty() ? std::vector<std::string>{} : std::vector<std::string>{"x", "y", "z", "sign"},
+                  kept, problem.clock, listener_);
 }
 
 // A sound checkpoint comes before the later ones go, and they go before their frames, so a kill at any moment leaves a
@@ -136,6 +138,14 @@ void Recorder::record_spectra() {
         });
 }
 
+void Recorder::record_tips() {
+    writer_.drain();  // and so may a filament be
+    writer_.submit([this, count = simulation_.step_count(), time = simulation_.time(), tips = simulation_.tips()] {
+        for (const auto& [position, sign] : tips)
+            tips_->append(count, time, std::array{position[0], position[1], position[2], static_cast<double>(sign)});
+    });
+}
+
 bool Recorder::stream(const std::vector<NodeId>& fields, const std::vector<Box>& boxes,
                       const std::function<void(std::size_t, Writer::Buffer)>& write,
                       const std::function<bool()>& should_abandon) {
@@ -158,6 +168,7 @@ bool Recorder::record_outputs(StopControl& stop) {
     const Step step = simulation_.step();
     const Problem& problem = configuration_.problem;
     if (configuration_.rows.is_due(step) && !problem.spectra.empty() && step > spectra_->last_found()) record_spectra();
+    if (configuration_.rows.is_due(step) && !problem.tips.empty() && step > tips_->last_found()) record_tips();
     if (configuration_.rows.is_due(step) && !problem.diagnostics.empty() && step > rows_->last_found()) {
         const std::span<const double> computed = simulation_.diagnostics();
         writer_.submit(
@@ -178,7 +189,7 @@ bool Recorder::record_frame(Step step, const std::function<bool()>& should_aband
     return stream(output_fields_, frames_->pieces(), write, should_abandon);
 }
 
-void Recorder::record_last_finite_frame() {
+void Recorder::record_last_frame() {
     const Step step = simulation_.step() + (simulation_.is_at_step() ? 0 : 1);
     if (step <= last_frame_) return;
     write_whole(directory_ / last_finite_file, fmt::format("{}\n", step));
@@ -226,6 +237,7 @@ void Recorder::write_checkpoint(bool is_final, bool prunes) {
     header.has_had_events = simulation_.is_at_step() && configuration_.problem.next_event_after(step - 1) == step;
     header.is_pinned = store_.is_pinned(step);
     header.parts[stepping_part] = simulation_.stepping_state();
+    if (is_final && step < configuration_.end) header.parts[stop_part] = configuration_.stop_meaning;
     header.has_sound_copy = simulation_.has_sound_copy();
     writer_.submit([this, header] { checkpoint_.emplace(store_.path_of(header.step), header); });
     const auto write = [&](FieldSet set) {
@@ -243,6 +255,7 @@ void Recorder::write_checkpoint(bool is_final, bool prunes) {
         if (pictures_) pictures_->sync();
         if (rows_) rows_->sync();
         if (spectra_) spectra_->sync();
+        if (tips_) tips_->sync();
         checkpoint_->publish();
         checkpoint_.reset();
         if (prunes) store_.prune_after(step, configuration_.checkpoints.keep);

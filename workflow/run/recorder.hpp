@@ -25,8 +25,8 @@ public:
     /// frame in pieces gave way to an urgent stop; the restart then writes it.
     bool record_outputs(StopControl& stop);
 
-    /// After a divergence, whatever the schedule.
-    void record_last_finite_frame();
+    /// Where a run ends early, whatever the schedule.
+    void record_last_frame();
     /// Removes all that was written after the present step, to which the simulation has gone back.
     void take_back();
 
@@ -52,6 +52,7 @@ private:
     bool record_frame(Step step, const std::function<bool()>& should_abandon);
     void write_checkpoint(bool is_final, bool prunes);
     void record_spectra();
+    void record_tips();
     /// Streams boxes of fields to `write(number of the box, values)`, until `should_abandon` says so.
     bool stream(const std::vector<NodeId>& fields, const std::vector<Box>& boxes,
                 const std::function<void(std::size_t, Writer::Buffer)>& write,
@@ -74,7 +75,7 @@ private:
     std::optional<CheckpointWriter> checkpoint_;
     std::optional<FrameSeries> frames_;
     std::optional<PictureSeries> pictures_;
-    std::optional<DiagnosticsFile> rows_, spectra_;
+    std::optional<DiagnosticsFile> rows_, spectra_, tips_;
 
     Writer writer_;  ///< Last, so that its jobs end before what they use.
 };

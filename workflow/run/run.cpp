@@ -15,7 +15,7 @@ void announce(const StartingPoint& start, const Placement& placement, Listener& 
     if (const auto reason = explain_idle_devices(problem, placement)) listener.warn(*reason);
     if (placement.plan.decomposition.subdomains > 1) listener.note(describe_layout(problem, placement.plan));
     listener.note(fmt::format("{} points, {} species, {} precision, {}, {}; {}", describe_points(problem.grid),
-                              problem.species.size(), precision_name(problem.precision), problem.scheme_name(),
+                              problem.solved_species().size(), precision_name(problem.precision), problem.scheme_name(),
                               describe_ffts(placement.plan), describe_steps(start.configuration)));
     if (problem.is_local())
         listener.note(fmt::format("the method is {}, since {}", problem.method_name(), problem.method_reason));
@@ -38,8 +38,8 @@ public:
 
     RunResult run() {
         const Path path = request_.target, folder = path.parent_path();
-        Value document = read_yaml_file(path);
-        if (is_resolved_configuration(path)) {
+        Value document = read_target(request_);
+        if (!request_.text && is_resolved_configuration(path)) {
             // It names the directory where it was written, and a start that was only a default.
             if (request_.from) document.section("time").erase("start");
             if (path.filename() == "config.yaml" && std::filesystem::exists(folder / "checkpoints"))

@@ -75,18 +75,32 @@ Outcome RunController::run() {
     return outcome;
 }
 
-void RunController::follow_retreat() {
+bool RunController::follow_retreat() {
     const std::optional<Retreat> retreat = simulation_.take_retreat();
-    if (!retreat) return;
+    if (!retreat) return false;
     if (!retreat->reason.empty()) listener_->warn(retreat->reason);
     recorder().take_back();
     checkpointed_time_ = simulation_.time();
+    return true;
+}
+
+// A run ends only in a state that has been checked.
+void RunController::test_stop_condition() {
+    if (!configuration_.problem.stop_condition || !has_outputs_ || !simulation_.is_at_step() ||
+        !configuration_.rows.is_due(simulation_.step()) || !simulation_.meets_stop_condition())
+        return;
+    simulation_.check_last_step();
+    has_met_condition_ = !follow_retreat();
+    if (!has_met_condition_) return;
+    listener_->note(fmt::format("time.stop_when holds at t = {:.12g}", simulation_.time()));
+    if (!configuration_.frames.is_empty()) recorder().record_last_frame();
 }
 
 void RunController::record() {
     recorder().throw_if_failed();
     follow_retreat();
     has_outputs_ = recorder().record_outputs(stop_);
+    test_stop_condition();
     if (!stop_.is_urgent() && simulation_.is_at_step() && simulation_.is_settled()) recorder().check_resolution(false);
 }
 
@@ -104,7 +118,7 @@ std::optional<Step> RunController::next_halt() {
         follow_retreat();
     }
     const Step step = simulation_.step();
-    if (step >= configuration_.end || simulation_.step_count() >= last_count_ || is_urgent) return std::nullopt;
+    if (is_at_end() || simulation_.step_count() >= last_count_ || is_urgent) return std::nullopt;
     const bool is_due = simulation_.is_at_step() && checkpoints.schedule.is_due(step);
     if (is_asked || (simulation_.time() > checkpointed_time_ && (is_late || is_due))) {
         recorder().record_checkpoint(false);
@@ -135,7 +149,7 @@ void RunController::secure() {
     std::exception_ptr failure;
     try {
         is_finished_ =
-            simulation_.step() == configuration_.end && has_outputs_ &&
+            is_at_end() && has_outputs_ &&
             recorder().record_report(fmt::format("Finished {}.", position()), [&] { return stop_.is_urgent(); });
     } catch (const std::exception&) {
         failure = std::current_exception();
@@ -156,7 +170,7 @@ bool RunController::conclude() {
 
 void RunController::conclude_after(const Divergence& divergence) {
     if (!recorder_) return;
-    recorder().record_last_finite_frame();
+    recorder().record_last_frame();
     recorder().finish();
     try_report(fmt::format("Diverged: {}.", divergence.what()));
 }

@@ -42,7 +42,10 @@ public:
 
 private:
     Recorder& recorder() { return recorder_.value(); }
-    void follow_retreat();
+    /// Returns whether there was one.
+    bool follow_retreat();
+    void test_stop_condition();
+    [[nodiscard]] bool is_at_end() const { return has_met_condition_ || simulation_.step() >= configuration_.end; }
     void try_report(const std::string& status);
     [[nodiscard]] std::string position() const;
 
@@ -58,6 +61,7 @@ private:
     double checkpointed_time_ = 0;
     int served_requests_ = 0;
     bool has_outputs_ = false;
+    bool has_met_condition_ = false;  ///< That of time.stop_when.
     bool is_finished_ = false;
     Stopwatch since_checkpoint_;
 };

@@ -104,7 +104,7 @@ bool overlap(const std::string& first, const std::string& second) {
     return meaning(first).starts_with(meaning(second)) || meaning(second).starts_with(meaning(first));
 }
 
-Variation read_variation(const std::string& text) {
+Variation read_variation(const std::string& text, bool may_repeat) {
     const Value option{Value::Kind::scalar, text, {}, "", "", "--vary " + text};
     const std::size_t equals = text.find('=');
     if (equals == std::string::npos || equals == 0)
@@ -118,10 +118,11 @@ Variation read_variation(const std::string& text) {
         const std::vector<std::string> parts = split_outside(item, ':');
         for (const std::string& typed : parts.size() == 1 ? parts : spread(option, parts)) {
             const std::string value = plain_spelling(option, typed);
-            if (!seen.insert(value).second) option.refuse(fmt::format("the value {} comes twice", value));
+            if (!seen.insert(value).second && !may_repeat)
+                option.refuse(fmt::format("the value {} comes twice", value));
             variation.values.push_back(value);
         }
-        if (seen.size() > limits::sweep_members) break;
+        if (variation.values.size() > limits::sweep_members) break;
     }
     return variation;
 }
@@ -139,12 +140,12 @@ std::string percent_encoded(const std::string& text) {
 
 }  // namespace
 
-Combinations::Combinations(const std::vector<std::string>& options) {
+Combinations::Combinations(const std::vector<std::string>& options, bool is_chain) : is_chain_(is_chain) {
     const auto is_varied = [this](const std::string& key) {
         return std::ranges::count(variations_, key, &Variation::key) > 0;
     };
     for (const std::string& text : options) {
-        Variation variation = read_variation(text);
+        Variation variation = read_variation(text, is_chain);
         for (const Variation& earlier : variations_) {
             if (!overlap(earlier.key, variation.key)) continue;
             throw InputError(
@@ -182,7 +183,8 @@ std::string Combinations::name(std::size_t member) const {
         parts[i] = percent_encoded(variations_[i].label) + "=" + percent_encoded(parts[i]);
     std::ranges::sort(parts);
     const std::string whole = fmt::format("{}", fmt::join(parts, ","));
-    return whole.size() <= longest ? whole : fmt::format("{:016x}", hash_text(whole));
+    return (is_chain_ ? fmt::format("{:05},", member) : "") +
+           (whole.size() <= longest ? whole : fmt::format("{:016x}", hash_text(whole)));
 }
 
 }  // namespace dapple

@@ -5,6 +5,7 @@
 
 #include <future>
 
+#include <utility>
 #include "solver/support/text.hpp"
 #include "workflow/sweep/active_members.hpp"
 
@@ -84,6 +85,8 @@ private:
             advance(moving);
             for (ActiveMembers* active : moving) active->record();
             report();
+            end_broken_chain();
+
             is_busy = !moving.empty() || (!waiting_.empty() && !stop_.is_urgent());
         }
     }
@@ -95,9 +98,29 @@ private:
             has_dealt = false;
             for (Worker& worker : workers_) {
                 worker.is_filling = worker.is_filling && !waiting_.empty() && worker.active->size() < most_each &&
-                                    !stop_.is_urgent() && offer_next(worker);
+                                    !stop_.is_urgent() && may_start_next() && offer_next(worker);
                 has_dealt = has_dealt || worker.is_filling;
             }
+        }
+    }
+
+    /// A member of a chain waits for the one before it to finish.
+    [[nodiscard]] bool may_start_next() const {
+        return !sweep_.members.is_chain() || waiting_.front() == 0 ||
+               states_[waiting_.front() - 1].status == MemberState::Status::finished;
+    }
+
+    /// Gives up the rest of a chain that cannot go on here.
+    void end_broken_chain() {
+        if (waiting_.empty() || may_start_next() ||
+            std::ranges::any_of(workers_, [](const Worker& own) { return own.active->size() > 0; }))
+            return;
+        const bool has_failed = !states_[waiting_.front() - 1].is_open();
+        for (const std::size_t number : std::exchange(waiting_, {})) {
+            if (has_failed)
+                states_[number] = {MemberState::Status::refused,
+                                   "an earlier member of the chain has no end to start from"};
+            if (!too_large_.empty()) too_large_.push_back(number);
         }
     }
 

@@ -30,12 +30,21 @@ Value Sweep::document_of(std::size_t member) const {
     return own;
 }
 
+std::optional<Path> Sweep::source_of(std::size_t member) const {
+    if (!members.is_chain() || member == 0) return from;
+    const std::optional<StoredCheckpoint> newest =
+        CheckpointStore(directory_of(member - 1) / "checkpoints").search().newest_sound;
+    return newest ? std::optional(newest->path) : std::nullopt;
+}
+
 Member::Member(const Sweep& sweep, std::size_t number, bool is_fresh)
     : number_(number),
       listener_(sweep.directory.listener(), sweep.members.name(number)),
       directory_(sweep.directory_of(number), listener_) {
-    start_ = find_starting_point(sweep.document_of(number), sweep.context, directory_,
-                                 is_fresh ? std::nullopt : directory_.find_earlier_run(), sweep.from);
+    start_ = find_starting_point(
+        sweep.document_of(number), sweep.context, directory_, is_fresh ? std::nullopt : directory_.find_earlier_run(),
+        is_fresh && sweep.members.is_chain() && number > 0 ? std::nullopt : sweep.source_of(number),
+        sweep.members.is_chain());
     if (start_.own)
         state_ = resting_at(start_.step(), stored_step_count(start_), start_.is_finished(), configuration().problem);
     const Path path = directory_.path() / divergence_file;

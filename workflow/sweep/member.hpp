@@ -17,6 +17,8 @@ struct Sweep {
 
     [[nodiscard]] Path directory_of(std::size_t member) const { return directory.member(members.name(member)); }
     [[nodiscard]] Value document_of(std::size_t member) const;
+    /// The checkpoint that it starts from. In a chain there is none until the member before has one.
+    [[nodiscard]] std::optional<Path> source_of(std::size_t member) const;
 };
 
 /// How far a member has come.

@@ -59,6 +59,7 @@ std::optional<Slice> add_fields(Table& table, const CheckpointReader& checkpoint
     const Grid& grid = checkpoint.header().grid;
     std::optional<Slice> shown;
     for (const std::string& species : checkpoint.header().species) {
+        if (species.starts_with('.')) continue;  // a history's
         if (species == shown_species) shown = ContactSheet::slice_for(grid);
         Bounds bounds;
         long double sum = 0;

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <set>
-#include "workflow/config/yaml_reader.hpp"
 #include "workflow/describe/descriptions.hpp"
 #include "workflow/sweep/dispatcher.hpp"
 #include "workflow/sweep/summary.hpp"
@@ -13,8 +12,8 @@ namespace dapple {
 namespace {
 
 Sweep read_sweep(const SweepRequest& request, Listener& listener) {
-    Combinations members(request.variations);
-    Value document = read_yaml_file(request.target);
+    Combinations members(request.variations, request.is_chain);
+    Value document = read_target(request);
     for (const Variation& variation : members.variations()) {
         if (Value* parameters = document.find("parameters"); parameters != nullptr && variation.key != "seed" &&
                                                              variation.key != "precision" &&
@@ -34,7 +33,7 @@ Sweep read_sweep(const SweepRequest& request, Listener& listener) {
 }
 
 std::string choose_shown_species(const Problem& problem, const std::optional<std::string>& asked) {
-    const std::vector<std::string> species = problem.species_names();
+    const std::vector<std::string> species = problem.solved_names();
     const auto is_species = [&](const std::string& name) { return std::ranges::count(species, name) > 0; };
     if (asked && !is_species(*asked))
         throw InputError(
@@ -90,6 +89,11 @@ Inspection inspect_members(const Sweep& sweep, const SweepRequest& request) {
             Member member(sweep, number, request.fresh);
             const Configuration& configuration = member.configuration();
             inspection.states.push_back(member.state());
+            if (request.is_chain && number > 0 && member.start().own &&
+                inspection.states[number - 1].status != MemberState::Status::finished)
+                throw InputError(
+                    "this member of the chain has begun, and the one before it would now end elsewhere; to start "
+                    "again, add --fresh");
             if (request.fresh) check_sources_stay(sweep, configuration);
             if (member.start().is_finished() && !member.start().changed_outputs.empty() &&
                 !std::exchange(has_warned, true)) {

@@ -8,6 +8,7 @@ namespace dapple {
 struct SweepRequest : RunRequest {
     std::vector<std::string> variations;  ///< See Combinations.
     std::optional<std::string> show;      ///< The species on the contact sheet.
+    bool is_chain = false;
 };
 
 struct SweepResult {

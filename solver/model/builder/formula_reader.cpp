@@ -94,7 +94,8 @@ unsigned allowed_in(Place place) {
 }
 
 bool can_stand(Op op, Place place) {
-    return (own_uses(op) & ~allowed_in(place)) == 0 && (op < Op::minimum || place == Place::output);
+    return (own_uses(op) & ~allowed_in(place)) == 0 &&
+           ((op < Op::minimum && !is_history(op)) || place == Place::output);
 }
 
 std::string why_not(const Problem& problem, NodeId id, Place place) {
@@ -104,6 +105,8 @@ std::string why_not(const Problem& problem, NodeId id, Place place) {
         return fmt::format("{}() can stand only in an initial value or an event{}", name,
                            place == Place::rate ? "; for noise, see the key 'noise'" : "");
     }
+    if (is_history(op))
+        return fmt::format("{}() can stand only in output fields, diagnostics and time.stop_when", name);
     if (op >= Op::minimum) return fmt::format("{}() can stand only in diagnostics", name);
     constexpr std::array places{"a constant", "an initial value", "a rate",       "an event",
                                 "an output",  "a shape",          "a held value", "an influx"};
@@ -132,6 +135,13 @@ FormulaReader::FormulaReader(const Model& model, Problem& problem, const Paramet
         check_name(entry, declared);
         scope_.names[entry.key] = problem.graph.leaf(Op::input, static_cast<std::uint32_t>(problem.inputs.size()));
         problem.inputs.push_back({entry.key});
+    }
+
+    for (const SourceText& entry : model.series) {
+        check_name(entry, declared);
+        scope_.names[entry.key] = problem.graph.apply(Op::series, {problem.graph.leaf(Op::time)},
+                                                      static_cast<std::uint32_t>(2 * problem.series.size()));
+        problem.series.push_back({entry.key});
     }
 
     std::vector<const SourceText*> named;

@@ -4,9 +4,12 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include "solver/formula/calculus.hpp"
 #include "solver/model/builder/equations.hpp"
 #include "solver/model/builder/time_reader.hpp"
 #include "solver/model/equations/signs.hpp"
+#include "solver/model/equations/switches.hpp"
+#include "solver/model/histories.hpp"
 #include "solver/model/identity.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/model/local/geometry.hpp"
@@ -84,6 +87,20 @@ void check_probes(const SourcedFormula& formula, const FormulaReader& formulas, 
     }
 }
 
+void check_histories_stay_pointwise(const Graph& graph, NodeId formula) {
+    std::vector<NodeId> differentiated;
+    for (const NodeId id : graph.walk({formula})) {
+        if (is_operator(graph[id].op)) differentiated.push_back(graph[id].argument());
+    }
+    for (const NodeId id : graph.walk(differentiated)) {
+        if (!is_history(graph[id].op)) continue;
+        throw TermError(
+            id, fmt::format(
+                    "{}() has gaps and kinks, so it cannot stand inside a derivative; differentiate the frames instead",
+                    describe(graph[id].op).name));
+    }
+}
+
 }  // namespace
 
 ProblemBuilder::ProblemBuilder(Model model, const ParameterValues& values)
@@ -153,6 +170,7 @@ void ProblemBuilder::read_shape(const SourceText& source, bool is_new) {
         std::ranges::none_of(problem_.graph.walk({shape}), [&](NodeId id) { return can_jump(problem_.graph[id].op); }))
         source.refuse("expected a condition that is true inside, such as 'hypot(x, y) < 1'");
     problem_.shape = shape;
+    problem_.graph.leaf(Op::inside);  // so that plans know it by the same id
     const bool has_samples =
         std::ranges::all_of(problem_.inputs, [](const Input& input) { return input.samples.values != nullptr; });
     if (is_new && has_samples && is_shape_empty(problem_))
@@ -164,16 +182,38 @@ void ProblemBuilder::read_shape(const SourceText& source, bool is_new) {
 void ProblemBuilder::read_events() {
     const std::vector<std::string> names = problem_.species_names();
     for (const Model::Event& written : model_.events) {
-        std::optional<Event> event = TimeReader(formulas_, problem_.clock).occurrences(written);
+        std::vector<Event> events;
+        std::set<double> times;
+        for (const SourceText& at : written.at) {
+            if (!times.insert(formulas_.real(at)).second) at.refuse("this time is listed twice");
+            if (auto event = TimeReader(formulas_, problem_.clock).occurrences(written, at)) events.push_back(*event);
+        }
+        Assignments new_values;
         for (const SourceText& value : written.set) {
             const auto species = static_cast<std::size_t>(std::ranges::find(names, value.key) - names.begin());
             if (species == names.size())
                 value.refuse(fmt::format("'{}' is no species{}", value.key, suggest_spelling(value.key, names)));
-            const NodeId formula = formulas_.read_field(value, Place::event);
-            if (event) event->new_values.emplace_back(species, formula);
+            new_values.emplace_back(species, formulas_.read_field(value, Place::event));
         }
-        if (event) problem_.events.push_back(std::move(*event));
+        for (Event& event : events) event.new_values = new_values;
+        problem_.events.insert(problem_.events.end(), events.begin(), events.end());
     }
+}
+
+NodeId ProblemBuilder::read_history(NodeId call) {
+    const NodeId argument = problem_.graph[call].operands[0];
+    const std::string_view name = describe(problem_.graph[call].op).name;
+    for (const NodeId id : problem_.graph.walk({argument})) {
+        const Node& node = problem_.graph[id];
+        if (is_history(node.op) || node.op >= Op::minimum)
+            throw TermError(
+                id, fmt::format("{}() is taken at each point, so it cannot hold {}(){}", name, describe(node.op).name,
+                                node.op == Op::at ? fmt::format("; write at({}(...), ...)", name) : ""));
+        if (problem_.is_local() && is_operator(node.op) && (node.uses & uses_time) != 0)
+            throw TermError(id, fmt::format("under a local method, a derivative inside {}() cannot depend on t", name));
+    }
+    check_switches_can_be_located(problem_, argument);
+    return add_history(problem_, call, formulas_.derivatives().plain(argument));
 }
 
 /// The reductions stay, for the host to finish.
@@ -182,7 +222,13 @@ NodeId ProblemBuilder::read_observed(const SourceText& source, const std::string
     check_probes(formula, formulas_, problem_);
     meanings_[key] = meaning_hash(problem_, formula.root());
     NodeId resolved = 0;
-    formulas_.at_source(formula, [&] { resolved = formulas_.derivatives().observed(formula.root()); });
+    formulas_.at_source(formula, [&] {
+        check_histories_stay_pointwise(problem_.graph, formula.root());
+        NodeMap done;
+        const auto is_call = [](const Node& node) { return is_history(node.op); };
+        resolved = formulas_.derivatives().observed(rewrite(
+            problem_.graph, formula.root(), is_call, [&](NodeId id) { return read_history(id); }, done));
+    });
     return resolved;
 }
 
@@ -215,6 +261,18 @@ void ProblemBuilder::read_outputs() {
         meanings_["diagnostics.spectrum." + name.text] = meaning_hash(problem_, formulas_.scope().names.at(name.text));
         problem_.spectra.push_back({name.text, formulas_.read_field(name, Place::rate)});
     }
+    for (const SourceText& level : model_.tips) {
+        if (problem_.grid.dimensions == 1) level.refuse("tips need a domain of two or three dimensions");
+        const NodeId field = read_observed(level, fmt::format("diagnostics.tips[{}]", problem_.tips.size()));
+        if (can_jump(problem_.graph[field].op) || !problem_.graph[field].is_field)
+            level.refuse_at(0, "expected a field that passes through zero, such as 'u - 0.5'");
+        problem_.tips.push_back(problem_.blank_outside(field));
+    }
+    if (!model_.stop_when) return;
+    const NodeId condition = read_observed(*model_.stop_when, "time.stop_when");
+    if (problem_.graph[condition].is_field)
+        model_.stop_when->refuse_at(0, "this is a field, and a stop needs one condition, such as 'maximum(u) > 1'");
+    problem_.stop_condition = condition;
 }
 
 void ProblemBuilder::read_decomposition() {
@@ -238,6 +296,8 @@ Problem build_problem(Model model) {
 Problem rebuild_problem(const Problem& problem, const ParameterValues& values) {
     ProblemBuilder builder(*problem.model, values);
     builder.problem().inputs = problem.inputs;
+    builder.problem().series = problem.series;
+    builder.problem().graph.series = problem.graph.series;
     builder.build(&problem);
     return std::move(builder.problem());
 }

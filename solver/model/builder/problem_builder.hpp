@@ -29,6 +29,7 @@ private:
     void read_shape(const SourceText& source, bool is_new);
     void read_events();
     void read_outputs();
+    NodeId read_history(NodeId call);
     NodeId read_observed(const SourceText& source, const std::string& key);
     void check_output_names(const std::vector<SourceText>& names) const;
     void read_decomposition();

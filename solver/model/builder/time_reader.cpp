@@ -46,14 +46,14 @@ double TimeReader::interval(const SourceText& source) {
     return value / clock_.dt;
 }
 
-std::optional<Event> TimeReader::occurrences(const Model::Event& event) {
+std::optional<Event> TimeReader::occurrences(const Model::Event& event, const SourceText& at) {
     Event read;
     read.count = static_cast<double>(event.count   ? formulas_.integer(*event.count, 1, limits::steps)
                                      : event.every ? limits::steps
                                                    : 1);
     if (event.count && !event.every && read.count > 1) event.count->refuse("needs 'every' beside it");
     if (event.every) read.every = interval(*event.every);
-    double first = formulas_.real(event.at);
+    double first = formulas_.real(at);
     const double period = read.every * clock_.dt;
     const double slack = clock_.is_automatic ? 1e-14 * std::abs(clock_.start) : 1e-6 * clock_.dt;
     if (const double missed = std::ceil((clock_.start - slack - first) / period); missed > 0 && clock_.start != 0) {
@@ -62,9 +62,9 @@ std::optional<Event> TimeReader::occurrences(const Model::Event& event) {
         first += missed * period;
     }
     if (!clock_.is_automatic) {
-        read.first = static_cast<double>(whole_steps(event.at, first, clock_.start, 0));
+        read.first = static_cast<double>(whole_steps(at, first, clock_.start, 0));
     } else if (first < clock_.start - slack) {
-        event.at.refuse(fmt::format("{} is before the start, {}", first, clock_.start));
+        at.refuse(fmt::format("{} is before the start, {}", first, clock_.start));
     } else {
         read.first = first < clock_.start + slack ? 0 : (first - clock_.start) / clock_.dt;
     }

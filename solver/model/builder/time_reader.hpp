@@ -13,7 +13,7 @@ public:
     /// Simulated time or "100 steps", in units of the clock's dt.
     double interval(const SourceText& source);
     /// None if it lies wholly before the start, and so belongs to the run that this one took over from.
-    std::optional<Event> occurrences(const Model::Event& event);
+    std::optional<Event> occurrences(const Model::Event& event, const SourceText& at);
 
 private:
     [[nodiscard]] Step whole_steps(const SourceText& source, double time, double from, Step fewest) const;

@@ -6,6 +6,7 @@
 
 #include "solver/formula/algebra.hpp"
 #include "solver/formula/interval.hpp"
+#include "solver/formula/time_series.hpp"
 
 namespace dapple {
 namespace {
@@ -70,6 +71,7 @@ private:
         switch (node.op) {
             case Op::species: return species_[node.index];
             case Op::input: return problem_.inputs[node.index].range;
+            case Op::series: return problem_.graph.series_of(node).range();
             case Op::coordinate: return position_.at(node.index);
             case Op::time: return {problem_.clock.start, INFINITY};
             case Op::rand:
@@ -176,7 +178,7 @@ bool stays_nonnegative(const Problem& problem, std::size_t index, NodeId rate) {
 
 /// All that start non-negative are assumed to stay so, and those that then might not are dropped.
 void find_nonnegative_species(Problem& problem, const std::vector<NodeId>& rates) {
-    for (Species& species : problem.species) {
+    for (Species& species : std::span(problem.species).first(rates.size())) {
         species.is_nonnegative = FormulaBounds(problem, known_signs(problem)).is_nonnegative(species.initial);
         for (const BoundaryCondition& wall : species.walls())
             species.is_nonnegative =
@@ -317,6 +319,10 @@ void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rate
     for (auto* outputs : {&problem.output_fields, &problem.diagnostics, &problem.spectra}) {
         for (NamedFormula& output : *outputs) formulas.push_back(&output.formula);
     }
+
+    for (History& history : problem.histories) formulas.push_back(&history.argument);
+    for (NodeId& level : problem.tips) formulas.push_back(&level);
+    if (problem.stop_condition) formulas.push_back(&*problem.stop_condition);
 
     std::vector<NodeId> roots;
     roots.reserve(formulas.size());

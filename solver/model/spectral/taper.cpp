@@ -79,6 +79,10 @@ std::optional<std::string> obstacle_to_halo(const Problem& problem) {
         pointwise.push_back({"the output field " + name, formula});
     for (const auto& [name, formula] : problem.diagnostics)
         pointwise.push_back({"diagnostics.values." + name, formula});
+    for (const History& history : problem.histories)
+        pointwise.push_back({problem.print(history.written), history.argument});
+    for (const NodeId level : problem.tips) pointwise.push_back({"diagnostics.tips", level});
+    if (problem.stop_condition) pointwise.push_back({"time.stop_when", *problem.stop_condition});
     for (const auto& [key, formula] : pointwise) {
         for (const NodeId id : problem.graph.walk({formula})) {
             if (is_operator(problem.graph[id].op)) return "the derivative or non-local term in " + key;

@@ -12,6 +12,15 @@
 namespace dapple {
 namespace {
 
+void take_formulas(const Problem& problem, const std::function<NodeId(NodeId)>& pointwise, Observation& observation) {
+    for (const Species& species : problem.species) observation.in_plan[species.value] = species.value;
+    for (const NamedFormula& field : problem.output_fields)
+        observation.in_plan[field.formula] = pointwise(field.formula);
+    for (const NodeId level : problem.tips) observation.in_plan[level] = pointwise(level);
+    for (const NamedFormula& column : problem.diagnostics) observation.diagnostics.push_back(pointwise(column.formula));
+    if (problem.stop_condition) observation.diagnostics.push_back(pointwise(*problem.stop_condition));
+}
+
 /// Moves all that is not pointwise into an operator graph, whose results stand in the formulas as stored fields.
 void plan_derived_fields(Planning& planning, Observation& observation) {
     const Problem& problem = planning.problem;
@@ -29,10 +38,7 @@ void plan_derived_fields(Planning& planning, Observation& observation) {
             graph, formula, [](const Node& node) { return is_operator(node.op); },
             [&](NodeId id) { return store(builder.evaluate(state, id, at_points)); }, done);
     };
-    for (const Species& species : problem.species) observation.in_plan[species.value] = species.value;
-    for (const NamedFormula& field : problem.output_fields)
-        observation.in_plan[field.formula] = pointwise(field.formula);
-    for (const NamedFormula& column : problem.diagnostics) observation.diagnostics.push_back(pointwise(column.formula));
+    take_formulas(problem, pointwise, observation);
     for (const NamedFormula& field : problem.spectra) {
         observation.spectra.push_back(store(builder.evaluate(state, field.formula, even_bases(problem.grid))));
     }
@@ -56,14 +62,12 @@ void plan_local_fields(Planning& planning, Observation& observation) {
     const auto pointwise = [&](NodeId formula) {
         return rewrite(graph, derivatives.pointwise(formula), is_sum, weighted, done);
     };
-    for (const Species& species : problem.species) observation.in_plan[species.value] = species.value;
-    for (const NamedFormula& field : problem.output_fields)
-        observation.in_plan[field.formula] = pointwise(field.formula);
-    for (const NamedFormula& column : problem.diagnostics) observation.diagnostics.push_back(pointwise(column.formula));
+    take_formulas(problem, pointwise, observation);
     for (const NamedFormula& field : problem.spectra)
         observation.spectra.push_back(
             inside_shape(planning, planning.formula(pointwise(field.formula)), zero(graph)).id);
     if (problem.shape) observation.kind = derivatives.pointwise(graph.leaf(Op::inside));
+    if (problem.shape) observation.in_plan[graph.leaf(Op::inside)] = observation.kind;
     observation.derived = derivatives.plan_graph({});
 }
 
@@ -75,11 +79,13 @@ void list_fields_and_reductions(const Problem& problem, const Graph& graph, Obse
     };
     std::vector<NodeId> roots = observation.spectra;
     for (const NamedFormula& field : problem.output_fields) roots.push_back(observation.in_plan.at(field.formula));
+    for (const NodeId level : problem.tips) roots.push_back(observation.in_plan.at(level));
     for (const NodeId field : roots) observe(field);
-    if (problem.shape) observe(observation.one), observe(observation.kind);
+    if (problem.shape || !problem.histories.empty()) observe(observation.one);
+    if (problem.shape) observe(observation.kind);
     roots.insert(roots.end(), observation.diagnostics.begin(), observation.diagnostics.end());
     for (const NodeId id : graph.walk(roots)) {
-        if (graph[id].op == Op::input) observe(id);  // at() interpolates the leaves
+        if (graph[id].op == Op::input || graph[id].op == Op::recorded) observe(id);  // at() interpolates the leaves
         if (!is_reduction(graph[id].op)) continue;
         observation.reductions.push_back(id);
         if (graph[id].op != Op::at) observe(graph[id].operands[0]);

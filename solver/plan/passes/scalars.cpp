@@ -29,8 +29,9 @@ ScalarTable plan_constants(Planning& planning, const std::vector<NodeId>& roots)
     return add_table(planning, uniform_parts(planning.plan.graph, roots));
 }
 
-void plan_stepping_scalars(Planning& planning, const std::vector<NodeId>& roots) {
+void plan_stepping_scalars(Planning& planning, std::vector<NodeId> roots) {
     Plan& plan = planning.plan;
+    roots.insert(roots.end(), planning.closing_formulas.begin(), planning.closing_formulas.end());
     std::vector<NodeId> constant;
     for (const NodeId id : uniform_parts(plan.graph, roots)) {
         (plan.graph[id].is_constant() ? constant : plan.timed.formulas).push_back(id);

@@ -12,6 +12,6 @@ bool is_literal(const Node& node);
 ScalarTable plan_constants(Planning& planning, const std::vector<NodeId>& roots);
 
 /// Sets the plan's constants, timed table and window, for all that steps compute.
-void plan_stepping_scalars(Planning& planning, const std::vector<NodeId>& roots);
+void plan_stepping_scalars(Planning& planning, std::vector<NodeId> roots);
 
 }  // namespace dapple

@@ -34,9 +34,13 @@ NodeId StoredDerivatives::pointwise(NodeId formula) {
 
 OperatorGraph StoredDerivatives::plan_graph(const std::vector<GraphResult>& results) {
     OperatorGraph planned = plan_operator_graph(planning_, results, pass_.anywhere);
-    pass_.constants = planned.constants;
-    if (!pass_.targets.empty()) planned.passes.insert(planned.passes.begin(), add_stencil_pass(planning_, pass_));
+    if (const auto pass = plan_pass(planned.constants)) planned.passes.insert(planned.passes.begin(), *pass);
     return planned;
+}
+
+std::optional<PassId> StoredDerivatives::plan_pass(const ScalarTable& constants) {
+    pass_.constants = constants;
+    return pass_.targets.empty() ? std::nullopt : std::optional(add_stencil_pass(planning_, pass_));
 }
 
 Formula inside_shape(Planning& planning, Formula formula, Formula outside) {

@@ -19,6 +19,11 @@ public:
     /// What to run before the formulas are computed. They share one table of constants.
     OperatorGraph plan_graph(const std::vector<GraphResult>& results);
 
+    // The parts of that, for passes within the steps.
+    [[nodiscard]] const std::vector<NodeId>& stencils() const { return pass_.anywhere; }
+    /// None if there is no derivative.
+    std::optional<PassId> plan_pass(const ScalarTable& constants);
+
 private:
     Planning& planning_;
     FiniteVolumes volumes_;

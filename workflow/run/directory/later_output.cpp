@@ -12,8 +12,10 @@
 namespace dapple {
 namespace {
 
-constexpr auto row_files = std::to_array<std::pair<const char*, const char*>>(
-    {{"diagnostics.csv", "diagnostics.values."}, {"spectrum.csv", "diagnostics.spectrum."}});
+constexpr auto row_files =
+    std::to_array<std::pair<const char*, const char*>>({{"diagnostics.csv", "diagnostics.values."},
+                                                        {"spectrum.csv", "diagnostics.spectrum."},
+                                                        {"tips.csv", "diagnostics.tips"}});
 
 /// The files of frames and pictures after a step, with each .pvti before its pieces.
 std::vector<Path> files_after(const Path& directory, Step kept) {

@@ -12,6 +12,8 @@
 #include "checkpoints/step_names.hpp"
 #include "workflow/config/input_section.hpp"
 #include "workflow/config/limits.hpp"
+#include "workflow/config/series_section.hpp"
+#include "workflow/inputs/csv_input.hpp"
 
 namespace dapple {
 namespace {
@@ -35,8 +37,8 @@ bool is_harmless(const Path& entry) {
 /// The path is relative to the run directory.
 bool is_run_file(const Path& path) {
     static const std::regex names(
-        R"((checkpoints/\d{12}\.h5(\.damaged-\d+)?|inputs/[^/]+\.h5(\.earlier-\d+)?|(earlier-\d+/)?()"
-        R"(fields/\d{12}(\.p?vti|/\d+\.vti)|pictures/\d{12}\.png|fields\.pvd|(diagnostics|spectrum)\.csv(\.earlier-\d+)?)|)"
+        R"((checkpoints/\d{12}\.h5(\.damaged-\d+)?|inputs/[^/]+\.(h5|csv)(\.earlier-\d+)?|(earlier-\d+/)?()"
+        R"(fields/\d{12}(\.p?vti|/\d+\.vti)|pictures/\d{12}\.png|fields\.pvd|(diagnostics|spectrum|tips)\.csv(\.earlier-\d+)?)|)"
         R"(report\.html|warning\.txt|diverged\.txt|\.outputs|\.last-finite)(\.partial)?|config\.yaml\.partial)");
     return std::regex_match(path.generic_string(), names);
 }
@@ -149,14 +151,25 @@ void RunDirectory::claim() {
         throw FileError(fmt::format("another process has just started a run in {}", shown_.string()));
 }
 
-void RunDirectory::store(const Input& input, std::size_t dimensions, bool is_known) const {
-    if (const Path path = path_ / stored_input_path(input); !is_known && std::filesystem::exists(path)) {
+void RunDirectory::store_inputs(const Problem& problem, const std::function<bool(const std::string&)>& is_known) const {
+    const auto make_room = [&](const std::string& name, const Path& path) {
+        if (is_known(name) || !std::filesystem::exists(path)) return;
         const Path aside = unused_name(path, ".earlier-");
         std::filesystem::rename(path, aside);
         listener_.warn(fmt::format("the run keeps its copy of an input in {}; the file that was there is now {}",
                                    path.string(), aside.string()));
+    };
+    for (const Input& input : problem.inputs) {
+        make_room(input.name, path_ / stored_input_path(input));
+        store_input(input, problem.grid.dimensions, path_);
     }
-    store_input(input, dimensions, path_);
+    for (std::size_t i = 0; i < problem.series.size(); ++i) {
+        const Path path = path_ / stored_series_path(problem.series[i]);
+        make_room(problem.series[i].name, path);
+        std::filesystem::create_directory(path.parent_path());
+        write_whole(path, series_as_csv(*problem.graph.series[i]));
+        sync_directory(path.parent_path());
+    }
 }
 
 void RunDirectory::write_configuration(const std::string& resolved, const Ancestor& ancestor) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checkpoints/store.hpp"
-#include "solver/model/input.hpp"
+#include "solver/model/problem.hpp"
 #include "solver/support/listener.hpp"
 
 namespace dapple {
@@ -46,8 +46,8 @@ public:
     void claim();
     /// Whether it holds a run whose checkpoints have been deleted, so that going on would replace its results.
     [[nodiscard]] bool has_lost_checkpoints() const;
-    /// Moves a file of the same name aside, unless `is_known` says that it is an earlier copy.
-    void store(const Input& input, std::size_t dimensions, bool is_known) const;
+    /// Moves a file of the same name aside, unless `is_known` says that the input has an earlier copy.
+    void store_inputs(const Problem& problem, const std::function<bool(const std::string&)>& is_known) const;
     void write_configuration(const std::string& resolved, const Ancestor& ancestor) const;
 
 private:
@@ -60,7 +60,7 @@ private:
     std::optional<DirectoryLock> lock_;
 };
 
-/// Names the frame that holds the last finite state of a run that has diverged.
+/// Names a last frame that is on no schedule: that of a run that has diverged, or met its condition to stop.
 inline constexpr std::string_view last_finite_file = ".last-finite";
 
 /// The step of a frame, of the directory of its pieces, or of a picture.

@@ -46,6 +46,7 @@ std::vector<std::string> changed_outputs(const Configuration& stored, const Conf
         keys.emplace_back("the times of frames");
     if (configuration.rows != stored.rows && !configuration.rows.is_empty() && !stored.rows.is_empty())
         keys.emplace_back("the times of rows");
+    if (configuration.picture_ranges != stored.picture_ranges) keys.emplace_back("output.ranges");
     if (configuration.has_pictures && !stored.has_pictures) keys.emplace_back("output.pictures");
     if (!std::ranges::includes(stored.checkpoints.schedule.steps, configuration.checkpoints.schedule.steps))
         keys.emplace_back("checkpoint.at");
@@ -74,9 +75,33 @@ std::string absolute_name(const Path& path) {
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path)).string();
 }
 
-/// The same command may be repeated after the other run has pruned its checkpoint.
+Path checkpoint_folder(const Path& from) {
+    return std::filesystem::is_directory(from) ? Path(absolute_name(from / "checkpoints"))
+                                               : Path(absolute_name(from)).parent_path();
+}
+
+Path find_checkpoint(const Path& from, Listener& listener) {
+    if (std::filesystem::is_regular_file(from)) return from;
+    if (!std::filesystem::is_directory(from))
+        throw InputError("--from: there is no file or directory " + from.string());
+    const std::optional<EarlierRun> run = inspect_run(from, listener);
+    if (run && run->checkpoint) return run->checkpoint->path;
+    throw InputError(fmt::format(
+        "--from: {} {}", from.string(),
+        is_sweep_directory(from) ? "holds a sweep; name one of its members" : "is no run directory with a checkpoint"));
+}
+
+/// The same command may be repeated after the other run has gone on, or pruned its checkpoint.
 void check_same_ancestor(const Ancestor& ancestor, const Path& from, const RunDirectory& directory) {
     const auto is_same = [&] {
+        if (std::filesystem::is_directory(from)) {
+            if (Path(ancestor.path).parent_path() != checkpoint_folder(from))
+                return CheckpointReader(find_checkpoint(from, directory.listener())).verify() == ancestor.fingerprint;
+            return !std::filesystem::exists(ancestor.path) ||
+                   CheckpointReader(ancestor.path).verify() == ancestor.fingerprint;
+        }
+        if (Path(ancestor.path).parent_path().parent_path() == Path(absolute_name(from / "checkpoints")).parent_path())
+            return true;
         if (std::filesystem::exists(from)) return CheckpointReader(from).verify() == ancestor.fingerprint;
         if (Path(ancestor.path).filename() != from.filename()) return false;
         if (ancestor.path != absolute_name(from))
@@ -100,7 +125,7 @@ void check_can_borrow(const Problem& problem, const StoredCheckpoint& source) {
     if (ours.origin != theirs.origin) refuse(fmt::format("its domain.origin is [{}]", axes(theirs.origin)));
     if (ours.topology != theirs.topology) refuse("its domain.boundary differs, and so do the places of its points");
     const std::vector<std::string>& stored = source.header.species;
-    for (const Species& species : problem.species) {
+    for (const Species& species : problem.solved_species()) {
         if (std::find(stored.begin(), stored.end(), species.name) != stored.end()) continue;
         refuse(fmt::format("it has no species {}, only {}", species.name, fmt::join(stored, ", ")));
     }
@@ -119,9 +144,10 @@ HostField<double> read_resampled(const CheckpointReader& reader, const Problem& 
 }  // namespace
 
 StartingPoint find_starting_point(Value document, ReadingContext context, const RunDirectory& directory,
-                                  const std::optional<EarlierRun>& earlier, const std::optional<Path>& from) {
+                                  const std::optional<EarlierRun>& earlier, const std::optional<Path>& from,
+                                  bool resets_time) {
     StartingPoint start;
-    if (from && Path(absolute_name(*from)).parent_path() == directory.checkpoints()) {
+    if (from && checkpoint_folder(*from) == directory.checkpoints()) {
         throw InputError("--from starts a new run, which needs a directory of its own; name one with --output");
     }
     if (earlier && earlier->checkpoint) {
@@ -133,11 +159,11 @@ StartingPoint find_starting_point(Value document, ReadingContext context, const 
     if (from && earlier) {
         check_same_ancestor(start.ancestor, *from, directory);
     } else if (from) {
-        if (!std::filesystem::is_regular_file(*from)) throw InputError("--from: there is no file " + from->string());
-        const CheckpointReader reader(*from);
-        start.borrowed = {*from, reader.header()};
-        start.ancestor = {absolute_name(*from), reader.verify()};
-        context.start_time = reader.header().time;
+        const Path source = find_checkpoint(*from, directory.listener());
+        const CheckpointReader reader(source);
+        start.borrowed = {source, reader.header()};
+        start.ancestor = {absolute_name(source), reader.verify()};
+        if (!resets_time) context.start_time = reader.header().time;
     }
     std::optional<Configuration> stored;
     if (earlier) {
@@ -172,7 +198,7 @@ StartingPoint find_starting_point(Value document, ReadingContext context, const 
         check_signs(start.configuration.problem, CheckpointReader(start.borrowed->path), start.borrowed->path);
     }
     if (const double time = start.configuration.problem.clock.start;
-        start.borrowed && time != start.borrowed->header.time) {
+        start.borrowed && !resets_time && time != start.borrowed->header.time) {
         directory.listener().warn(
             fmt::format("time.start sets the clock to {:.12g}, though the checkpoint is at t = {:.12g}", time,
                         start.borrowed->header.time));
@@ -202,7 +228,9 @@ void load_state(Simulation& simulation, const StartingPoint& start, std::span<st
     const CheckpointReader reader((start.own ? start.own : start.borrowed)->path);
     const CheckpointHeader& header = reader.header();
     const auto load = [&](FieldSet set) {
-        for (std::size_t species = 0; species < problem.species.size(); ++species) {
+        // A new run starts its histories anew.
+        for (std::size_t species = 0; species < (start.own ? problem.species.size() : problem.solved_species().size());
+             ++species) {
             if (header.grid.points != problem.grid.points) {
                 simulation.write_whole(species, read_resampled(reader, problem, problem.species[species]));
                 continue;

@@ -7,6 +7,9 @@
 
 namespace dapple {
 
+/// The names under which a checkpoint keeps the state of the steps, and the condition that has ended its run.
+inline constexpr const char *stepping_part = "steps", *stop_part = "stop_when";
+
 /// Where the state of this invocation comes from, and the configuration as it applies there.
 struct StartingPoint {
     Configuration configuration;
@@ -17,7 +20,12 @@ struct StartingPoint {
     std::vector<std::string> changed_outputs;  ///< The keys in which they differ from those of the earlier run.
 
     [[nodiscard]] Step step() const { return own ? own->header.step : 0; }
-    [[nodiscard]] bool is_finished() const { return own && own->header.is_final && step() == configuration.end; }
+    [[nodiscard]] bool is_finished() const {
+        if (!own || !own->header.is_final) return false;
+        const auto stop = own->header.parts.find(stop_part);
+        return step() == configuration.end ||
+               (stop != own->header.parts.end() && stop->second == configuration.stop_meaning);
+    }
 };
 
 /// The directory holds a run of another problem. The message says how --from and --fresh would go on.
@@ -26,14 +34,13 @@ struct ChangedProblem : InputError {
 };
 
 /// Reads the configuration against what the directory holds, and refuses a continuation that would be another run.
+/// `from` is a checkpoint, or a run directory for its newest. With `resets_time` its time is not taken.
 StartingPoint find_starting_point(Value document, ReadingContext context, const RunDirectory& directory,
-                                  const std::optional<EarlierRun>& earlier, const std::optional<Path>& from);
+                                  const std::optional<EarlierRun>& earlier, const std::optional<Path>& from,
+                                  bool resets_time = false);
 
 /// Warns that a finished run has not applied the outputs that it was given, if any are new.
 void warn_of_unapplied_outputs(const StartingPoint& start, Listener& listener);
-
-/// The name under which a checkpoint keeps the state of the steps.
-inline constexpr const char* stepping_part = "steps";
 
 /// Starts the simulation there. `buffer` is from its allocate_staging().
 void load_state(Simulation& simulation, const StartingPoint& start, std::span<std::byte> buffer);

@@ -34,7 +34,7 @@ std::array<bool, 3> coupled_axes(const Problem& problem, const Species& species)
 }
 
 std::vector<std::vector<bool>> dependencies(const Problem& problem) {
-    const std::size_t count = problem.species.size();
+    const std::size_t count = problem.solved_species().size();
     std::vector<std::vector<bool>> reaches(count, std::vector<bool>(count));
     for (std::size_t s = 0; s < count; ++s) {
         for (const NodeId id : problem.graph.walk({problem.species[s].rate, problem.species[s].value})) {
@@ -56,9 +56,9 @@ ResolutionCheck::ResolutionCheck(Simulation& simulation, const Configuration& co
                           configuration.problem.is_local()
                       ? never
                       : tick_at(simulation.step())),
-      seen_(configuration.problem.species.size()),
+      seen_(configuration.problem.solved_species().size()),
       is_fed_by_(dependencies(configuration.problem)) {
-    for (const Species& species : configuration.problem.species)
+    for (const Species& species : configuration.problem.solved_species())
         coupled_axes_.push_back(coupled_axes(configuration.problem, species));
 }
 

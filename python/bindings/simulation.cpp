@@ -1,0 +1,205 @@
+#include <fmt/format.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <atomic>
+#include <mutex>
+#include "python/bindings/call.hpp"
+#include "solver/opencl/connection.hpp"
+#include "workflow/config/request.hpp"
+#include "workflow/output/frame_picture.hpp"
+#include "workflow/pictures/png_file.hpp"
+#include "workflow/run/pace.hpp"
+
+namespace dapple {
+namespace {
+
+using Values = nb::ndarray<nb::numpy, double, nb::ndim<1>>;
+using GivenValues = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+Values to_array(std::vector<double> values) {
+    auto* kept = new std::vector(std::move(values));
+    return {kept->data(), {kept->size()}, nb::capsule(kept, [](void* own) noexcept {
+                delete static_cast<std::vector<double>*>(own);
+            })};
+}
+
+Configuration read_open_ended(const RunRequest& request) {
+    Value document = read_target(request);
+    apply_request(document, request);
+    if (Value& time = document.section("time"); time.one_of({"end", "steps"}) == nullptr) time.or_default("steps", "0");
+    return read_configuration(std::move(document), {{Path(request.target).parent_path()}});
+}
+
+/// Simulations on one device share its context, and so the kernels that have been built and checked there.
+std::unique_ptr<Simulation> start_simulation(const Configuration& configuration, Listener& listener) {
+    constexpr std::size_t most_kernels = 500;
+    static std::mutex mutex;
+    // Never destroyed, since the driver may have gone by then.
+    static auto& connections = *new std::map<std::size_t, std::shared_ptr<Connection>>();
+    const std::lock_guard lock(mutex);
+    std::unique_ptr<Simulation> simulation;
+    on_fit_devices(configuration.devices, listener, [&] {
+        Placement placement = place(configuration.problem, configuration.devices, list_devices(), listener);
+        Assignment& first = placement.assignments[0];
+        std::shared_ptr<Connection>& shared = connections[first.device.index];
+        if (!shared || shared->checked_kernels.size() > most_kernels) shared = connect(first.device);
+        first.connection = shared;
+        try {
+            simulation = std::make_unique<Simulation>(configuration.problem, std::move(placement));
+            simulation->start();
+        } catch (const DeviceError&) {
+            shared.reset();
+            throw;
+        }
+    });
+    return simulation;
+}
+
+class BoundSimulation {
+public:
+    BoundSimulation(const RunRequest& request, nb::handle reporter) {
+        const SignalGuard guard;
+        Call call(reporter, false);
+        call.run([&] {
+            Configuration configuration = read_open_ended(request);
+            for (const InputSource& source : configuration.input_sources) {
+                if (!source.distortion.empty()) call.warn(fmt::format("input {}: {}", source.name, source.distortion));
+            }
+            simulation_ = start_simulation(configuration, call);
+            picture_ranges_ = std::move(configuration.picture_ranges);
+        });
+    }
+
+    /// Runs work on the simulation without the GIL.
+    template <class Work>
+    auto with(const Work& work) {
+        if (is_busy_.exchange(true)) throw std::runtime_error("this simulation is busy in another call");
+        const auto release = [](std::atomic<bool>* flag) { *flag = false; };
+        const std::unique_ptr<std::atomic<bool>, decltype(release)> busy(&is_busy_);
+        const nb::gil_scoped_release released;
+        return work(*simulation_);
+    }
+
+    /// Of what never changes.
+    [[nodiscard]] const Problem& problem() const { return simulation_->problem(); }
+
+    void advance_to(double time, nb::handle reporter) {
+        Call call(reporter, false);
+        with([&](Simulation& simulation) {
+            const double start = simulation.time();
+            const auto take_steps = [&](Step target) {
+                pace_.advance(simulation, target);
+                if (const auto retreat = simulation.take_retreat(); retreat && !retreat->reason.empty())
+                    call.warn(retreat->reason);
+                if (call.wants_progress())
+                    call.progress((simulation.time() - start) / (time - start),
+                                  fmt::format("t = {:.6g}", simulation.time()), "");
+            };
+            try {
+                simulation.advance_to(time, take_steps);
+            } catch (const nb::python_error&) {
+                simulation.check_last_step();
+                simulation.take_retreat();
+                throw;
+            }
+        });
+    }
+
+    nb::bytes picture() {
+        const std::string png = with([&](Simulation& simulation) {
+            const Problem& own = simulation.problem();
+            FramePicture picture({own.grid, own.precision, names_of(own.output_fields), own.shape.has_value()},
+                                 picture_ranges_);
+            for (const Box& piece :
+                 tile_sharing_planes(own.grid.points, simulation.plan().observation.staging_points)) {
+                std::vector<std::byte> values(volume(piece.extent) * own.output_fields.size() *
+                                              real_bytes(own.precision));
+                simulation.read(roots_of(own.output_fields), piece, values);
+                picture.add(piece, values);
+            }
+            return encode_png(picture.draw(fmt::format("t = {:.12g}", simulation.time())));
+        });
+        return nb::bytes(png.data(), png.size());
+    }
+
+private:
+    std::unique_ptr<Simulation> simulation_;
+    std::map<std::string, Bounds> picture_ranges_;
+    Pace pace_;
+    std::atomic<bool> is_busy_ = false;
+};
+
+/// A method of Simulation, or a function of one, as a method of the binding.
+template <class... Arguments, class Work>
+auto method(Work work) {
+    return [work](BoundSimulation& bound, Arguments... arguments) {
+        return bound.with([&](Simulation& simulation) { return std::invoke(work, simulation, arguments...); });
+    };
+}
+
+std::vector<std::vector<double>> coordinates_of(const BoundSimulation& bound) {
+    const Grid& grid = bound.problem().grid;
+    std::vector<std::vector<double>> axes(grid.dimensions);
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+        for (std::size_t i = 0; i < grid.points.at(axis); ++i)
+            axes[axis].push_back(grid.first_point(axis) + static_cast<double>(i) * grid.spacing(axis));
+    }
+    return axes;
+}
+
+std::map<std::string, double> parameters_of(const Simulation& simulation) {
+    std::map<std::string, double> values;
+    for (const auto& [name, formula] : simulation.problem().parameters)
+        values[name] = simulation.problem().graph[formula].value;
+    return values;
+}
+
+std::vector<double> tips_of(Simulation& simulation) {
+    if (simulation.problem().tips.empty()) throw InputError("the model has no diagnostics.tips");
+    std::vector<double> rows;
+    for (const auto& [position, sign] : simulation.tips())
+        rows.insert(rows.end(), {position[0], position[1], position[2], static_cast<double>(sign)});
+    return rows;
+}
+
+}  // namespace
+
+void bind_simulation(nb::module_& module) {
+    using Bound = BoundSimulation;
+    using Name = const std::string&;
+    nb::class_<Snapshot>(module, "Snapshot", "The state of a simulation at one time, from `Simulation.snapshot`.")
+        .def_ro("time", &Snapshot::time);
+    nb::class_<Bound>(module, "Simulation")
+        .def(nb::init<const RunRequest&, nb::handle>())
+        .def("species", [](const Bound& bound) { return bound.problem().solved_names(); })
+        .def("output_fields", [](const Bound& bound) { return names_of(bound.problem().output_fields); })
+        .def("columns", [](const Bound& bound) { return names_of(bound.problem().diagnostics); })
+        .def("is_single", [](const Bound& bound) { return bound.problem().precision == Precision::float32; })
+        .def("coordinates", coordinates_of)
+        .def("device", method([](Simulation& own) { return own.placement().assignments[0].device.name; }))
+        .def("time", method(&Simulation::time))
+        .def("dt", method([](Simulation& own) {
+                 return own.problem().clock.is_automatic ? std::nullopt : std::optional(own.problem().clock.dt);
+             }))
+        .def("set_dt", method<double>(&Simulation::set_dt))
+        .def("advance_to", &Bound::advance_to)
+        .def("field", [](Bound& bound, Name name) { return to_array(method<Name>(&Simulation::field)(bound, name)); })
+        .def("set_field", method<Name, const GivenValues&>([](Simulation& own, Name name, const GivenValues& values) {
+                 own.set_field(name, {values.data(), values.size()});
+             }))
+        .def("parameters", method(parameters_of))
+        .def("set_parameter", method<Name, double>(&Simulation::set_parameter))
+        .def("diagnostics", method([](Simulation& own) {
+                 const auto values = own.diagnostics();
+                 return std::vector(values.begin(), values.end());
+             }))
+        .def("tips", [](Bound& bound) { return to_array(bound.with(tips_of)); })
+        .def("snapshot", method(&Simulation::snapshot))
+        .def("restore", method<const Snapshot&>(&Simulation::restore))
+        .def("picture", &Bound::picture);
+}
+
+}  // namespace dapple

@@ -1,0 +1,46 @@
+"""Reaction-diffusion on any GPU or CPU with OpenCL.
+
+A model is the path of a YAML file, or a dict with the same keys. `Simulation` steps one in memory; `run` and `sweep`
+write directories, which `open` and `diagnostics` read.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from dapple._core import Snapshot
+from dapple._core import version as __version__
+from dapple.commands import converge, new, run, stability, sweep
+from dapple.dataset import open
+from dapple.errors import DeviceError, Divergence, InputError
+from dapple.simulation import Simulation
+from dapple.tables import diagnostics, spectra, tips
+
+if TYPE_CHECKING:
+    from dapple.cellml import from_cellml
+else:
+    # Imported late, so that `python -m dapple.cellml` does not find itself loaded already.
+    def __getattr__(name: str) -> Any:
+        if name != "from_cellml":
+            raise AttributeError(f"module 'dapple' has no attribute '{name}'")
+        from dapple.cellml import from_cellml
+
+        return from_cellml
+
+
+__all__ = [
+    "DeviceError",
+    "Divergence",
+    "InputError",
+    "Simulation",
+    "Snapshot",
+    "__version__",
+    "converge",
+    "diagnostics",
+    "from_cellml",
+    "new",
+    "open",
+    "run",
+    "spectra",
+    "stability",
+    "sweep",
+    "tips",
+]

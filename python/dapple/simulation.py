@@ -1,0 +1,163 @@
+"""A model on its device, stepped from Python."""
+
+import numbers
+import operator
+from collections.abc import Iterator, Mapping, MutableMapping
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from dapple import _core
+from dapple.errors import InputError
+from dapple.reporter import Reporter
+from dapple.request import Model, Settings, real_array, request_for
+
+
+def real_number(value: object, name: str) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, numbers.Real):
+        raise InputError(f"{name} must be a real number, not {type(value).__name__}")
+    return float(value)
+
+
+class Parameters(MutableMapping[str, float]):
+    """A simulation's parameters. Those that are written in terms of another follow it."""
+
+    def __init__(self, core: _core.Simulation) -> None:
+        self._core = core
+
+    def __getitem__(self, name: str) -> float:
+        return self._core.parameters()[name]
+
+    def __setitem__(self, name: str, value: float) -> None:
+        self._core.set_parameter(str(name), real_number(value, f"the parameter {name}"))
+
+    def __delitem__(self, name: str) -> None:
+        raise TypeError("a parameter cannot be removed")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._core.parameters())
+
+    def __len__(self) -> int:
+        return len(self._core.parameters())
+
+    def __repr__(self) -> str:
+        return repr(self._core.parameters())
+
+
+class Simulation:
+    """A model at its initial values, on the best device. It writes no file, and takes the steps that a run would.
+
+    `set` changes keys of the model, as in ``{"domain.points": [128, 128]}``. The model needs no `time.end`, and its
+    `time.stop_when` has no effect here. `progress` shows a bar while an advance takes long.
+
+    ``simulation["u"]`` is a species or an output field as a new array, indexed [z, y, x], with NaN outside a shape.
+    Assigning to it sets a species.
+    """
+
+    def __init__(self, model: Model, set: Settings = None, *, progress: bool = True) -> None:
+        with request_for(model, set) as request, Reporter(False) as reporter:
+            self._core = _core.Simulation(request, reporter)
+        self._shows_progress = progress
+        self._coordinates = dict(zip("xyz", map(np.array, self._core.coordinates()), strict=False))
+        self._shape = tuple(len(axis) for axis in reversed(self._coordinates.values()))
+
+    def __getitem__(self, name: str) -> npt.NDArray[np.floating[Any]]:
+        values = self._core.field(str(name)).reshape(self._shape)
+        return values.astype(np.float32) if self._core.is_single() else values
+
+    def __setitem__(self, name: str, values: npt.ArrayLike) -> None:
+        array = real_array(values, name)
+        if array.ndim == 0:
+            array = np.full(self._shape, array)
+        if array.shape != self._shape:
+            order = ", ".join(reversed(self._coordinates))
+            raise InputError(f"{name} has the shape {self._shape}, indexed [{order}], and was given {array.shape}")
+        self._core.set_field(str(name), array.ravel())
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the species and output fields."""
+        return iter(dict.fromkeys(self._core.species() + self._core.output_fields()))
+
+    @property
+    def species(self) -> list[str]:
+        """Their names."""
+        return self._core.species()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of every field."""
+        return self._shape
+
+    @property
+    def coordinates(self) -> dict[str, npt.NDArray[np.float64]]:
+        """The positions of the points along "x", and any "y" and "z"."""
+        return {name: axis.copy() for name, axis in self._coordinates.items()}
+
+    @property
+    def device(self) -> str:
+        """Its name."""
+        return self._core.device()
+
+    @property
+    def time(self) -> float:
+        """That of the fields."""
+        return self._core.time()
+
+    @property
+    def dt(self) -> float | None:
+        """The given step, which can be changed; None where Dapple chooses."""
+        return self._core.dt()
+
+    @dt.setter
+    def dt(self, value: float) -> None:
+        self._core.set_dt(real_number(value, "dt"))
+
+    @property
+    def parameters(self) -> Parameters:
+        """By name. Assigning to one needs no new build, and leaves the fields as they are."""
+        return Parameters(self._core)
+
+    @property
+    def diagnostics(self) -> Mapping[str, float]:
+        """The model's `diagnostics.values`, now."""
+        return dict(zip(self._core.columns(), self._core.diagnostics(), strict=True))
+
+    @property
+    def tips(self) -> pd.DataFrame:
+        """The model's `diagnostics.tips`, now, with the columns x, y, z and sign."""
+        return pd.DataFrame(self._core.tips().reshape(-1, 4), columns=["x", "y", "z", "sign"]).astype({"sign": int})
+
+    def advance_to(self, time: float) -> None:
+        """Steps up to this time, which with a given dt must fall on a step.
+
+        Other threads run meanwhile. After a KeyboardInterrupt the simulation stands at an earlier time, and can go on.
+        """
+        with Reporter(self._shows_progress) as reporter:
+            self._core.advance_to(real_number(time, "the time"), reporter)
+
+    def step(self, count: int = 1) -> None:
+        """Takes so many steps of the given dt."""
+        if (dt := self.dt) is None:
+            raise InputError("this simulation chooses its own steps; use advance_to, or give its model a time.dt")
+        self.advance_to(self.time + operator.index(count) * dt)
+
+    def snapshot(self) -> _core.Snapshot:
+        """The time, the species and the histories, from which `restore` goes on to the same bits."""
+        return self._core.snapshot()
+
+    def restore(self, snapshot: _core.Snapshot) -> None:
+        """Goes back to a snapshot. The parameters and dt stay as they are now."""
+        if not isinstance(snapshot, _core.Snapshot):
+            raise InputError(f"restore takes what snapshot() gives, not {type(snapshot).__name__}")
+        self._core.restore(snapshot)
+
+    def __repr__(self) -> str:
+        points = " x ".join(map(str, reversed(self._shape)))
+        return f"<dapple.Simulation of {', '.join(self.species)} on {points} points, at t = {self.time:.12g}>"
+
+    def _repr_png_(self) -> bytes:
+        return self._core.picture()

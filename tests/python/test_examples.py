@@ -1,0 +1,45 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture
+def numbers_of(monkeypatch, capsys):
+    def run(name):
+        matplotlib.use("agg")
+        monkeypatch.setattr(sys, "argv", [name, "--small"])
+        runpy.run_path(ROOT / "examples" / f"{name}.py")
+        assert Path(f"{name}.png").exists()
+        return [float(number) for number in re.findall(r"\d+\.\d+", capsys.readouterr().out)]
+
+    return run
+
+
+def test_the_activation_map(numbers_of):
+    assert 4 < numbers_of("activation_map")[0] < 12
+
+
+def test_the_spiral_meanders_except_at_the_last_value(numbers_of):
+    inward, outward, circle = numbers_of("meander")[1::2]
+    assert min(inward, outward) > 0.2 and circle < 0.1
+
+
+def test_coarsening_nears_its_law(numbers_of):
+    assert numbers_of("coarsening") == pytest.approx([1 / 3], abs=0.07)
+
+
+def test_the_fit_finds_the_truth_within_its_errors(numbers_of):
+    diffusivity, its_error, rate, rate_error = numbers_of("fit")
+    assert abs(diffusivity - 0.8) < 3 * its_error < 0.1 and abs(rate - 1.2) < 3 * rate_error < 0.1
+
+
+def test_the_readme():
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], names)
+    assert names["sim"]["v"].max() > 0.3
