@@ -42,10 +42,11 @@ INLINE real4 merged(real4 a, real4 b) {
     return (real4)(a.x > b.x ? a.x : b.x, a.y < b.y ? a.y : b.y, a.z > b.z ? a.z : b.z, a.w + b.w);
 }
 
-// With a `share` above 0, both get Richardson's extrapolation. What a cutoff has set to 0 stays so.
-INLINE real4 compare_value(__global real* own, __global real* other, real share) {
+// With a `share` above 0, both get Richardson's extrapolation. What a cutoff has set to 0 stays so, and a
+// history keeps the state's values.
+INLINE real4 compare_value(__global real* own, __global real* other, real share, int species) {
     const real value = *own, difference = value - *other;
-    if (share > 0) *own = *other = value == 0 ? 0 : fma(share, difference, value);
+    if (share > 0) *own = *other = species >= SOLVED ? value : value == 0 ? 0 : fma(share, difference, value);
     return (real4)(fabs(difference), value, value, 0 * difference);
 }
 
@@ -64,8 +65,8 @@ __kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1))) void compa
     for (size_t place = from; place < to; ++place) {
         if (!is_own_place(first + place) || KIND_AT(stored, first + place) == OUTSIDE) continue;
         for (int s = 0; s < SPECIES; ++s)
-            found[s] = merged(found[s], compare_value(state + place * SPECIES + s, copy + place * SPECIES + s,
-                                                      s < SOLVED ? share : 0));
+            found[s] =
+                merged(found[s], compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, share, s));
     }
     for (int s = 0; s < SPECIES; ++s) findings[s] = found[s];
 #else
@@ -75,8 +76,7 @@ __kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1))) void compa
     real4 found = NO_FINDING;
     for (size_t place = from + row; row < rows && place < to; place += rows) {
         if (is_own_place(first + place) && KIND_AT(stored, first + place) != OUTSIDE)
-            found = merged(
-                found, compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, s < SOLVED ? share : 0));
+            found = merged(found, compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, share, s));
     }
     shared_findings[item] = found;
     for (uint width = COMPARING_ITEMS / 2; width > 0; width /= 2) {

@@ -151,6 +151,7 @@ def test_a_table_as_spreadsheets_save_it_is_the_same_series(work):
         TABLE.replace(",", "\t").replace("\n", "\r"),
         "Rain at the gate\n,\n" + TABLE.replace(",", " , ").replace("\n", ",,\n\n"),
         quoted.getvalue(),
+        TABLE.upper(),
     ):
         assert copy_or_complaint(work, data) == TABLE.replace("day,rain", "time,value")
 
@@ -158,7 +159,7 @@ def test_a_table_as_spreadsheets_save_it_is_the_same_series(work):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (TABLE.replace("rain", "Rain"), "no column 'rain'; did you mean 'Rain'"),
+        (TABLE.replace("rain", "rains"), "no column 'rain'; did you mean 'rains'"),
         (TABLE.replace("4.5", ""), "no value for rain on line 3"),
         (TABLE.replace("4.5", "4,5"), "more cells on line 3"),
         (TABLE.replace("4.5", '"4,500"'), "decimals or thousands"),

@@ -19,7 +19,7 @@ const std::string standing_wave = R"(
 species:
   u: {rate: (lap(u) + u)/10 + v}
   v: {rate: (lap(v) + v)/10 - u, initial: cos(x)}
-domain: {size: [2*pi, 1], points: [32, 4]}
+domain: {size: [2*pi, 1], points: [32, 4], method: spectral}
 time: {end: 8}
 diagnostics:
   values:

@@ -1,6 +1,7 @@
 #include "workflow/inputs/csv_input.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 #include <algorithm>
 #include <utility>
 #include "solver/support/text.hpp"
@@ -65,6 +66,16 @@ private:
     std::size_t next_line_ = 1;
 };
 
+/// A name matches in any case, unless some cell has its very spelling.
+std::vector<std::size_t> columns_named(const Cells& header, const std::string& name) {
+    const bool has_exact = std::ranges::count(header, name) > 0;
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < header.size(); ++i) {
+        if (has_exact ? header[i] == name : strcasecmp(header[i].c_str(), name.c_str()) == 0) places.push_back(i);
+    }
+    return places;
+}
+
 /// A scanner that stands at the first row with both names.
 RowScanner find_header(std::string_view text, const std::array<std::string, 2>& names) {
     constexpr std::size_t most_title_lines = 1000, most_listed = 20;
@@ -73,12 +84,13 @@ RowScanner find_header(std::string_view text, const std::array<std::string, 2>& 
     for (const char separator : {',', ';', '\t'}) {
         for (RowScanner rows(text, separator); rows.line < most_title_lines && rows.next();) {
             const auto found = static_cast<std::size_t>(std::ranges::count_if(
-                names, [&](const std::string& name) { return std::ranges::count(rows.cells, name) > 0; }));
+                names, [&](const std::string& name) { return !columns_named(rows.cells, name).empty(); }));
             if (found == names.size()) return rows;
             if (const std::pair score(found, rows.cells.size()); score > best) best = score, likeliest = rows.cells;
         }
     }
-    const std::string& missing = names.at(std::ranges::count(likeliest, names[0]) == 0 ? 0 : 1);
+    if (likeliest.empty()) throw InputError("is empty");
+    const std::string& missing = names.at(columns_named(likeliest, names[0]).empty() ? 0 : 1);
     likeliest.resize(std::min(likeliest.size(), most_listed));
     for (std::string& cell : likeliest) cell.resize(std::min(cell.size(), limits::key_bytes));
     const bool is_ascii = std::ranges::all_of(missing, [](char byte) { return byte > 0; });
@@ -147,9 +159,9 @@ TimeSeries read_series(const Path& path, const std::string& time_column, const s
     const Cells header = rows.cells;
     std::array<std::size_t, 2> places{};
     for (std::size_t i = 0; i < 2; ++i) {
-        if (std::ranges::count(header, names.at(i)) > 1)
-            throw InputError(fmt::format("has two columns '{}'", names.at(i)));
-        places.at(i) = static_cast<std::size_t>(std::ranges::find(header, names.at(i)) - header.begin());
+        const std::vector<std::size_t> found = columns_named(header, names.at(i));
+        if (found.size() > 1) throw InputError(fmt::format("has two columns '{}'", names.at(i)));
+        places.at(i) = found[0];
     }
 
     std::vector<double> times, values;
