@@ -10,7 +10,7 @@ install(FILES workflow/config/schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/d
 install(PROGRAMS tools/slurm-job DESTINATION ${CMAKE_INSTALL_DATADIR}/dapple)
 # Laid out as in the checkout, so that the manual's links hold.
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${documents})
-install(DIRECTORY docs configs DESTINATION ${documents})
+install(DIRECTORY docs configs examples DESTINATION ${documents})
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME dapple)

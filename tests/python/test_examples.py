@@ -39,7 +39,13 @@ def test_the_fit_finds_the_truth_within_its_errors(numbers_of):
     assert abs(diffusivity - 0.8) < 3 * its_error < 0.1 and abs(rate - 1.2) < 3 * rate_error < 0.1
 
 
-def test_the_readme():
+def follow(page):
     names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], names)
-    assert names["sim"]["v"].max() > 0.3
+    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)), names)
+    return names
+
+
+def test_the_readme_and_the_manual():
+    assert follow("README.md")["v"].max() > 0.3
+    names = follow("docs/python.md")
+    assert names["sim"].time == 0 and names["members"]["status"].size == 2
