@@ -11,6 +11,7 @@ set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
 # A cluster's modules and conda keep libraries where the loader does not look.
 set_target_properties(_core dapple PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS _core DESTINATION dapple)
+install(TARGETS dapple DESTINATION dapple/bin)
 if(SKBUILD)
-  install(TARGETS dapple DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(PROGRAMS scripts/dapple DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endif()

@@ -51,7 +51,7 @@ INLINE void take_cell(CELL_ARGUMENTS, Point point, size_t place, bool is_regular
     if (PASS_KIND == LAST_STAGE) cut_off(u, point, context, weights.s5);
     UNROLL for (int i = 0; i < TARGETS; ++i) {
         if (PASS_KIND == LAST_STAGE) state[place].of[targets[i]] = u[targets[i]];
-probes[i * RUN] = RUN > 1 ? u[targets[i]] : fma(REAL(0.0), u[targets[i]], probes[i]);
+        probes[i * RUN] = RUN > 1 ? u[targets[i]] : fma(REAL(0.0), u[targets[i]], probes[i]);
         if (PASS_KIND != LAST_STAGE) work[slots.z * FIELD_SIZE + place].of[i] = u[targets[i]];
     }
 #endif
@@ -66,7 +66,8 @@ INLINE bool is_inner(Point p) {
 // Of a work-item's cells. Most are in a regular run, so that one value answers for 32 cells.
 INLINE bool are_regular(__global const real* stored, Point first, size_t place) {
     int count = 0;
-    UNROLL for (int i = 0; i < ROWS; ++i) count += KIND_AT(stored, place + i * ROW_PLACES - first.x % 32) == REGULAR_RUN;
+    UNROLL for (int i = 0; i < ROWS; ++i) count +=
+        KIND_AT(stored, place + i * ROW_PLACES - first.x % 32) == REGULAR_RUN;
     if (KIND_FIELD < 0 || count == ROWS) return true;
     count = 0;
     for (int i = 0; i < RUN * ROWS; ++i) count += KIND_AT(stored, place + (RUN > 1 ? i : i * ROW_PLACES)) >= REGULAR;
@@ -79,11 +80,12 @@ __kernel __attribute__((reqd_work_group_size(GROUP_X * GROUP_Y, 1, 1))) void ste
     __global real* restrict stored, __global const real* restrict constants, __global const real* restrict timed,
     __global int* restrict faults, uint4 slots, real8 weights, ulong2 draw) {
     const uint group = get_global_id(0) / (GROUP_X * GROUP_Y), item = get_local_id(0);
-    Point first = make_point((group % GROUPS_X * GROUP_X + item % GROUP_X) * RUN,
-                             (group / GROUPS_X % GROUPS_Y * GROUP_Y + item / GROUP_X) * ROWS, group / GROUPS_X / GROUPS_Y);
+    Point first =
+        make_point((group % GROUPS_X * GROUP_X + item % GROUP_X) * RUN,
+                   (group / GROUPS_X % GROUPS_Y * GROUP_Y + item / GROUP_X) * ROWS, group / GROUPS_X / GROUPS_Y);
     if (HALO_AXIS && (HALO_AXIS == 1 ? first.y : first.z) >= own_plane_count()) return;
     const uint rows = min((uint)ROWS, (HALO_AXIS == 1 ? own_plane_count() : NY) - first.y);
-if (HALO_AXIS == 1) first.y += first_own_plane();
+    if (HALO_AXIS == 1) first.y += first_own_plane();
     if (HALO_AXIS == 2) first.z += first_own_plane();
     if (!is_inside(first)) return;
 
@@ -98,8 +100,8 @@ if (HALO_AXIS == 1) first.y += first_own_plane();
         _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int i = 0; i < RUN; ++i)
             take_cell(CELL_VALUES, make_point(first.x + i, first.y, first.z), place + i, true, changes + i, probes + i);
 #else
-        UNROLL for (int i = 0; i < ROWS; ++i)
-            take_cell(CELL_VALUES, make_point(first.x, first.y + i, first.z), place + i * ROW_PLACES, true, changes, probes);
+        UNROLL for (int i = 0; i < ROWS; ++i) take_cell(CELL_VALUES, make_point(first.x, first.y + i, first.z),
+                                                        place + i * ROW_PLACES, true, changes, probes);
 #endif
     } else {
         KEEP_LOOP for (int i = 0; i < (RUN > 1 ? min((uint)RUN, NX - first.x) : rows); ++i) {

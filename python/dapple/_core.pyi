@@ -9,7 +9,14 @@ version: str
 
 class Request:
     def __init__(
-        self, target: bytes, text: str | None, settings: list[str], output: bytes | None, start: bytes | None, fresh: bool, /
+        self,
+        target: bytes,
+        text: str | None,
+        settings: list[str],
+        output: bytes | None,
+        start: bytes | None,
+        fresh: bool,
+        /,
     ) -> None: ...
 
 class Snapshot:

@@ -20,7 +20,6 @@ Model = PathLike | Mapping[str, Any]
 Settings = Mapping[str, Any] | None
 
 
-
 def real_array(values: object, name: str) -> npt.NDArray[np.float64]:
     """In double precision, with NaN for what is masked."""
     try:

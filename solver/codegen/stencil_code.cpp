@@ -51,7 +51,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const StencilP
     source.define("TARGETS", pass.targets.size());
     source.define("TARGET_LIST", fmt::format("{}", fmt::join(pass.targets, ", ")));
     source.define("RUN", pass.run);
-source.define("ROWS", pass.rows);
+    source.define("ROWS", pass.rows);
     source.define("STENCIL_REACH", std::ranges::max(pass.reach));
     for (std::size_t axis = 0; axis < 3; ++axis)
         source.define(fmt::format("REACH_{}", "XYZ"[axis]), pass.reach.at(axis));

@@ -38,7 +38,8 @@ ModeTabulator::ModeTabulator(const Problem& problem, const Decomposition& decomp
 bool ModeTabulator::varies_along(std::size_t axis) const {
     const auto* block = std::get_if<BlockWeights>(&tables_.functions);
     return block == nullptr || block->mixes_noise() ||
-           std::ranges::any_of(block->species, [&](std::size_t s) { return problem_.species[s].drops_nyquist.at(axis); }) ||
+           std::ranges::any_of(block->species,
+                               [&](std::size_t s) { return problem_.species[s].drops_nyquist.at(axis); }) ||
            std::ranges::any_of(terms_in(*block), [&](const LinearTerm& term) {
                const auto& [orders, laplacians, filters] = term.multiplier;
                return orders.at(axis) > 0 || laplacians > 0 || !filters.empty();

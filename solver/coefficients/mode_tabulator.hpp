@@ -24,8 +24,8 @@ private:
     using Complex = std::complex<double>;
 
     [[nodiscard]] bool varies_along(std::size_t axis) const;
-void add_entry(std::size_t entry, std::span<double> values, std::size_t stride);
-void evaluate(const Multiplier& multiplier, const Mode& mode) { functions_[0] = symbols_(multiplier, mode); }
+    void add_entry(std::size_t entry, std::span<double> values, std::size_t stride);
+    void evaluate(const Multiplier& multiplier, const Mode& mode) { functions_[0] = symbols_(multiplier, mode); }
     void evaluate(const DealiasMask& mask, const Mode& mode);
     void evaluate(const BlockWeights& block, const Mode& mode);
     const std::vector<Complex>& noise_weights(const BlockWeights& block, const Mode& mode);

@@ -60,7 +60,8 @@ public:
         Index3 own = decomposition.grid.points;
         if (const std::size_t axis = decomposition.halo_axis; axis != 0)
             own.at(axis) = decomposition.part_units(axis) * Decomposition::unit_planes(axis);
-        items_ = divide_up(own[0], across * pass.run) * divide_up(own[1], group_size_ / across * pass.rows) * own[2] * group_size_;
+        items_ = divide_up(own[0], across * pass.run) * divide_up(own[1], group_size_ / across * pass.rows) * own[2] *
+                 group_size_;
     }
 
     void enqueue(const Span& span, Site site, Range /*pairs*/) override {

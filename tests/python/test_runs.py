@@ -38,7 +38,15 @@ def test_any_selection_reads_the_values_of_the_whole():
     expected = (data["time"] + 100 * data["z"] + 10 * data["y"] + data["x"]).transpose(*data["u"].dims)
     random = np.random.default_rng(2)
     for _ in range(100):
-        choices = {axis: [random.integers(n), slice(*random.integers(n + 1, size=2)), slice(None, None, -2), list(random.integers(n, size=3))] for axis, n in data.sizes.items()}
+        choices = {
+            axis: [
+                random.integers(n),
+                slice(*random.integers(n + 1, size=2)),
+                slice(None, None, -2),
+                list(random.integers(n, size=3)),
+            ]
+            for axis, n in data.sizes.items()
+        }
         part = {axis: own[random.integers(4)] for axis, own in choices.items()}
         assert np.array_equal(data["u"].isel(part), expected.isel(part)), part
     assert (data["v"] == -data["x"]).all()
@@ -84,7 +92,9 @@ def test_a_sweep_has_a_dimension_for_each_key(model):
 def test_the_analyses_give_what_the_commands_print(model):
     Path("model.yaml").write_text(json.dumps(model))
     for name in ("stability", "converge"):
-        assert getattr(dapple, name)(model) == json.loads(subprocess.check_output([COMMAND, name, "model.yaml", "--json"]))
+        assert getattr(dapple, name)(model) == json.loads(
+            subprocess.check_output([COMMAND, name, "model.yaml", "--json"])
+        )
     assert dapple.__version__ in subprocess.check_output([COMMAND, "--version"], text=True)
 
 

@@ -66,7 +66,8 @@ TEST_P(RandomShapes, AgreeWithAnAssembledMatrix) {
                     "cos(2*pi*y/9 + {}) < 0.9 or x < 1.5'}}\n"
                     "time: {{dt: 0.0005, steps: 100}}",
                     5 * r[0], 2 + 5 * r[1], r[2], fmt::format(", fixed: {{x: [{}, no-flux]}}", r[3]),
-                    is_periodic ? "periodic" : "no-flux", 0.5 + r[4], 6 * r[5], 6 * r[6]), {}, {.least_stencil_rows_points = 0});
+                    is_periodic ? "periodic" : "no-flux", 0.5 + r[4], 6 * r[5], 6 * r[6]),
+        {}, {.least_stencil_rows_points = 0});
     const Grid& grid = run.problem().grid;
     const Geometry geometry(run.problem(), 1);
     const GeometryFields fields(run.problem());

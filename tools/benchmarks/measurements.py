@@ -27,13 +27,13 @@ def time_round_trip() -> None:
 
     simulation = dapple.Simulation(gray_scott([128, 128], "single"))
     simulation.step(200)
-    start, seconds = simulation["u"], []
+    field, seconds = simulation["v"], []
     for trial in range(500):
         started = time.perf_counter()
-        simulation["u"] = start
+        simulation["v"] = field
         simulation.parameters["F"] = 0.04 + trial * 1e-6
         simulation.step(10)
-        simulation["v"]
+        field = simulation["v"]
         seconds.append(time.perf_counter() - started)
     print(f"a field, a parameter, ten steps at 128² and a reading: {1e3 * statistics.median(seconds):.2f} ms")
 

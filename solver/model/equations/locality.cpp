@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <utility>
 #include "solver/formula/calculus.hpp"
 #include "solver/model/equations/scaled_divergence.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/equations/wave_response.hpp"
 #include "solver/model/host/point_sampler.hpp"
-#include <utility>
 
 namespace dapple {
 namespace {
@@ -32,7 +32,7 @@ Magnitudes magnitudes_of(const Problem& problem, NodeId coefficient, const std::
         return sample(place_of_point(point), problem.clock.start,
                       initial(place_of_point(point), problem.clock.start))[0];
     };
-        const auto is_pointwise = [](const Node& node) { return describe(node.op).apply != nullptr; };
+    const auto is_pointwise = [](const Node& node) { return describe(node.op).apply != nullptr; };
     const auto is_sampled = [&](NodeId id) {
         return (own_uses(problem.graph[id].op) & (uses_position | uses_species | uses_input)) != 0;
     };
@@ -44,7 +44,7 @@ Magnitudes magnitudes_of(const Problem& problem, NodeId coefficient, const std::
     for (Index3 point : scattered_points(grid, grid.dimensions == 1 ? 0 : lines)) {
         for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
             const std::size_t count = grid.points.at(axis), own = point.at(axis);
-                        double next = NAN;
+            double next = NAN;
             for (std::size_t index = 0; index < count; index += divide_up(count, longest)) {
                 point.at(axis) = index;
                 const double value = count <= longest && !std::isnan(next) ? std::exchange(next, NAN) : value_at(point);

@@ -59,7 +59,7 @@ Geometry::Geometry(const Problem& problem, std::size_t reach)
     measure_edge();
     lend_to_slivers();
     mark_near_edge(reach);
-mark_regular_runs();
+    mark_regular_runs();
 }
 
 std::optional<Index3> Geometry::beside(Index3 cell, std::size_t axis, std::size_t side) const {

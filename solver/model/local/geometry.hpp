@@ -9,8 +9,8 @@ namespace dapple {
 enum class CellKind : std::uint8_t {
     outside,
     near_edge,
-    regular,  ///< No cell that its stencil reaches is cut.
-    regular_run ///< The first of 32 regular cells along x, at a multiple of 32.
+    regular,     ///< No cell that its stencil reaches is cut.
+    regular_run  ///< The first of 32 regular cells along x, at a multiple of 32.
 };
 
 /// The numbers of the stored fields that describe a shape. They follow the problem's inputs.
@@ -73,7 +73,7 @@ private:
     [[nodiscard]] double least_volume(const Cut& cut) const;
     void lend_to_slivers();
     void mark_near_edge(std::size_t reach);
-void mark_regular_runs();
+    void mark_regular_runs();
 
     const Problem& problem_;
     const Grid& grid_;
