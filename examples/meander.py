@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 
 import dapple
 
-side, points, end = (30, 96, 25) if "--small" in sys.argv else (60, 256, 110)
+side, points, settled, end = (30, 96, 15, 25) if "--small" in sys.argv else (60, 256, 40, 145)
 model = {
     "parameters": {"a": 0.67, "b": 0.05, "eps": 0.02},
     "species": {
@@ -18,7 +18,7 @@ model = {
     "diagnostics": {"every": 0.05, "tips": ["u - 0.5", "v - (a/2 - b)"]},
 }
 dapple.sweep(model, {"parameters.a": [0.59, 0.67, 0.8]}, "runs/meander")
-tips = dapple.tips("runs/meander").query("time > 15")
+tips = dapple.tips("runs/meander").query(f"time > {settled}")
 
 figure, panels = plt.subplots(1, 3, figsize=(9, 3.2), layout="constrained")
 for axes, (a, path) in zip(panels, tips.groupby("parameters.a"), strict=True):

@@ -48,11 +48,10 @@ INLINE Exponential split_exp(real high, real low) {
     const real bounded = high > EXP_LIMIT ? EXP_LIMIT : high < -EXP_LIMIT ? -EXP_LIMIT : high;
     const real offset = REAL(1.5) * ALL_WHOLE, shifted = fma(bounded, REAL(1.4426950408889634), offset);
     const real n = shifted - offset, rest = fma(n, -LN2_HIGH, bounded) + fma(n, -LN2_LOW, bounded == high ? low : 0);
-    real real_transform = 0, factorial = 1;
+    real series = 0, factorial = 1;
     UNROLL for (int k = 2; k <= EXP_TERMS; ++k) factorial *= k;
-    UNROLL for (int k = EXP_TERMS; k >= 2; factorial /= k--) real_transform = fma(real_transform, rest, 1 / factorial);
-    const Exponential result = {high == high ? as_bits(shifted) - as_bits(offset) : 0,
-                                fma(rest * rest, real_transform, rest)};
+    UNROLL for (int k = EXP_TERMS; k >= 2; factorial /= k--) series = fma(series, rest, 1 / factorial);
+    const Exponential result = {high == high ? as_bits(shifted) - as_bits(offset) : 0, fma(rest * rest, series, rest)};
     return result;
 }
 
@@ -93,11 +92,10 @@ INLINE Logarithm split_log(real x) {
     const real f = as_real(bits - exponent * ((Bits)1 << FRACTION_BITS)) - 1;
     const real divisor = 2 + f, inverse = 1 / divisor, s = f * inverse, z = s * s;
     const real s_low = fma(-s, f - (divisor - 2), fma(-s, divisor, f)) * inverse;
-    real real_transform = 0;
-    UNROLL for (int k = LOG_TERMS; k >= 1; --k) real_transform = fma(real_transform, z, REAL(2.0) / (2 * k + 1));
+    real series = 0;
+    UNROLL for (int k = LOG_TERMS; k >= 1; --k) series = fma(series, z, REAL(2.0) / (2 * k + 1));
     const real leading = fma(n, LN2_HIGH, 2 * s);
-    const real rest =
-        (n * LN2_HIGH - leading + 2 * s) + fma(n, LN2_LOW, fma(s * z, real_transform, 2 * fma(s_low, z, s_low)));
+    const real rest = (n * LN2_HIGH - leading + 2 * s) + fma(n, LN2_LOW, fma(s * z, series, 2 * fma(s_low, z, s_low)));
     const real sum = leading + rest;
     const Logarithm result = {x == 0 ? -INFINITY : x < 0 ? NAN : x < INFINITY ? sum : x, leading - sum + rest};
     return result;

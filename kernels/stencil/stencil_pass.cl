@@ -63,15 +63,19 @@ INLINE bool is_inner(Point p) {
            p.z >= REACH_Z && p.z + REACH_Z < NZ;
 }
 
-// Of a work-item's cells. Most are in a regular run, so that one value answers for 32 cells.
-INLINE bool are_regular(__global const real* stored, Point first, size_t place) {
-    int count = 0;
-    UNROLL for (int i = 0; i < ROWS; ++i) count +=
-        KIND_AT(stored, place + i * ROW_PLACES - first.x % 32) == REGULAR_RUN;
-    if (KIND_FIELD < 0 || count == ROWS) return true;
-    count = 0;
-    for (int i = 0; i < RUN * ROWS; ++i) count += KIND_AT(stored, place + (RUN > 1 ? i : i * ROW_PLACES)) >= REGULAR;
-    return count == RUN * ROWS;
+// A bit for each of a work-item's cells: in x if it is inside, and in y if it is regular. Most are in a regular run, so
+// that one value answers for 32 cells.
+INLINE uint2 classify_cells(__global const real* stored, Point first, size_t place, int count) {
+    uint2 bits = 0;
+    int runs = 0;
+    UNROLL for (int i = 0; i < ROWS; ++i) runs +=
+        KIND_AT(stored, place + min(i, count - 1) * ROW_PLACES - first.x % 32) == REGULAR_RUN;
+    if (KIND_FIELD < 0 || runs == ROWS) return (1U << count) - 1;
+    UNROLL for (int i = 0; i < RUN * ROWS; ++i) {
+        const real kind = KIND_AT(stored, place + min(i, count - 1) * (RUN > 1 ? 1 : ROW_PLACES));
+        bits |= (uint2)(kind != OUTSIDE, kind >= REGULAR) << i;
+    }
+    return bits & ((1U << count) - 1);
 }
 
 // `source` is the work buffer too, of which this pass reads other slots than it writes.
@@ -95,7 +99,9 @@ __kernel __attribute__((reqd_work_group_size(GROUP_X * GROUP_Y, 1, 1))) void ste
     source += slots.x * FIELD_SIZE;
     real changes[TARGETS * RUN] = {0}, probes[TARGETS * RUN] = {0};
     const Point last = make_point(first.x + RUN - 1, first.y + ROWS - 1, first.z);
-    if (RUN * ROWS > 1 && rows == ROWS && is_inner(first) && is_inner(last) && are_regular(stored, first, place)) {
+    const uint2 kinds = classify_cells(stored, first, place, RUN > 1 ? min((uint)RUN, NX - first.x) : rows);
+    if (kinds.x == 0) return;
+    if (RUN * ROWS > 1 && kinds.y == (1U << RUN * ROWS) - 1 && is_inner(first) && is_inner(last)) {
 #if RUN > 1
         _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int i = 0; i < RUN; ++i)
             take_cell(CELL_VALUES, make_point(first.x + i, first.y, first.z), place + i, true, changes + i, probes + i);
@@ -104,13 +110,12 @@ __kernel __attribute__((reqd_work_group_size(GROUP_X * GROUP_Y, 1, 1))) void ste
                                                         place + i * ROW_PLACES, true, changes, probes);
 #endif
     } else {
-        KEEP_LOOP for (int i = 0; i < (RUN > 1 ? min((uint)RUN, NX - first.x) : rows); ++i) {
+        KEEP_LOOP for (int i = 0; i < RUN * ROWS; ++i) {
+            if ((kinds.x >> i & 1) == 0) continue;
             const int x = RUN > 1 ? i : 0, y = RUN > 1 ? 0 : i;
             const Point point = make_point(first.x + x, first.y + y, first.z);
-            const size_t own = place + x + y * ROW_PLACES;
-            const real kind = KIND_AT(stored, own);
-            if (kind == OUTSIDE) continue;
-            take_cell(CELL_VALUES, point, own, kind >= REGULAR && is_inner(point), changes + x, probes + x);
+            take_cell(CELL_VALUES, point, place + x + y * ROW_PLACES, (kinds.y >> i & 1) != 0 && is_inner(point),
+                      changes + x, probes + x);
         }
     }
     if (PASS_KIND != LAST_STAGE) return;

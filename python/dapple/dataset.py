@@ -81,7 +81,7 @@ def open_sweep(directory: Path) -> xr.Dataset:
         if (short := key.removeprefix("parameters.")) not in data.variables:
             data = data.assign_coords({short: data[key].variable.to_base_variable()})
             data = data.set_xindex(short) if key in dimensions else data
-    return data  # type: ignore[no-any-return, unused-ignore]
+    return data
 
 
 class Backend(BackendEntrypoint):
@@ -89,7 +89,9 @@ class Backend(BackendEntrypoint):
 
     description = "Opens the directory of a Dapple run or sweep"
 
-    def open_dataset(self, filename_or_obj: Any, *, drop_variables: str | Iterable[str] | None = None) -> xr.Dataset:
+    def open_dataset(  # type: ignore[override]
+        self, filename_or_obj: Any, *, drop_variables: str | Iterable[str] | None = None
+    ) -> xr.Dataset:
         directory = tables.find_directory(filename_or_obj)
         if tables.is_sweep(directory):
             data = open_sweep(directory)

@@ -15,7 +15,7 @@ import numpy.typing as npt
 
 Indices = npt.NDArray[np.intp]
 
-TYPES = {b"Float32": np.dtype("<f4"), b"Float64": np.dtype("<f8"), b"UInt8": np.dtype("u1")}
+TYPES: dict[bytes, np.dtype[Any]] = {b"Float32": np.dtype("<f4"), b"Float64": np.dtype("<f8"), b"UInt8": np.dtype("u1")}
 ARRAY_TAG = re.compile(rb'\s*<DataArray type="(\w+)" Name="([^"]*)"[^>]*>\s*')
 SIZE_BYTES = 8  # that open each array
 
@@ -62,7 +62,7 @@ class Image:
         first, end = (SIZE_BYTES + int(row) * width * kind.itemsize for row in (rows.min(), rows.max() + 1))
         decoded = base64.b64decode(self._data[start + first // 3 * 4 : start + -(-end // 3) * 4], validate=True)
         values = np.frombuffer(decoded, kind, (end - first) // kind.itemsize, first % 3).reshape(-1, width)
-        return values[(rows - rows.min())[..., None], x]
+        return np.asarray(values[(rows - rows.min())[..., None], x])
 
 
 @contextmanager

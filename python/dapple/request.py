@@ -31,7 +31,7 @@ def real_array(values: object, name: str) -> npt.NDArray[np.float64]:
     if array.ndim > 0 and set(getattr(values, "dims", ())) == set("xyz"[: array.ndim]):
         array = array.transpose([values.dims.index(axis) for axis in "zyx"[-array.ndim :]])  # type: ignore[attr-defined]
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(np.float64).filled(np.nan)
+        array = np.where(array.mask, np.nan, array.data)
     return np.asarray(array, np.float64, order="C")
 
 

@@ -6,7 +6,7 @@
 
 #include "solver/model/host/regions.hpp"
 #include "solver/model/host/samples.hpp"
-#include "solver/model/local/geometry.hpp"
+#include "solver/model/local/cells.hpp"
 #include "solver/opencl/known_answers.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
 
@@ -52,9 +52,11 @@ void Observer::store_inputs() {
     std::optional<Geometry> geometry;
     if (problem_.shape && devices_.leads()) {
         const std::vector<PassId>& stages = whole_plan_.stage_passes;
-        geometry.emplace(problem_, stages.empty()
-                                       ? 0
-                                       : std::ranges::max(std::get<StencilPass>(whole_plan_.passes[stages[0]]).reach));
+        geometry.emplace(problem_,
+                         stages.empty()
+                             ? 0
+                             : reach_of_geometry(graph_, std::get<StencilPass>(whole_plan_.passes[stages[0]]).anywhere,
+                                                 GeometryFields(problem_)));
     }
     const GeometryFields fields(problem_);
     for (std::size_t field = fields.first; field < fields.first + fields.count; ++field)

@@ -123,7 +123,8 @@ def test_a_long_advance_shows_a_bar_and_keeps_other_threads_out(model, capsys):
 
 def test_no_signal_handler_is_left(model):
     caught = "[line for line in open('/proc/self/status') if line.startswith('SigCgt')][0].split()[1]"
-    script = f"import dapple; a = {caught}; dapple.Simulation({model}).step(); print((int(a, 16) ^ int({caught}, 16)) % 2**31)"
+    script = f"import dapple; a = {caught}; dapple.Simulation({model}).step();"
+    script += f"print((int(a, 16) ^ int({caught}, 16)) % 2**31)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
 
 

@@ -29,6 +29,20 @@ Index3 reach_of(const Graph& graph, const std::vector<NodeId>& roots) {
     return reach;
 }
 
+std::size_t reach_of_geometry(const Graph& graph, const std::vector<NodeId>& roots, const GeometryFields& fields) {
+    int reach = 0;
+    for (const NodeId id : graph.walk(roots)) {
+        if (graph[id].op != Op::neighbour) continue;
+        const Node& leaf = graph[graph[id].operands[0]];
+        for (std::size_t axis = 0; axis < fields.dimensions && leaf.op == Op::input && leaf.index >= fields.first;
+             ++axis) {
+            const int offset = NeighbourCode::unpack(graph[id].index).offset.at(axis);
+            reach = std::max(reach, std::abs(offset < 0 && leaf.index == fields.aperture(axis) ? offset + 1 : offset));
+        }
+    }
+    return static_cast<std::size_t>(reach);
+}
+
 Offset Face::other() const {
     Offset offset = cell;
     offset.at(axis) += side;

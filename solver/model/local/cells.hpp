@@ -23,6 +23,9 @@ struct NeighbourCode {
 /// The farthest neighbour in these formulas, along each axis.
 Index3 reach_of(const Graph& graph, const std::vector<NodeId>& roots);
 
+/// How far the cells lie whose geometry these formulas read. A face counts with the nearer of its two cells.
+std::size_t reach_of_geometry(const Graph& graph, const std::vector<NodeId>& roots, const GeometryFields& fields);
+
 struct Face {
     Offset cell;
     std::size_t axis;

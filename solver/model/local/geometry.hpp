@@ -9,7 +9,7 @@ namespace dapple {
 enum class CellKind : std::uint8_t {
     outside,
     near_edge,
-    regular,     ///< No cell that its stencil reaches is cut.
+    regular,     ///< Its stencil meets no cut cell or face.
     regular_run  ///< The first of 32 regular cells along x, at a multiple of 32.
 };
 
@@ -43,7 +43,7 @@ inline constexpr double cut_stiffness = 1.25;
 /// second order. A wall that is thinner than a cell closes the faces through which the cells' main parts do not touch.
 class Geometry {
 public:
-    /// The problem must outlive it. `reach` is that of the stencil, in cells.
+    /// The problem must outlive it. `reach` is the stencil's reach_of_geometry().
     Geometry(const Problem& problem, std::size_t reach);
 
     [[nodiscard]] bool is_inside(const Index3& cell) const { return kind_of(cell) != CellKind::outside; }
