@@ -11,6 +11,8 @@ function(add_test_program name)
   target_precompile_headers(${name} REUSE_FROM test_support)
 endfunction()
 
+# Clang shares precompiled headers only between targets that agree on this.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 if(NOT DAPPLE_SANITIZE)
   add_compile_options(-O0)
 endif()
