@@ -62,22 +62,22 @@ void compute_weights(std::span<const std::complex<double>> linear, double dt, co
 
 std::vector<std::complex<double>> noise_factor(std::span<const std::complex<double>> linear,
                                                std::span<const double> densities, double dt) {
-    using Matrix = Eigen::MatrixXcd;
+    using Square = Eigen::MatrixXcd;
     constexpr int taylor_terms = 14;
     const auto size = static_cast<Eigen::Index>(densities.size());
-    const double norm = dt * Eigen::Map<const Matrix>(linear.data(), size, size).cwiseAbs().sum();
+    const double norm = dt * Eigen::Map<const Square>(linear.data(), size, size).cwiseAbs().sum();
     const int halvings = std::isfinite(norm) && norm > 0.125 ? std::ilogb(norm) + 4 : 0;
-    const Matrix z = Eigen::Map<const Matrix>(linear.data(), size, size).transpose() * std::ldexp(dt, -halvings);
-    Matrix term = Matrix::Zero(size, size), growth = Phi<Matrix>::of_small(z, Matrix::Identity(size, size)).expm1;
+    const Square z = Eigen::Map<const Square>(linear.data(), size, size).transpose() * std::ldexp(dt, -halvings);
+    Square term = Square::Zero(size, size), growth = Phi<Square>::of_small(z, Square::Identity(size, size)).expm1;
     for (Eigen::Index i = 0; i < size; ++i)
         term(i, i) = densities[static_cast<std::size_t>(i)] * dt * std::ldexp(dt, -halvings);
-    Matrix covariance = term;
+    Square covariance = term;
     for (int n = 2; n <= taylor_terms; ++n) {
-        const Matrix half = z * term;
+        const Square half = z * term;
         covariance += term = (half + half.adjoint()) / n;
     }
     for (int i = 0; i < halvings; ++i, growth = (growth * growth + 2 * growth).eval()) {
-        const Matrix carried = (covariance + growth * covariance).adjoint();
+        const Square carried = (covariance + growth * covariance).adjoint();
         covariance += carried + growth * carried;
     }
     // By hand, since the covariance may be singular.

@@ -14,13 +14,13 @@ Moment StepSizeControl::next_end(const Moment& from, const Clock& clock) const {
 }
 
 void StepSizeControl::accept(double error, double length, int order, double largest_size) {
-    constexpr double safety = 1.5, crawl = 1e-7;
+    constexpr double growth_margin = 1.5, crawl = 1e-7;
     largest_accepted = std::max(largest_accepted, length);
     crawling_steps = length < crawl * largest_accepted ? crawling_steps + 1 : 0;
     if (length < size) return;
     if (std::exchange(has_grown, false)) wait_after_failure /= 2;
     wait = std::max<Step>(wait - 1, 0);
-    if (wait > 0 || size >= largest_size || safety * std::ldexp(error, order + 1) >= 1) return;
+    if (wait > 0 || size >= largest_size || growth_margin * std::ldexp(error, order + 1) >= 1) return;
     size *= 2;
     has_grown = true;
 }

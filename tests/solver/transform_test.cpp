@@ -12,7 +12,7 @@ namespace dapple::test {
 namespace {
 
 using Points = std::vector<std::size_t>;
-constexpr double pi = std::numbers::pi;
+using std::numbers::pi;
 
 std::string grid_name(const Points& points) { return fmt::format("{}", fmt::join(points, "x")); }
 
