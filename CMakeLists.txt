@@ -79,7 +79,7 @@ include(cmake/embed.cmake)
 add_folder_library(solver)
 embed_files(dapple_solver kernels/embedded.hpp kernel_files kernels/*/*.cl)
 target_include_directories(dapple_solver SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
-target_link_libraries(dapple_solver PUBLIC fmt::fmt Threads::Threads PRIVATE OpenCL::OpenCL Eigen3::Eigen)
+target_link_libraries(dapple_solver PUBLIC fmt::fmt Threads::Threads PRIVATE OpenCL::OpenCL Eigen3::Eigen ${CMAKE_DL_LIBS})
 # VkFFT is one very large header that only prints kernel text; optimising it takes minutes and gains nothing.
 set_source_files_properties(solver/opencl/library_transform.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all"
   SKIP_PRECOMPILE_HEADERS ON)

@@ -46,6 +46,7 @@ public:
     [[nodiscard]] const Problem& problem() const { return problem_; }
     [[nodiscard]] const Placement& placement() const { return placement_; }
     [[nodiscard]] const Plan& plan() const { return placement_.plan; }
+    [[nodiscard]] const LinkReport& links() const { return engine_.links(); }
 
     /// From the initial formulas and the events of that time. Throws InputError if they are not finite.
     void start();

@@ -25,16 +25,21 @@ add_test_program(solver_tests solver/*.cpp)
 add_test_program(workflow_tests checkpoints/*.cpp workflow/*.cpp)
 target_link_libraries(workflow_tests PRIVATE dapple_workflow VTK::IOXML VTK::CommonDataModel VTK::CommonCore)
 
-# Preloaded into the program, to fail its OpenCL and file calls from outside.
-add_library(fault_shim MODULE shim/fault_shim.cpp)
-set_target_properties(fault_shim PROPERTIES CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_compile_options(fault_shim PRIVATE -fno-sanitize=all)
-target_link_options(fault_shim PRIVATE -fno-sanitize=all)
-target_link_libraries(fault_shim PRIVATE ${CMAKE_DL_LIBS})
+# Preloaded into the program, to fail its OpenCL and file calls from outside, and to stand in for CUDA's driver.
+foreach(shim fault_shim cuda_stand_in)
+  add_library(${shim} MODULE shim/${shim}.cpp)
+  set_target_properties(${shim} PROPERTIES CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${shim} PRIVATE -fno-sanitize=all)
+  target_link_options(${shim} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${shim} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
+target_link_options(cuda_stand_in PRIVATE -Wl,-soname,libcuda.so.1)
+target_link_libraries(cuda_stand_in PRIVATE OpenCL::OpenCL)
 
 # These go through every fault, size and layout, and most of their time is PoCL's compiler. See tools/test-long.
 set(long_library_tests "Subdomains/*:Named/Sizes.*:RandomSizes/*:Shapes/Batches.*:Library/RandomEquations.*:Schemes/Noise.*")
-set(long_command_tests test_converge test_device_faults test_devices test_file_faults)
+set(long_command_tests test_converge test_device_faults test_devices test_file_faults test_links)
 
 include(GoogleTest)
 gtest_discover_tests(solver_tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

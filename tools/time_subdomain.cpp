@@ -1,5 +1,5 @@
-// Times one device's part of a run on several: the steps of one subdomain, with all its transfers to and from pinned
-// host memory, overlapped as they would be. The other devices are taken to answer at once.
+// Times one device's part of a run on several: the steps of one subdomain, with all its copies, overlapped as they
+// would be. A direct link is held to NVLink's 370 GB/s. The other devices are taken to keep pace.
 //   time_subdomain CONFIG DEVICES SECONDS
 // It prints microseconds per step. The fields mean nothing, since no values arrive.
 #include <fmt/format.h>
@@ -20,6 +20,7 @@ public:
     [[nodiscard]] std::size_t rank() const override { return 0; }
     [[nodiscard]] std::size_t ranks() const override { return count_; }
     [[nodiscard]] bool carries_values() const override { return false; }
+    [[nodiscard]] double link_bytes_per_second() const override { return 370e9; }
     Ticket start_sending(std::size_t /*to*/, std::span<const std::byte> /*bytes*/) override { return 0; }
     Ticket start_receiving(std::size_t /*from*/, std::span<std::byte> /*bytes*/) override { return 0; }
     void wait(Ticket /*ticket*/) override {}

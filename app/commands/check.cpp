@@ -64,6 +64,7 @@ std::string as_text(const Json& data, const Configuration& configuration, const 
         out += fmt::format("device    {}\n", describe_assignment(assignment, placement));
     if (plan.decomposition.subdomains > 1 || !data["halo"].is_null())
         out += fmt::format("layout    {}\n", text("layout"));
+    if (!data["exchange"].is_null()) out += fmt::format("exchange  {}\n", text("exchange"));
     if (const Json& halo = data["halo"]; !halo.is_null()) {
         out += fmt::format(
             "halo      {} planes to each side along {}. The decay of a wave in one step errs by a share of at most\n"

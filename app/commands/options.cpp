@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "workflow/config/limits.hpp"
 #include "workflow/config/overrides.hpp"
 #include "workflow/config/wall_time.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

@@ -14,7 +14,7 @@
 namespace dapple {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceLimits, memory_bytes, largest_allocation, local_bytes, group_size,
-                                   prefers_serial, vector_bytes, has_double)
+                                   prefers_serial, vector_bytes, has_double, imports_cuda_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, index, name, platform, driver, is_gpu, limits, is_integrated, unfitness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, devices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, first, count)

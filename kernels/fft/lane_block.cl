@@ -2,6 +2,7 @@
 //
 // Along x or y a tile holds two points of one pair. Along z it holds two pairs, and a block may take both.
 
+#define OUT_OF_LINE static __attribute__((noinline))
 #define TILE_PAIRS (GROUP_PAIRS / LANES)
 #define TILE_LENGTH (AXIS == 2 ? 1 : 2)
 

@@ -1,7 +1,5 @@
 // The series of a block of lines, in place, to the bits of line_transform.cl. Points and coefficients lie as there.
 
-#define OUT_OF_LINE static __attribute__((noinline))
-
 INLINE void apply_factors(Complex* u, RealTransform real_transform, __global const real2* tables) {
     if (real_transform.point_factors < 0) return;
     KEEP_LOOP for (int e = 0; e < LENGTH; ++e) u[e] = with_factor(u[e], real_transform, tables, e);

@@ -3,7 +3,7 @@
 // Two neighbouring lines of one species travel as the real and imaginary parts of one complex line. Two species never
 // do, since the rounding of a large one would swamp a small one. Lines along x pair in y, and all others in x.
 // AXIS 3 stands for a pass with no lines, whose pairs are two points.
-// LENGTH is that of the transform, which exceeds that of a line that strang pads; see
+// LENGTH is that of the transform, which exceeds that of a padded line; see padded_transform.cl and
 // solver/plan/fft/padded_propagator.hpp.
 
 #define LINE_POINTS COUNT_ALONG(AXIS)

@@ -9,6 +9,9 @@ typedef struct {
 #define FORWARD_WEIGHTS ((real4)(1, 1, 1, -1) * (REAL(0.5) / LENGTH))
 #define INVERSE_WEIGHTS ((real4)(1, -1, 1, 1) * REAL(0.5))
 
+// As mirror_of(), for the modes of the line itself where the transform is longer.
+INLINE uint mirror_in_line(uint k, uint shift) { return k + shift == 0 ? 0 : LINE_POINTS - shift - k; }
+
 INLINE Complex with_factor(Complex z, RealTransform real_transform, __global const real2* tables, uint point) {
     return real_transform.point_factors < 0 ? z : times(z, tables[real_transform.point_factors + point]);
 }

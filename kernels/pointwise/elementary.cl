@@ -1,5 +1,5 @@
-// exp, log and their relatives for a CPU, with no branch and no call. The compiler can then turn a formula that holds
-// them into vectors, which PoCL's own functions prevent.
+// exp, log, sin and their relatives for a CPU, with no branch and no call. The compiler can then turn a formula that
+// holds them into vectors, which PoCL's own functions prevent.
 
 #ifdef IS_CPU
 
@@ -14,6 +14,10 @@ typedef long Bits;
 #define EXP_LIMIT 750  // past both overflow and underflow
 #define LN2_HIGH 0x1.62e42ffp-1
 #define LN2_LOW -0x1.718432a1b0e26p-35
+#define SINE_TERMS 8
+#define HALF_PI_HIGH 0x1.921fb54442d18p+0
+#define HALF_PI_MIDDLE 0x1.1a62633145c07p-54
+#define HALF_PI_LOW -0x1.f1976b7ed8fbcp-110
 #else
 typedef int Bits;
 #define as_bits as_int
@@ -25,6 +29,10 @@ typedef int Bits;
 #define EXP_LIMIT 110
 #define LN2_HIGH 0x1.62e4p-1f
 #define LN2_LOW 0x1.7f7d1cp-20f
+#define SINE_TERMS 5
+#define HALF_PI_HIGH 0x1.921fb6p+0f
+#define HALF_PI_MIDDLE -0x1.777a5cp-25f
+#define HALF_PI_LOW -0x1.ee59dap-50f
 #endif
 
 // From here on all numbers are whole, so adding it rounds.
@@ -118,7 +126,37 @@ INLINE real op_pow(real x, real y) {
     return is_whole(magnitude(y) / 2) ? size : with_sign_of(x, size);
 }
 
+INLINE real less_quarter_turns(real x, real n) {
+    return fma(-n, HALF_PI_LOW, fma(-n, HALF_PI_MIDDLE, fma(-n, HALF_PI_HIGH, x)));
+}
+
+// sin(size + quarters pi/2). A size too large to count its quarter turns first loses whole turns, which errs by far
+// less than its own rounding. Where that rounding spans a million turns, it counts as 0.
+INLINE real turned_sine(real size, int quarters) {
+    const real two_over_pi = REAL(0.63661977236758134), turns = size * (two_over_pi / 4);
+    const real whole_turns = turns >= ALL_WHOLE ? turns : turns + ALL_WHOLE - ALL_WHOLE;
+    const real x = size > ALL_WHOLE * ALL_WHOLE / 4 ? size - size
+                   : size > ALL_WHOLE / 4           ? less_quarter_turns(size, 4 * whole_turns)
+                                                    : size;
+    const real offset = REAL(1.5) * ALL_WHOLE, shifted = fma(x, two_over_pi, offset);
+    const real rest = less_quarter_turns(x, shifted - offset), square = rest * rest;
+    real odd = 0, even = 0, factorial = 1;
+    UNROLL for (int k = 2; k <= 2 * SINE_TERMS + 1; ++k) factorial *= k;
+    UNROLL for (int k = 2 * SINE_TERMS + 1; k >= 3; factorial /= k * (k - 1), k -= 2) {
+        odd = fma(odd, -square, 1 / factorial);
+        even = fma(even, -square, k / factorial);
+    }
+    const Bits quadrant = as_bits(shifted) + quarters;
+    const real value = (quadrant & 1) != 0 ? fma(-square, even, REAL(1.0)) : fma(-square * rest, odd, rest);
+    return (quadrant & 2) != 0 ? -value : value;
+}
+
+INLINE real op_sin(real x) { return turned_sine(magnitude(x), 0) * with_sign_of(x, 1); }
+INLINE real op_cos(real x) { return turned_sine(magnitude(x), 1); }
+
 #else
+#define op_sin sin
+#define op_cos cos
 #define op_exp exp
 #define op_expm1 expm1
 #define op_log log

@@ -19,8 +19,6 @@
 #define op_or(a, b) TRUTH(((a) != 0) | ((b) != 0))
 #define op_not(a) TRUTH((a) == 0)
 #define op_if(c, a, b) ((c) != 0 ? (a) : (b))
-#define op_sin sin
-#define op_cos cos
 #define op_tan tan
 #define op_asin asin
 #define op_acos acos

@@ -62,9 +62,10 @@ INLINE size_t held_table_place(Point first, int e) {
 
 // In a field that lies line by line, neighbouring work-items take neighbouring pairs of values.
 #define INTERLEAVED_PAIRS (AXIS != 0 && PAIR_COUNT % GROUP_PAIRS == 0 ? GROUP_PAIRS : 1)
-#define BY_LINE(field)                                                                                              \
-    ((field) +                                                                                                      \
-     ((item.pair / INTERLEAVED_PAIRS * LENGTH + item.thread) * INTERLEAVED_PAIRS + item.pair % INTERLEAVED_PAIRS) * \
-         2 +                                                                                                        \
+#define BY_LINE(field)                                                                  \
+    ((field) +                                                                          \
+     ((item.pair / INTERLEAVED_PAIRS * LINE_POINTS + item.thread) * INTERLEAVED_PAIRS + \
+      item.pair % INTERLEAVED_PAIRS) *                                                  \
+         2 +                                                                            \
      held_distance(e) * INTERLEAVED_PAIRS * 2)
 #endif

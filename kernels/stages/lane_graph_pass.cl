@@ -3,7 +3,7 @@
 // Only the values that are transformed or carried are held as whole lines. Pointwise work goes a stretch at a time,
 // whose other operands and results pass through short arrays.
 
-#define STRETCH_COUNT min(STRETCH, LENGTH - first)
+#define STRETCH_COUNT min(STRETCH, LINE_POINTS - first)
 
 OUT_OF_LINE void load_stretch(Complex* w, __global const real* field, const Block* block, int first) {
     move_points(w, STRETCH, (__global real*)field, 1, block, first, STRETCH_COUNT, true);
@@ -65,8 +65,8 @@ OUT_OF_LINE void end_stretch(const Complex* u, const Complex* changes, const Blo
     if (AXIS == 1) find_table_lines(&block);                   \
     const KernelContext context = CONTEXT_AT(span.w)
 
-#define EACH_STRETCH KEEP_LOOP for (int first = 0; first < LENGTH; first += STRETCH)
+#define EACH_STRETCH KEEP_LOOP for (int first = 0; first < LINE_POINTS; first += STRETCH)
 #define EACH_VALUE KEEP_LOOP for (int e = 0; e < STRETCH_COUNT; ++e) EACH_LINE_AND_LANE
 #define HELD_POINT point_in_lane(&block, lane, line, first + e)
 // A field that lies line by line holds each block as the work-item does.
-#define BY_LINE(field) ((field) + (get_global_id(0) * LENGTH + first + e) * 2 * LANES)[line * LANES + lane]
+#define BY_LINE(field) ((field) + (get_global_id(0) * LINE_POINTS + first + e) * 2 * LANES)[line * LANES + lane]

@@ -6,6 +6,9 @@
 #include <cmath>
 #include <optional>
 
+#include <algorithm>
+#include <map>
+#include <unordered_set>
 #include "solver/plan/passes/scalars.hpp"
 
 namespace dapple {
@@ -94,6 +97,7 @@ std::string real_literal(double value) { return fmt::format("REAL({:a})", value)
 
 FormulaCode::FormulaCode(const Graph& graph, const ScalarTable& constants, const ScalarTable& timed) : graph_(graph) {
     for (std::size_t i = 0; i < constants.formulas.size(); ++i) {
+        constant_places_[constants.formulas[i]] = leading_constants + i;
         table_entries_[constants.formulas[i]] = fmt::format("context.constants[{}]", leading_constants + i);
     }
     for (std::size_t i = 0; i < timed.formulas.size(); ++i) {
@@ -101,25 +105,81 @@ FormulaCode::FormulaCode(const Graph& graph, const ScalarTable& constants, const
     }
 }
 
+bool FormulaCode::is_computed(const Node& node, const Overrides& known) const {
+    return node.is_field && node.op != Op::staged && !known.contains(graph_.id_of(node));
+}
+
+std::optional<std::string> FormulaCode::looped_sum(const std::vector<std::pair<NodeId, bool>>& terms_and_signs,
+                                                   const std::string& name, const Overrides& known) const {
+    constexpr std::size_t largest_term = 64, least_terms_of_a_form = 8;
+    std::map<std::string, std::vector<std::string>> rows;  // by form
+    for (const auto& [term, is_subtracted] : terms_and_signs) {
+        const std::vector<NodeId> nodes =
+            graph_.walk({term}, [&](const Node& node) { return is_computed(node, known); });
+        if (nodes.size() > largest_term) return std::nullopt;
+        Block block(graph_, false, known);
+        std::vector<std::string> row;
+        for (const NodeId id : nodes) {
+            if (known.contains(id) || graph_[id].is_field) {
+                block.define(id, known.contains(id) ? known.at(id) : block.expression(graph_[id]));
+                continue;
+            }
+            const auto place = constant_places_.find(id);
+            const bool is_in_table = place != constant_places_.end();
+            block.define(id, fmt::format(fmt::runtime(is_in_table ? "context.constants[(int)numbers[term][{}]]"
+                                                                  : "numbers[term][{}]"),
+                                         row.size()));
+            row.push_back(is_in_table ? std::to_string(place->second) : real_literal(graph_[id].value));
+        }
+        const std::string form =
+            fmt::format("[][{}]", row.size() + 1) + " = {{{}}};\nKEEP_LOOP for (int term = 0; term < {}; ++term) {{\n" +
+            fmt::format("{}{} {}= {};\n", block.text(), name, is_subtracted ? '-' : '+', block.name(term));
+        row.emplace_back("0");  // since no array may be empty
+        rows[form].push_back(fmt::format("{{{}}}", fmt::join(row, ", ")));
+        if (rows.size() * least_terms_of_a_form > terms_and_signs.size()) return std::nullopt;
+    }
+    std::string text = fmt::format("real {} = 0;\n", name);
+    for (const auto& [form, own] : rows)
+        text += "{\nconst real numbers" + fmt::format(fmt::runtime(form), fmt::join(own, ",\n"), own.size()) + "}\n}\n";
+    return text;
+}
+
 std::string FormulaCode::statements(const std::vector<NodeId>& roots, std::string_view use, bool fuse,
                                     const Overrides& known) const {
-    Block block(graph_, fuse, known);
-    const auto is_computed = [&](const Node& node) {
-        return node.is_field && node.op != Op::staged && !known.contains(graph_.id_of(node));
+    constexpr std::size_t shortest_looped_sum = 32;
+    Overrides named = known;
+    std::string loops;
+    std::unordered_set<NodeId> partial_sums;
+    const auto descends = [&](const Node& node) {
+        std::vector<std::pair<NodeId, bool>> terms;
+        const Node* sum = &node;
+        for (; !fuse && (sum->op == Op::add || sum->op == Op::subtract) && is_computed(*sum, named) &&
+               partial_sums.insert(graph_.id_of(*sum)).second;
+             sum = &graph_[sum->operands[0]])
+            terms.emplace_back(sum->operands[1], sum->op == Op::subtract);
+        if (terms.size() < shortest_looped_sum) return is_computed(node, named);
+        terms.emplace_back(graph_.id_of(*sum), false);
+        std::ranges::reverse(terms);
+        const std::string name = fmt::format("sum{}", named.size());
+        const std::optional<std::string> loop = looped_sum(terms, name, named);
+        if (loop) loops += *loop, named[graph_.id_of(node)] = name;
+        return !loop;
     };
-    for (const NodeId id : graph_.walk(roots, is_computed)) {
+    Block block(graph_, fuse, named);
+    for (const NodeId id : graph_.walk(roots, descends)) {
         const Node& node = graph_[id];
-        if (const auto context = known.find(id); context != known.end()) {
+        if (const auto context = named.find(id); context != named.end()) {
             block.define(id, context->second);
         } else if (node.op == Op::staged) {
             block.define(id, fmt::format("(&{})[{} * TIMED_COUNT]", table_entries_.at(node.operands[0]), node.index));
         } else if (node.is_field) {
             block.define(id, block.expression(node));
         } else {
-            block.define(id, is_literal(node) ? real_literal(node.value) : table_entries_.at(id));
+            block.define(id, is_literal(node) && !table_entries_.contains(id) ? real_literal(node.value)
+                                                                              : table_entries_.at(id));
         }
     }
-    std::string text = block.text();
+    std::string text = loops + block.text();
     for (std::size_t i = 0; i < roots.size(); ++i) {
         text += "    " + fmt::format(fmt::runtime(use), i, block.name(roots[i])) + "\n";
     }

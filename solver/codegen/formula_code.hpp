@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <optional>
 #include "solver/plan/plan.hpp"
 
 namespace dapple {
@@ -26,7 +27,14 @@ public:
                                          const Overrides& known = {}) const;
 
 private:
+    /// Statements that set `name` to a long sum whose terms differ only in their constants, in a loop for each form of
+    /// term. A compiler's time grows faster than the length of straight code. None if the sum is not of that kind.
+    [[nodiscard]] std::optional<std::string> looped_sum(const std::vector<std::pair<NodeId, bool>>& terms_and_signs,
+                                                        const std::string& name, const Overrides& known) const;
+    [[nodiscard]] bool is_computed(const Node& node, const Overrides& known) const;
+
     const Graph& graph_;
+    std::unordered_map<NodeId, std::size_t> constant_places_;
     std::unordered_map<NodeId, std::string> table_entries_;
 };
 

@@ -9,6 +9,7 @@
 #include "solver/codegen/subgraph_code.hpp"
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/subgraphs.hpp"
+#include "solver/plan/passes/transform_tables.hpp"
 
 namespace dapple {
 namespace {
@@ -204,11 +205,13 @@ std::string pass_source(const Problem& problem, const Plan& plan, const GraphPas
     writers.reserve(pass.subgraphs.size());
     for (const Subgraph& subgraph : pass.subgraphs) writers.emplace_back(plan, pass, subgraph);
     Source source(problem, plan.decomposition, pass.is_stepping ? plan.timed.formulas.size() : 0);
-    source.add_line_pairs(pass.fft ? plan.ffts[*pass.fft].axis : no_axis);
+    if (!pass.fft) source.add_line_pairs(no_axis);
     bool unrolls = false, weights_ahead = false;
     if (pass.fft) {
         constexpr std::size_t most_inlined_values = 160;
         const LineShape& shape = *plan.ffts[*pass.fft].shape;
+        const bool pads = is_padded(plan.decomposition, plan.ffts[*pass.fft]);
+        source.add_line_pairs(plan.ffts[*pass.fft].axis, 1, shape.length);
         const bool inlines = !shape.is_serial && pass.transform_count() * shape.held_most() <= most_inlined_values;
         unrolls = inlines &&
                   std::all_of(writers.begin(), writers.end(), [&](auto& w) { return w.is_worth_unrolling_for(shape); });
@@ -220,7 +223,8 @@ std::string pass_source(const Problem& problem, const Plan& plan, const GraphPas
         source.add_line_transform(shape);
         source.define("TRANSFORM", inlines ? "INLINE" : "static __attribute__((noinline))");
         source.define("OVER_POINTS", unrolls ? "UNROLL" : "KEEP_LOOP");
-        source.include({"real_transform", "line_transform"});
+        source.define("CHIRP_FILTER", shape.twiddle_count());
+        source.include({"real_transform", pads ? "padded_transform" : "line_transform"});
     }
     std::vector<std::string> bodies;
     bodies.reserve(writers.size());

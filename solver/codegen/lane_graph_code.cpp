@@ -6,6 +6,7 @@
 #include "solver/plan/passes/lanes.hpp"
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/subgraphs.hpp"
+#include "solver/plan/passes/transform_tables.hpp"
 
 namespace dapple {
 namespace {
@@ -32,7 +33,7 @@ public:
                 phases += transform_call(plan_, pass_, transform, arrays_.of(transform), "&block, twiddles");
         }
         for (std::size_t array = 0; array < arrays_.count(); ++array)
-            arrays += fmt::format("Complex a{}[LENGTH];\n", array);
+            arrays += fmt::format("Complex a{}[LINE_POINTS];\n", array);
         if (!pass_.results.empty())
             arrays += "Complex changes[SPECIES];\nfor (int s = 0; s < SPECIES; ++s) changes[s] = make_complex(0, 0);\n";
         return arrays + fmt::format("Complex w[{}][STRETCH], held_state[SPECIES][STRETCH];\n", most_short_arrays_) +
@@ -145,15 +146,21 @@ private:
 std::string lane_graph_source(const Problem& problem, const Plan& plan, const GraphPass& pass) {
     const AxisFft& fft = plan.ffts[pass.fft.value()];
     Source source(problem, plan.decomposition, pass.is_stepping ? plan.timed.formulas.size() : 0);
-    source.add_line_pairs(fft.axis, fft.lanes);
+    const LineShape& shape = fft.shape.value();
+    const bool pads = is_padded(plan.decomposition, fft);
+    source.add_line_pairs(fft.axis, fft.lanes, shape.length);
     source.define("GROUP_PAIRS", fft.lanes);
     source.define("STRETCH", lane_stretch);
     source.define("OVER_SPECIES", problem.species.size() <= 4 ? "UNROLL" : "KEEP_LOOP");
-    source.define("Propagator", "real4");
-    source.define("PROPAGATOR_WIDTH", 4);
+    // The chirp's spectrum takes the place of strang's propagators. A width of 4 means none.
+    source.define("Propagator", "real2");
+    source.define("propagate", "times");
+    source.define("PROPAGATOR_WIDTH", pads ? 2 : 4);
+    source.define("CHIRP_FILTER", shape.twiddle_count());
     source.flag("ADDS_TO_LINES", false);
-    source.add_stages(fft.shape.value(), "lane_stage");
-    source.include({"lane_block", "real_transform", "modes", "lane_transform", "lane_graph_pass"});
+    source.add_stages(shape, "lane_stage");
+    source.include({"lane_block", "real_transform", "modes", pads ? "lane_padded_transform" : "lane_transform",
+                    "lane_graph_pass"});
     source.function("GRAPH_KERNEL", "PASS_OPENING;\nGRAPH_OPENING;\n" + LaneGraphWriter(plan, pass).body());
     return source.take();
 }

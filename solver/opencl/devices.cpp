@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include <fmt/format.h>
+#include "solver/opencl/cuda_driver.hpp"
 #include "solver/opencl/opencl.hpp"
 
 namespace dapple {
@@ -46,7 +47,8 @@ std::vector<DeviceInfo> list_devices() {
                                device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU && !is_rusticl(device),
                            .vector_bytes = device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>() * sizeof(float),
                            .has_double =
-                               device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_khr_fp64") != std::string::npos},
+                               device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_khr_fp64") != std::string::npos,
+                           .imports_cuda_memory = imports_cuda_memory(device)},
                 .is_integrated = shares_host_memory(device),
                 .unfitness = find_unfitness(device),
             });

@@ -73,12 +73,13 @@ std::optional<std::size_t> place_by_line(const Decomposition& decomposition, con
                                          std::size_t line, std::size_t distance) {
     const LineShape& shape = fft.shape.value();
     const std::size_t pairs = pair_count(decomposition, fft.axis), lanes = fft.lanes;
+    const std::size_t points = decomposition.grid.points.at(fft.axis);
     if (lanes > 1) {
         if (pairs % lanes != 0) return std::nullopt;
-        return ((pair / lanes * shape.length + distance) * 2 + line) * lanes + pair % lanes;
+        return ((pair / lanes * points + distance) * 2 + line) * lanes + pair % lanes;
     }
     const std::size_t interleaved = fft.axis != 0 && pairs % shape.group_pairs == 0 ? shape.group_pairs : 1;
-    return ((pair / interleaved * shape.length + distance) * interleaved + pair % interleaved) * 2 + line;
+    return ((pair / interleaved * points + distance) * interleaved + pair % interleaved) * 2 + line;
 }
 
 std::size_t spatial_index(const Decomposition& decomposition, std::size_t axis, std::size_t index) {

@@ -91,10 +91,13 @@ bool Plan::uses_library() const {
 }
 
 bool Plan::pads_lines() const {
-    return std::any_of(passes.begin(), passes.end(), [](const Pass& pass) {
-        const auto* line = std::get_if<LinePass>(&pass);
-        return line != nullptr && line->is_padded();
-    });
+    const auto pads = [&](const AxisFft& fft) {
+        return fft.shape && fft.shape->length > decomposition.grid.points.at(fft.axis);
+    };
+    return std::ranges::any_of(ffts, pads) || std::any_of(passes.begin(), passes.end(), [](const Pass& pass) {
+               const auto* line = std::get_if<LinePass>(&pass);
+               return line != nullptr && line->is_padded();
+           });
 }
 
 }  // namespace dapple

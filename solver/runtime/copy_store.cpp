@@ -98,7 +98,7 @@ std::vector<Comparison> CopyStore::compare(Copy copy, double share) {
             merge(found[i % species_count_], {part(3) == 0 ? part(0) : INFINITY, {part(1), part(2)}});
         }
     });
-    devices_.merge_everywhere(std::span(found), merge);
+    devices_.transport.merge_everywhere(std::span(found), merge);
     return found;
 }
 

@@ -32,18 +32,6 @@ public:
     void collect(std::size_t subdomain, std::span<std::byte> bytes);
     void hand_out(std::size_t subdomain, std::span<std::byte> bytes);
 
-    /// Gives every process the result of `merge(all, part)` over the processes, for each item.
-    template <class Item, class Merge>
-    void merge_everywhere(std::span<Item> items, const Merge& merge) {
-        if (!leads()) transport.send(0, std::as_bytes(items));
-        for (std::size_t rank = 1; leads() && rank < transport.ranks(); ++rank) {
-            std::vector<Item> parts(items.begin(), items.end());
-            transport.receive(rank, std::as_writable_bytes(std::span(parts)));
-            for (std::size_t i = 0; i < items.size(); ++i) merge(items[i], parts[i]);
-        }
-        transport.broadcast(std::as_writable_bytes(items));
-    }
-
     Transport& transport;
     std::deque<Context> contexts;
 

@@ -72,6 +72,8 @@ Engine::Exchanged Engine::lead(Call call, Exchanged data) {
 
 Engine::Exchanged Engine::lead(const Call& call) { return lead(call, {}); }
 
+const LinkReport& Engine::links() const { return stepper_->links(); }
+
 void Engine::follow() { lead({}); }
 
 void Engine::obey(const Call& call, Exchanged& data) {

@@ -6,6 +6,7 @@
 #include "solver/opencl/devices.hpp"
 #include "solver/plan/window.hpp"
 #include "solver/runtime/comparison.hpp"
+#include "solver/runtime/links.hpp"
 #include "solver/runtime/transport.hpp"
 
 namespace dapple {
@@ -27,6 +28,8 @@ public:
 
     /// Takes this process's part in the leader's next call.
     void follow();
+
+    [[nodiscard]] const LinkReport& links() const;
 
     void set_initial_values(double time);
     /// Sets a box of one species, of at most the plan's staging_points.

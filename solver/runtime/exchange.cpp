@@ -46,15 +46,37 @@ Exchange::Exchange(DeviceGroup& devices, const Problem& problem, const Plan& pla
                 .bind(2, {*basis});
         }
     }
-    for (const DeviceGroup::Local& local : devices.locals()) {
-        const auto allocate = [&] {
-            return memory_.emplace_back(local.context, plan.message_buffers.values * real_size_).bytes();
-        };
+}
+
+LinkReport Exchange::connect(const std::vector<Assignment>& assignments) {
+    // CUDA's context takes about half a GiB of a card.
+    constexpr std::size_t room_for_cuda = std::size_t{1} << 30;
+    const std::size_t bytes = plan_.message_buffers.values * real_size_;
+    std::vector<DirectLinks::End> ends;
+    for (std::size_t context = 0; context < assignments.size(); ++context) {
+        const auto& [rank, device, subdomains, connection] = assignments[context];
+        const std::size_t needed = plan_.device_bytes(subdomains.count) +
+                                   subdomains.count * 2 * DirectLinks::channels * bytes +
+                                   std::min(room_for_cuda, device.limits.memory_bytes / 8);
+        const DeviceGroup::Local* local = devices_.find(subdomains.first);
+        const bool tries = local != nullptr && assignments.size() > 1 && device.limits.imports_cuda_memory &&
+                           needed <= device.limits.memory_bytes;
+        ends.resize(subdomains.end(), {rank, context, tries ? local->context.connection.get() : nullptr});
+    }
+    links_ = std::make_unique<DirectLinks>(ends, bytes, devices_.transport);
+    for (const DeviceGroup::Local& local : devices_.locals()) {
+        const DirectLinks::End own = ends[local.subdomain];
+        bool sends = false, receives = false;
+        for (std::size_t other = 0; other < ends.size(); ++other) {
+            sends = sends || (ends[other].context != own.context && !links_->connects(local.subdomain, other));
+            receives = receives || (ends[other].rank != own.rank && !links_->connects(other, local.subdomain));
+        }
         for (Channel& channel : channels_[local.subdomain]) {
-            if (local.context.subdomains.count < plan.decomposition.subdomains) channel.outgoing.bytes = allocate();
-            if (devices.transport.ranks() > 1) channel.incoming.bytes = allocate();
+            if (sends) channel.outgoing.bytes = memory_.emplace_back(local.context, bytes).bytes();
+            if (receives) channel.incoming.bytes = memory_.emplace_back(local.context, bytes).bytes();
         }
     }
+    return links_->report();
 }
 
 // After an error, copies may still be queued; they must not outlive their host memory.
@@ -63,6 +85,7 @@ Exchange::~Exchange() {
         clFinish(port.out());
         clFinish(port.in());
     }
+    for (const Context& context : devices_.contexts) clFinish(context.queue());
 }
 
 void Exchange::run(const Move& move, Filler* filler) {
@@ -74,6 +97,7 @@ void Exchange::run(const Move& move, Filler* filler) {
     for (std::size_t round = 0; round < move.rounds.size() + depth - 1; ++round) {
         for (const Message& message : messages(round)) pack(move, message, round % depth);
         if (filler != nullptr) filler->after_packing(round + 1);
+        for (const Message& message : messages(round - 2)) fetch_direct(message, (round - 2) % depth);
         for (const Message& message : messages(round - 1)) forward(message, (round - 1) % depth);
         for (const Message& message : messages(round - 2)) receive(message, (round - 2) % depth);
         for (const Message& message : messages(round - 3)) unpack(move, message, (round - 3) % depth);
@@ -82,6 +106,7 @@ void Exchange::run(const Move& move, Filler* filler) {
     for (const DeviceGroup::Local& local : devices_.locals()) {
         for (Channel& channel : channels_[local.subdomain]) {
             if (channel.outgoing.ticket) wait_for(channel.outgoing);
+            for (auto* ticket : {&channel.told_full, &channel.told_fetched, &channel.heard_fetched}) wait_for(*ticket);
         }
     }
 }
@@ -93,12 +118,24 @@ bool Exchange::stays_on_device(const Message& message) const {
 
 void Exchange::wait_for(PinnedBuffer& pinned) {
     if (pinned.copy() != nullptr) pinned.copy.wait();
-    if (const auto ticket = std::exchange(pinned.ticket, std::nullopt)) devices_.transport.wait(*ticket);
+    wait_for(pinned.ticket);
+}
+
+void Exchange::wait_for(std::optional<Transport::Ticket>& ticket) {
+    if (const auto pending = std::exchange(ticket, std::nullopt)) devices_.transport.wait(*pending);
 }
 
 void Exchange::pack(const Move& move, const Message& message, std::size_t channel) {
     const DeviceGroup::Local* sender = devices_.find(message.from);
     if (sender == nullptr) return;
+    if (is_direct(message)) {
+        Channel& own = channels_[message.from].at(channel);
+        wait_for(own.told_full);
+        wait_for(own.heard_fetched);
+        copy(move, message, true, links_->outgoing(message.from, channel));
+        own.packed = mark(sender->context.queue);
+        return;
+    }
     const cl::Buffer& message_buffer = sender->context.buffer(plan_.message_buffers.out.at(channel), message.from);
     copy(move, message, true, message_buffer);
     if (stays_on_device(message)) return;
@@ -110,7 +147,41 @@ void Exchange::pack(const Move& move, const Message& message, std::size_t channe
     out.flush();
 }
 
+void Exchange::announce_direct(const Message& message, std::size_t channel) {
+    Channel &sender = channels_[message.from].at(channel), &receiver = channels_[message.to].at(channel);
+    const bool sends = devices_.find(message.from) != nullptr, receives = devices_.find(message.to) != nullptr;
+    if (sends) sender.packed.wait();
+    if (sends && !receives) sender.told_full = devices_.transport.start_sending(devices_.rank_of(message.to), {});
+    if (receives && !sends)
+        receiver.heard_full = devices_.transport.start_receiving(devices_.rank_of(message.from), {});
+}
+
+void Exchange::fetch_direct(const Message& message, std::size_t channel) {
+    if (!is_direct(message) || devices_.find(message.to) == nullptr) return;
+    Channel& own = channels_[message.to].at(channel);
+    wait_for(own.heard_full);
+    if (own.unpacked() != nullptr) own.unpacked.wait();
+    links_->start_copy(message.from, message.to, channel, {0, bytes_in(message)});
+}
+
+void Exchange::unpack_direct(const Move& move, const Message& message, std::size_t channel) {
+    const DeviceGroup::Local *sender = devices_.find(message.from), *receiver = devices_.find(message.to);
+    if (receiver == nullptr) {
+        if (sender != nullptr)
+            channels_[message.from].at(channel).heard_fetched =
+                devices_.transport.start_receiving(devices_.rank_of(message.to), {});
+        return;
+    }
+    Channel& own = channels_[message.to].at(channel);
+    links_->wait(message.to, channel);
+    wait_for(own.told_fetched);
+    if (sender == nullptr) own.told_fetched = devices_.transport.start_sending(devices_.rank_of(message.from), {});
+    copy(move, message, false, links_->incoming(message.to, channel));
+    own.unpacked = mark(receiver->context.queue);
+}
+
 void Exchange::forward(const Message& message, std::size_t channel) {
+    if (is_direct(message)) return announce_direct(message, channel);
     const bool sends = devices_.find(message.from) != nullptr, receives = devices_.find(message.to) != nullptr;
     if (stays_on_device(message) || (!sends && !receives)) return;
     PinnedBuffer& pinned =
@@ -123,7 +194,7 @@ void Exchange::forward(const Message& message, std::size_t channel) {
 }
 
 void Exchange::receive(const Message& message, std::size_t channel) {
-    if (devices_.find(message.to) == nullptr || devices_.find(message.from) != nullptr) return;
+    if (is_direct(message) || devices_.find(message.to) == nullptr || devices_.find(message.from) != nullptr) return;
     PinnedBuffer& pinned = channels_[message.to].at(channel).incoming;
     wait_for(pinned);
     write(message, channel, pinned);
@@ -141,6 +212,7 @@ void Exchange::write(const Message& message, std::size_t channel, PinnedBuffer& 
 }
 
 void Exchange::unpack(const Move& move, const Message& message, std::size_t channel) {
+    if (is_direct(message)) return unpack_direct(move, message, channel);
     const DeviceGroup::Local* receiver = devices_.find(message.to);
     if (receiver == nullptr) return;
     const Context& context = receiver->context;

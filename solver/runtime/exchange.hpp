@@ -6,20 +6,25 @@
 #include "solver/opencl/kernel.hpp"
 #include "solver/plan/decomposition/message_schedule.hpp"
 #include "solver/runtime/device_group.hpp"
+#include "solver/runtime/direct_links.hpp"
 
 namespace dapple {
 
 /// Carries the messages of schedules between subdomains.
 ///
 /// A message is packed and unpacked on the queue that computes, so no other queue touches a field. Between contexts it
-/// goes through pinned host memory, on one queue out and another in, and between processes through the transport.
-/// Four rounds are under way at once, so that packing never waits on the queue for a copy that has only just begun.
+/// takes a direct link if there is one. Else it goes through pinned host memory, on one queue out and another in, and
+/// between processes through the transport. Four rounds are under way at once, so that packing never waits on the queue
+/// for a copy that has only just begun.
 class Exchange {
 public:
     Exchange(DeviceGroup& devices, const Problem& problem, const Plan& plan);
     ~Exchange();
     Exchange(const Exchange&) = delete;
     Exchange& operator=(const Exchange&) = delete;
+
+    /// Every process calls this alike, before the first move.
+    LinkReport connect(const std::vector<Assignment>& assignments);
 
     struct Move {
         const MessageSchedule& rounds;
@@ -57,13 +62,20 @@ private:
     /// A subdomain's means for one of the rounds that are under way.
     struct Channel {
         PinnedBuffer outgoing, incoming;
-        cl::Event written, unpacked;
+        cl::Event packed, written, unpacked;
+        /// Between processes, empty messages say that a direct link's buffer is full, and that it has been fetched.
+        std::optional<Transport::Ticket> told_full, heard_full, told_fetched, heard_fetched;
     };
 
     void pack(const Move& move, const Message& message, std::size_t channel);
     void forward(const Message& message, std::size_t channel);
     void receive(const Message& message, std::size_t channel);
     void unpack(const Move& move, const Message& message, std::size_t channel);
+    void announce_direct(const Message& message, std::size_t channel);
+    void fetch_direct(const Message& message, std::size_t channel);
+    void unpack_direct(const Move& move, const Message& message, std::size_t channel);
+    void wait_for(std::optional<Transport::Ticket>& ticket);
+    [[nodiscard]] bool is_direct(const Message& message) const { return links_->connects(message.from, message.to); }
     void write(const Message& message, std::size_t channel, PinnedBuffer& pinned);
     void copy(const Move& move, const Message& message, bool packs, const cl::Buffer& message_buffer);
     void copy_compressed(const Message& message, bool packs, const cl::Buffer& message_buffer);
@@ -75,6 +87,7 @@ private:
     const Plan& plan_;
     std::size_t real_size_, species_count_;
     std::list<HostMemory> memory_;
+    std::unique_ptr<DirectLinks> links_;
     std::vector<Port> ports_;
     std::vector<std::array<Channel, MessageBuffers::depth>> channels_;  ///< By subdomain.
 };

@@ -149,8 +149,13 @@ std::size_t Launcher::transpose_and_start(FieldId field, PassId pass, const Span
     FillerOf filler([&](std::size_t packed) {
         if (packed <= MessageBuffers::depth || axis > 1 || passes_.empty()) return;
         const std::size_t whole_rows = move.rounds[packed - MessageBuffers::depth - 1].arrived / (4 * columns);
-        const std::size_t ready =
-            round_down(axis == 0 ? whole_rows : whole_rows / rows * columns, passes_.front()[pass].granule());
+        const BuiltPass& built = passes_.front()[pass];
+        // In portions, since the packing of later messages waits behind these lines.
+        const std::size_t portion =
+            getenv("PORTION") ? atoi(getenv("PORTION")) * built.pair_count() / move.rounds.size() + built.granule()
+                              : built.pair_count();
+        const std::size_t ready = round_down(
+            std::min(launched + portion, axis == 0 ? whole_rows : whole_rows / rows * columns), built.granule());
         for (const DeviceGroup::Local& local : devices_.locals())
             launch(pass, span, local, layout, {launched, ready - launched});
         launched = ready;

@@ -136,7 +136,7 @@ Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::
         const AxisFft& fft = plan.ffts[number];
         context.upload(fft.transform_tables, transform_tables(plan.graph, plan.decomposition, fft));
         if (fft.shape) {
-            context.upload(fft.twiddles, twiddle_table(*fft.shape));
+            context.upload(fft.twiddles, twiddles_and_filter(plan.decomposition, fft));
         } else {
             library_ffts_.try_emplace(number, context, problem.grid.points.at(fft.axis), fft.chunks.pairs,
                                       context[fft.chunks.lines], context[fft.chunks.workspace]);

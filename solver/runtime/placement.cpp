@@ -23,6 +23,8 @@ DeviceLimits common_limits(const std::vector<Assignment>& assignments) {
     }
     common.has_double =
         std::ranges::all_of(assignments, [](const Assignment& own) { return own.device.limits.has_double; });
+    common.imports_cuda_memory =
+        std::ranges::all_of(assignments, [](const Assignment& own) { return own.device.limits.imports_cuda_memory; });
     return common;
 }
 
@@ -154,6 +156,27 @@ std::vector<Assignment> assign_devices(const std::vector<Machine>& machines, std
     return assignments;
 }
 
+/// As many equal cards as have enough to do, if each pair has a direct link as fast as NVLink. Stencils send so little
+/// that any direct link serves.
+std::optional<Placement> spread_over_fast_links(const Problem& problem, const std::vector<Machine>& machines,
+                                                LinkProbe probe) {
+    constexpr std::size_t least_field_bytes = std::size_t{256} << 20;
+    constexpr double least_bytes_per_second = 200e9;
+    const std::vector<DeviceInfo>& devices = machines.front().devices;
+    const auto differs = [&](const DeviceInfo& device) {
+        return !device.limits.imports_cuda_memory || device.name != devices.front().name;
+    };
+    const std::size_t count =
+        std::min(static_cast<std::size_t>(std::ranges::find_if(devices, differs) - devices.begin()),
+                 volume(problem.grid.points) * real_bytes(problem.precision) / least_field_bytes);
+    if (count < 2) return std::nullopt;
+    std::optional<Placement> placement = try_to_fit(problem, assign_devices(machines, count));
+    if (!placement || placement->assignments.size() < 2 || !placement->options.has_spare_memory) return std::nullopt;
+    const LinkReport links = probe(placement->assignments);
+    const bool is_fast = problem.is_local() || links.slowest_bytes_per_second >= least_bytes_per_second;
+    return links.direct == links.links && is_fast ? placement : std::nullopt;
+}
+
 /// By index, for the life of the process.
 std::set<std::size_t>& failed_devices() {
     static std::set<std::size_t> indices;
@@ -246,7 +269,7 @@ std::vector<DeviceInfo> eligible_devices(Precision precision, const DeviceReques
 }
 
 Placement place_on_ranks(const Problem& problem, const DeviceRequest& request, const std::vector<Machine>& machines,
-                         Listener& listener) {
+                         Listener& listener, LinkProbe probe) {
     std::vector<Machine> eligible;
     std::size_t most_devices = 0;
     for (const auto& [host, devices] : machines) {
@@ -259,6 +282,13 @@ Placement place_on_ranks(const Problem& problem, const DeviceRequest& request, c
         most_devices = std::max(most_devices, eligible.back().devices.size());
     }
     const bool takes_fewest = request.kind == DeviceRequest::Kind::automatic && !problem.halo_width;
+    if (takes_fewest && machines.size() == 1) {
+        if (auto placement = spread_over_fast_links(problem, eligible, probe)) {
+            listener.note(fmt::format("taking {} cards, since their direct links make that faster than one",
+                                      placement->assignments.size()));
+            return std::move(*placement);
+        }
+    }
     for (std::size_t per_rank = takes_fewest ? 1 : most_devices; per_rank <= most_devices; ++per_rank) {
         if (auto placement = try_to_fit(problem, assign_devices(eligible, per_rank))) return std::move(*placement);
     }

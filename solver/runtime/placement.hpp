@@ -3,6 +3,7 @@
 #include <functional>
 #include "solver/opencl/devices.hpp"
 #include "solver/plan/plan.hpp"
+#include "solver/runtime/links.hpp"
 #include "solver/support/listener.hpp"
 
 namespace dapple {
@@ -31,9 +32,11 @@ struct Placement {
     [[nodiscard]] std::size_t fullest_device_bytes() const;
 };
 
+using LinkProbe = LinkReport (*)(const std::vector<Assignment>& assignments);
+
 /// The machines are by rank. Throws DeviceError if the devices will not do, and says then what would fit.
 Placement place_on_ranks(const Problem& problem, const DeviceRequest& request, const std::vector<Machine>& machines,
-                         Listener& listener = no_listener());
+                         Listener& listener = no_listener(), LinkProbe probe = probe_links);
 
 /// The same in one process.
 Placement place(const Problem& problem, const DeviceRequest& request, const std::vector<DeviceInfo>& devices,

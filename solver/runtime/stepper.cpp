@@ -9,6 +9,7 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Ass
                  Transport& transport)
     : problem_(problem),
       plan_(plan),
+      assignments_(assignments),
       devices_(plan, problem.precision, assignments, transport),
       coefficients_(devices_, problem, plan),
       observer_(devices_, problem, plan, coefficients_.present()),
@@ -23,6 +24,7 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Ass
 }
 
 void Stepper::prepare() {
+    links_ = launcher_.connect(assignments_);
     observer_.store_inputs();
     launcher_.fill_stored_halos();
     launcher_.warm_up(coefficients_.present());
@@ -128,7 +130,7 @@ void Stepper::gather_faults() {
                                         other_faults_.data());
         for (std::size_t i = 0; i < faults_.size(); ++i) merge(faults_[i], other_faults_[i]);
     }
-    devices_.merge_everywhere(std::span(faults_), merge);
+    devices_.transport.merge_everywhere(std::span(faults_), merge);
 }
 
 }  // namespace dapple

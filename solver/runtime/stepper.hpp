@@ -17,6 +17,7 @@ public:
 
     /// Before any other call.
     void prepare();
+    [[nodiscard]] const LinkReport& links() const { return links_; }
     void set_initial_values(double time);
     StepNotes apply_event(std::size_t event, double time, Step counter);
     StepNotes advance(const Stretch& stretch, bool closes, bool takes_notes);
@@ -40,6 +41,8 @@ private:
 
     const Problem& problem_;
     const Plan& plan_;
+    std::vector<Assignment> assignments_;
+    LinkReport links_;
     DeviceGroup devices_;
     CoefficientSets coefficients_;
     Observer observer_;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <span>
+#include <vector>
 
 namespace dapple {
 
@@ -17,6 +19,8 @@ public:
     [[nodiscard]] virtual std::size_t ranks() const = 0;
     /// False for the stand-in of a benchmark, across which no answer can be checked.
     [[nodiscard]] virtual bool carries_values() const { return true; }
+    /// The speed to which that stand-in holds copies between cards.
+    [[nodiscard]] virtual double link_bytes_per_second() const { return INFINITY; }
 
     // The bytes are in use until the ticket has been waited for.
     virtual Ticket start_sending(std::size_t to, std::span<const std::byte> bytes) = 0;
@@ -30,6 +34,18 @@ public:
     void broadcast(std::span<std::byte> bytes) {
         if (rank() != 0) return receive(0, bytes);
         for (std::size_t other = 1; other < ranks(); ++other) send(other, bytes);
+    }
+
+    /// Gives every process the result of `merge(all, part)` over the processes, for each item.
+    template <class Item, class Merge>
+    void merge_everywhere(std::span<Item> items, const Merge& merge) {
+        if (rank() != 0) send(0, std::as_bytes(items));
+        for (std::size_t other = 1; rank() == 0 && other < ranks(); ++other) {
+            std::vector<Item> parts(items.begin(), items.end());
+            receive(other, std::as_writable_bytes(std::span(parts)));
+            for (std::size_t i = 0; i < items.size(); ++i) merge(items[i], parts[i]);
+        }
+        broadcast(std::as_writable_bytes(items));
     }
 };
 

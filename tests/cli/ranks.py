@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
+from driver import DAPPLE, SHIM
 
 needs_mpi = pytest.mark.skipif(shutil.which("mpirun") is None, reason="there is no mpirun")
 
@@ -20,3 +22,32 @@ MPI_ENVIRONMENT = {
     # Open MPI leaks in modules that it has unloaded by the time of the check, so no suppression can name them.
     "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0",
 }
+
+
+def start_ranks(work, count, *arguments, faulty=None, environment=None):
+    """`faulty` is the shim's environment for the last rank alone, and `environment` is for all."""
+    program = [
+        "env",
+        *(f"{key}={value}" for key, value in (environment or {}).items()),
+        str(DAPPLE),
+        "run",
+        "model.yaml",
+        *arguments,
+    ]
+    command = ["mpirun", "-n", str(count - 1), *program, ":", "-n", "1"]
+    if faulty:
+        command += ["env", f"LD_PRELOAD={SHIM}", *(f"SHIM_{key.upper()}={value}" for key, value in faulty.items())]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command + program, cwd=work.path, env=os.environ | MPI_ENVIRONMENT, text=True, **streams)
+
+
+def finish(launcher, code):
+    """The messages, once no rank is left."""
+    out, err = launcher.communicate(timeout=200)
+    assert launcher.returncode == code, err
+    assert err.count("dapple: ") == (1 if code in (2, 3, 4, 5) else 0), err
+    return out + err
+
+
+def run_ranks(work, count, *arguments, code=0, **options):
+    return finish(start_ranks(work, count, *arguments, **options), code)

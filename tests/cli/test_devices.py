@@ -10,33 +10,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from driver import DAPPLE, ENDLESS, MODEL, SHIM, Workspace, settings, wait_for
-from ranks import MPI_ENVIRONMENT, needs_mpi
+from driver import DAPPLE, ENDLESS, MODEL, Workspace, settings, wait_for
+from ranks import MPI_ENVIRONMENT, finish, needs_mpi, run_ranks, start_ranks
 
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
 HALO = settings("decomposition=halo")
-
-
-def start_ranks(work, count, *arguments, faulty=None):
-    """`faulty` is the shim's environment for the last rank alone."""
-    program = [str(DAPPLE), "run", "model.yaml", *arguments]
-    command = ["mpirun", "-n", str(count - 1), *program, ":", "-n", "1"]
-    if faulty:
-        command += ["env", f"LD_PRELOAD={SHIM}", *(f"SHIM_{key.upper()}={value}" for key, value in faulty.items())]
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command + program, cwd=work.path, env=os.environ | MPI_ENVIRONMENT, text=True, **streams)
-
-
-def finish(launcher, code):
-    """The messages, once no rank is left."""
-    out, err = launcher.communicate(timeout=200)
-    assert launcher.returncode == code, err
-    assert err.count("dapple: ") == (1 if code in (2, 3, 4, 5) else 0), err
-    return out + err
-
-
-def run_ranks(work, count, *arguments, code=0, **options):
-    return finish(start_ranks(work, count, *arguments, **options), code)
 
 
 def last_rank(launcher):

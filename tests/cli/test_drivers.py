@@ -18,11 +18,11 @@ WRONG_PRODUCT = "-(a.y * b.y)=>(a.y * b.y)"
         ("fma(h, slope[s]=>fma(-h, slope[s]", [], "the reaction"),
         (
             "lines[index] = weigh_mirrored=>lines[index] = -weigh_mirrored",
-            ["time.scheme=etdrk2", "domain.points=[22, 4]"],
+            ["time.scheme=etdrk2", "domain.points=[8191, 4]"],
             "VkFFT",
         ),
         ("width = REDUCTION_GROUP / 2=>width = REDUCTION_GROUP / 64", [], "a sum"),
-        ("op_cos cos=>op_cos sin", ["species.u.initial=cos(x)"], "a pointwise pass"),
+        ("op_atan atan=>op_atan sin", ["species.u.initial=atan(x)"], "a pointwise pass"),
     ],
 )
 def test_a_miscompiled_kernel_never_takes_a_step(work, fault, changes, culprit):

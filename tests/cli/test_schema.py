@@ -35,7 +35,9 @@ def places(node=SCHEMA, path=()):
     for key, child in node.get("properties", {}).items():
         yield from places(resolved(child), (*path, key))
     if isinstance(free := node.get("additionalProperties"), dict):
-        yield from places(free, (*path, {"species": "u", "set": "u", "inputs": "given"}.get(path[-1], "name")))
+        yield from places(
+            free, (*path, {"species": "u", "set": "u", "ranges": "u", "inputs": "given"}.get(path[-1], "name"))
+        )
     if "properties" in node.get("items", {}):
         yield from places(node["items"], (*path, 0))
 

@@ -100,6 +100,38 @@ void expect_accurate(const char* precision) {
     });
 }
 
+/// Beyond 1/(4 eps), an angle may be off by a millionth of its own rounding.
+template <class Real>
+void expect_accurate_sines(const char* precision) {
+    const double eps = std::numeric_limits<Real>::epsilon();
+    std::mt19937 random(6);
+    std::uniform_real_distribution<double> unit(-1, 1);
+    Field angles;
+    for (int i = 0; i < 2000; ++i) {
+        for (const double angle : {7 * unit(random), std::round(1e4 * unit(random)) * M_PI_2,
+                                   unit(random) * std::pow(eps, 2.3 * unit(random))})
+            angles.push_back(static_cast<Real>(angle));
+    }
+    ModelRun run(
+        "species: {a: {rate: 0}}\ndefinitions: {s: sin(a), c: cos(a)}\noutput: {fields: [s, c]}\ntime: {dt: 1, steps: "
+        "1}\n" +
+            unit_domain({angles.size()}),
+        {fmt::format("precision={}", precision)});
+    run.set_state({angles});
+    const Field sines = run.field("s"), cosines = run.field("c");
+    for (std::size_t i = 0; i < angles.size(); ++i) {
+        const double angle = angles[i],
+                     slack = std::abs(angle) * eps > 0.25 ? 8 * std::abs(angle) * eps * eps + eps : 0;
+        ASSERT_NEAR(sines[i], std::sin(angle), 4 * eps * std::abs(std::sin(angle)) + slack) << angle;
+        ASSERT_NEAR(cosines[i], std::cos(angle), 4 * eps * std::abs(std::cos(angle)) + slack) << angle;
+    }
+}
+
+TEST(Elementary, SinesAreAccurate) {
+    expect_accurate_sines<float>("single");
+    expect_accurate_sines<double>("double");
+}
+
 TEST(Elementary, FunctionsAreAccurateInSingle) { expect_accurate<float>("single"); }
 
 TEST(Elementary, FunctionsAreAccurateInDouble) { expect_accurate<double>("double"); }

@@ -124,6 +124,7 @@ struct Trial {
     std::size_t dimensions;
     const char* scheme;
     bool fuses;
+    bool pads;
 };
 
 void PrintTo(const Trial& trial, std::ostream* out) { *out << trial.seed; }
@@ -136,6 +137,8 @@ void expect_agreement(const Trial& trial) {
     for (std::size_t axis = 0; axis < trial.dimensions; ++axis) {
         points.push_back(
             std::array{4U, 5U, 6U, 9U, 10U, 12U, 15U, 20U, 42U}.at(random() % (12 - 3 * trial.dimensions)));
+        if (trial.pads)
+            points.back() = std::array{11U, 13U, 17U, 22U, 26U, 34U}.at(random() % (8 - 2 * trial.dimensions));
         walls.emplace_back(std::array{"", "", "", "ee", "ee", "oo", "eo", "oe"}.at(random() % 8));
         boundary.emplace_back(walls.back().empty() ? "periodic" : "no-flux");
         const auto held = [&](std::size_t wall) { return walls.back()[wall] == 'o' ? "0" : "no-flux"; };
@@ -187,11 +190,12 @@ void expect_agreement(const Trial& trial) {
 }
 
 /// DAPPLE_TRIALS asks for more, where kernels build faster.
-std::vector<Trial> trials(unsigned first_seed, unsigned count, bool fuses) {
+std::vector<Trial> trials(unsigned first_seed, unsigned count, bool fuses, bool pads = false) {
     if (const char* more = std::getenv("DAPPLE_TRIALS")) count = static_cast<unsigned>(std::stoul(more));
     std::vector<Trial> list;
     for (unsigned i = 0; i < count; ++i)
-        list.push_back({first_seed + i, std::array{2U, 1U, 2U, 3U}.at(i % 4), i % 4 == 1 ? "etdrk4" : "etdrk2", fuses});
+        list.push_back(
+            {first_seed + i, std::array{2U, 1U, 2U, 3U}.at(i % 4), i % 4 == 1 ? "etdrk4" : "etdrk2", fuses, pads});
     return list;
 }
 
@@ -200,6 +204,7 @@ class RandomEquations : public testing::TestWithParam<Trial> {};
 TEST_P(RandomEquations, AgreeWithTheHost) { expect_agreement(GetParam()); }
 
 INSTANTIATE_TEST_SUITE_P(RaceCheck, RandomEquations, testing::ValuesIn(trials(100, 6, true)));
+INSTANTIATE_TEST_SUITE_P(PaddedRaceCheck, RandomEquations, testing::ValuesIn(trials(300, 3, true, true)));
 INSTANTIATE_TEST_SUITE_P(Library, RandomEquations, testing::ValuesIn(trials(200, 2, false)));
 
 }  // namespace

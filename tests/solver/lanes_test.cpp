@@ -77,6 +77,7 @@ INSTANTIATE_TEST_SUITE_P(
         LaneCase{"strang", competing + "precision: single\n" + unit_domain({45, 36}), 64},
         LaneCase{"strang_in_space", competing + "domain: {size: [11, 7, 6], points: [11, 7, 6], boundary: no-flux}",
                  64},
+        LaneCase{"padded", carried + unit_domain({13, 34}), 32},
         LaneCase{"whole_blocks", carried + "precision: single\n" + unit_domain({32, 135}), 32},
         LaneCase{"strang_with_gaps",
                  competing + "domain: {size: [128, 128], points: [128, 128], boundary: [periodic, no-flux]}", 32},

@@ -98,6 +98,23 @@ TEST(Placement, TakesTheFewestDevicesThatHoldTheProblem) {
     EXPECT_EQ(place(heat({64, 64}, {"decomposition=halo"}), {}, four).assignments.size(), 4);
 }
 
+TEST(Placement, TakesMoreCardsWhereDirectLinksPay) {
+    std::vector<DeviceInfo> four = cards({80, 80, 80, 80});
+    for (DeviceInfo& card : four) card.limits.imports_cuda_memory = true, card.name = "card";
+    const auto count = [&](const Problem& problem, LinkProbe probe) {
+        return place_on_ranks(problem, {}, {{"", four}}, no_listener(), probe).assignments.size();
+    };
+    const LinkProbe nvlink = [](const auto&) { return LinkReport{12, 12, "", 370e9}; };
+    const LinkProbe pcie = [](const auto&) { return LinkReport{12, 12, "", 50e9}; };
+    const LinkProbe partial = [](const auto&) { return LinkReport{12, 4, "", 370e9}; };
+    const Problem large = heat({1024, 1024, 1024});
+    EXPECT_EQ(count(large, nvlink), 4);
+    EXPECT_EQ(count(large, pcie), 1);
+    EXPECT_EQ(count(large, partial), 1);
+    EXPECT_EQ(count(heat({512, 512, 512}), nvlink), 2);
+    EXPECT_EQ(count(heat({256, 256, 256}), nvlink), 1);
+}
+
 TEST(Placement, UsesFewerDevicesThanThereArePlanes) {
     EXPECT_EQ(place(heat({64}), listed({0, 1, 2}), cards({8, 8, 8})).idle_devices, 2);
     EXPECT_EQ(place(heat({64, 3}), listed({0, 1, 2}), cards({8, 8, 8})).idle_devices, 1);

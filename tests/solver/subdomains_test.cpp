@@ -126,6 +126,7 @@ INSTANTIATE_TEST_SUITE_P(
                       {{2, 2}}},
         SubdomainCase{"drift", drift + domain({14, 9}), {{3, 3}}},
         SubdomainCase{"drift_in_space", drift + domain({6, 5, 4}), {{2, 2}}},
+        SubdomainCase{"padded_drift", drift + domain({22, 13}), {{3, 2}}},
         SubdomainCase{"drift_by_library", drift + domain({11, 6}), {{3, 2}}, false},
         SubdomainCase{"swaying", swaying + domain({15, 8}), {{3, 2}}},
         SubdomainCase{"lopsided", lopsided + domain({14, 5}), {{3, 2}}},

@@ -6,7 +6,7 @@
 
 #include "solver/model/spectral/taper.hpp"
 #include "solver/support/text.hpp"
-#include "workflow/config/limits.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 

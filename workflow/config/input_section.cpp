@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "solver/analysis/convergence.hpp"
-#include "workflow/config/limits.hpp"
 #include "workflow/config/series_section.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

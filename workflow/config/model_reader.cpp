@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "solver/formula/tokens.hpp"
-#include "workflow/config/limits.hpp"
 #include "workflow/config/series_section.hpp"
 #include "workflow/config/wall_time.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

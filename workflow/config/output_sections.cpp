@@ -6,8 +6,8 @@
 #include <set>
 #include "solver/model/builder/time_reader.hpp"
 #include "solver/support/text.hpp"
-#include "workflow/config/limits.hpp"
 #include "workflow/config/wall_time.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

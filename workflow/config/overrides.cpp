@@ -8,8 +8,8 @@
 #include "solver/formula/tokens.hpp"
 #include "solver/support/errors.hpp"
 #include "solver/support/text.hpp"
-#include "workflow/config/limits.hpp"
 #include "workflow/config/yaml_reader.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

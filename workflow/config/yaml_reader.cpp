@@ -11,8 +11,8 @@
 #include <set>
 #include <sstream>
 
-#include "workflow/config/limits.hpp"
 #include "workflow/config/yaml_source.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

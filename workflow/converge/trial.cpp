@@ -1,5 +1,6 @@
 #include "workflow/converge/trial.hpp"
 
+#include "solver/support/slow_work.hpp"
 #include "workflow/run/pace.hpp"
 #include "workflow/run/progress.hpp"
 
@@ -7,7 +8,10 @@ namespace dapple {
 
 void run_trial(const Problem& problem, const DeviceRequest& request, const State& start, const std::vector<Step>& stops,
                Listener& listener, const std::function<void(std::size_t stop, State)>& inspect) {
-    Simulation simulation(problem, place(problem, request, list_devices(), listener));
+    Placement placement = place(problem, request, list_devices(), listener);
+    SlowWorkNote slow(listener, building_kernels);
+    Simulation simulation(problem, std::move(placement));
+    slow.end();
     for (std::size_t species = 0; species < start.size(); ++species) simulation.write_whole(species, start[species]);
     start.empty() ? simulation.start() : simulation.start_from_fields();
     Pace pace;

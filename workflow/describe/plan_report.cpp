@@ -111,6 +111,13 @@ Json describe_inputs(const Configuration& configuration) {
     return inputs;
 }
 
+Json describe_exchange(const Placement& placement) {
+    if (placement.assignments.size() < 2) return {};
+    if (placement.assignments.back().rank == 0) return describe_links(probe_links(placement.assignments));
+    return placement.limits.imports_cuda_memory ? "directly between the cards of a machine, if the run finds links"
+                                                : describe_links({1, 0});
+}
+
 Json describe_assignments(const Placement& placement) {
     Json assignments = Json::array();
     for (const Assignment& assignment : placement.assignments) {
@@ -168,6 +175,7 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
         {"device", placement.assignments.empty() ? Json() : Json(describe_device(placement.assignments[0].device))},
         {"devices", describe_assignments(placement)},
         {"layout", describe_layout(problem, plan)},
+        {"exchange", describe_exchange(placement)},
         {"halo", describe_halo(problem, plan.decomposition)},
         {"route", describe_ffts(plan)},
         {"passes", passes},

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 #include "solver/support/text.hpp"
-#include "workflow/config/limits.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

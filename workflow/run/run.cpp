@@ -1,6 +1,7 @@
 #include "workflow/run/run.hpp"
 
 #include <fmt/format.h>
+#include "solver/support/slow_work.hpp"
 #include "workflow/config/yaml_reader.hpp"
 #include "workflow/describe/descriptions.hpp"
 #include "workflow/describe/provenance.hpp"
@@ -131,9 +132,12 @@ private:
         announce(start, placement, listener_);
         hooks_.after_placing(start.configuration, placement);
         constexpr std::size_t buffers = 3;
+        SlowWorkNote slow(listener_, building_kernels);
         RunController controller(start, placement, stop_, buffers, hooks_.transport());
+        slow.end();
         hooks_.after_starting();
         const Simulation& simulation = controller.simulation();
+        if (simulation.links().links > 0) listener_.note("exchanges go " + describe_links(simulation.links()));
         const Step first = simulation.step_count();
         if (repeats_a_start) listener_.warn("the earlier run has no checkpoint, so this one starts from the beginning");
         controller.open(directory, request_.fresh);

@@ -12,8 +12,8 @@
 #include "solver/formula/parser.hpp"
 #include "solver/support/errors.hpp"
 #include "solver/support/hash.hpp"
-#include "workflow/config/limits.hpp"
 #include "workflow/config/value.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

@@ -13,6 +13,7 @@ struct DeviceLimits {
     bool prefers_serial = false;   ///< A CPU only emulates work-groups.
     std::size_t vector_bytes = 0;  ///< Of a CPU's registers.
     bool has_double = false;
+    bool imports_cuda_memory = false;  ///< Then it may exchange messages without the host.
 };
 
 }  // namespace dapple

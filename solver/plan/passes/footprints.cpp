@@ -101,8 +101,12 @@ void plan_message_buffers(Planning& planning) {
     constexpr std::size_t subdomain_share = 170, least_bytes = std::size_t{256} << 10, staging_share = 8;
     Plan& plan = planning.plan;
     const std::size_t state_bytes = plan.buffers[plan.state].bytes;
-    const std::size_t bytes = std::min({std::max(state_bytes / subdomain_share, least_bytes), state_bytes,
-                                        planning.options.staging_bytes / staging_share});
+    std::size_t bytes = std::min({std::max(state_bytes / subdomain_share, least_bytes), state_bytes,
+                                  planning.options.staging_bytes / staging_share});
+    // A direct link would carry so little in less time than the host needs to start it.
+    if (planning.limits.imports_cuda_memory && planning.options.has_spare_memory)
+        bytes = std::min(state_bytes,
+                         getenv("MB") ? std::size_t(atoi(getenv("MB"))) << 20 : planning.options.staging_bytes / 2);
     plan.message_buffers.values =
         std::max(divide_up(bytes, planning.real_size()), plan.decomposition.compressed_planes);
     if (plan.decomposition.compressed_planes > 0) {

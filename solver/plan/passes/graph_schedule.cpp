@@ -78,12 +78,16 @@ private:
         for (const auto& [axis, count] : fields) {
             LineWork work = line_work(planning_, planning_.problem.grid, axis, count);
             work.are_fields_apart = true;
-            ffts_[axis] =
-                find_fft(axis, planning_.options.fuse ? choose_line_shape(work, planning_.limits) : std::nullopt);
+            ffts_[axis] = find_fft(axis, planning_.options.fuse ? choose_shape(work) : std::nullopt);
         }
         for (const NodeId id : nodes_) {
             if (is_transform(graph_[id])) add_real_transform(planning_, fft_of(id), id);
         }
+    }
+
+    [[nodiscard]] std::optional<LineShape> choose_shape(const LineWork& work) const {
+        return is_smooth(work.length) ? choose_line_shape(work, planning_.limits)
+                                      : choose_padded_shape(work, planning_.limits);
     }
 
     std::size_t find_fft(std::size_t axis, const std::optional<LineShape>& shape) {
@@ -91,8 +95,10 @@ private:
         for (std::size_t known = 0; known < plan.ffts.size(); ++known) {
             if (plan.ffts[known].axis == axis && plan.ffts[known].shape == shape) return known;
         }
+        const bool pads = shape && shape->length > planning_.problem.grid.points.at(axis);
+        const std::size_t filter = pads ? shape->held_modes() * shape->threads : 0;
         const BufferId twiddles =
-            plan.add_buffer("tables", shape ? shape->twiddle_count() * 2 * planning_.real_size() : 0);
+            plan.add_buffer("tables", shape ? (shape->twiddle_count() + filter) * 2 * planning_.real_size() : 0);
         const LibraryChunks chunks =
             shape ? LibraryChunks{} : plan_library_chunks(planning_, planning_.problem.grid, axis, 1);
         plan.ffts.push_back({axis, shape, twiddles, chunks, {}, plan.add_buffer("tables")});
@@ -228,7 +234,7 @@ std::vector<NodeId> values_of(const std::vector<GraphResult>& results) {
 OperatorGraph plan_operator_graph(Planning& planning, const std::vector<GraphResult>& results,
                                   std::vector<NodeId> other_formulas) {
     std::ranges::copy(values_of(results), std::back_inserter(other_formulas));
-    ScalarTable constants = plan_constants(planning, other_formulas);
+    ScalarTable constants = plan_constants(planning, other_formulas, true);
     return {Scheduler(planning, results).schedule(constants, false), constants};
 }
 

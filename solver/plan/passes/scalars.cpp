@@ -10,9 +10,9 @@ constexpr std::size_t longest_window = 4096;
 constexpr std::size_t timed_table_values = std::size_t{1} << 17;
 
 /// The largest subformulas that are the same at every point.
-std::vector<NodeId> uniform_parts(const Graph& graph, const std::vector<NodeId>& roots) {
+std::vector<NodeId> uniform_parts(const Graph& graph, const std::vector<NodeId>& roots, bool with_literals = false) {
     std::vector<NodeId> parts = graph.walk(roots, [](const Node& node) { return node.is_field; });
-    std::erase_if(parts, [&](NodeId id) { return graph[id].is_field || is_literal(graph[id]); });
+    std::erase_if(parts, [&](NodeId id) { return graph[id].is_field || (!with_literals && is_literal(graph[id])); });
     return parts;
 }
 
@@ -25,8 +25,8 @@ ScalarTable add_table(Planning& planning, std::vector<NodeId> formulas) {
 
 bool is_literal(const Node& node) { return node.op == Op::number && std::isfinite(node.value); }
 
-ScalarTable plan_constants(Planning& planning, const std::vector<NodeId>& roots) {
-    return add_table(planning, uniform_parts(planning.plan.graph, roots));
+ScalarTable plan_constants(Planning& planning, const std::vector<NodeId>& roots, bool holds_numbers) {
+    return add_table(planning, uniform_parts(planning.plan.graph, roots, holds_numbers));
 }
 
 void plan_stepping_scalars(Planning& planning, std::vector<NodeId> roots) {

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <numbers>
 #include <numeric>
+#include "solver/model/host/host_fft.hpp"
 
 namespace dapple {
 namespace {
 
 using Complex = std::complex<double>;
+
+Complex chirp(std::size_t n, std::size_t length) { return unit_root(n * n % (2 * length), 2 * length); }
 
 class RealTransform {
 public:
@@ -16,6 +19,7 @@ public:
           fft_(fft),
           code_(OperatorCode::unpack(transform.index)),
           is_forward_(transform.op == Op::forward),
+          is_padded_(is_padded(decomposition, fft)),
           length_(decomposition.grid.points.at(fft.axis)) {}
 
     [[nodiscard]] std::size_t mirror_shift() const {
@@ -24,26 +28,28 @@ public:
 
     /// In complex numbers, and even, so that weights stay aligned.
     [[nodiscard]] std::size_t weights_size() const {
+        if (is_padded_) return 2 * length_;
         if (basis() == Basis::periodic && code_.order == 0) return 0;
         const auto& shape = fft_.shape;
         return 2 * (!shape ? length_ : shape->threads * (is_forward_ ? shape->held_points() : shape->held_modes()));
     }
 
     [[nodiscard]] std::size_t factors_size() const {
-        return holds_constants(point_basis()) ? 0 : length_ + length_ % 2;
+        return holds_constants(point_basis()) && !is_padded_ ? 0 : length_ + length_ % 2;
     }
 
     void append_to(std::vector<double>& table) const {
         const auto append = [&](Complex value) { table.insert(table.end(), {value.real(), value.imag()}); };
         for (const std::size_t k : weights_size() == 0 ? std::vector<std::size_t>{} : index_in_each_place()) {
-            append(is_forward_ ? analysis_weight(k) : synthesis_weight(k));
-            append(std::conj(is_forward_ ? analysis_weight(k)
-                                         : synthesis_weight((2 * length_ - mirror_shift() - k) % length_)));
+            const std::size_t mirror = (2 * length_ - mirror_shift() - k) % length_;
+            append(with_chirp(is_forward_ ? analysis_weight(k) : synthesis_weight(k), k));
+            append(is_forward_ ? with_chirp(std::conj(analysis_weight(k)), mirror)
+                               : with_chirp(std::conj(synthesis_weight(mirror)), k));
         }
         for (std::size_t j = 0; j < factors_size(); ++j) {
             const double sign = 2 * j >= length_ && is_odd_at(point_basis(), 1) ? -1 : 1;
             const Complex factor = sign * unit_root(j * mirror_shift(), 2 * length_);
-            append(is_forward_ ? factor : std::conj(factor));
+            append(with_chirp(is_forward_ ? factor : std::conj(factor), j));
         }
     }
 
@@ -51,10 +57,17 @@ private:
     [[nodiscard]] Basis basis() const { return code_.basis(); }
     [[nodiscard]] Basis point_basis() const { return is_forward_ ? basis() : derived(basis(), code_.order); }
 
+    [[nodiscard]] Complex with_chirp(Complex value, std::size_t n) const {
+        if (!is_padded_) return value;
+        return value * (is_forward_ ? chirp(n, length_) : std::conj(chirp(n, length_)));
+    }
+
     [[nodiscard]] std::vector<std::size_t> index_in_each_place() const {
-        if (!fft_.shape) {
+        if (!fft_.shape || is_padded_) {
             std::vector<std::size_t> indices(length_);
             std::iota(indices.begin(), indices.end(), 0);
+            if (!is_padded_ || !is_forward_) return indices;
+            for (std::size_t& index : indices) index = decomposition_.mode_in_place(fft_.axis, index);
             return indices;
         }
         if (!is_forward_) return held_mode_order(*fft_.shape);
@@ -90,7 +103,7 @@ private:
     const Decomposition& decomposition_;
     const AxisFft& fft_;
     OperatorCode code_;
-    bool is_forward_;
+    bool is_forward_, is_padded_;
     std::size_t length_;
 };
 
@@ -134,6 +147,26 @@ TransformPlace find_real_transform(const Graph& graph, const Decomposition& deco
 std::vector<double> transform_tables(const Graph& graph, const Decomposition& decomposition, const AxisFft& fft) {
     std::vector<double> table;
     for (const NodeId kind : fft.real_transform) RealTransform(graph[kind], decomposition, fft).append_to(table);
+    return table;
+}
+
+bool is_padded(const Decomposition& decomposition, const AxisFft& fft) {
+    return fft.shape && fft.shape->length > decomposition.grid.points.at(fft.axis);
+}
+
+std::vector<double> twiddles_and_filter(const Decomposition& decomposition, const AxisFft& fft) {
+    const LineShape& shape = fft.shape.value();
+    std::vector<double> table = twiddle_table(shape);
+    if (!is_padded(decomposition, fft)) return table;
+    const std::size_t points = decomposition.grid.points.at(fft.axis);
+    ComplexLine filter(shape.length);
+    for (std::size_t n = 0; n < points; ++n)
+        filter[n] = filter[(shape.length - n) % shape.length] =
+            std::conj(chirp(n, points)) / static_cast<double>(shape.length);
+    HostFft to_modes(shape.length);
+    to_modes(filter);
+    for (const std::size_t mode : held_mode_order(shape))
+        table.insert(table.end(), {filter[mode].real(), filter[mode].imag()});
     return table;
 }
 

@@ -7,6 +7,7 @@
 // line's reflection in its high wall. Each function of a basis is alpha exp(i kappa theta) plus its conjugate, so its
 // coefficient is a weighted sum of the Fourier modes +kappa and -kappa. The point factors give the reflection its
 // sign, and shift quarter waves onto whole ones.
+// On a padded line both tables also hold Bluestein's chirp, exp(-i pi n^2 / length).
 namespace dapple {
 
 /// See kernels/fft/real_transform.cl. Offsets count complex numbers.
@@ -24,5 +25,11 @@ TransformPlace find_real_transform(const Graph& graph, const Decomposition& deco
 
 /// The contents of an FFT plan's tables.
 std::vector<double> transform_tables(const Graph& graph, const Decomposition& decomposition, const AxisFft& fft);
+
+/// Whether the lines are padded, since their length has a large prime factor.
+bool is_padded(const Decomposition& decomposition, const AxisFft& fft);
+
+/// The contents of an FFT plan's buffer of twiddles. For padded lines the chirp's spectrum follows them.
+std::vector<double> twiddles_and_filter(const Decomposition& decomposition, const AxisFft& fft);
 
 }  // namespace dapple

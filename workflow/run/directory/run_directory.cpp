@@ -11,9 +11,9 @@
 
 #include "checkpoints/step_names.hpp"
 #include "workflow/config/input_section.hpp"
-#include "workflow/config/limits.hpp"
 #include "workflow/config/series_section.hpp"
 #include "workflow/inputs/csv_input.hpp"
+#include "workflow/inputs/limits.hpp"
 
 namespace dapple {
 namespace {

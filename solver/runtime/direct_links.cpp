@@ -1,0 +1,199 @@
+#include "solver/runtime/direct_links.hpp"
+
+#include <unistd.h>
+#include <algorithm>
+#include "solver/support/hash.hpp"
+
+namespace dapple {
+namespace {
+
+std::vector<unsigned char> link_pattern(std::size_t sender, std::size_t channel, Range bytes) {
+    std::vector<unsigned char> pattern;
+    for (std::size_t at = bytes.first; at < bytes.end(); ++at)
+        pattern.push_back(static_cast<unsigned char>(hash_combine(hash_combine(sender, channel), at)));
+    return pattern;
+}
+
+std::uint64_t hash_of_host_name() {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    return hash_text(name.data());
+}
+
+}  // namespace
+
+DirectLinks::Side::Side(const Connection& connection, std::size_t bytes) : card(connection.device) {
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+        out.emplace_back(card, connection.context, bytes);
+        in.emplace_back(card, connection.context, bytes);
+        streams.emplace_back(card);
+    }
+}
+
+DirectLinks::DirectLinks(const std::vector<End>& ends, std::size_t message_bytes, Transport& transport)
+    : ends_(ends), bytes_(message_bytes), transport_(transport), is_direct_(ends.size() * ends.size()) {
+    for (std::size_t end = 0; end < ends.size(); ++end) {
+        if (ends[end].connection != nullptr) attempt([&] { sides_.try_emplace(end, *ends[end].connection, bytes_); });
+    }
+    map_local_sources();
+    if (transport.carries_values()) {
+        if (transport.ranks() > 1) map_sources_of_other_ranks();
+        check_links();
+    }
+    agree_on_links();
+}
+
+// A copy that is under way reads another side's memory.
+DirectLinks::~DirectLinks() {
+    for (auto& [end, side] : sides_) side.streams.clear();
+}
+
+bool DirectLinks::attempt(const std::function<void()>& work) {
+    try {
+        on_device(work);
+        return true;
+    } catch (const DeviceError& error) {
+        if (report_.cause.empty()) report_.cause = error.what();
+        return false;
+    }
+}
+
+void DirectLinks::map_local_sources() {
+    for (auto& receiver : sides_) {
+        for (std::size_t from = 0; from < ends_.size(); ++from) {
+            // A benchmark's one subdomain stands in for all.
+            const auto sender = sides_.find(transport_.carries_values() ? from : receiver.first);
+            if (sender == sides_.end() || ends_[from].context == ends_[receiver.first].context) continue;
+            attempt([&] {
+                std::vector<const CardMemory*> sources;
+                for (const SharedBuffer& out : sender->second.out) {
+                    out.memory.grant_access(receiver.second.card);
+                    sources.push_back(&out.memory);
+                }
+                receiver.second.sources[from] = sources;
+            });
+        }
+    }
+}
+
+void DirectLinks::map_sources_of_other_ranks() {
+    struct Offer {
+        std::uint64_t host = 0;  ///< 0 for an end without buffers.
+        DescriptorSocket::Address address;
+    };
+    std::optional<DescriptorSocket> socket;
+    std::vector<Offer> offers(ends_.size());
+    if (!sides_.empty()) socket.emplace();
+    for (const auto& [end, side] : sides_)
+        offers[end] = {hash_of_host_name(), socket ? socket->address() : DescriptorSocket::Address{}};
+    transport_.merge_everywhere(std::span(offers), [](Offer& all, const Offer& part) {
+        if (part.host != 0) all = part;
+    });
+    for (std::size_t from = 0; socket && from < ends_.size(); ++from) {
+        for (std::size_t to = 0; to < ends_.size(); ++to) {
+            if (offers[from].host != 0 && offers[from].host == offers[to].host &&
+                sides_.contains(from) != sides_.contains(to))
+                hand_over(*socket, offers[to].address, from, to);
+        }
+    }
+}
+
+// The two ranks take turns, so that a socket never holds the descriptors of two senders.
+void DirectLinks::hand_over(const DescriptorSocket& socket, const DescriptorSocket::Address& receiver, std::size_t from,
+                            std::size_t to) {
+    if (sides_.contains(from)) {
+        transport_.receive(ends_[to].rank, {});
+        attempt([&] {
+            for (const SharedBuffer& out : sides_.at(from).out) socket.send(receiver, out.memory.exported());
+        });
+        return transport_.send(ends_[to].rank, {});
+    }
+    transport_.send(ends_[from].rank, {});
+    transport_.receive(ends_[from].rank, {});
+    std::list<Descriptor> descriptors;
+    while (descriptors.size() < channels) descriptors.push_back(socket.receive());
+    Side& side = sides_.at(to);
+    attempt([&] {
+        std::vector<const CardMemory*> sources;
+        for (const Descriptor& exported : descriptors)
+            sources.push_back(&side.imported.emplace_back(side.card, bytes_, exported));
+        side.sources[from] = sources;
+    });
+}
+
+/// The two ends of a buffer.
+std::array<Range, 2> DirectLinks::probed_bytes() const {
+    const std::size_t count = std::min<std::size_t>(bytes_, 4096);
+    return {Range{0, count}, Range{bytes_ - count, count}};
+}
+
+void DirectLinks::check_links() {
+    for (const auto& sender : sides_) {
+        attempt([&] {
+            for (std::size_t channel = 0; channel < channels; ++channel) {
+                for (const Range bytes : probed_bytes()) {
+                    ends_[sender.first].connection->queue.enqueueWriteBuffer(
+                        outgoing(sender.first, channel), CL_TRUE, bytes.first, bytes.count,
+                        link_pattern(sender.first, channel, bytes).data());
+                }
+            }
+            ends_[sender.first].connection->queue.finish();
+        });
+    }
+    transport_.merge_everywhere(std::span<char>(), [](char, char) {});  // until all ranks have written
+    for (auto& receiver : sides_) {
+        std::erase_if(receiver.second.sources,
+                      [&](const auto& source) { return !attempt([&] { check_link(source.first, receiver.first); }); });
+    }
+}
+
+void DirectLinks::check_link(std::size_t from, std::size_t to) {
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+        for (const Range bytes : probed_bytes()) {
+            start_copy(from, to, channel, bytes);
+            wait(to, channel);
+            std::vector<unsigned char> arrived(bytes.count);
+            ends_[to].connection->queue.enqueueReadBuffer(incoming(to, channel), CL_TRUE, bytes.first, bytes.count,
+                                                          arrived.data());
+            if (arrived != link_pattern(from, channel, bytes)) throw DeviceError("a known pattern arrived changed");
+        }
+    }
+}
+
+void DirectLinks::agree_on_links() {
+    const std::size_t count = ends_.size();
+    for (const auto& [to, side] : sides_) {
+        for (const auto& [from, memory] : side.sources) {
+            is_direct_[from * count + to] = 1;
+            if (!transport_.carries_values()) is_direct_[to * count + from] = 1;
+        }
+    }
+    transport_.merge_everywhere(std::span(is_direct_), [](unsigned char& all, unsigned char part) { all |= part; });
+    std::array<std::array<char, 128>, 1> cause{};
+    report_.cause.copy(cause[0].data(), cause[0].size() - 1);
+    transport_.merge_everywhere(std::span(cause.data(), 1), [](auto& all, const auto& part) {
+        if (all[0] == 0) all = part;
+    });
+    report_.cause = cause[0].data();
+    for (std::size_t link = 0; link < is_direct_.size(); ++link) {
+        if (ends_[link / count].context != ends_[link % count].context) ++report_.links;
+        report_.direct += is_direct_[link];
+    }
+    if (report_.direct == 0) sides_.clear();
+}
+
+void DirectLinks::start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes) {
+    Side& side = sides_.at(to);
+    side.due_seconds.at(channel) = std::max(clock_.seconds(), std::ranges::max(side.due_seconds)) +
+                                   static_cast<double>(bytes.count) / transport_.link_bytes_per_second();
+    side.streams[channel].start(*side.sources.at(from)[channel], side.in[channel].memory, bytes);
+}
+
+void DirectLinks::wait(std::size_t to, std::size_t channel) {
+    const Side& side = sides_.at(to);
+    side.streams[channel].wait();
+    while (clock_.seconds() < side.due_seconds.at(channel)) {
+    }
+}
+
+}  // namespace dapple

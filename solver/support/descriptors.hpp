@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+namespace dapple {
+
+/// An open file descriptor, or none.
+class Descriptor {
+public:
+    explicit Descriptor(int number = -1) : number_(number) {}
+    Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+    ~Descriptor();
+
+    [[nodiscard]] int get() const { return number_; }
+    int release() { return std::exchange(number_, -1); }
+
+private:
+    int number_;
+};
+
+/// Passes descriptors between the processes of one machine, through a socket with no file. Nothing here waits.
+class DescriptorSocket {
+public:
+    /// Other users can see the name. The secret tells a peer's datagram from theirs.
+    struct Address {
+        std::uint64_t name = 0, secret = 0;
+    };
+
+    DescriptorSocket();
+    [[nodiscard]] Address address() const { return address_; }
+
+    /// A failure shows at the receiver.
+    void send(const Address& to, const Descriptor& descriptor) const;
+    /// None if none has come.
+    [[nodiscard]] Descriptor receive() const;
+
+private:
+    Descriptor socket_;
+    Address address_;
+};
+
+}  // namespace dapple
