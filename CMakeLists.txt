@@ -117,7 +117,7 @@ endif()
 if(DAPPLE_BENCHMARKS)
   foreach(program time_setup time_subdomain)
     add_executable(${program} tools/${program}.cpp)
-    target_link_libraries(${program} PRIVATE dapple_workflow dapple_warnings)
+    target_link_libraries(${program} PRIVATE dapple_workflow dapple_warnings OpenCL::OpenCL)
   endforeach()
 endif()
 

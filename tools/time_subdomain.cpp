@@ -4,6 +4,7 @@
 // It prints microseconds per step. The fields mean nothing, since no values arrive.
 #include <fmt/format.h>
 
+#include "solver/runtime/card_links.hpp"
 #include "solver/runtime/placement.hpp"
 #include "solver/simulation.hpp"
 #include "solver/support/stopwatch.hpp"
@@ -13,6 +14,46 @@
 namespace dapple {
 namespace {
 
+/// Copies the subdomain's own messages back to it, on a second queue. A copy by CUDA within one card would take turns
+/// with OpenCL's context, which one between two cards is taken not to.
+class ModelledLinks final : public CardLinks {
+public:
+    ModelledLinks(const Connection& connection, std::size_t bytes) : queue_(connection.context, connection.device) {
+        while (buffers_.size() < 2 * channels) buffers_.emplace_back(connection.context, CL_MEM_READ_WRITE, bytes);
+    }
+
+    [[nodiscard]] bool connects(std::size_t from, std::size_t to) const override { return from != to; }
+    [[nodiscard]] LinkReport report() const override { return {}; }
+    [[nodiscard]] const cl::Buffer& outgoing(std::size_t /*end*/, std::size_t channel) const override {
+        return buffers_[channel];
+    }
+    [[nodiscard]] const cl::Buffer& incoming(std::size_t /*end*/, std::size_t channel) const override {
+        return buffers_[channels + channel];
+    }
+
+    void start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes) override {
+        constexpr double bytes_per_second = 370e9;
+        due_seconds_.at(channel) = std::max(clock_.seconds(), std::ranges::max(due_seconds_)) +
+                                   static_cast<double>(bytes.count) / bytes_per_second;
+        queue_.enqueueCopyBuffer(outgoing(from, channel), incoming(to, channel), 0, 0, bytes.count, nullptr,
+                                 &copies_.at(channel));
+        queue_.flush();
+    }
+
+    void wait(std::size_t /*to*/, std::size_t channel) override {
+        copies_.at(channel).wait();
+        while (clock_.seconds() < due_seconds_.at(channel)) {
+        }
+    }
+
+private:
+    cl::CommandQueue queue_;
+    std::vector<cl::Buffer> buffers_;
+    std::array<cl::Event, channels> copies_;
+    std::array<double, channels> due_seconds_{};
+    Stopwatch clock_;
+};
+
 class PromptPeers final : public Transport {
 public:
     explicit PromptPeers(std::size_t count) : count_(count) {}
@@ -20,7 +61,10 @@ public:
     [[nodiscard]] std::size_t rank() const override { return 0; }
     [[nodiscard]] std::size_t ranks() const override { return count_; }
     [[nodiscard]] bool carries_values() const override { return false; }
-    [[nodiscard]] double link_bytes_per_second() const override { return 370e9; }
+    [[nodiscard]] std::shared_ptr<CardLinks> modelled_links(const Connection& connection,
+                                                            std::size_t bytes) const override {
+        return std::make_shared<ModelledLinks>(connection, bytes);
+    }
     Ticket start_sending(std::size_t /*to*/, std::span<const std::byte> /*bytes*/) override { return 0; }
     Ticket start_receiving(std::size_t /*from*/, std::span<std::byte> /*bytes*/) override { return 0; }
     void wait(Ticket /*ticket*/) override {}

@@ -1,4 +1,4 @@
-// Forward transforms of 2, 3, 5 and 7 complex numbers in registers, in place, `n` apart.
+// Forward transforms of 2, 3, 5, 7, 11 and 13 complex numbers in registers, in place, `n` apart.
 
 // Sets two outputs that mirror each other, from their even and odd parts.
 INLINE void set_mirrored(Complex* low, Complex* high, Complex even, Complex odd) {
@@ -64,4 +64,45 @@ INLINE void dft7(Complex* z, int n) {
     set_mirrored(z + 3 * n, z + 4 * n, add_three(z[0], c3, a1, c1, a2, c2, a3),
                  add_three(none, s3, b1, -s1, b2, s2, b3));
     z[0] = plus(z[0], plus(plus(a1, a2), a3));
+}
+
+// Of an odd count of values. `roots` holds exp(2 pi i k / count), for k up to half the count.
+INLINE void odd_dft(Complex* z, int n, int count, const real2* roots) {
+    Complex sums[6], differences[6];
+    UNROLL for (int j = 1; 2 * j < count; ++j) sums[j - 1] = plus(z[j * n], z[(count - j) * n]),
+                                                        differences[j - 1] = minus(z[j * n], z[(count - j) * n]);
+    UNROLL for (int k = 1; 2 * k < count; ++k) {
+        Complex even = z[0], odd = make_complex(0, 0);
+        UNROLL for (int j = 1; 2 * j < count; ++j) {
+            const int turn = j * k % count;
+            const real2 root = roots[2 * turn < count ? turn : count - turn];
+            even = add_scaled(even, root.x, sums[j - 1]);
+            odd = add_scaled(odd, 2 * turn < count ? root.y : -root.y, differences[j - 1]);
+        }
+        set_mirrored(z + k * n, z + (count - k) * n, even, odd);
+    }
+    UNROLL for (int j = 1; 2 * j < count; ++j) z[0] = plus(z[0], sums[j - 1]);
+}
+
+#define ROOT(cosine, sine) (real2)(REAL(cosine), REAL(sine))
+
+INLINE void dft11(Complex* z, int n) {
+    const real2 roots[] = {ROOT(1.0, 0.0),
+                           ROOT(0.84125353283118116886, 0.54064081745559758211),
+                           ROOT(0.41541501300188642553, 0.90963199535451837141),
+                           ROOT(-0.14231483827328514044, 0.98982144188093273238),
+                           ROOT(-0.65486073394528506406, 0.75574957435425828377),
+                           ROOT(-0.95949297361449738989, 0.28173255684142969771)};
+    odd_dft(z, n, 11, roots);
+}
+
+INLINE void dft13(Complex* z, int n) {
+    const real2 roots[] = {ROOT(1.0, 0.0),
+                           ROOT(0.88545602565320989590, 0.46472317204376854566),
+                           ROOT(0.56806474673115580251, 0.82298386589365639458),
+                           ROOT(0.12053668025532305335, 0.99270887409805399280),
+                           ROOT(-0.35460488704253562597, 0.93501624268541482344),
+                           ROOT(-0.74851074817110109863, 0.66312265824079520238),
+                           ROOT(-0.97094181742605202716, 0.23931566428755776715)};
+    odd_dft(z, n, 13, roots);
 }

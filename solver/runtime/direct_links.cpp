@@ -36,10 +36,8 @@ DirectLinks::DirectLinks(const std::vector<End>& ends, std::size_t message_bytes
         if (ends[end].connection != nullptr) attempt([&] { sides_.try_emplace(end, *ends[end].connection, bytes_); });
     }
     map_local_sources();
-    if (transport.carries_values()) {
-        if (transport.ranks() > 1) map_sources_of_other_ranks();
-        check_links();
-    }
+    if (transport.ranks() > 1) map_sources_of_other_ranks();
+    check_links();
     agree_on_links();
 }
 
@@ -61,8 +59,7 @@ bool DirectLinks::attempt(const std::function<void()>& work) {
 void DirectLinks::map_local_sources() {
     for (auto& receiver : sides_) {
         for (std::size_t from = 0; from < ends_.size(); ++from) {
-            // A benchmark's one subdomain stands in for all.
-            const auto sender = sides_.find(transport_.carries_values() ? from : receiver.first);
+            const auto sender = sides_.find(from);
             if (sender == sides_.end() || ends_[from].context == ends_[receiver.first].context) continue;
             attempt([&] {
                 std::vector<const CardMemory*> sources;
@@ -163,10 +160,7 @@ void DirectLinks::check_link(std::size_t from, std::size_t to) {
 void DirectLinks::agree_on_links() {
     const std::size_t count = ends_.size();
     for (const auto& [to, side] : sides_) {
-        for (const auto& [from, memory] : side.sources) {
-            is_direct_[from * count + to] = 1;
-            if (!transport_.carries_values()) is_direct_[to * count + from] = 1;
-        }
+        for (const auto& [from, memory] : side.sources) is_direct_[from * count + to] = 1;
     }
     transport_.merge_everywhere(std::span(is_direct_), [](unsigned char& all, unsigned char part) { all |= part; });
     std::array<std::array<char, 128>, 1> cause{};
@@ -183,17 +177,10 @@ void DirectLinks::agree_on_links() {
 }
 
 void DirectLinks::start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes) {
-    Side& side = sides_.at(to);
-    side.due_seconds.at(channel) = std::max(clock_.seconds(), std::ranges::max(side.due_seconds)) +
-                                   static_cast<double>(bytes.count) / transport_.link_bytes_per_second();
+    const Side& side = sides_.at(to);
     side.streams[channel].start(*side.sources.at(from)[channel], side.in[channel].memory, bytes);
 }
 
-void DirectLinks::wait(std::size_t to, std::size_t channel) {
-    const Side& side = sides_.at(to);
-    side.streams[channel].wait();
-    while (clock_.seconds() < side.due_seconds.at(channel)) {
-    }
-}
+void DirectLinks::wait(std::size_t to, std::size_t channel) { sides_.at(to).streams[channel].wait(); }
 
 }  // namespace dapple

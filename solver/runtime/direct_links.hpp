@@ -3,21 +3,16 @@
 #include <deque>
 #include <functional>
 #include <list>
-#include "solver/opencl/connection.hpp"
 #include "solver/opencl/cuda_driver.hpp"
-#include "solver/plan/plan.hpp"
-#include "solver/runtime/links.hpp"
+#include "solver/runtime/card_links.hpp"
 #include "solver/runtime/transport.hpp"
-#include "solver/support/stopwatch.hpp"
 
 namespace dapple {
 
-/// Message buffers that NVIDIA's cards copy between without the host, also across the processes of one machine. The
-/// receiver's card fetches each message. Only links that have carried a known pattern count.
-class DirectLinks {
+/// Links through CUDA's driver, also across the processes of one machine. Only those that have carried a known pattern
+/// count.
+class DirectLinks final : public CardLinks {
 public:
-    static constexpr std::size_t channels = MessageBuffers::depth;
-
     /// The place of a subdomain.
     struct End {
         std::size_t rank = 0, context = 0;
@@ -26,25 +21,24 @@ public:
 
     /// Every process constructs one alike. A link that cannot be made is no error.
     DirectLinks(const std::vector<End>& ends, std::size_t message_bytes, Transport& transport);
-    ~DirectLinks();
+    ~DirectLinks() override;
     DirectLinks(const DirectLinks&) = delete;
     DirectLinks& operator=(const DirectLinks&) = delete;
 
-    [[nodiscard]] bool connects(std::size_t from, std::size_t to) const {
+    [[nodiscard]] bool connects(std::size_t from, std::size_t to) const override {
         return is_direct_[from * ends_.size() + to] != 0;
     }
-    [[nodiscard]] const LinkReport& report() const { return report_; }
+    [[nodiscard]] LinkReport report() const override { return report_; }
 
-    [[nodiscard]] const cl::Buffer& outgoing(std::size_t end, std::size_t channel) const {
+    [[nodiscard]] const cl::Buffer& outgoing(std::size_t end, std::size_t channel) const override {
         return sides_.at(end).out[channel].buffer;
     }
-    [[nodiscard]] const cl::Buffer& incoming(std::size_t end, std::size_t channel) const {
+    [[nodiscard]] const cl::Buffer& incoming(std::size_t end, std::size_t channel) const override {
         return sides_.at(end).in[channel].buffer;
     }
 
-    /// No kernel may use either buffer until wait() has returned.
-    void start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes);
-    void wait(std::size_t to, std::size_t channel);
+    void start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes) override;
+    void wait(std::size_t to, std::size_t channel) override;
 
 private:
     struct SharedBuffer {
@@ -64,7 +58,6 @@ private:
         std::list<CardMemory> imported;
         std::map<std::size_t, std::vector<const CardMemory*>> sources;  ///< [sender][channel]
         std::deque<CopyStream> streams;
-        std::array<double, channels> due_seconds{};  ///< See Transport::link_bytes_per_second().
     };
 
     /// False if the work has failed on a device. The first cause is kept.
@@ -84,7 +77,6 @@ private:
     std::map<std::size_t, Side> sides_;
     std::vector<unsigned char> is_direct_;  ///< [from][to]
     LinkReport report_;
-    Stopwatch clock_;
 };
 
 }  // namespace dapple

@@ -5,6 +5,7 @@
 #include "solver/codegen/programs.hpp"
 #include "solver/model/spectral/low_rank_halo.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
+#include "solver/runtime/direct_links.hpp"
 
 namespace dapple {
 namespace {
@@ -63,7 +64,9 @@ LinkReport Exchange::connect(const std::vector<Assignment>& assignments) {
                            needed <= device.limits.memory_bytes;
         ends.resize(subdomains.end(), {rank, context, tries ? local->context.connection.get() : nullptr});
     }
-    links_ = std::make_unique<DirectLinks>(ends, bytes, devices_.transport);
+    links_ = devices_.transport.carries_values()
+                 ? std::make_shared<DirectLinks>(ends, bytes, devices_.transport)
+                 : devices_.transport.modelled_links(*devices_.contexts.front().connection, bytes);
     for (const DeviceGroup::Local& local : devices_.locals()) {
         const DirectLinks::End own = ends[local.subdomain];
         bool sends = false, receives = false;

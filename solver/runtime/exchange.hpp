@@ -5,8 +5,8 @@
 #include "solver/opencl/host_memory.hpp"
 #include "solver/opencl/kernel.hpp"
 #include "solver/plan/decomposition/message_schedule.hpp"
+#include "solver/runtime/card_links.hpp"
 #include "solver/runtime/device_group.hpp"
-#include "solver/runtime/direct_links.hpp"
 
 namespace dapple {
 
@@ -87,7 +87,7 @@ private:
     const Plan& plan_;
     std::size_t real_size_, species_count_;
     std::list<HostMemory> memory_;
-    std::unique_ptr<DirectLinks> links_;
+    std::shared_ptr<CardLinks> links_;
     std::vector<Port> ports_;
     std::vector<std::array<Channel, MessageBuffers::depth>> channels_;  ///< By subdomain.
 };

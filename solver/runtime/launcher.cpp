@@ -151,9 +151,7 @@ std::size_t Launcher::transpose_and_start(FieldId field, PassId pass, const Span
         const std::size_t whole_rows = move.rounds[packed - MessageBuffers::depth - 1].arrived / (4 * columns);
         const BuiltPass& built = passes_.front()[pass];
         // In portions, since the packing of later messages waits behind these lines.
-        const std::size_t portion =
-            getenv("PORTION") ? atoi(getenv("PORTION")) * built.pair_count() / move.rounds.size() + built.granule()
-                              : built.pair_count();
+        const std::size_t portion = built.pair_count() / move.rounds.size() + built.granule();
         const std::size_t ready = round_down(
             std::min(launched + portion, axis == 0 ? whole_rows : whole_rows / rows * columns), built.granule());
         for (const DeviceGroup::Local& local : devices_.locals())

@@ -1,6 +1,7 @@
 #include "solver/runtime/links.hpp"
 
 #include "solver/runtime/direct_links.hpp"
+#include "solver/support/stopwatch.hpp"
 
 namespace dapple {
 

@@ -1,11 +1,14 @@
 #pragma once
 
-#include <cmath>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
 namespace dapple {
+
+class CardLinks;
+class Connection;
 
 /// Carries bytes between the processes of a run. Messages from one to another arrive in the order in which they were
 /// started. Rank 0 leads, and the others follow it. A wait throws if the run has failed or ended elsewhere.
@@ -19,8 +22,11 @@ public:
     [[nodiscard]] virtual std::size_t ranks() const = 0;
     /// False for the stand-in of a benchmark, across which no answer can be checked.
     [[nodiscard]] virtual bool carries_values() const { return true; }
-    /// The speed to which that stand-in holds copies between cards.
-    [[nodiscard]] virtual double link_bytes_per_second() const { return INFINITY; }
+    /// That stand-in's own links.
+    [[nodiscard]] virtual std::shared_ptr<CardLinks> modelled_links(const Connection& /*connection*/,
+                                                                    std::size_t /*bytes*/) const {
+        return nullptr;
+    }
 
     // The bytes are in use until the ticket has been waited for.
     virtual Ticket start_sending(std::size_t to, std::span<const std::byte> bytes) = 0;

@@ -138,7 +138,7 @@ void expect_agreement(const Trial& trial) {
         points.push_back(
             std::array{4U, 5U, 6U, 9U, 10U, 12U, 15U, 20U, 42U}.at(random() % (12 - 3 * trial.dimensions)));
         if (trial.pads)
-            points.back() = std::array{11U, 13U, 17U, 22U, 26U, 34U}.at(random() % (8 - 2 * trial.dimensions));
+            points.back() = std::array{17U, 19U, 23U, 34U, 38U, 46U}.at(random() % (8 - 2 * trial.dimensions));
         walls.emplace_back(std::array{"", "", "", "ee", "ee", "oo", "eo", "oe"}.at(random() % 8));
         boundary.emplace_back(walls.back().empty() ? "periodic" : "no-flux");
         const auto held = [&](std::size_t wall) { return walls.back()[wall] == 'o' ? "0" : "no-flux"; };

@@ -76,7 +76,7 @@ TEST(Plan, FusesEverySmoothLengthWithinItsLimits) {
 }
 
 TEST(Plan, PadsOtherLengthsForStrang) {
-    for (const std::size_t length : {11U, 101U, 1021U, 2047U, 4093U}) {
+    for (const std::size_t length : {17U, 101U, 1021U, 2047U, 4093U}) {
         const Plan plan = make_plan(two_species({length, 64}, {"precision=single"}), {});
         EXPECT_TRUE(plan.pads_lines() && !plan.uses_library()) << length;
     }

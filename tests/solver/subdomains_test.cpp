@@ -114,8 +114,8 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(
         SubdomainCase{"strang", pattern + domain({30, 21}), {{2, 2}, {3, 3}, {4, 4}, {7, 7}}},
         SubdomainCase{"walls", pattern + domain({15, 18}, "no-flux"), {{4, 2}}},
-        SubdomainCase{"primes", pattern + domain({11, 13}, "[periodic, no-flux]"), {{3, 2}}},
-        SubdomainCase{"strang_by_library", pattern + domain({11, 13}, "[periodic, no-flux]"), {{3, 2}}, false},
+        SubdomainCase{"primes", pattern + domain({11, 17}, "[periodic, no-flux]"), {{3, 2}}},
+        SubdomainCase{"strang_by_library", pattern + domain({11, 17}, "[periodic, no-flux]"), {{3, 2}}, false},
         SubdomainCase{"space", pattern_3d + domain({9, 14, 5}, "[periodic, no-flux, no-flux]"), {{3, 3}}},
         SubdomainCase{
             "reaction",
@@ -126,7 +126,7 @@ INSTANTIATE_TEST_SUITE_P(
                       {{2, 2}}},
         SubdomainCase{"drift", drift + domain({14, 9}), {{3, 3}}},
         SubdomainCase{"drift_in_space", drift + domain({6, 5, 4}), {{2, 2}}},
-        SubdomainCase{"padded_drift", drift + domain({22, 13}), {{3, 2}}},
+        SubdomainCase{"padded_drift", drift + domain({34, 13}), {{3, 2}}},
         SubdomainCase{"drift_by_library", drift + domain({11, 6}), {{3, 2}}, false},
         SubdomainCase{"swaying", swaying + domain({15, 8}), {{3, 2}}},
         SubdomainCase{"lopsided", lopsided + domain({14, 5}), {{3, 2}}},

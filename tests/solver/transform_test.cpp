@@ -42,7 +42,7 @@ TEST_P(EveryMode, DecaysExactly) {
 }
 
 INSTANTIATE_TEST_SUITE_P(AwkwardGrids, EveryMode,
-                         testing::Values(Points{2}, Points{17}, Points{2, 3}, Points{15, 7}, Points{11, 6},
+                         testing::Values(Points{2}, Points{17}, Points{2, 3}, Points{15, 17}, Points{11, 6},
                                          Points{5, 3, 4}, Points{3, 2, 13}),
                          [](const auto& test) { return grid_name(test.param); });
 
@@ -157,7 +157,7 @@ TEST_P(PaddedWalls, DecayEachCosineExactly) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(AwkwardGrids, PaddedWalls, testing::Values(Points{22}, Points{13, 11}),
+INSTANTIATE_TEST_SUITE_P(AwkwardGrids, PaddedWalls, testing::Values(Points{34}, Points{19, 17}),
                          [](const auto& test) { return grid_name(test.param); });
 
 class Sizes : public testing::TestWithParam<Case> {};
@@ -166,13 +166,14 @@ TEST_P(Sizes, AgreeWithFftw) { expect_agreement_with_fftw(GetParam(), {}); }
 
 INSTANTIATE_TEST_SUITE_P(Named, Sizes,
                          testing::Values(Case{{512, 64}, "single", 2, true}, Case{{96, 100}, "double", 2, true},
-                                         Case{{127, 33}, "double", 2, true}, Case{{2, 1021}, "single", 3, true},
-                                         Case{{2039}, "double", 1, true}, Case{{1 << 20}, "single", 2, false},
-                                         Case{{4099, 2}, "double", 1, false}, Case{{4078, 3}, "single", 2, true},
-                                         Case{{8192, 3}, "double", 2, false}, Case{{2, 4096}, "double", 2, true},
-                                         Case{{4096, 2}, "single", 2, true}, Case{{36, 35}, "double", 12, true},
-                                         Case{{8, 19, 6}, "single", 4, true}, Case{{40, 54}, "double", 2, true},
-                                         Case{{6, 4}, "double", 70, false}, Case{{1024, 2048}, "single", 2, true}));
+                                         Case{{127, 33}, "double", 2, true}, Case{{1100, 26}, "double", 2, true},
+                                         Case{{2, 1021}, "single", 3, true}, Case{{2039}, "double", 1, true},
+                                         Case{{1 << 20}, "single", 2, false}, Case{{4099, 2}, "double", 1, false},
+                                         Case{{4078, 3}, "single", 2, true}, Case{{8192, 3}, "double", 2, false},
+                                         Case{{2, 4096}, "double", 2, true}, Case{{4096, 2}, "single", 2, true},
+                                         Case{{36, 35}, "double", 12, true}, Case{{8, 19, 6}, "single", 4, true},
+                                         Case{{40, 54}, "double", 2, true}, Case{{6, 4}, "double", 70, false},
+                                         Case{{1024, 2048}, "single", 2, true}));
 
 class RaceCheck : public testing::TestWithParam<Case> {};
 

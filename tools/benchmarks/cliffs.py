@@ -16,7 +16,7 @@ PEER_SLACK = 10
 
 
 def is_smooth(size: int) -> bool:
-    return pow(2 * 3 * 5 * 7, size.bit_length(), size) == 0
+    return pow(2 * 3 * 5 * 7 * 11 * 13, size.bit_length(), size) == 0
 
 
 def species_time(count: int, side: int, options: argparse.Namespace, scratch: Path) -> float:

@@ -10,6 +10,7 @@
 #include <vtkSmartPointer.h>
 #include <vtkXMLImageDataWriter.h>
 
+#include <vtkCellData.h>
 #include <vtkUnsignedCharArray.h>
 #include <cmath>
 #include "workflow/inputs/vtk_lock.hpp"
@@ -41,6 +42,15 @@ vtkSmartPointer<vtkUnsignedCharArray> hidden_points(const FrameLayout& layout, s
     return flags;
 }
 
+/// For the surface of a volume, ParaView heeds only these.
+vtkSmartPointer<vtkUnsignedCharArray> hidden_cells(vtkImageData& image) {
+    auto flags = vtkSmartPointer<vtkUnsignedCharArray>::New();
+    flags->SetName(vtkDataSetAttributes::GhostArrayName());
+    for (vtkIdType cell = 0; cell < image.GetNumberOfCells(); ++cell)
+        flags->InsertNextValue(image.IsCellVisible(cell) != 0 ? 0 : vtkDataSetAttributes::HIDDENCELL);
+    return flags;
+}
+
 std::string encode_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
                          std::span<std::byte> values) {
     const auto lock = lock_vtk();
@@ -50,6 +60,7 @@ std::string encode_image(const Path& path, const FrameLayout& layout, double tim
     image->SetOrigin(grid.first_point(0), grid.first_point(1), grid.first_point(2));
     image->SetSpacing(grid.spacing(0), grid.spacing(1), grid.spacing(2));
     if (layout.has_shape) image->GetPointData()->AddArray(hidden_points(layout, volume(box.extent), values));
+    if (layout.has_shape && grid.dimensions == 3) image->GetCellData()->AddArray(hidden_cells(*image));
     for (const std::string& name : layout.fields) {
         const auto array = vtkSmartPointer<vtkDataArray>::Take(
             vtkDataArray::CreateDataArray(layout.precision == Precision::float32 ? VTK_FLOAT : VTK_DOUBLE));
@@ -99,6 +110,8 @@ void write_joined_image(const Path& path, const FrameLayout& layout, const std::
     }
     if (layout.has_shape) text += "      <PDataArray type=\"UInt8\" Name=\"vtkGhostType\"/>\n";
     text += "    </PPointData>\n";
+    if (layout.has_shape && grid.dimensions == 3)
+        text += "    <PCellData><PDataArray type=\"UInt8\" Name=\"vtkGhostType\"/></PCellData>\n";
     for (std::size_t number = 0; number < pieces.size(); ++number) {
         text += fmt::format("    <Piece Extent=\"{}\" Source=\"{}/{}\"/>\n", fmt::join(vtk_extent(pieces[number]), " "),
                             path.stem().string(), piece_name(number));

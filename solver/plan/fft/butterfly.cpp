@@ -15,7 +15,7 @@ Butterfly::Butterfly(std::size_t radix) : modes{0} {
         return TurnedTwiddle{number, 4 * (root - twiddle.root) / radix};
     };
     // Odd primes come first, where a butterfly with no shift has no factors, since they cannot fuse any.
-    for (const std::size_t prime : {7U, 5U, 3U, 2U}) {
+    for (const std::size_t prime : {13U, 11U, 7U, 5U, 3U, 2U}) {
         while (radix / modes.size() % prime == 0) {
             const std::size_t blocks = modes.size(), stride = radix / blocks / prime;
             std::vector<std::size_t> split;

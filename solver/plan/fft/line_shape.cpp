@@ -12,7 +12,7 @@
 namespace dapple {
 namespace {
 
-constexpr auto butterfly_radices = std::to_array<std::size_t>({2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16});
+constexpr auto butterfly_radices = std::to_array<std::size_t>({2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16});
 
 // The budgets are the same on every device that meets them, so that a problem takes the same FFT plan everywhere.
 constexpr std::size_t local_budget = std::size_t{48} << 10;

@@ -52,7 +52,7 @@ struct LineWork {
 /// Whether the length has no prime factor above 7.
 bool is_smooth(std::size_t length);
 
-/// The shape expected to be fastest. None if the length has a prime factor above 7, or the lines are over budget.
+/// The shape expected to be fastest. None if the length has a prime factor above 13, or the lines are over budget.
 std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLimits& limits);
 
 /// The same for lines padded to twice their length or more.

@@ -105,8 +105,7 @@ void plan_message_buffers(Planning& planning) {
                                   planning.options.staging_bytes / staging_share});
     // A direct link would carry so little in less time than the host needs to start it.
     if (planning.limits.imports_cuda_memory && planning.options.has_spare_memory)
-        bytes = std::min(state_bytes,
-                         getenv("MB") ? std::size_t(atoi(getenv("MB"))) << 20 : planning.options.staging_bytes / 2);
+        bytes = std::min(state_bytes, planning.options.staging_bytes / 2);
     plan.message_buffers.values =
         std::max(divide_up(bytes, planning.real_size()), plan.decomposition.compressed_planes);
     if (plan.decomposition.compressed_planes > 0) {

@@ -86,8 +86,8 @@ private:
     }
 
     [[nodiscard]] std::optional<LineShape> choose_shape(const LineWork& work) const {
-        return is_smooth(work.length) ? choose_line_shape(work, planning_.limits)
-                                      : choose_padded_shape(work, planning_.limits);
+        const std::optional<LineShape> shape = choose_line_shape(work, planning_.limits);
+        return shape || is_smooth(work.length) ? shape : choose_padded_shape(work, planning_.limits);
     }
 
     std::size_t find_fft(std::size_t axis, const std::optional<LineShape>& shape) {
