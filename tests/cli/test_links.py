@@ -8,6 +8,11 @@ from ranks import needs_mpi, run_ranks
 
 CARDS = {"LD_PRELOAD": str(DAPPLE.with_name("libcuda_stand_in.so")), "POCL_DEVICES": "pthread pthread"}
 DIRECT, BY_HOST = "exchanges go directly from card to card", "exchanges go through the host's memory"
+DIFFUSION = """\
+species: {u: {rate: lap(u), initial: rand()}}
+time: {dt: 0.1, steps: 3}
+diagnostics: {values: {level: mean(u)}}
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +36,7 @@ def test_direct_links_give_the_bits_of_one_device(work, uninterrupted, devices):
 
 
 def test_stencils_get_their_planes(tmp_path):
-    work = Workspace(
-        tmp_path,
-        "species: {u: {rate: lap(u), initial: rand()}}\ntime: {dt: 0.1, steps: 3}\ndiagnostics: {values: {m: mean(u)}}\n",
-    )
+    work = Workspace(tmp_path, DIFFUSION)
     grid = settings("domain.size=[8, 8, 8]", "domain.points=[8, 28, 28]", "domain.shape=x + y < 12")
     work.run(*grid)
     alone = work.results()

@@ -41,6 +41,24 @@ def test_frames_are_blank_outside_and_restarts_change_no_bit(work, tmp_path):
     assert stopped.results() == work.results()
 
 
+def test_a_volume_hides_each_cell_with_a_blank_corner(work):
+    work.write(DISC)
+    work.run(
+        *settings(
+            "domain.size=[2.4, 2.4, 1]", "domain.origin=[-1.2, -1.2, 0]", "domain.points=[20, 20, 2]", "time.end=0"
+        )
+    )
+    points, cells = (
+        np.frombuffer(base64.b64decode(text)[8:], "u1") != 0
+        for text in re.findall(
+            r'Name="vtkGhostType"[^>]*>\s*(\S+)', max((work.directory / "fields").iterdir()).read_text()
+        )
+    )
+    corners = np.lib.stride_tricks.sliding_window_view(points.reshape(2, 20, 20), (2, 2, 2))
+    assert 0 < cells.sum() < cells.size
+    assert np.array_equal(cells, corners.any(axis=(3, 4, 5)).ravel())
+
+
 def test_a_finer_grid_and_a_sweep_keep_to_the_shape(work):
     work.write(DISC)
     work.run(*settings("species.u.initial=5", "parameters.k=0"))
