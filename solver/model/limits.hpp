@@ -7,7 +7,7 @@
 namespace dapple::limits {
 
 inline constexpr std::size_t key_bytes = 200;
-inline constexpr std::size_t formula_operations = 10'000;  ///< Distinct ones, with definitions expanded.
+inline constexpr std::size_t formula_operations = 20'000;  ///< Distinct ones, with definitions expanded.
 inline constexpr std::size_t total_operations = 100'000;
 inline constexpr std::size_t species = 256;
 inline constexpr std::size_t histories = 16;

@@ -60,7 +60,7 @@ TEST(Plan, TransformsOnlyWhatItMust) {
 TEST(Plan, FusesEverySmoothLengthWithinItsLimits) {
     for (std::size_t length = 2; length <= 4096; ++length) {
         std::size_t rest = length;
-        for (const std::size_t prime : {2U, 3U, 5U, 7U}) {
+        for (const std::size_t prime : {2U, 3U, 5U, 7U, 11U, 13U}) {
             while (rest % prime == 0) rest /= prime;
         }
         for (const std::size_t real_size : {4U, 8U}) {
