@@ -176,7 +176,7 @@ TEST(Limits, AreStatedWhenPassed) {
     EXPECT_THAT(refusal(changed("species:\n", "species:\n" + repeated(300, "  s{0}: {{rate: 0}}\n"))),
                 HasSubstr("limit of 256"));
     const std::string chain = "definitions:\n  d0: u\n" + repeated(20'000, "  d{0}: sin(d{1})\n");
-    EXPECT_THAT(refusal(with_rate("d20000") + chain), HasSubstr("over the limit of 10000"));
+    EXPECT_THAT(refusal(with_rate("d20000") + chain), HasSubstr("over the limit of 20000"));
     EXPECT_EQ(refusal(with_rate("d5000") + chain), "accepted");
 }
 
