@@ -84,7 +84,10 @@ def test_an_exchange_allocates_nothing_and_fails_cleanly(work, uninterrupted):
     setup, whole = calls("--max-steps", "0", code=75), calls(code=0)
     assert [c for c in whole if c.startswith("clCreate")] == [c for c in setup if c.startswith("clCreate")]
     middle = len(whole) // 2
-    for name in ("CopyBuffer", "Marker", "Barrier", "ReadBuffer", "WriteBuffer", "WaitForEvents", "Flush"):
+    by_host = (
+        ("Barrier", "WriteBuffer") if "through the host" in work.dapple("check", "model.yaml", *two).stdout else ()
+    )
+    for name in ("CopyBuffer", "Marker", "ReadBuffer", "WaitForEvents", "Flush", *by_host):
         shutil.rmtree(work.directory)
         number = next(n for n in range(middle, len(whole)) if name in whole[n]) + 1
         work.run(*two, shim={"fail_cl": number}, code=4)
