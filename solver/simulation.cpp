@@ -201,29 +201,29 @@ void Simulation::write_values(std::size_t species, std::span<const double> value
     }
 }
 
-void Simulation::set_field(std::string_view name, std::span<const double> given) {
-    std::vector<double> values(given.begin(), given.end());
+void Simulation::set_field(std::string_view name, std::span<const double> values) {
+    std::vector<double> field(values.begin(), values.end());
     const auto species = std::ranges::find(problem_.species, name, &Species::name);
     if (species == problem_.species.end() || name.starts_with('.'))
         throw InputError(fmt::format("'{}' is no species{}", name, advice_among(name, problem_.solved_names())));
-    if (values.size() != volume(problem_.grid.points))
+    if (field.size() != volume(problem_.grid.points))
         throw InputError(fmt::format("{} has {} points, and was given {} values", name, describe_points(problem_.grid),
-                                     values.size()));
+                                     field.size()));
     settle();
-    clear_outside(values, 0);
+    clear_outside(field, 0);
     const double largest = problem_.precision == Precision::float32 ? double{std::numeric_limits<float>::max()}
                                                                     : std::numeric_limits<double>::max();
-    if (!std::ranges::all_of(values, [&](double value) { return std::abs(value) <= largest; }))
+    if (!std::ranges::all_of(field, [&](double value) { return std::abs(value) <= largest; }))
         throw InputError(fmt::format("{} was given a value that is not finite in {} precision", name,
                                      precision_name(problem_.precision)));
     Bounds bounds;
-    bounds.include(values);
+    bounds.include(field);
     if (species->is_nonnegative && falls_below_zero(bounds))
         throw InputError(
-            fmt::format("{0} was given values down to {1:.3g}, and this model keeps it non-negative. If that is meant, "
+            fmt::format("{0} was given field down to {1:.3g}, and this model keeps it non-negative. If that is meant, "
                         "give it an initial value below 0",
                         name, bounds.low));
-    write_values(static_cast<std::size_t>(species - problem_.species.begin()), values);
+    write_values(static_cast<std::size_t>(species - problem_.species.begin()), field);
     integrator_.note_change(integrator_.moment());
 }
 
