@@ -220,7 +220,7 @@ void Simulation::set_field(std::string_view name, std::span<const double> values
     bounds.include(field);
     if (species->is_nonnegative && falls_below_zero(bounds))
         throw InputError(
-            fmt::format("{0} was given field down to {1:.3g}, and this model keeps it non-negative. If that is meant, "
+            fmt::format("{0} was given values down to {1:.3g}, and this model keeps it non-negative. If that is meant, "
                         "give it an initial value below 0",
                         name, bounds.low));
     write_values(static_cast<std::size_t>(species - problem_.species.begin()), field);
