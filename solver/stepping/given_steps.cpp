@@ -141,7 +141,8 @@ void Integrator::check_step(bool is_regular) {
     if (!is_regular) return;
     state_.watch.pass(step + 1, checked, norm, volume(problem_.grid.points));
     state_.norm = findings.norm;
-    keep_as_sound();
+    // What passes only as a rough start is not sound until the next check shows that the error has faded.
+    if (findings.norm.worst(findings.differences).share <= state_.watch.safe_share) keep_as_sound();
 }
 
 void Integrator::check_last_step() {

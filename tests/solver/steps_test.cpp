@@ -96,6 +96,20 @@ TEST_P(GivenStep, GivesTheRightValue) {
     EXPECT_NEAR(run.field("u")[0], own.expected, own.allowed);
 }
 
+// Its error passes the first check, as that of a rough start would, and does not fade. Short steps give 40.73.
+TEST(GivenSteps, GoBackToTheStartOfAPulseThatTheySlow) {
+    ModelRun run(R"yaml(
+species:
+  u: {rate: lap(u) + 50*u*(1 - u)*(u - (v + 0.06)/0.75), initial: exp(-x^2/9)}
+  v: {rate: u - v}
+domain: {size: 60, points: 512, boundary: no-flux}
+time: {dt: 0.1, end: 10, tolerance: watched}
+diagnostics: {values: {centre: integral(x*u)/integral(u)}}
+)yaml");
+    run.advance_to(10);
+    EXPECT_NEAR(run.diagnostics().back(), 40.73, 0.1);
+}
+
 const std::string short_pulses = R"x(u: {rate: "lap(u) + 50*(mod(t, 1.1) < 0.02)"})x";
 
 // In fast_decay, the midpoint rule leaves a decay of 2 in each half step exactly where it is.
