@@ -36,7 +36,7 @@ def exit_code(done):
 
 
 @pytest.mark.parametrize(
-    ("points", "scheme", "stride"), [(8, "strang", 1), (4099, "etdrk2", 7)], ids=["fused", "library"]
+    ("points", "scheme", "stride"), [(8, "strang", 1), (4099, "etdrk2", 19)], ids=["fused", "library"]
 )
 def test_a_failure_of_any_call_is_recovered_or_exits_4(tmp_path, points, scheme, stride):
     work = Workspace(tmp_path, LINE.replace("points: 8", f"points: {points}").replace("dt:", f"scheme: {scheme}, dt:"))

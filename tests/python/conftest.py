@@ -1,3 +1,5 @@
+import signal
+
 """These tests use the installed package; see tools/test-python."""
 
 import pytest
@@ -19,3 +21,9 @@ def model():
         "output": {"every": 0.5},
         "diagnostics": {"values": {"top": "maximum(u)"}},
     }
+
+
+@pytest.fixture(autouse=True)
+def heeds_ctrl_c():
+    """A shell starts a job in the background with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
