@@ -1,6 +1,6 @@
-import signal
-
 """These tests use the installed package; see tools/test-python."""
+
+import signal
 
 import pytest
 
