@@ -24,11 +24,8 @@ def configuration_of(text: str) -> dict[str, Any]:
             configuration["time"]["reaction"] = method
         return configuration
     count, _, kind = name.partition("-")
-    if not kind:
-        case = Case.parse(text)
-        configuration = gray_scott(case.points, case.precision)
-        configuration["time"]["scheme"] = "strang" if case.work == "strang" else "etdrk4"
-        return configuration
+    if not kind or method:
+        return Case.parse(text).configuration()
     configuration, numbers = gray_scott([128, 128], "double"), range(int(count))
     bumps = [f"exp(-((x - {n * 47.3 % 128:.3f})^2 + (y - {n * 29.9 % 128:.3f})^2)/8)/4" for n in numbers]
     if kind == "gaussians":

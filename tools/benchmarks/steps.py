@@ -13,16 +13,22 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from harness import ROOT, Run, cahn_hilliard, gray_scott
 
+from benchmarks.models import scaled
+
+CROSS_DIFFUSION = ("keller-segel", "shigesada-kawasaki-teramoto")
+WORKS = (*CROSS_DIFFUSION, "cahn-hilliard", "etdrk4", "strang")
 GPU_CASES = [
     *("1024", "512x64", "256x256", "1000x1000", "1024x1024", "2048x2048", "4096x4096", "256x256x256", "512x512x512"),
     *(f"{grid}:double" for grid in ("1024x1024", "4096x4096", "256x256x256")),
     *(f"{grid}:no-flux" for grid in ("1024x1024", "256x256x256")),
     *(f"{grid}:etdrk4" for grid in ("256x256", "1024x1024", "4096x4096", "256x256x256")),
     "1024x1024:cahn-hilliard",
+    *(f"{grid}:{name}:double" for name in CROSS_DIFFUSION for grid in ("1024x1024", "2048x2048")),
 ]
 CPU_CASES = [
     *(f"{grid}:{word}" for word in ("single", "double", "etdrk4") for grid in ("512x512", "128x128x128")),
@@ -43,14 +49,25 @@ class Case:
     @staticmethod
     def parse(text: str) -> "Case":
         grid, *words = text.split(":")
-        if unknown := set(words) - {"single", "double", "strang", "etdrk4", "cahn-hilliard", "periodic", "no-flux"}:
+        if unknown := set(words) - {"single", "double", "periodic", "no-flux", *WORKS}:
             raise SystemExit(f"unknown word '{unknown.pop()}' in {text}")
         return Case(
             [int(count) for count in grid.split("x")],
             "double" if "double" in words else "single",
-            next((work for work in ("cahn-hilliard", "etdrk4") if work in words), "strang"),
+            next((work for work in WORKS if work in words), "strang"),
             "no-flux" if "no-flux" in words else "periodic",
         )
+
+    def configuration(self) -> dict[str, Any]:
+        """A shipped model keeps its spacing, step, scheme and walls."""
+        configuration = (cahn_hilliard if self.work == "cahn-hilliard" else gray_scott)(self.points, self.precision)
+        if self.work in CROSS_DIFFUSION:
+            model = scaled(self.work, {2: self.points[0]})
+            configuration["time"]["dt"] = model["time"]["dt"]
+            return configuration | {key: model[key] for key in ("parameters", "species", "domain")}
+        configuration["time"]["scheme"] = "strang" if self.work == "strang" else "etdrk4"
+        configuration["domain"]["boundary"] = self.boundary
+        return configuration
 
 
 @dataclass
@@ -85,16 +102,15 @@ def find_peers(on_gpu: bool, scratch: Path) -> dict[str, list[str]]:
     if has_cuda == on_gpu and importlib.util.find_spec("jax"):
         script = [sys.executable, str(ROOT / "tools/peers/jax_etdrk4.py")]
         peers |= {"etdrk4": [*script, "gray-scott"], "cahn-hilliard": [*script, "cahn-hilliard"]}
+        for name in CROSS_DIFFUSION:
+            peers[name] = [sys.executable, "-B", str(ROOT / "tools/peers/jax_cross_diffusion.py"), name]
     return peers
 
 
 def measure(case: Case, peer: list[str] | None, options: argparse.Namespace) -> Timing:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        model = cahn_hilliard if case.work == "cahn-hilliard" else gray_scott
-        run = Run(options.dapple, scratch / "run", model(case.points, case.precision))
-        run.configuration["time"]["scheme"] = "strang" if case.work == "strang" else "etdrk4"
-        run.configuration["domain"]["boundary"] = case.boundary
+        run = Run(options.dapple, scratch / "run", case.configuration())
         run.advance("--max-steps", "0")
         run.fields().tofile(scratch / "initial")
         route = run.advance("--max-steps", str(COMPARED_STEPS))["route"]
@@ -115,13 +131,13 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
     print(
         f"peers found for: {', '.join(peers) or 'nothing; they need nvcc or JAX on a GPU, and libfftw3-dev on a CPU'}"
     )
-    print(f"{'case':<26}{'Dapple µs':>11}{'peer µs':>11}{'ratio':>8}{'difference':>12}  route")
+    print(f"{'case':<46}{'Dapple µs':>11}{'peer µs':>11}{'ratio':>8}{'difference':>12}  route")
     for text in options.cases or (GPU_CASES if on_gpu else CPU_CASES):
         case = Case.parse(text)
         timing = measure(case, peers.get(case.work), options)
         versus = (
             f"{timing.theirs:11.1f}{timing.theirs / timing.ours:8.2f}{timing.difference:12.1e}" if timing.theirs else ""
         )
-        print(f"{text:<26}{timing.ours:11.1f}{versus:31}  {timing.route}", flush=True)
+        print(f"{text:<46}{timing.ours:11.1f}{versus:31}  {timing.route}", flush=True)
         if not timing.agrees:
             raise SystemExit(f"after {COMPARED_STEPS} steps the fields differ too much")

@@ -1,0 +1,49 @@
+"""Seconds for Niederer's slab, with its far corner within 2% of the converged time, against a CUDA stencil."""
+
+import argparse
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+from harness import ROOT, Run, shipped_model
+
+CONVERGED, TOLERANCE = 42.4, 0.02
+# The cheapest of that accuracy, as cells per mm and ms. docs/performance.md has the others that were tried.
+OURS, STENCIL = (10, 0.05), (20, 0.004)
+
+
+def time_dapple(precision: str, per_mm: int, dt: float, program: Path, scratch: Path) -> tuple[float, float, float]:
+    """The far corner's activation, and the seconds of the steps and of the whole command, with a full cache."""
+    configuration = shipped_model("niederer") | {"precision": precision, "output": {"every": "never"}}
+    size = configuration["domain"]["size"]
+    configuration["domain"]["points"] = [per_mm * length for length in size]
+    configuration["time"]["dt"] = dt
+    corner = ", ".join(str(length - 0.5 / per_mm) for length in size)
+    configuration["diagnostics"]["values"] = {"far_corner": f"at(V, {corner})"}
+    Run(program, scratch / f"warm-{precision}-{per_mm}-{dt}", configuration).advance("--max-steps", "1")
+    run, started = Run(program, scratch / f"{precision}-{per_mm}-{dt}", configuration), time.monotonic()
+    stepping, whole = run.advance()["stepping_seconds"], time.monotonic() - started
+    rows = np.genfromtxt(run.directory / "diagnostics.csv", delimiter=",", names=True)
+    crossing = rows[np.argmax(rows["far_corner"] > 0) - 1 :][:2]
+    return float(np.interp(0, crossing["far_corner"], crossing["time"])), stepping, whole
+
+
+def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
+    nvcc, peer = shutil.which("nvcc"), scratch / "peer"
+    if not on_gpu or not nvcc:
+        raise SystemExit("this needs an NVIDIA GPU and nvcc")
+    source = ROOT / "tools/peers/niederer_stencil.cu"
+    subprocess.run([nvcc, "-O3", "-arch=native", "--use_fast_math", source, "-o", peer], check=True)
+    print(f"{'':<8}{'Dapple ms':>10}{'steps, s':>10}{'command, s':>12}{'stencil ms':>12}{'steps, s':>10}{'ratio':>8}")
+    for precision in ("double", "single"):
+        ours, stepping, whole = time_dapple(precision, *OURS, options.dapple, scratch)
+        theirs, seconds = map(float, subprocess.check_output([peer, precision, *map(str, STENCIL)]).split())
+        print(
+            f"{precision:<8}{ours:10.2f}{stepping:10.2f}{whole:12.2f}{theirs:12.2f}{seconds:10.2f}"
+            f"{seconds / stepping:8.1f}",
+            flush=True,
+        )
+        if not all(abs(activation / CONVERGED - 1) <= TOLERANCE for activation in (ours, theirs)):
+            raise SystemExit(f"a far corner is more than {TOLERANCE:.0%} from {CONVERGED} ms")
