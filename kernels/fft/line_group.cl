@@ -1,9 +1,10 @@
-// How a work-group shares its lines. Needs SERIAL, THREADS, GROUP_PAIRS, BATCHED_FIELDS, PAD_PERIOD, LINE_CELLS and
-// EXCHANGE_PARTS.
+// How a work-group shares its lines. Needs SERIAL, THREADS, GROUP_PAIRS, BATCHED_FIELDS, PAD_PERIOD, LINE_CELLS,
+// EXCHANGE_PARTS and STRETCHES.
 //
 // THREADS work-items transform one pair of lines, of BATCHED_FIELDS fields at once, and exchange values through cells
-// of local memory. Where whole complex numbers would not fit, real and imaginary parts take turns. In the SERIAL shape
-// one work-item holds the whole pair, and there is no exchange and no barrier.
+// of local memory. Where whole complex numbers would not fit, real and imaginary parts take turns, and so may equal
+// stretches of the line. In the SERIAL shape one work-item holds the whole pair, and there is no exchange and no
+// barrier.
 
 #if SERIAL
 #define OVER_HELD KEEP_LOOP
@@ -66,13 +67,16 @@ INLINE real2 with_part(real2 z, int part, Cell cell) {
 #endif
 }
 
+// A turn is one part of one stretch.
+#define TURNS (STRETCHES * EXCHANGE_PARTS)
+
 // The transform is in place: a work-item writes only the cells that it last read, so one barrier is enough. That
-// barrier, and taking the last part, are left to the next stage.
+// barrier, and taking the last turn, are left to the next stage.
 #if SERIAL
 #define START_EXCHANGE(put, take)
-#elif EXCHANGE_PARTS == 1
-#define START_EXCHANGE(put, take) put(z, item, 0)
 #else
-#define START_EXCHANGE(put, take) \
-    put(z, item, 0), barrier(CLK_LOCAL_MEM_FENCE), take(z, item, 0), barrier(CLK_LOCAL_MEM_FENCE), put(z, item, 1)
+#define START_EXCHANGE(put, take)                                                                          \
+    put(z, item, 0);                                                                                       \
+    UNROLL for (int turn = 1; turn < TURNS; ++turn) barrier(CLK_LOCAL_MEM_FENCE), take(z, item, turn - 1), \
+        barrier(CLK_LOCAL_MEM_FENCE), put(z, item, turn)
 #endif

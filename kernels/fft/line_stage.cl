@@ -14,23 +14,30 @@ INLINE int STAGE(place)(int b, int q) { return SERIAL ? b / STRIDE * BLOCK + b %
 
 #if !SERIAL
 INLINE __local Cell* STAGE(cell)(WorkItem item, int field, int e) {
+    e %= SHARE * RADIX / STRETCHES;
     const uint butterfly = item.thread + e / RADIX * THREADS;
     return item.cells + cell_of(butterfly / STRIDE * BLOCK + butterfly % STRIDE) + cell_of(e % RADIX * STRIDE) +
            field * FIELD_CELLS;
 }
 
-INLINE void STAGE(put)(const real2* z, WorkItem item, int part) {
+// In every stage the places of z fall into the stretches in order.
+INLINE bool STAGE(exchanges)(WorkItem item, int e, int turn) {
+    return e / (SHARE * RADIX / STRETCHES) == turn / EXCHANGE_PARTS && STAGE(holds)(item, e);
+}
+
+INLINE void STAGE(put)(const real2* z, WorkItem item, int turn) {
     UNROLL for (int field = 0; field < BATCHED_FIELDS; ++field, z += HELD_MOST) {
         UNROLL for (int e = 0; e < SHARE * RADIX; ++e) {
-            if (STAGE(holds)(item, e)) *STAGE(cell)(item, field, e) = part_of(z[e], part);
+            if (STAGE(exchanges)(item, e, turn)) *STAGE(cell)(item, field, e) = part_of(z[e], turn % EXCHANGE_PARTS);
         }
     }
 }
 
-INLINE void STAGE(take)(real2* z, WorkItem item, int part) {
+INLINE void STAGE(take)(real2* z, WorkItem item, int turn) {
     UNROLL for (int field = 0; field < BATCHED_FIELDS; ++field, z += HELD_MOST) {
         UNROLL for (int e = 0; e < SHARE * RADIX; ++e) {
-            if (STAGE(holds)(item, e)) z[e] = with_part(z[e], part, *STAGE(cell)(item, field, e));
+            if (STAGE(exchanges)(item, e, turn))
+                z[e] = with_part(z[e], turn % EXCHANGE_PARTS, *STAGE(cell)(item, field, e));
         }
     }
 }
@@ -49,7 +56,7 @@ INLINE void STAGE(butterflies)(real2* z, WorkItem item, bool is_forward) {
     real2 w[SERIAL ? 1 : SHARE][TWIDDLES];
 #if !SERIAL
     UNROLL for (int b = 0; b < SHARE; ++b) STAGE(fetch_own)(w[b], item, b, is_forward);
-    if (HAS_TWIDDLES(is_forward)) barrier(CLK_LOCAL_MEM_FENCE), STAGE(take)(z, item, EXCHANGE_PARTS - 1);
+    if (HAS_TWIDDLES(is_forward)) barrier(CLK_LOCAL_MEM_FENCE), STAGE(take)(z, item, TURNS - 1);
 #endif
     UNROLL for (int field = 0; field < BATCHED_FIELDS; ++field, z += HELD_MOST) {
         OVER_HELD for (int b = 0; b < SHARE; ++b) {

@@ -64,6 +64,7 @@ void Source::add_line_transform(const LineShape& shape) {
     define("BATCHED_FIELDS", shape.batched_fields);
     define("PAD_PERIOD", shape.pad_period());
     define("LINE_CELLS", shape.line_cells());
+    define("STRETCHES", shape.stretches);
     define("EXCHANGE_PARTS", shape.exchange_parts);
     define("FIRST_RADIX", shape.radices.front());
     define("LAST_RADIX", shape.radices.back());

@@ -9,10 +9,13 @@
 
 #include "solver/plan/fft/butterfly.hpp"
 
+#include <span>
 namespace dapple {
 namespace {
 
 constexpr auto butterfly_radices = std::to_array<std::size_t>({2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16});
+constexpr auto wide_radices =
+    std::to_array<std::size_t>({4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 18, 20, 21, 24, 25, 28, 32});
 
 // The budgets are the same on every device that meets them, so that a problem takes the same FFT plan everywhere.
 constexpr std::size_t local_budget = std::size_t{48} << 10;
@@ -25,45 +28,83 @@ constexpr std::size_t held_budget = 21;
 constexpr double unit_threads = 128, saturating_threads = 32768;
 constexpr std::size_t spreading_groups = 256;
 
-/// Every way to write `rest` as a rising product of radices, after `prefix`.
-void factorise(std::size_t rest, std::vector<std::size_t>& prefix, std::vector<std::vector<std::size_t>>& found) {
-    if (rest == 1) found.push_back(prefix);
-    for (const std::size_t radix : butterfly_radices) {
-        if (rest % radix != 0 || (!prefix.empty() && radix < prefix.back())) continue;
-        prefix.push_back(radix);
-        factorise(rest / radix, prefix, found);
-        prefix.pop_back();
+// Work-items with all their registers, of which a unit holds no more.
+constexpr std::size_t warp = 32, wide_threads = 256;
+
+using Radices = std::vector<std::size_t>;
+
+/// Every way to write `length` as a rising product of the radices.
+std::vector<Radices> factorise(std::size_t length, std::span<const std::size_t> radices) {
+    if (length == 1) return {{}};
+    std::vector<Radices> found;
+    for (; !radices.empty(); radices = radices.subspan(1)) {
+        if (length % radices.front() != 0) continue;
+        for (Radices& rest : factorise(length / radices.front(), radices)) {
+            rest.insert(rest.begin(), radices.front());
+            found.push_back(std::move(rest));
+        }
     }
+    return found;
 }
 
-/// Instructions per work-item, times the waves of work-items.
-double expected_time(const LineShape& shape, const LineWork& work) {
+/// The shapes in which some stage leaves no work-item idle, or next to none.
+std::vector<LineShape> candidate_shapes(std::size_t length, const std::vector<Radices>& factorisations, std::size_t most_held) {
+    std::vector<LineShape> shapes;
+    for (const Radices& radices : factorisations) {
+        for (const std::size_t radix : radices) {
+            for (std::size_t share = 1; share * radix <= most_held; ++share) {
+                const LineShape shape{length, radices, divide_up(length / radix, share)};
+                if (shape.held_most() <= most_held) shapes.push_back(shape);
+            }
+        }
+    }
+    return shapes;
+}
+
+/// Of one work-item.
+double instruction_count(const LineShape& shape) {
     constexpr double per_point = 10, per_level = 2.5, per_exchanged = 8, per_barrier = 90;
-    bool leaves_idle = false;
     double instructions = per_point * static_cast<double>(shape.held_points());
     for (std::size_t stage = 0; stage < shape.radices.size(); ++stage) {
         const auto held = static_cast<double>(shape.held(stage));
         instructions += held * (per_level * std::log2(shape.radices[stage]) + per_exchanged) + per_barrier;
-        leaves_idle = leaves_idle || shape.held(stage) * shape.threads > shape.length;
     }
+    return instructions;
+}
+
+/// Instructions per work-item, times the waves of work-items.
+double expected_time(const LineShape& shape, const LineWork& work) {
+    bool leaves_idle = false;
+    for (std::size_t stage = 0; stage < shape.radices.size(); ++stage)
+        leaves_idle = leaves_idle || shape.held(stage) * shape.threads > shape.length;
     const double register_pressure =
         (shape.fits_registers(work.fields, work.real_size) ? 1 : 4) + 0.002 * static_cast<double>(shape.held_most());
     const double waves = std::max({1.0, static_cast<double>(shape.threads) / unit_threads,
                                    static_cast<double>(work.pairs * shape.threads) / saturating_threads});
-    return instructions * (leaves_idle ? 1.35 : 1) * register_pressure * waves;
+    return instruction_count(shape) * (leaves_idle ? 1.35 : 1) * register_pressure * waves;
+}
+
+/// The same for a wide shape, up to a factor. Its large radices take many twiddles.
+double expected_wide_time(const LineShape& shape) {
+    constexpr double per_twiddle = 4;
+    std::size_t twiddles = 0;
+    for (std::size_t stage = 0; stage < shape.radices.size(); ++stage)
+        twiddles += shape.held(stage) / shape.radices[stage] * Butterfly(shape.radices[stage]).twiddles.size();
+    const std::size_t groups = wide_threads / warp / divide_up(shape.threads, warp);
+    return (instruction_count(shape) + per_twiddle * static_cast<double>(twiddles)) / static_cast<double>(groups);
 }
 
 /// Sets how the shape uses local memory, and says whether it fits.
 bool fit(LineShape& shape, const LineWork& work, const DeviceLimits& limits) {
     const std::size_t local_bytes = std::min(limits.local_bytes, local_budget);
-    if (shape.threads > std::min(limits.group_size, thread_budget) || shape.held_most() > held_budget ||
+    if (shape.threads > std::min(limits.group_size, thread_budget) ||
         shape.held_points() * work.fields * 2 * work.real_size > private_budget) {
         return false;
     }
     if (shape.local_bytes(work.real_size) > local_bytes) shape.exchange_parts = 2;
     if (shape.local_bytes(work.real_size) > local_bytes) return false;
 
-    constexpr std::size_t warp = 32, preferred_group = 128, cache_line_pairs = 4;
+    constexpr std::size_t preferred_group = 128, cache_line_pairs = 4;
     const std::size_t adjacent =
         work.axis != 0 && work.are_fields_apart && work.pairs >= 2 * spreading_groups ? cache_line_pairs : 1;
     const std::size_t filling =
@@ -122,7 +163,7 @@ std::size_t LineShape::first_twiddle(std::size_t stage, bool is_forward) const {
 
 std::size_t LineShape::pad_period() const { return radices.back() % 2 == 0 ? radices.back() : length; }
 
-std::size_t LineShape::line_cells() const { return is_serial ? 1 : length + length / pad_period(); }
+std::size_t LineShape::line_cells() const { return is_serial ? 1 : (length + length / pad_period()) / stretches; }
 
 std::size_t LineShape::local_bytes(std::size_t real_size) const {
     return batched_fields * group_pairs * line_cells() * 2 * real_size / exchange_parts;
@@ -141,21 +182,10 @@ bool is_smooth(std::size_t length) {
 
 std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLimits& limits) {
     if (work.length > thread_budget * held_budget) return std::nullopt;
-    std::vector<std::vector<std::size_t>> factorisations;
-    std::vector<std::size_t> prefix;
-    factorise(work.length, prefix, factorisations);
-
+    const std::vector<Radices> factorisations = factorise(work.length, butterfly_radices);
     std::optional<LineShape> best;
-    double best_time = std::numeric_limits<double>::infinity();
-    for (const auto& radices : factorisations) {
-        for (const std::size_t radix : radices) {
-            for (std::size_t share = 1; share * radix <= held_budget; ++share) {
-                LineShape shape{work.length, radices, divide_up(work.length / radix, share)};
-                if (!fit(shape, work, limits) || expected_time(shape, work) >= best_time) continue;
-                best_time = expected_time(shape, work);
-                best = std::move(shape);
-            }
-        }
+    for (LineShape& shape : candidate_shapes(work.length, factorisations, held_budget)) {
+        if (fit(shape, work, limits) && (!best || expected_time(shape, work) < expected_time(*best, work))) best = std::move(shape);
     }
     if (!best) return best;
     if (!limits.prefers_serial) return with_best_order(*best, work);
@@ -164,6 +194,27 @@ std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLim
     const auto least = std::min_element(factorisations.begin(), factorisations.end(),
                                         [&](const auto& a, const auto& b) { return effort(a) < effort(b); });
     return LineShape{.length = work.length, .radices = *least, .is_serial = true};
+}
+
+std::optional<LineShape> wide_shape(const std::optional<LineShape>& usual, const LineWork& work, const DeviceLimits& limits) {
+    constexpr std::size_t stages = 3, shortest = 2000;
+    if (!usual || usual->is_serial || usual->radices.size() <= stages || work.length < shortest) return std::nullopt;
+    std::optional<LineShape> best;
+    for (LineShape& shape : candidate_shapes(work.length, factorise(work.length, wide_radices), wide_radices.back())) {
+        const bool suits = shape.radices.size() == stages && shape.threads <= wide_threads && shape.fits_registers(work.fields, work.real_size) && fit(shape, work, limits);
+        if (suits && (!best || expected_wide_time(shape) < expected_wide_time(*best))) best = std::move(shape);
+    }
+    if (best) best->group_pairs = 1;
+    return best;
+}
+
+// The first radix takes one of 16 points from each stretch, so that the later stages stay within one.
+std::optional<LineShape> stretched_shape(const LineWork& work, const DeviceLimits& limits) {
+    constexpr std::size_t radix = 16, stretch = radix * wide_threads, most_bytes = 16;
+    const std::size_t stretches = work.length / stretch;
+    LineShape shape{.length = work.length, .radices = {stretches * radix, radix, radix}, .threads = wide_threads, .stretches = stretches};
+    const bool suits = !limits.prefers_serial && work.length % stretch == 0 && stretches * work.real_size <= most_bytes;
+    return suits && fit(shape, work, limits) ? std::optional(shape) : std::nullopt;
 }
 
 std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& limits) {

@@ -16,6 +16,7 @@ struct LineShape {
     std::size_t threads = 1;  ///< Work-items per pair of lines.
     std::size_t group_pairs = 1;
     std::size_t exchange_parts = 1;  ///< 2 where real and imaginary parts take turns in local memory.
+    std::size_t stretches = 1;       ///< Of the line, which take turns there too.
     /// One work-item holds the whole pair. On a CPU barriers are slow, and PoCL 3.1 miscompiles some kernels that
     /// branch between them.
     bool is_serial = false;
@@ -55,7 +56,15 @@ bool is_smooth(std::size_t length);
 /// The shape expected to be fastest. None if the length has a prime factor above 13, or the lines are over budget.
 std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLimits& limits);
 
-/// The same for lines padded to twice their length or more.
+/// For a diffusion pass on a GPU, a shape of three stages in which a work-item takes all the registers that it may.
+/// None if there is none, or if it would not be faster than `usual`.
+std::optional<LineShape> wide_shape(const std::optional<LineShape>& usual, const LineWork& work,
+                                    const DeviceLimits& limits);
+
+/// For a periodic diffusion pass on a GPU, whose lines are a few times too long for local memory.
+std::optional<LineShape> stretched_shape(const LineWork& work, const DeviceLimits& limits);
+
+/// As choose_line_shape(), for lines padded to twice their length or more.
 std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& limits);
 
 /// The shape that takes two fields in a batch, if that is faster than this one taking them in turn.
