@@ -11,22 +11,26 @@ INLINE bool holds_point(WorkItem item, int e) {
     return held_distance(e) < LINE_POINTS && item.thread + held_distance(e) < LINE_POINTS && holds_0(item, e);
 }
 
-INLINE bool owns(WorkItem item, int e) {
-    return ((SUBDOMAINS == 1 && PAIR_COUNT % GROUP_PAIRS == 0) || has_pair(item.pair)) && holds_point(item, e);
+INLINE bool has_lines(WorkItem item) {
+    return (SUBDOMAINS == 1 && PAIR_COUNT % GROUP_PAIRS == 0) || has_pair(item.pair);
 }
 
+INLINE bool owns(WorkItem item, int e) { return has_lines(item) && holds_point(item, e); }
+
 // Within a block places are linear in whole tiles, which leaves the compiler two base addresses and constants.
-INLINE size_t held_place(Point first, int e) {
-    const uint distance = held_distance(e);
+INLINE size_t place_along(Point first, uint distance) {
     if (SLOTS > 1) return place_of(along_line(first, distance));
     return place_of(along_line(first, distance % 2)) +
            tiled_place(along_line(make_point(0, 0, 0), distance - distance % 2));
 }
 
+INLINE size_t held_place(Point first, int e) { return place_along(first, held_distance(e)); }
+
 // The index that place e stands for, after a forward transform if `is_mode` and else before, is the sum of a part
 // that depends on the work-item and a constant.
 INLINE uint index_base(WorkItem item, int e, bool is_mode) {
-    return is_mode ? mode_at_0((item.thread + e / LAST_RADIX * THREADS) * LAST_RADIX) : item.thread;
+    const uint butterfly = item.thread + e / LAST_RADIX * THREADS;
+    return !is_mode ? item.thread : HOLDS_MIRRORS ? butterfly : mode_at_0(butterfly * LAST_RADIX);
 }
 
 INLINE uint index_distance(int e, bool is_mode) {

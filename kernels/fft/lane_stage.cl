@@ -11,14 +11,6 @@
 
 INLINE uint STAGE(cell_of)(uint position) { return position + position / STRIDE * GAP; }
 
-INLINE uint STAGE(position_of)(uint mode) {
-#if STRIDE > 1
-    return mode % RADIX * STRIDE + NEXT(position_of)(mode / RADIX);
-#else
-    return mode;
-#endif
-}
-
 INLINE void STAGE(butterflies)(Complex* z, Complex* u, Lanes paired, __global const real2* twiddles, uint block,
                                bool is_forward) {
     const bool is_on_lines = IS_ON_LINES;

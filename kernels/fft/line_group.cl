@@ -1,5 +1,5 @@
-// How a work-group shares its lines. Needs SERIAL, THREADS, GROUP_PAIRS, BATCHED_FIELDS, PAD_PERIOD, LINE_CELLS,
-// EXCHANGE_PARTS and STRETCHES.
+// How a work-group shares its lines. Needs SERIAL, THREADS, GROUP_PAIRS, BATCHED_FIELDS, PAD_PERIOD, BLOCK_GAP,
+// LINE_CELLS, EXCHANGE_PARTS and STRETCHES.
 //
 // THREADS work-items transform one pair of lines, of BATCHED_FIELDS fields at once, and exchange values through cells
 // of local memory. Where whole complex numbers would not fit, real and imaginary parts take turns, and so may equal
@@ -48,8 +48,13 @@ INLINE WorkItem make_item(uint group, __local Cell* cells, __global const real2*
     return item;
 }
 
-// A gap after every PAD_PERIOD cells keeps the last stage off a single bank.
-INLINE uint cell_of(uint position) { return (position + position / PAD_PERIOD) * CELL_STRIDE; }
+// A gap after every PAD_PERIOD cells keeps the last stage off a single bank, and so does one after each block of the
+// first stage where the last takes its butterflies in the order of their modes.
+INLINE uint cell_of(uint position) {
+    return (position + position / PAD_PERIOD + position / (LENGTH / FIRST_RADIX) * BLOCK_GAP) * CELL_STRIDE;
+}
+
+INLINE uint position_of_0(uint mode);
 
 INLINE Cell part_of(real2 z, int part) {
 #if EXCHANGE_PARTS == 1

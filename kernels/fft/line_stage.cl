@@ -1,7 +1,8 @@
 // A stage of the transform of one pair of lines, included after each stage.cl.
 //
 // A work-item takes butterflies thread, thread + THREADS, ..., and holds their points in z[0], z[1], ...;
-// in the SERIAL shape z is the line itself. Fields that go in a batch lie HELD_MOST apart in z.
+// in the SERIAL shape z is the line itself. Fields that go in a batch lie HELD_MOST apart in z. In a shape that
+// HOLDS_MIRRORS, the last stage numbers its butterflies by their lowest modes.
 
 #define BUTTERFLIES (LENGTH / RADIX)
 #define SHARE ((BUTTERFLIES + THREADS - 1) / THREADS)
@@ -16,8 +17,9 @@ INLINE int STAGE(place)(int b, int q) { return SERIAL ? b / STRIDE * BLOCK + b %
 INLINE __local Cell* STAGE(cell)(WorkItem item, int field, int e) {
     e %= SHARE * RADIX / STRETCHES;
     const uint butterfly = item.thread + e / RADIX * THREADS;
-    return item.cells + cell_of(butterfly / STRIDE * BLOCK + butterfly % STRIDE) + cell_of(e % RADIX * STRIDE) +
-           field * FIELD_CELLS;
+    const uint first =
+        HOLDS_MIRRORS && STRIDE == 1 ? position_of_0(butterfly) : butterfly / STRIDE * BLOCK + butterfly % STRIDE;
+    return item.cells + cell_of(first) + cell_of(e % RADIX * STRIDE) + field * FIELD_CELLS;
 }
 
 // In every stage the places of z fall into the stretches in order.

@@ -15,6 +15,14 @@ INLINE uint STAGE(mode_at)(uint position) {
 #endif
 }
 
+INLINE uint STAGE(position_of)(uint mode) {
+#if STRIDE > 1
+    return mode % RADIX * STRIDE + NEXT(position_of)(mode / RADIX);
+#else
+    return mode;
+#endif
+}
+
 #define HAS_TWIDDLES(is_forward) ((is_forward) ? BLOCK < LENGTH : STRIDE > 1)
 
 // The twiddles of the butterfly at a place in a block.

@@ -50,6 +50,8 @@ INLINE void diffuse_in_rotation(real2 (*u)[HELD_POINTS], bool paired, WorkItem i
     KEEP_LOOP for (int s = 0, d = 0; s < HELD_SPECIES; ++s) {
         if (DIFFUSING_COUNT == HELD_SPECIES || (d < DIFFUSING_COUNT && diffusing_species[d] == s))
             diffuse(u, paired, item, propagators + d++ * HELD_MODES * THREADS);
+        // The offset is 0, but it keeps a compiler from holding all the twiddles in registers that are not there.
+        if (!REACTS && THREADS * GROUP_PAIRS >= 256) item.twiddles += get_global_offset(1);
         UNROLL for (int e = 0; e < HELD_POINTS; ++e) {
             const real2 first = u[0][e];
             UNROLL for (int next = 1; next < HELD_SPECIES; ++next) u[next - 1][e] = u[next][e];

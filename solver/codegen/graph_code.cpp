@@ -24,7 +24,9 @@ public:
           pass_(pass),
           phases_(phases),
           code_(graph_, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{}),
-          arrays_(graph_, pass, phases) {}
+          arrays_(graph_, pass, phases),
+          holds_mirrors_(pass.fft && plan.ffts[*pass.fft].shape->holds_mirrors),
+          in_modes_(holds_mirrors_ ? values_in_modes(graph_, pass, phases) : std::set<NodeId>{}) {}
 
     [[nodiscard]] bool is_worth_unrolling_for(const LineShape& shape) const {
         for (std::size_t phase = 0; phase < phases_.size(); ++phase) {
@@ -65,7 +67,7 @@ public:
         }
         std::string arrays;
         for (std::size_t array = 0; array < arrays_.count(); ++array)
-            arrays += fmt::format("real2 a{}[HELD_POINTS] = {{(real2)(0)}};\n", array);
+            arrays += fmt::format("real2 a{}[HELD_VALUES] = {{(real2)(0)}};\n", array);
         for (std::size_t i = 0; i < pass_.results.size(); ++i) {
             arrays += fmt::format("real change{} = 0;\n", i);
             if (pass_.results[i].is_species)
@@ -79,8 +81,23 @@ private:
         return std::ranges::find(arrays_.nodes_in(phase), id) - arrays_.nodes_in(phase).begin();
     }
 
+    static std::string if_held(bool is_mode, const std::string& statements) {
+        return fmt::format("{{\nconst bool is_mode = {};\nif (IS_HELD) {{\n{}}}\n}}\n", is_mode, statements);
+    }
+
+    /// In the order of phase_roots().
+    [[nodiscard]] std::vector<bool> roots_in_modes(std::size_t phase) const {
+        const Phase& own = phases_[phase];
+        std::vector<bool> in_modes;
+        for (const NodeId id : phase_roots(graph_, pass_, phases_, phase)) in_modes.push_back(in_modes_.contains(id));
+        for (std::size_t i = 0; i < own.transforms.size(); ++i)
+            in_modes[own.stored.size() + own.carried.size() + i] =
+                holds_mirrors_ && graph_[own.transforms[i]].op == Op::inverse;
+        return in_modes;
+    }
+
     /// The statements for one line of the pair; `part` is x or y.
-    [[nodiscard]] std::string line_statements(std::size_t phase, char part) const {
+    [[nodiscard]] std::string line_statements(std::size_t phase, const std::vector<NodeId>& roots, char part) const {
         FormulaCode::Overrides known;
         for (const NodeId id : arrays_.nodes_in(phase)) {
             const Node& node = graph_[id];
@@ -92,8 +109,7 @@ private:
                 known[id] = mirror_value(graph_, pass_, id);
             }
         }
-        return code_.statements(phase_roots(graph_, pass_, phases_, phase), fmt::format("r{{}}.{} = {{}};", part),
-                                pass_.is_stepping, known);
+        return code_.statements(roots, fmt::format("s{{}}.{} = {{}};", part), pass_.is_stepping, known);
     }
 
     [[nodiscard]] std::string load(NodeId id) const {
@@ -103,12 +119,19 @@ private:
                            field.slot);
     }
 
+    [[nodiscard]] std::string store(NodeId id, const std::string& value) const {
+        const WorkField& field = pass_.stored.at(id);
+        return fmt::format(fmt::runtime(field.is_by_line ? "*(__global real2*)BY_LINE(work + {} * FIELD_SIZE) = {};\n"
+                                                         : "store_field(work + {} * FIELD_SIZE + place, {});\n"),
+                           field.slot, value);
+    }
+
     std::string load_loop(std::size_t phase) {
         constexpr std::size_t most_arrays = 5;
         std::string text = "EACH_HELD {\n";
         for (const NodeId id : arrays_.nodes_in(phase)) {
             if (!pass_.loaded.contains(id) || arrays_.holds(id) || arrays_.held_now() >= most_arrays) continue;
-            text += fmt::format("a{}[e] = {};\n", arrays_.hold(id), load(id));
+            text += if_held(in_modes_.contains(id), fmt::format("a{}[e] = {};\n", arrays_.hold(id), load(id)));
         }
         return text + "}\n";
     }
@@ -117,42 +140,57 @@ private:
         std::string text = "EACH_HELD {\n";
         for (const NodeId id : arrays_.nodes_in(phase)) {
             if (graph_[id].op != Op::table || arrays_.holds(id)) continue;
-            text += fmt::format("a{}[e] = HELD_WEIGHTS(&mode_tables[{} * TABLE_SIZE]);\n", arrays_.hold(id),
-                                graph_[id].index);
+            text += if_held(holds_mirrors_, fmt::format("a{}[e] = HELD_WEIGHTS(&mode_tables[{} * TABLE_SIZE]);\n",
+                                                        arrays_.hold(id), graph_[id].index));
         }
         return text + "}\n";
     }
 
+    /// Computes and stores the roots of a phase that are modes, or the others.
+    [[nodiscard]] std::string root_statements(std::size_t phase, bool is_mode) const {
+        const std::vector<NodeId> all = phase_roots(graph_, pass_, phases_, phase);
+        const std::vector<bool> in_modes = roots_in_modes(phase);
+        const std::size_t first_result = all.size() - (phase + 1 == phases_.size() ? pass_.results.size() : 0);
+        std::vector<NodeId> roots;
+        std::string before = "const size_t place = HELD_PLACE;\n", changes, after;
+        for (std::size_t root = 0; root < all.size(); ++root) {
+            if (in_modes[root] != is_mode) continue;
+            const std::string value = fmt::format("s{}", roots.size());
+            roots.push_back(all[root]);
+            before += fmt::format("real2 {} = 0;\n", value);
+            after += root < phases_[phase].stored.size()
+                         ? store(all[root], value)
+                         : fmt::format("r{0} = (real2)({1}.x, has_partner(first) ? {1}.y : 0);\n", root, value);
+            if (root >= first_result && pass_.is_stepping) {
+                changes += fmt::format("if (is_inside(point)) change{0} = larger_change(change{0}, u[{1}], {2}.x);\n",
+                                       root - first_result, pass_.results[root - first_result].target, value);
+            }
+        }
+        if (roots.empty()) return "";
+        for (const NodeId id : arrays_.nodes_in(phase)) {
+            if (pass_.loaded.contains(id) && !arrays_.holds(id) && in_modes_.contains(id) == is_mode)
+                before += fmt::format("const real2 w{} = {};\n", number_in(phase, id), load(id));
+        }
+        const std::string lines = fmt::format(
+            "{{\nconst Point point = HELD_POINT;\nconst size_t mode_place = MODE_PLACE(0);\n"
+            "__global const real* u = state + place * SPECIES;\n{}{}}}\n"
+            "if (HAS_PARTNER_STORAGE) {{\nconst Point point = partner_of(HELD_POINT);\n"
+            "const size_t mode_place = MODE_PLACE(1);\n"
+            "__global const real* u = state + (place + PARTNER_DISTANCE) * SPECIES;\n{}}}\n",
+            line_statements(phase, roots, 'x'), changes, line_statements(phase, roots, 'y'));
+        return if_held(is_mode, before + lines + after);
+    }
+
     std::string pointwise_loop(std::size_t phase) {
         const Phase& own = phases_[phase];
-        std::string text = "EACH_HELD {\nconst size_t place = HELD_PLACE;\n";
-        for (const NodeId id : arrays_.nodes_in(phase)) {
-            if (pass_.loaded.contains(id) && !arrays_.holds(id))
-                text += fmt::format("const real2 w{} = {};\n", number_in(phase, id), load(id));
-        }
         const std::size_t root_count = phase_roots(graph_, pass_, phases_, phase).size();
-        for (std::size_t root = 0; root < root_count; ++root) text += fmt::format("real2 r{} = 0;\n", root);
-        text += fmt::format(
-            "{{\nconst Point point = HELD_POINT;\nconst size_t mode_place = MODE_PLACE(0);\n__global const real* u = "
-            "state + place * SPECIES;\n{}}}\n",
-            line_statements(phase, 'x') + (phase + 1 == phases_.size() ? change_statements(root_count) : ""));
-        text += fmt::format(
-            "if (HAS_PARTNER_STORAGE) {{\nconst Point point = partner_of(HELD_POINT);\nconst size_t mode_place = "
-            "MODE_PLACE(1);\n"
-            "__global const real* u = state + (place + PARTNER_DISTANCE) * SPECIES;\n{}}}\n",
-            line_statements(phase, 'y'));
+        std::string text = "EACH_HELD {\n";
+        for (std::size_t root = own.stored.size(); root < root_count; ++root)
+            text += fmt::format("real2 r{} = 0;\n", root);
+        text += root_statements(phase, false) + root_statements(phase, true);
         arrays_.release_after(phase);
-        std::size_t root = 0;
-        for (const NodeId id : own.stored) {
-            const WorkField& field = pass_.stored.at(id);
-            text +=
-                fmt::format(fmt::runtime(field.is_by_line ? "*(__global real2*)BY_LINE(work + {} * FIELD_SIZE) = r{};\n"
-                                                          : "store_field(work + {} * FIELD_SIZE + place, r{});\n"),
-                            field.slot, root++);
-        }
-        const auto keep = [&](std::size_t array) {
-            text += fmt::format("a{0}[e] = (real2)(r{1}.x, has_partner(first) ? r{1}.y : 0);\n", array, root++);
-        };
+        std::size_t root = own.stored.size();
+        const auto keep = [&](std::size_t array) { text += fmt::format("a{}[e] = r{};\n", array, root++); };
         for (const NodeId id : kept_by(own)) keep(arrays_.hold(id));
         while (root < root_count) keep(result_arrays_.emplace_back(arrays_.take()));
         return text + "}\n";
@@ -164,28 +202,20 @@ private:
         for (std::size_t i = 0; i < pass_.results.size(); ++i) {
             const std::size_t target = pass_.results[i].target;
             if (!pass_.results[i].is_species) {
-                stores += fmt::format("store_field(stored + {} * FIELD_SIZE + HELD_PLACE, a{}[e]);\n", target,
-                                      result_arrays_[i]);
+                stores += if_held(in_modes_.contains(pass_.results[i].value),
+                                  fmt::format("store_field(stored + {} * FIELD_SIZE + HELD_PLACE, a{}[e]);\n", target,
+                                              result_arrays_[i]));
                 continue;
             }
             before += fmt::format("bool is_finite{} = true;\n", i);
-            stores +=
+            stores += if_held(
+                false,
                 fmt::format("is_finite{} &= store_species(state + HELD_PLACE * SPECIES + {}, HELD_POINT, a{}[e]);\n", i,
-                            target, result_arrays_[i]);
+                            target, result_arrays_[i]));
             after += fmt::format(
                 "note_step_end(faults, {0}, closing_half(span.w), is_finite{1}, change{1}, record{1});\n", target, i);
         }
         return before + "EACH_HELD {\n" + stores + "}\n" + after;
-    }
-
-    /// For the first line of the pair, whose roots end with the results.
-    [[nodiscard]] std::string change_statements(std::size_t root_count) const {
-        std::string text;
-        for (std::size_t i = 0; pass_.is_stepping && i < pass_.results.size(); ++i) {
-            text += fmt::format("if (is_inside(point)) change{0} = larger_change(change{0}, u[{1}], r{2}.x);\n", i,
-                                pass_.results[i].target, root_count - pass_.results.size() + i);
-        }
-        return text;
     }
 
     const Plan& plan_;
@@ -194,8 +224,20 @@ private:
     const Subgraph& phases_;
     FormulaCode code_;
     HeldArrays arrays_;
+    bool holds_mirrors_;
+    std::set<NodeId> in_modes_;  ///< Empty where coefficients are held like points.
     std::vector<std::size_t> result_arrays_;
 };
+
+/// Whether all subgraphs would run at once on a large GPU with 128 registers for each work-item, and only then.
+bool needs_fewer_registers(const Problem& problem, const Plan& plan, const GraphPass& pass) {
+    constexpr std::size_t with_all_registers = 32768;
+    const AxisFft& fft = plan.ffts[pass.fft.value()];
+    const std::size_t items =
+        pair_count(plan.decomposition, fft.axis) * fft.shape.value().threads * pass.subgraphs.size();
+    return problem.precision == Precision::float32 && pass.subgraphs.size() > 1 && items > with_all_registers &&
+           items <= 2 * with_all_registers;
+}
 
 }  // namespace
 
@@ -210,21 +252,25 @@ std::string pass_source(const Problem& problem, const Plan& plan, const GraphPas
     if (pass.fft) {
         constexpr std::size_t most_inlined_values = 160;
         const LineShape& shape = *plan.ffts[*pass.fft].shape;
-        const bool pads = is_padded(plan.decomposition, plan.ffts[*pass.fft]);
+        const bool pads = plan.ffts[*pass.fft].is_padded(plan.decomposition.grid);
         source.add_line_pairs(plan.ffts[*pass.fft].axis, 1, shape.length);
         const bool inlines = !shape.is_serial && pass.transform_count() * shape.held_most() <= most_inlined_values;
         unrolls = inlines &&
                   std::all_of(writers.begin(), writers.end(), [&](auto& w) { return w.is_worth_unrolling_for(shape); });
         const std::size_t array_bytes = shape.held_points() * 2 * real_bytes(problem.precision);
-        weights_ahead =
-            unrolls && std::ranges::all_of(writers, [&](auto& w) { return w.gains_by_weights_ahead(array_bytes); });
+        const bool spares_registers = needs_fewer_registers(problem, plan, pass);
+        source.flag("SPARES_REGISTERS", spares_registers);
+        weights_ahead = unrolls && !spares_registers &&
+                        std::ranges::all_of(writers, [&](auto& w) { return w.gains_by_weights_ahead(array_bytes); });
         // With `restrict`, a compiler would move the loads back to where they are used.
         if (weights_ahead) source.define("TABLE_QUALIFIER", "");
         source.add_line_transform(shape);
         source.define("TRANSFORM", inlines ? "INLINE" : "static __attribute__((noinline))");
         source.define("OVER_POINTS", unrolls ? "UNROLL" : "KEEP_LOOP");
         source.define("CHIRP_FILTER", shape.twiddle_count());
-        source.include({"real_transform", pads ? "padded_transform" : "line_transform"});
+        source.include({"real_transform", pads                  ? "padded_transform"
+                                          : shape.holds_mirrors ? "mirrored_transform"
+                                                                : "line_transform"});
     }
     std::vector<std::string> bodies;
     bodies.reserve(writers.size());

@@ -147,7 +147,7 @@ std::string lane_graph_source(const Problem& problem, const Plan& plan, const Gr
     const AxisFft& fft = plan.ffts[pass.fft.value()];
     Source source(problem, plan.decomposition, pass.is_stepping ? plan.timed.formulas.size() : 0);
     const LineShape& shape = fft.shape.value();
-    const bool pads = is_padded(plan.decomposition, fft);
+    const bool pads = fft.is_padded(plan.decomposition.grid);
     source.add_line_pairs(fft.axis, fft.lanes, shape.length);
     source.define("GROUP_PAIRS", fft.lanes);
     source.define("STRETCH", lane_stretch);

@@ -64,6 +64,8 @@ void Source::add_line_transform(const LineShape& shape) {
     define("BATCHED_FIELDS", shape.batched_fields);
     define("PAD_PERIOD", shape.pad_period());
     define("LINE_CELLS", shape.line_cells());
+    flag("HOLDS_MIRRORS", shape.holds_mirrors);
+    define("BLOCK_GAP", shape.block_gap);
     define("STRETCHES", shape.stretches);
     define("EXCHANGE_PARTS", shape.exchange_parts);
     define("FIRST_RADIX", shape.radices.front());

@@ -66,4 +66,7 @@ struct OperatorCode {
     [[nodiscard]] Basis basis() const { return bases.at(axis); }
 };
 
+/// Whether the two walls differ, so that each wave has a quarter of its length more.
+inline bool has_quarter_waves(Basis basis) { return basis == Basis::even_odd || basis == Basis::odd_even; }
+
 }  // namespace dapple

@@ -91,9 +91,7 @@ bool Plan::uses_library() const {
 }
 
 bool Plan::pads_lines() const {
-    const auto pads = [&](const AxisFft& fft) {
-        return fft.shape && fft.shape->length > decomposition.grid.points.at(fft.axis);
-    };
+    const auto pads = [&](const AxisFft& fft) { return fft.is_padded(decomposition.grid); };
     return std::ranges::any_of(ffts, pads) || std::any_of(passes.begin(), passes.end(), [](const Pass& pass) {
                const auto* line = std::get_if<LinePass>(&pass);
                return line != nullptr && line->is_padded();

@@ -101,6 +101,9 @@ struct AxisFft {
     BufferId transform_tables = 0;
     std::size_t lanes =
         1;  ///< Above 1, a work-item takes so many pairs as vectors; see kernels/stages/lane_graph_pass.cl.
+
+    /// Whether the lines are padded, since their length has a large prime factor.
+    [[nodiscard]] bool is_padded(const Grid& grid) const { return shape && shape->length > grid.points.at(axis); }
 };
 
 /// A value that an operator graph leaves behind.

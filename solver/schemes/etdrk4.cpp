@@ -7,12 +7,13 @@ namespace dapple {
 void plan_etdrk4(Planning& planning) {
     ExponentialStep step(planning, {{.is_half_step = true, .expm1 = 1},
                                     {.is_half_step = true, .phi1 = 1},
-                                    {.expm1 = 1},
+
                                     {.phi1 = 1, .phi2 = -3, .phi3 = 4},
                                     {.phi2 = 2, .phi3 = -4},
                                     {.phi2 = -1, .phi3 = 4}});
-    const auto half_growth = step.weight(0), q = step.weight(1), growth = step.weight(2);
-    const auto first = step.weight(3), middle = step.weight(4), last = step.weight(5);
+    const auto half_growth = step.weight(0), q = step.weight(1);
+    const auto first = step.weight(2), middle = step.weight(3), last = step.weight(4);
+    const auto growth = [&](const Fields& u) { return half_growth(u) + half_growth(u) + half_growth(half_growth(u)); };
 
     const Fields u = step.state(), n_u = step.explicit_terms(u, StageTime::start);
     const Fields a = u + half_growth(u) + q(n_u), n_a = step.explicit_terms(a, StageTime::middle);

@@ -9,6 +9,8 @@
 
 #include "solver/plan/fft/butterfly.hpp"
 
+#include <map>
+#include <set>
 #include <span>
 namespace dapple {
 namespace {
@@ -48,7 +50,8 @@ std::vector<Radices> factorise(std::size_t length, std::span<const std::size_t> 
 }
 
 /// The shapes in which some stage leaves no work-item idle, or next to none.
-std::vector<LineShape> candidate_shapes(std::size_t length, const std::vector<Radices>& factorisations, std::size_t most_held) {
+std::vector<LineShape> candidate_shapes(std::size_t length, const std::vector<Radices>& factorisations,
+                                        std::size_t most_held) {
     std::vector<LineShape> shapes;
     for (const Radices& radices : factorisations) {
         for (const std::size_t radix : radices) {
@@ -94,6 +97,14 @@ double expected_wide_time(const LineShape& shape) {
     return (instruction_count(shape) + per_twiddle * static_cast<double>(twiddles)) / static_cast<double>(groups);
 }
 
+/// Neighbouring pairs that a group should take, so that it moves 64 bytes at each point. With half as many, a pass
+/// along z takes half as long again.
+std::size_t adjacent_pairs(const LineWork& work) {
+    constexpr std::size_t run_bytes = 64, tiles = 4;
+    if (work.axis == 2) return divide_up(run_bytes, 2 * work.real_size * (work.are_fields_apart ? 1 : work.fields));
+    return work.axis == 1 && work.are_fields_apart ? tiles : 1;
+}
+
 /// Sets how the shape uses local memory, and says whether it fits.
 bool fit(LineShape& shape, const LineWork& work, const DeviceLimits& limits) {
     const std::size_t local_bytes = std::min(limits.local_bytes, local_budget);
@@ -104,9 +115,8 @@ bool fit(LineShape& shape, const LineWork& work, const DeviceLimits& limits) {
     if (shape.local_bytes(work.real_size) > local_bytes) shape.exchange_parts = 2;
     if (shape.local_bytes(work.real_size) > local_bytes) return false;
 
-    constexpr std::size_t preferred_group = 128, cache_line_pairs = 4;
-    const std::size_t adjacent =
-        work.axis != 0 && work.are_fields_apart && work.pairs >= 2 * spreading_groups ? cache_line_pairs : 1;
+    constexpr std::size_t preferred_group = 128;
+    const std::size_t adjacent = work.pairs >= 2 * spreading_groups ? adjacent_pairs(work) : 1;
     const std::size_t filling =
         8 * shape.threads < 7 * divide_up(shape.threads, warp) * warp ? 2 : 1;  // pairs that use warps well
     const std::size_t group_size = std::min(limits.group_size, std::clamp(std::max(adjacent, filling) * shape.threads,
@@ -133,6 +143,26 @@ std::size_t mode_at(const LineShape& shape, std::size_t position) {
     for (std::size_t stage = 0; stage < shape.radices.size(); ++stage)
         mode += position % shape.block(stage) / shape.block(stage + 1) * (shape.length / shape.block(stage));
     return mode;
+}
+
+/// The turns that a warp needs to read the first cell of each last butterfly, in the order of their modes.
+std::size_t bank_turns(const LineShape& shape, const LineWork& work) {
+    constexpr std::size_t bank_row_bytes = 128;
+    const std::size_t interleaved = work.axis == 0 ? 1 : shape.group_pairs;
+    const std::size_t banks =
+        std::max<std::size_t>(1, bank_row_bytes * shape.exchange_parts / (2 * work.real_size * interleaved));
+    std::map<std::size_t, std::multiset<std::size_t>> used;  // by the work-items that read at once
+    for (std::size_t position = 0; position < shape.length; position += shape.radices.back()) {
+        const std::size_t cell = position + position / shape.pad_period() + position / shape.block(1) * shape.block_gap;
+        used[mode_at(shape, position) / banks].insert(cell % banks);
+    }
+    std::size_t turns = 0;
+    for (const auto& [readers, own] : used) {
+        std::size_t most = 0;
+        for (const std::size_t bank : own) most = std::max(most, own.count(bank));
+        turns += most;
+    }
+    return turns;
 }
 
 }  // namespace
@@ -163,7 +193,9 @@ std::size_t LineShape::first_twiddle(std::size_t stage, bool is_forward) const {
 
 std::size_t LineShape::pad_period() const { return radices.back() % 2 == 0 ? radices.back() : length; }
 
-std::size_t LineShape::line_cells() const { return is_serial ? 1 : (length + length / pad_period()) / stretches; }
+std::size_t LineShape::line_cells() const {
+    return is_serial ? 1 : (length + length / pad_period()) / stretches + radices.front() * block_gap;
+}
 
 std::size_t LineShape::local_bytes(std::size_t real_size) const {
     return batched_fields * group_pairs * line_cells() * 2 * real_size / exchange_parts;
@@ -185,7 +217,8 @@ std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLim
     const std::vector<Radices> factorisations = factorise(work.length, butterfly_radices);
     std::optional<LineShape> best;
     for (LineShape& shape : candidate_shapes(work.length, factorisations, held_budget)) {
-        if (fit(shape, work, limits) && (!best || expected_time(shape, work) < expected_time(*best, work))) best = std::move(shape);
+        if (fit(shape, work, limits) && (!best || expected_time(shape, work) < expected_time(*best, work)))
+            best = std::move(shape);
     }
     if (!best) return best;
     if (!limits.prefers_serial) return with_best_order(*best, work);
@@ -196,12 +229,14 @@ std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLim
     return LineShape{.length = work.length, .radices = *least, .is_serial = true};
 }
 
-std::optional<LineShape> wide_shape(const std::optional<LineShape>& usual, const LineWork& work, const DeviceLimits& limits) {
+std::optional<LineShape> wide_shape(const std::optional<LineShape>& usual, const LineWork& work,
+                                    const DeviceLimits& limits) {
     constexpr std::size_t stages = 3, shortest = 2000;
     if (!usual || usual->is_serial || usual->radices.size() <= stages || work.length < shortest) return std::nullopt;
     std::optional<LineShape> best;
     for (LineShape& shape : candidate_shapes(work.length, factorise(work.length, wide_radices), wide_radices.back())) {
-        const bool suits = shape.radices.size() == stages && shape.threads <= wide_threads && shape.fits_registers(work.fields, work.real_size) && fit(shape, work, limits);
+        const bool suits = shape.radices.size() == stages && shape.threads <= wide_threads &&
+                           shape.fits_registers(work.fields, work.real_size) && fit(shape, work, limits);
         if (suits && (!best || expected_wide_time(shape) < expected_wide_time(*best))) best = std::move(shape);
     }
     if (best) best->group_pairs = 1;
@@ -212,7 +247,10 @@ std::optional<LineShape> wide_shape(const std::optional<LineShape>& usual, const
 std::optional<LineShape> stretched_shape(const LineWork& work, const DeviceLimits& limits) {
     constexpr std::size_t radix = 16, stretch = radix * wide_threads, most_bytes = 16;
     const std::size_t stretches = work.length / stretch;
-    LineShape shape{.length = work.length, .radices = {stretches * radix, radix, radix}, .threads = wide_threads, .stretches = stretches};
+    LineShape shape{.length = work.length,
+                    .radices = {stretches * radix, radix, radix},
+                    .threads = wide_threads,
+                    .stretches = stretches};
     const bool suits = !limits.prefers_serial && work.length % stretch == 0 && stretches * work.real_size <= most_bytes;
     return suits && fit(shape, work, limits) ? std::optional(shape) : std::nullopt;
 }
@@ -238,6 +276,11 @@ std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& 
     return best;
 }
 
+std::optional<LineShape> choose_any_shape(const LineWork& work, const DeviceLimits& limits) {
+    const std::optional<LineShape> shape = choose_line_shape(work, limits);
+    return shape || is_smooth(work.length) ? shape : choose_padded_shape(work, limits);
+}
+
 // Shorter lines have few barriers to share, and on other lengths the registers can cost a unit one of its groups.
 std::optional<LineShape> batched_shape(LineShape shape, const LineWork& work, const DeviceLimits& limits) {
     constexpr std::size_t shortest = 1024;
@@ -249,6 +292,38 @@ std::optional<LineShape> batched_shape(LineShape shape, const LineWork& work, co
     }
     if (shape.radices == std::vector<std::size_t>{4, 16, 16}) shape.radices = {8, 8, 16};
     return shape;
+}
+
+// The last radix must be even. Of the others the largest goes first, which spreads neighbouring modes over the banks.
+std::optional<LineShape> mirrored_shape(LineShape shape, const LineWork& work, const DeviceLimits& limits) {
+    constexpr std::size_t widest_gap = 15;
+    if (shape.is_serial || shape.length != work.length || shape.length % 2 != 0 || shape.radices.size() < 2)
+        return std::nullopt;
+    Radices& radices = shape.radices;
+    std::iter_swap(radices.end() - 1,
+                   std::ranges::max_element(radices, {}, [](std::size_t radix) { return radix % 2 == 0 ? radix : 0; }));
+    std::sort(radices.begin(), radices.end() - 1, std::greater{});
+    shape.holds_mirrors = true;
+    std::optional<LineShape> best;
+    for (; shape.block_gap <= widest_gap &&
+           shape.local_bytes(work.real_size) <= std::min(limits.local_bytes, local_budget);
+         ++shape.block_gap) {
+        if (!best || bank_turns(shape, work) < bank_turns(*best, work)) best = shape;
+    }
+    return best;
+}
+
+std::vector<std::size_t> held_coefficient_order(const LineShape& shape) {
+    const std::size_t radix = shape.radices.back(), butterflies = shape.length / radix;
+    std::vector<std::size_t> modes(shape.held_modes() * shape.threads);
+    for (std::size_t mode = 0; 2 * mode < shape.length; ++mode) {
+        const std::size_t butterfly = mode % butterflies,
+                          place = butterfly / shape.threads * radix + 2 * (mode / butterflies);
+        modes[place * shape.threads + butterfly % shape.threads] = mode;
+        modes[(place + 1) * shape.threads + butterfly % shape.threads] =
+            mode == 0 ? shape.length / 2 : shape.length - mode;
+    }
+    return modes;
 }
 
 std::vector<std::size_t> held_mode_order(const LineShape& shape) {
@@ -286,7 +361,8 @@ std::vector<double> twiddle_table(const LineShape& shape) {
                 }
             }
         };
-        append(shape.length / block, [&](std::size_t i) { return mode_at(shape, i * block); });
+        append(shape.length / block,
+               [&](std::size_t i) { return shape.holds_mirrors && block == radix ? i : mode_at(shape, i * block); });
         append(block / radix, std::identity{});
     }
     return table;

@@ -23,6 +23,10 @@ struct LineShape {
     std::size_t batched_fields =
         1;  ///< Fields that go through the stages together, and share their barriers and twiddles.
 
+    /// A work-item holds each coefficient beside that of its mirror; see kernels/fft/mirrored_transform.cl.
+    bool holds_mirrors = false;
+    std::size_t block_gap = 0;  ///< Empty cells after each block of the first stage.
+
     bool operator==(const LineShape&) const = default;
 
     /// Complex values that a work-item holds in a stage.
@@ -67,14 +71,23 @@ std::optional<LineShape> stretched_shape(const LineWork& work, const DeviceLimit
 /// As choose_line_shape(), for lines padded to twice their length or more.
 std::optional<LineShape> choose_padded_shape(LineWork work, const DeviceLimits& limits);
 
+/// A plain shape, or else a padded one if the length has a large prime factor.
+std::optional<LineShape> choose_any_shape(const LineWork& work, const DeviceLimits& limits);
+
 /// The shape that takes two fields in a batch, if that is faster than this one taking them in turn.
 std::optional<LineShape> batched_shape(LineShape shape, const LineWork& work, const DeviceLimits& limits);
+
+/// The shape that holds mirrors, if this one can.
+std::optional<LineShape> mirrored_shape(LineShape shape, const LineWork& work, const DeviceLimits& limits);
 
 /// The mode in each place after a forward transform, as [place][thread]; 0 in places that hold none.
 std::vector<std::size_t> held_mode_order(const LineShape& shape);
 
 /// The same for the points before it.
 std::vector<std::size_t> held_point_order(const LineShape& shape);
+
+/// The same for the coefficients of a shape that holds mirrors.
+std::vector<std::size_t> held_coefficient_order(const LineShape& shape);
 
 /// Real and imaginary parts in turn.
 std::vector<double> twiddle_table(const LineShape& shape);

@@ -15,10 +15,10 @@ std::optional<LineShape> diffusion_shape(const Planning& planning, const AxisDif
     if (!planning.options.fuse) return std::nullopt;
     const Grid& lines = diffusion.lines.grid;
     const LineWork work = line_work(planning, lines, diffusion.axis, held);
-    std::optional<LineShape> shape = choose_line_shape(work, planning.limits);
-    if (!shape && !is_smooth(work.length)) return choose_padded_shape(work, planning.limits);
+    std::optional<LineShape> shape = choose_any_shape(work, planning.limits);
+    if (shape && shape->length > work.length) return shape;
     if (!shape && !lines.has_walls(diffusion.axis)) return stretched_shape(work, planning.limits);
-    if (auto wide = wide_shape(shape, work, planning.limits)) return wide;
+        if (auto wide = wide_shape(shape, work, planning.limits)) return wide;
     // Passes in 3D wait for memory, and need their registers for more groups.
     const bool may_batch =
         work.fields == 2 && diffusion.species.size() == 2 && lines.dimensions == 2 && !lines.has_walls(diffusion.axis);

@@ -5,6 +5,32 @@
 #include "solver/plan/passes/mode_tables.hpp"
 
 namespace dapple {
+namespace {
+
+struct Term {
+    Formula factor, field;
+};
+
+/// Terms that end in the same series are added before it. Nodes below `known` are needed anyway, and stay whole.
+Formula sum_sharing_transforms(Graph& graph, const std::vector<Term>& terms, std::size_t known) {
+    std::map<std::uint32_t, std::vector<Term>> by_series;
+    Formula sum = zero(graph);
+    for (const Term& term : terms) {
+        const Node& node = graph[term.field.id];
+        if (node.op == Op::forward && term.field.id >= known) {
+            by_series[node.index].push_back({term.factor, {&graph, node.operands[0]}});
+        } else {
+            sum = sum + term.factor * term.field;
+        }
+    }
+    for (const auto& [series, operands] : by_series) {
+        const Formula operand = sum_sharing_transforms(graph, operands, known);
+        if (!operand.is(0)) sum = sum + Formula{&graph, graph.apply(Op::forward, {operand.id}, series)};
+    }
+    return sum;
+}
+
+}  // namespace
 
 GraphBuilder::Stage GraphBuilder::state(std::optional<std::uint32_t> timed_row) {
     Stage stage{{}, std::vector<std::optional<Formula>>(planning_.problem.species.size()), timed_row};
@@ -35,17 +61,20 @@ Formula GraphBuilder::evaluate_sum(Stage& stage, NodeId formula, const Bases& ba
     if (const Node& node = graph_[formula]; node.op == Op::species && stage.modes[node.index]) {
         return convert(*stage.modes[node.index], planning_.problem.species[node.index].bases(), bases);
     }
-    Formula pointwise = zero(graph_), modes = zero(graph_);
+    const std::size_t known = graph_.size();
+    Formula pointwise = zero(graph_);
+    std::vector<Term> terms;
     for (const auto& [coefficient, atom] :
          summands(graph_, formula, &Node::has_derivative, [](const Node& node) { return !node.is_field; })) {
         const Formula factor = evaluate(stage, coefficient.id, at_points);
         if (is_operator(graph_[atom].op)) {
-            modes = modes + factor * evaluate_operator(stage, atom, bases);
+            terms.push_back({factor, evaluate_operator(stage, atom, bases)});
         } else {
             pointwise = pointwise + factor * evaluate(stage, atom, at_points);
         }
     }
-    return modes + convert(pointwise, at_points, bases);
+    terms.push_back({planning_.formula(graph_.number(1)), convert(pointwise, at_points, bases)});
+    return sum_sharing_transforms(graph_, terms, known);
 }
 
 Formula GraphBuilder::evaluate_operator(Stage& stage, NodeId id, const Bases& bases) {

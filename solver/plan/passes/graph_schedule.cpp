@@ -85,9 +85,14 @@ private:
         }
     }
 
+    /// The mirror of a quarter wave lies elsewhere than a shape would hold it.
     [[nodiscard]] std::optional<LineShape> choose_shape(const LineWork& work) const {
-        const std::optional<LineShape> shape = choose_line_shape(work, planning_.limits);
-        return shape || is_smooth(work.length) ? shape : choose_padded_shape(work, planning_.limits);
+        const std::optional<LineShape> shape = choose_any_shape(work, planning_.limits);
+        const bool has_quarters = std::ranges::any_of(nodes_, [&](NodeId id) {
+            return is_transform(graph_[id]) && axis_of(graph_[id]) == work.axis &&
+                   has_quarter_waves(OperatorCode::unpack(graph_[id].index).basis());
+        });
+        return !shape || has_quarters ? shape : mirrored_shape(*shape, work, planning_.limits).value_or(*shape);
     }
 
     std::size_t find_fft(std::size_t axis, const std::optional<LineShape>& shape) {
@@ -95,13 +100,14 @@ private:
         for (std::size_t known = 0; known < plan.ffts.size(); ++known) {
             if (plan.ffts[known].axis == axis && plan.ffts[known].shape == shape) return known;
         }
-        const bool pads = shape && shape->length > planning_.problem.grid.points.at(axis);
-        const std::size_t filter = pads ? shape->held_modes() * shape->threads : 0;
-        const BufferId twiddles =
-            plan.add_buffer("tables", shape ? (shape->twiddle_count() + filter) * 2 * planning_.real_size() : 0);
-        const LibraryChunks chunks =
-            shape ? LibraryChunks{} : plan_library_chunks(planning_, planning_.problem.grid, axis, 1);
-        plan.ffts.push_back({axis, shape, twiddles, chunks, {}, plan.add_buffer("tables")});
+        AxisFft fft{axis, shape, plan.add_buffer("tables"), {}, {}, plan.add_buffer("tables")};
+        if (shape) {
+            const std::size_t filter = fft.is_padded(planning_.problem.grid) ? shape->held_modes() * shape->threads : 0;
+            plan.grow_buffer(fft.twiddles, (shape->twiddle_count() + filter) * 2 * planning_.real_size());
+        } else {
+            fft.chunks = plan_library_chunks(planning_, planning_.problem.grid, axis, 1);
+        }
+        plan.ffts.push_back(std::move(fft));
         return plan.ffts.size() - 1;
     }
 

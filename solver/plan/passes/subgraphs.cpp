@@ -4,6 +4,25 @@
 #include <utility>
 
 namespace dapple {
+namespace {
+
+/// Each is named by the node that is its own leader.
+class DisjointSets {
+public:
+    NodeId leader_of(NodeId id) {
+        while (leaders_.try_emplace(id, id).first->second != id) id = leaders_[id] = leaders_[leaders_[id]];
+        return id;
+    }
+    void join(NodeId a, NodeId b) {
+        const NodeId leader = leader_of(b);
+        leaders_[leader_of(a)] = leader;
+    }
+
+private:
+    std::unordered_map<NodeId, NodeId> leaders_;
+};
+
+}  // namespace
 
 std::vector<NodeId> phase_roots(const Graph& graph, const GraphPass& pass, const Subgraph& subgraph,
                                 std::size_t phase) {
@@ -35,6 +54,29 @@ std::vector<std::vector<NodeId>> nodes_by_phase(const Graph& graph, const GraphP
     return nodes;
 }
 
+std::set<NodeId> values_in_modes(const Graph& graph, const GraphPass& pass, const Subgraph& subgraph) {
+    const std::vector<std::vector<NodeId>> nodes = nodes_by_phase(graph, pass, subgraph);
+    std::set<NodeId> held, seeds;  // all else is computed from leaves, wherever it is needed
+    DisjointSets sets;
+    for (std::size_t phase = 0; phase < subgraph.size(); ++phase) {
+        for (const NodeId id : nodes[phase]) {
+            if (graph[id].op == Op::table) seeds.insert(id);
+            if (graph[id].op == Op::table || pass.loaded.contains(id)) held.insert(id);
+            if (held.contains(id) || graph[id].op == Op::mirror) continue;
+            for (const NodeId operand : graph[id].operands) {
+                if (held.contains(operand)) held.insert(id), sets.join(operand, id);
+            }
+        }
+        for (const NodeId id : kept_by(subgraph[phase])) held.insert(id);
+        for (const NodeId id : subgraph[phase].transforms)
+            seeds.insert(graph[id].op == Op::forward ? id : graph[id].operands[0]);
+    }
+    std::set<NodeId> leaders;
+    for (const NodeId id : seeds) leaders.insert(sets.leader_of(id));
+    std::erase_if(held, [&](NodeId id) { return !leaders.contains(sets.leader_of(id)); });
+    return held;
+}
+
 HeldArrays::HeldArrays(const Graph& graph, const GraphPass& pass, const Subgraph& subgraph)
     : nodes_(nodes_by_phase(graph, pass, subgraph)) {
     for (std::size_t phase = 0; phase < nodes_.size(); ++phase) {
@@ -64,15 +106,10 @@ void separate_subgraphs(const Graph& graph, GraphPass& pass) {
                !pass.loaded.contains(graph.id_of(node));
     };
 
-    // Disjoint sets, each named by the node that is its own leader.
-    std::unordered_map<NodeId, NodeId> leaders;
-    const auto leader_of = [&](NodeId id) {
-        while (leaders.try_emplace(id, id).first->second != id) id = leaders[id] = leaders[leaders[id]];
-        return id;
-    };
+    DisjointSets sets;
     for (const NodeId id : graph.walk(roots, is_computed)) {
         for (const NodeId operand : is_computed(graph[id]) ? graph[id].operands : std::vector<NodeId>{}) {
-            if (is_computed(graph[operand])) leaders[leader_of(operand)] = leader_of(id);
+            if (is_computed(graph[operand])) sets.join(operand, id);
         }
     }
 
@@ -80,7 +117,7 @@ void separate_subgraphs(const Graph& graph, GraphPass& pass) {
     for (std::size_t phase = 0; phase < whole.size(); ++phase) {
         for (const auto list : {&Phase::stored, &Phase::carried, &Phase::transforms}) {
             for (const NodeId id : whole[phase].*list) {
-                const auto [subgraph, is_new] = subgraph_of.try_emplace(leader_of(id), pass.subgraphs.size());
+                const auto [subgraph, is_new] = subgraph_of.try_emplace(sets.leader_of(id), pass.subgraphs.size());
                 if (is_new) pass.subgraphs.emplace_back(whole.size());
                 (pass.subgraphs[subgraph->second][phase].*list).push_back(id);
             }

@@ -13,6 +13,9 @@ std::vector<NodeId> kept_by(const Phase& phase);
 /// The nodes that each phase computes, loads, or takes from an earlier phase.
 std::vector<std::vector<NodeId>> nodes_by_phase(const Graph& graph, const GraphPass& pass, const Subgraph& subgraph);
 
+/// The values that lie along the pass's lines as its transforms' coefficients do, since they meet those in a formula.
+std::set<NodeId> values_in_modes(const Graph& graph, const GraphPass& pass, const Subgraph& subgraph);
+
 /// Numbers the private arrays in which values pass from phase to phase, and uses each again once it is free.
 class HeldArrays {
 public:

@@ -19,18 +19,17 @@ public:
           fft_(fft),
           code_(OperatorCode::unpack(transform.index)),
           is_forward_(transform.op == Op::forward),
-          is_padded_(is_padded(decomposition, fft)),
+          is_padded_(fft.is_padded(decomposition.grid)),
           length_(decomposition.grid.points.at(fft.axis)) {}
 
-    [[nodiscard]] std::size_t mirror_shift() const {
-        return basis() == Basis::even_odd || basis() == Basis::odd_even ? 1 : 0;
-    }
+    [[nodiscard]] std::size_t mirror_shift() const { return has_quarter_waves(basis()) ? 1 : 0; }
 
     /// In complex numbers, and even, so that weights stay aligned.
     [[nodiscard]] std::size_t weights_size() const {
         if (is_padded_) return 2 * length_;
         if (basis() == Basis::periodic && code_.order == 0) return 0;
         const auto& shape = fft_.shape;
+        if (holds_mirrors()) return shape->threads * shape->held_modes();
         return 2 * (!shape ? length_ : shape->threads * (is_forward_ ? shape->held_points() : shape->held_modes()));
     }
 
@@ -43,6 +42,7 @@ public:
         for (const std::size_t k : weights_size() == 0 ? std::vector<std::size_t>{} : index_in_each_place()) {
             const std::size_t mirror = (2 * length_ - mirror_shift() - k) % length_;
             append(with_chirp(is_forward_ ? analysis_weight(k) : synthesis_weight(k), k));
+            if (holds_mirrors()) continue;
             append(is_forward_ ? with_chirp(std::conj(analysis_weight(k)), mirror)
                                : with_chirp(std::conj(synthesis_weight(mirror)), k));
         }
@@ -55,6 +55,7 @@ public:
 
 private:
     [[nodiscard]] Basis basis() const { return code_.basis(); }
+    [[nodiscard]] bool holds_mirrors() const { return fft_.shape && fft_.shape->holds_mirrors; }
     [[nodiscard]] Basis point_basis() const { return is_forward_ ? basis() : derived(basis(), code_.order); }
 
     [[nodiscard]] Complex with_chirp(Complex value, std::size_t n) const {
@@ -70,6 +71,7 @@ private:
             for (std::size_t& index : indices) index = decomposition_.mode_in_place(fft_.axis, index);
             return indices;
         }
+        if (holds_mirrors()) return held_coefficient_order(*fft_.shape);
         if (!is_forward_) return held_mode_order(*fft_.shape);
         std::vector<std::size_t> indices = held_point_order(*fft_.shape);
         for (std::size_t& index : indices) index = decomposition_.mode_in_place(fft_.axis, index);
@@ -150,14 +152,10 @@ std::vector<double> transform_tables(const Graph& graph, const Decomposition& de
     return table;
 }
 
-bool is_padded(const Decomposition& decomposition, const AxisFft& fft) {
-    return fft.shape && fft.shape->length > decomposition.grid.points.at(fft.axis);
-}
-
 std::vector<double> twiddles_and_filter(const Decomposition& decomposition, const AxisFft& fft) {
     const LineShape& shape = fft.shape.value();
     std::vector<double> table = twiddle_table(shape);
-    if (!is_padded(decomposition, fft)) return table;
+    if (!fft.is_padded(decomposition.grid)) return table;
     const std::size_t points = decomposition.grid.points.at(fft.axis);
     ComplexLine filter(shape.length);
     for (std::size_t n = 0; n < points; ++n)

@@ -26,9 +26,6 @@ TransformPlace find_real_transform(const Graph& graph, const Decomposition& deco
 /// The contents of an FFT plan's tables.
 std::vector<double> transform_tables(const Graph& graph, const Decomposition& decomposition, const AxisFft& fft);
 
-/// Whether the lines are padded, since their length has a large prime factor.
-bool is_padded(const Decomposition& decomposition, const AxisFft& fft);
-
 /// The contents of an FFT plan's buffer of twiddles. For padded lines the chirp's spectrum follows them.
 std::vector<double> twiddles_and_filter(const Decomposition& decomposition, const AxisFft& fft);
 
