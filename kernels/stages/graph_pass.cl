@@ -30,7 +30,7 @@ INLINE bool store_species(__global real* first, Point point, real2 value) {
 #define OUTGROWS_CACHE (!SERIAL && FIELD_SIZE * sizeof(real) > 16 << 20)
 #define SUBGRAPHS_ALTERNATE (OUTGROWS_CACHE && AXIS == 0)
 #define GROUP_NUMBER ((uint)get_group_id(0) + (uint)get_num_groups(0) * (uint)get_group_id(1))
-#define SUBGRAPH (SUBGRAPHS_ALTERNATE ? GROUP_NUMBER % SUBGRAPHS : get_group_id(1))
+#define SUBGRAPH (SUBGRAPHS_ALTERNATE ? GROUP_NUMBER % SUBGRAPHS : SUBDOMAINS > 1 ? get_global_id(1) : get_group_id(1))
 
 INLINE uint group_in_subgraph(void) {
     if (SUBGRAPHS_ALTERNATE) return GROUP_NUMBER / SUBGRAPHS;

@@ -9,7 +9,8 @@ namespace dapple {
 struct Site {
     std::size_t subdomain = 0;
     SlabLayout layout = SlabLayout::x_lines;
-    std::size_t members = 1;  ///< Of a batch, which has one subdomain.
+    std::size_t members = 1;                ///< Of a batch, which has one subdomain.
+    std::optional<std::size_t> subgraph{};  ///< The only one to launch, among several subdomains.
 };
 
 /// A kernel that can be launched on any subdomain of its context.

@@ -234,12 +234,16 @@ struct FieldId {
     auto operator<=>(const FieldId&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
+struct FieldUses {
+    std::set<FieldId> read, overwritten;
+};
+
 /// What a pass needs of the subdomains.
-struct Footprint {
+struct Footprint : FieldUses {
     std::optional<SlabLayout> layout;  ///< None where it takes the state as it lies.
     std::optional<std::size_t> axis;   ///< Of its lines, if one can be launched before the others are there.
-    std::set<FieldId> read, overwritten;
     bool reads_tables = false;
+    std::vector<FieldUses> subgraphs{};  ///< If they can be launched one by one.
 };
 
 /// Device buffers for the messages on their way out of a subdomain and into it.

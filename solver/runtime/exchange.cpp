@@ -54,14 +54,16 @@ LinkReport Exchange::connect(const std::vector<Assignment>& assignments) {
     constexpr std::size_t room_for_cuda = std::size_t{1} << 30;
     const std::size_t bytes = plan_.message_buffers.values * real_size_;
     std::vector<DirectLinks::End> ends;
+    bool lacks_memory = false;
     for (std::size_t context = 0; context < assignments.size(); ++context) {
         const auto& [rank, device, subdomains, connection] = assignments[context];
         const std::size_t needed = plan_.device_bytes(subdomains.count) +
                                    subdomains.count * 2 * DirectLinks::channels * bytes +
                                    std::min(room_for_cuda, device.limits.memory_bytes / 8);
         const DeviceGroup::Local* local = devices_.find(subdomains.first);
-        const bool tries = local != nullptr && assignments.size() > 1 && device.limits.imports_cuda_memory &&
-                           needed <= device.limits.memory_bytes;
+        const bool could = assignments.size() > 1 && device.limits.imports_cuda_memory;
+        const bool tries = local != nullptr && could && needed <= device.limits.memory_bytes;
+        if (could && needed > device.limits.memory_bytes) lacks_memory = true;
         ends.resize(subdomains.end(), {rank, context, tries ? local->context.connection.get() : nullptr});
     }
     links_ = devices_.transport.carries_values()
@@ -79,7 +81,9 @@ LinkReport Exchange::connect(const std::vector<Assignment>& assignments) {
             if (receives) channel.incoming.bytes = memory_.emplace_back(local.context, bytes).bytes();
         }
     }
-    return links_->report();
+    LinkReport report = links_->report();
+    if (lacks_memory && report.cause.empty()) report.cause = "a card has too little memory to spare";
+    return report;
 }
 
 // After an error, copies may still be queued; they must not outlive their host memory.
@@ -91,7 +95,7 @@ Exchange::~Exchange() {
     for (const Context& context : devices_.contexts) clFinish(context.queue());
 }
 
-void Exchange::run(const Move& move, Filler* filler) {
+void Exchange::run(const Move& move, const Filler& filler) {
     static const std::vector<Message> none;
     const auto messages = [&](std::size_t round) -> const std::vector<Message>& {
         return round < move.rounds.size() ? move.rounds[round].messages : none;  // also for those before the first
@@ -99,7 +103,7 @@ void Exchange::run(const Move& move, Filler* filler) {
     constexpr std::size_t depth = MessageBuffers::depth;
     for (std::size_t round = 0; round < move.rounds.size() + depth - 1; ++round) {
         for (const Message& message : messages(round)) pack(move, message, round % depth);
-        if (filler != nullptr) filler->after_packing(round + 1);
+        if (filler) filler(round + 1);
         for (const Message& message : messages(round - 2)) fetch_direct(message, (round - 2) % depth);
         for (const Message& message : messages(round - 1)) forward(message, (round - 1) % depth);
         for (const Message& message : messages(round - 2)) receive(message, (round - 2) % depth);

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include <functional>
 #include "solver/opencl/host_memory.hpp"
 #include "solver/opencl/kernel.hpp"
 #include "solver/plan/decomposition/message_schedule.hpp"
@@ -33,16 +34,12 @@ public:
         std::size_t width = 1;  ///< The values at a point, outside the state.
     };
 
-    /// Work that the devices do meanwhile.
-    class Filler {
-    public:
-        virtual ~Filler() = default;
-        /// Called with each count from 1 to that of the rounds plus 3. All but the last 4 of those have been unpacked.
-        virtual void after_packing(std::size_t count) = 0;
-    };
+    /// Queues work that the devices do meanwhile. It is called after packing, with each count from 1 to that of the
+    /// rounds plus 3. All but the last 4 of those have been unpacked.
+    using Filler = std::function<void(std::size_t count)>;
 
     /// Returns when all is queued.
-    void run(const Move& move, Filler* filler = nullptr);
+    void run(const Move& move, const Filler& filler = {});
 
 private:
     /// The queues and kernels of a context.

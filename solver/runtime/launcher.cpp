@@ -11,16 +11,6 @@
 namespace dapple {
 namespace {
 
-template <class Work>
-class FillerOf final : public Exchange::Filler {
-public:
-    explicit FillerOf(Work work) : work_(std::move(work)) {}
-    void after_packing(std::size_t count) override { work_(count); }
-
-private:
-    Work work_;
-};
-
 std::size_t round_down(std::size_t count, std::size_t granule) { return count - count % granule; }
 
 }  // namespace
@@ -30,25 +20,17 @@ Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& pla
     for (Context& context : devices.contexts) passes_.emplace_back(context, problem, plan);
     if (plan.decomposition.subdomains == 1) return;
     exchange_.emplace(devices, problem, plan);
+
+    if (plan.decomposition.transposes()) {
+        transposer_.emplace(devices, plan, problem.species.size(), passes_, *exchange_);
+        return;
+    }
     const std::size_t most = plan.message_buffers.values;
-    if (plan.decomposition.has_halos()) {
-        halos_ = halo_schedule(plan.decomposition, problem.species.size(), most);
-        crossing_ = plan.cycle[0].back().pass;
-        if (!plan.stage_passes.empty())
-            stage_halos_ = halo_schedule(plan.decomposition,
-                                         std::get<StencilPass>(plan.passes[plan.stage_passes[0]]).targets.size(), most);
-    } else {
-        state_transpose_ = transpose_schedule(plan.decomposition, problem.species.size(), most);
-        field_transpose_ = transpose_schedule(plan.decomposition, 1, most);
-    }
-    for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
-        const Footprint& footprint = plan.footprints[pass];
-        for (const FieldId field : footprint.read) layouts_[field] = SlabLayout::x_lines;
-        for (const FieldId field : footprint.overwritten) layouts_[field] = SlabLayout::x_lines;
-        const auto* operators = std::get_if<GraphPass>(&plan.passes[pass]);
-        if (operators != nullptr && !operators->reflected.empty() && reflection_.empty())
-            reflection_ = reflection_schedule(plan.decomposition, most);
-    }
+    halos_ = halo_schedule(plan.decomposition, problem.species.size(), most);
+    crossing_ = plan.cycle[0].back().pass;
+    if (!plan.stage_passes.empty())
+        stage_halos_ = halo_schedule(plan.decomposition,
+                                     std::get<StencilPass>(plan.passes[plan.stage_passes[0]]).targets.size(), most);
 }
 
 void Launcher::check(const std::vector<PassId>& passes, const Coefficients& coefficients) {
@@ -73,18 +55,8 @@ void Launcher::warm_up(const Coefficients& coefficients) {
     for (const Context& context : devices_.contexts) context.queue.finish();
 }
 
-void Launcher::launch(PassId pass, const Span& span, const DeviceGroup::Local& local, SlabLayout layout, Range pairs) {
-    if (pairs.count > 0) passes_[local.context_number][pass].enqueue(span, {local.subdomain, layout}, pairs);
-}
-
-void Launcher::launch_everywhere(PassId pass, const Span& span, SlabLayout layout, std::size_t first_pair) {
-    for (const DeviceGroup::Local& local : devices_.locals()) {
-        launch(pass, span, local, layout, {first_pair, passes_[local.context_number][pass].pair_count() - first_pair});
-    }
-}
-
-Exchange::Move Launcher::transpose(FieldId field) const {
-    return {field.buffer == plan_.state ? state_transpose_ : field_transpose_, field, field};
+void Launcher::launch(PassId pass, const Span& span, const DeviceGroup::Local& local, Range pairs) {
+    if (pairs.count > 0) passes_[local.context_number][pass].enqueue(span, {local.subdomain}, pairs);
 }
 
 void Launcher::fill_stored_halos() {
@@ -119,47 +91,10 @@ void Launcher::enqueue_stages(Span span, const StagePlan& stages, double dt) {
 void Launcher::enqueue(PassId pass, const Span& span) {
     if (const auto* stencil = std::get_if<StencilPass>(&plan_.passes[pass]); stencil != nullptr && exchange_)
         fill_stencil_halos(*stencil, span.stage);
-    if (!plan_.decomposition.transposes())
-        return launch_everywhere(pass, span, SlabLayout::x_lines, std::exchange(crossed_pairs_, 0));
-    const Footprint& footprint = plan_.footprints[pass];
-    const SlabLayout layout = footprint.layout.value_or(layouts_.at({plan_.state}));
-    std::optional<FieldId> last;
-    for (const FieldId field : footprint.read) {
-        if (std::exchange(layouts_.at(field), layout) == layout) continue;
-        if (last) exchange_->run(transpose(*last));
-        last = field;
-    }
-    const std::size_t launched = last ? transpose_and_start(*last, pass, span, layout) : 0;
-    if (const auto* operators = std::get_if<GraphPass>(&plan_.passes[pass])) {
-        for (const auto& [mirror, slot] : operators->reflected) {
-            const FieldId operand{plan_.work, operators->loaded.at(plan_.graph[mirror].operands[0]).slot};
-            exchange_->run({reflection_, operand, {plan_.work, slot}, layout});
-        }
-    }
-    launch_everywhere(pass, span, layout, launched);
-    for (const FieldId field : footprint.overwritten) layouts_.at(field) = layout;
-}
-
-// A slot holds [z][row][column], so lines along x arrive row by row, and those along y plane by plane.
-std::size_t Launcher::transpose_and_start(FieldId field, PassId pass, const Span& span, SlabLayout layout) {
-    const Exchange::Move move = transpose(field);
-    const std::size_t axis = plan_.footprints[pass].axis.value_or(no_axis);
-    const std::size_t columns = plan_.decomposition.part_units(0), rows = plan_.decomposition.part_units(1);
-    std::size_t launched = 0;
-    FillerOf filler([&](std::size_t packed) {
-        if (packed <= MessageBuffers::depth || axis > 1 || passes_.empty()) return;
-        const std::size_t whole_rows = move.rounds[packed - MessageBuffers::depth - 1].arrived / (4 * columns);
-        const BuiltPass& built = passes_.front()[pass];
-        // In portions, since the packing of later messages waits behind these lines.
-        const std::size_t portion = built.pair_count() / move.rounds.size() + built.granule();
-        const std::size_t ready = round_down(
-            std::min(launched + portion, axis == 0 ? whole_rows : whole_rows / rows * columns), built.granule());
-        for (const DeviceGroup::Local& local : devices_.locals())
-            launch(pass, span, local, layout, {launched, ready - launched});
-        launched = ready;
-    });
-    exchange_->run(move, &filler);
-    return launched;
+    if (transposer_) return transposer_->enqueue(pass, span);
+    const std::size_t first = std::exchange(crossed_pairs_, 0);
+    for (const DeviceGroup::Local& local : devices_.locals())
+        launch(pass, span, local, {first, passes_[local.context_number][pass].pair_count() - first});
 }
 
 Range Launcher::interior(PassId pass, const DeviceGroup::Local& local) {
@@ -179,7 +114,7 @@ void Launcher::cross_halos_up_to(std::size_t rows) {
     const std::size_t ready =
         round_down(round_down(rows, 2) * plan_.decomposition.units(0), passes_.front()[crossing_].granule());
     for (const DeviceGroup::Local& local : devices_.locals())
-        launch(crossing_, {}, local, SlabLayout::x_lines, {crossed_pairs_, ready - crossed_pairs_});
+        launch(crossing_, {}, local, {crossed_pairs_, ready - crossed_pairs_});
     crossed_pairs_ = ready;
 }
 
@@ -187,13 +122,12 @@ void Launcher::cross_halos_up_to(std::size_t rows) {
 void Launcher::enqueue_and_fill_halos(PassId pass, const Span& span) {
     for (const DeviceGroup::Local& local : devices_.locals()) {
         const Range inner = interior(pass, local);
-        launch(pass, span, local, SlabLayout::x_lines, {0, inner.first});
-        launch(pass, span, local, SlabLayout::x_lines,
-               {inner.end(), passes_[local.context_number][pass].pair_count() - inner.end()});
+        launch(pass, span, local, {0, inner.first});
+        launch(pass, span, local, {inner.end(), passes_[local.context_number][pass].pair_count() - inner.end()});
     }
     const std::size_t rounds = halos_.size(), portions = (plan_.decomposition.halo_axis == 2 ? rounds / 2 : rounds) + 1;
     std::size_t arrived_rows = 0;
-    FillerOf filler([&](std::size_t portion) {
+    exchange_->run({halos_, {plan_.state}, {plan_.state}}, [&](std::size_t portion) {
         if (portion > MessageBuffers::depth)
             arrived_rows = std::max(arrived_rows, halos_[portion - MessageBuffers::depth - 1].arrived);
         if (portion > portions) {
@@ -206,18 +140,10 @@ void Launcher::enqueue_and_fill_halos(PassId pass, const Span& span) {
             const Range inner = interior(pass, local);
             const std::size_t granule = passes_[local.context_number][pass].granule();
             const std::size_t from = round_down(inner.count * (portion - 1) / portions, granule);
-            launch(pass, span, local, SlabLayout::x_lines,
+            launch(pass, span, local,
                    {inner.first + from, round_down(inner.count * portion / portions, granule) - from});
         }
     });
-    exchange_->run({halos_, {plan_.state}, {plan_.state}}, &filler);
-}
-
-void Launcher::transpose_to_x_lines() {
-    for (auto& [field, layout] : layouts_) {
-        if (field.buffer != plan_.work && std::exchange(layout, SlabLayout::x_lines) != SlabLayout::x_lines)
-            exchange_->run(transpose(field));
-    }
 }
 
 }  // namespace dapple

@@ -1,13 +1,11 @@
 #pragma once
 
 #include "solver/coefficients/coefficients.hpp"
-#include "solver/runtime/exchange.hpp"
-#include "solver/runtime/passes.hpp"
+#include "solver/runtime/transposer.hpp"
 
 namespace dapple {
 
 /// Launches passes on all subdomains of this process, and moves between subdomains what each pass needs.
-/// A field stays in the layout in which it was last used.
 class Launcher {
 public:
     Launcher(DeviceGroup& devices, const Problem& problem, const Plan& plan);
@@ -21,7 +19,11 @@ public:
     /// Checks passes against known answers, on every context; see pass_check.hpp.
     void check(const std::vector<PassId>& passes, const Coefficients& coefficients);
 
+    /// It may put the launch off until flush().
     void enqueue(PassId pass, const Span& span);
+    void flush() {
+        if (transposer_) transposer_->flush();
+    }
     /// Launches the planes beside the halos first, and the rest while the halos are filled. The diffusion across them
     /// must be enqueued next, since it may have started by then.
     void enqueue_and_fill_halos(PassId pass, const Span& span);
@@ -31,15 +33,13 @@ public:
     void fill_stored_halos();
 
     /// The state and the stored fields.
-    void transpose_to_x_lines();
+    void transpose_to_x_lines() {
+        if (transposer_) transposer_->transpose_to_x_lines();
+    }
 
 private:
     void fill_stencil_halos(const StencilPass& pass, const RklStage& stage);
-    void launch(PassId pass, const Span& span, const DeviceGroup::Local& local, SlabLayout layout, Range pairs);
-    void launch_everywhere(PassId pass, const Span& span, SlabLayout layout, std::size_t first_pair = 0);
-    [[nodiscard]] Exchange::Move transpose(FieldId field) const;
-    /// Returns how many pairs of the pass it has launched, as their lines arrived.
-    std::size_t transpose_and_start(FieldId field, PassId pass, const Span& span, SlabLayout layout);
+    void launch(PassId pass, const Span& span, const DeviceGroup::Local& local, Range pairs);
 
     /// The pairs of a pass that lie in no plane that a halo takes.
     Range interior(PassId pass, const DeviceGroup::Local& local);
@@ -51,10 +51,9 @@ private:
     const Plan& plan_;
     std::deque<Passes> passes_;  ///< By context.
     std::optional<Exchange> exchange_;
-    MessageSchedule stage_halos_;
+    std::optional<Transposer> transposer_;
+    MessageSchedule halos_, stage_halos_;
     std::size_t queued_stages_ = 0;
-    MessageSchedule state_transpose_, field_transpose_, reflection_, halos_;
-    std::map<FieldId, SlabLayout> layouts_;
     PassId crossing_ = 0;            ///< The diffusion across the halos.
     std::size_t crossed_pairs_ = 0;  ///< Of those that it has launched ahead.
 };

@@ -67,6 +67,7 @@ StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes
         feeds_halos ? launcher_.enqueue_and_fill_halos(pass, span) : launcher_.enqueue(pass, span);
     };
     run_windows(plan_, stretch.first, stretch.count, closes, is_settled_, prepare_window, enqueue, [&](Step first) {
+        launcher_.flush();
         if (!takes_notes) return true;
         gather_faults();
         notes.include(faults_, first, problem_.precision);
@@ -114,6 +115,7 @@ std::span<std::byte> Stepper::allocate_staging() {
 void Stepper::run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter) {
     constants.update_for_time(time);
     for (const PassId pass : operators.passes) launcher_.enqueue(pass, {.window_step = counter, .seed = problem_.seed});
+    launcher_.flush();
 }
 
 void Stepper::clear_faults() {

@@ -21,29 +21,26 @@ public:
     Footprint operator()(const LibraryDiffusionPass& pass) const { return of_diffusion(pass.diffusion, false); }
 
     Footprint operator()(const ReactionPass& /*pass*/) const {
-        Footprint footprint{{}, {}, {{plan_.state}}, {}};
+        Footprint footprint{in_place_, {}, {}};
         add_reaction(footprint);
         return footprint;
     }
 
-    Footprint operator()(const StencilPass& /*pass*/) const { return {{}, {}, {{plan_.state}}, {}}; }
+    Footprint operator()(const StencilPass& /*pass*/) const { return {in_place_, {}, {}}; }
 
     Footprint operator()(const LibraryTransformPass& pass) const {
         const std::size_t axis = plan_.ffts[pass.fft].axis;
-        return {layout_for(axis), axis, {{plan_.work, pass.from}}, {{plan_.work, pass.to}}};
+        return {{{{plan_.work, pass.from}}, {{plan_.work, pass.to}}}, layout_for(axis), axis};
     }
 
     Footprint operator()(GraphPass& pass) const {
         Footprint footprint;
         std::vector<NodeId> mirrors;
         for (const Subgraph& subgraph : pass.subgraphs) {
-            for (const std::vector<NodeId>& nodes : nodes_by_phase(plan_.graph, pass, subgraph)) {
-                for (const NodeId id : nodes) {
-                    if (pass.loaded.contains(id)) continue;
-                    add_leaf(footprint, plan_.graph[id]);
-                    if (plan_.graph[id].op == Op::mirror) mirrors.push_back(id);
-                }
-            }
+            const Footprint own = of_subgraph(pass, subgraph, mirrors);
+            footprint.read.insert(own.read.begin(), own.read.end());
+            footprint.reads_tables = footprint.reads_tables || own.reads_tables;
+            footprint.subgraphs.push_back(own);
         }
         for (const auto& entry : pass.loaded) footprint.read.insert({plan_.work, entry.second.slot});
         for (const auto& entry : pass.stored) footprint.overwritten.insert({plan_.work, entry.second.slot});
@@ -55,6 +52,8 @@ public:
         const bool has_modes = footprint.reads_tables || !mirrors.empty();
         footprint.layout = layout_for(pass.fft ? plan_.ffts[*pass.fft].axis : has_modes ? 1 : 0);
         if (pass.fft && mirrors.empty()) footprint.axis = plan_.ffts[*pass.fft].axis;
+        // Along x the subgraphs share the state in the cache.
+        if (footprint.axis.value_or(0) == 0 || pass.subgraphs.size() == 1) footprint.subgraphs.clear();
         for (const NodeId id : mirrors) add_reflection(pass, id);
         return footprint;
     }
@@ -70,6 +69,24 @@ private:
         if (node.op == Op::table) footprint.reads_tables = true;
     }
 
+    Footprint of_subgraph(const GraphPass& pass, const Subgraph& subgraph, std::vector<NodeId>& mirrors) const {
+        Footprint footprint;
+        for (const std::vector<NodeId>& nodes : nodes_by_phase(plan_.graph, pass, subgraph)) {
+            for (const NodeId id : nodes) {
+                if (pass.loaded.contains(id)) {
+                    footprint.read.insert({plan_.work, pass.loaded.at(id).slot});
+                    continue;
+                }
+                add_leaf(footprint, plan_.graph[id]);
+                if (plan_.graph[id].op == Op::mirror) mirrors.push_back(id);
+            }
+        }
+        for (const Phase& phase : subgraph) {
+            for (const NodeId id : phase.stored) footprint.overwritten.insert({plan_.work, pass.stored.at(id).slot});
+        }
+        return footprint;
+    }
+
     void add_reaction(Footprint& footprint) const {
         for (const auto* roots : {&plan_.reaction.rates, &plan_.reaction.with_noise, &plan_.reaction.cut_off}) {
             for (const NodeId id : plan_.graph.walk(*roots)) add_leaf(footprint, plan_.graph[id]);
@@ -77,7 +94,7 @@ private:
     }
 
     [[nodiscard]] Footprint of_diffusion(const AxisDiffusion& diffusion, bool reacts) const {
-        Footprint footprint{{}, diffusion.axis, {{plan_.state}}, {}};
+        Footprint footprint{in_place_, {}, diffusion.axis};
         if (diffusion.axis < 2) footprint.layout = layout_for(diffusion.axis);
         if (reacts) add_reaction(footprint);
         return footprint;
@@ -92,6 +109,7 @@ private:
     }
 
     Plan& plan_;
+    FieldUses in_place_{{{plan_.state}}, {}};
     std::size_t field_bytes_;
     std::uint32_t first_free_slot_;
 };
