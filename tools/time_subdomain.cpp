@@ -11,6 +11,7 @@
 #include "workflow/config/configuration.hpp"
 #include "workflow/config/yaml_reader.hpp"
 
+#include <utility>
 namespace dapple {
 namespace {
 
@@ -18,30 +19,30 @@ namespace {
 /// with OpenCL's context, which one between two cards is taken not to.
 class ModelledLinks final : public CardLinks {
 public:
-    ModelledLinks(const Connection& connection, std::size_t bytes) : queue_(connection.context, connection.device) {
-        while (buffers_.size() < 2 * channels) buffers_.emplace_back(connection.context, CL_MEM_READ_WRITE, bytes);
+    ModelledLinks(const Connection& connection, const LinkBuffers& wanted)
+        : queue_(connection.context, connection.device) {
+        while (buffers_.size() < wanted.count())
+            buffers_.emplace_back(connection.context, CL_MEM_READ_WRITE, wanted.bytes[buffers_.size() / 2]);
     }
 
     [[nodiscard]] bool connects(std::size_t from, std::size_t to) const override { return from != to; }
     [[nodiscard]] LinkReport report() const override { return {}; }
-    [[nodiscard]] const cl::Buffer& outgoing(std::size_t /*end*/, std::size_t channel) const override {
-        return buffers_[channel];
-    }
-    [[nodiscard]] const cl::Buffer& incoming(std::size_t /*end*/, std::size_t channel) const override {
-        return buffers_[channels + channel];
+    [[nodiscard]] const cl::Buffer& buffer(std::size_t /*end*/, std::size_t number) const override {
+        return buffers_[number];
     }
 
-    void start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes) override {
+    void start_copy(std::size_t /*from*/, std::size_t /*to*/, std::size_t source, Range bytes,
+                    std::size_t channel) override {
         constexpr double bytes_per_second = 370e9;
         due_seconds_.at(channel) = std::max(clock_.seconds(), std::ranges::max(due_seconds_)) +
                                    static_cast<double>(bytes.count) / bytes_per_second;
-        queue_.enqueueCopyBuffer(outgoing(from, channel), incoming(to, channel), 0, 0, bytes.count, nullptr,
-                                 &copies_.at(channel));
+        queue_.enqueueCopyBuffer(buffers_[source], buffers_[source ^ 1U], bytes.first, bytes.first, bytes.count,
+                                 nullptr, &copies_.at(channel));
         queue_.flush();
     }
 
     void wait(std::size_t /*to*/, std::size_t channel) override {
-        copies_.at(channel).wait();
+        if (const cl::Event copy = std::exchange(copies_.at(channel), {}); copy() != nullptr) copy.wait();
         while (clock_.seconds() < due_seconds_.at(channel)) {
         }
     }
@@ -62,8 +63,8 @@ public:
     [[nodiscard]] std::size_t ranks() const override { return count_; }
     [[nodiscard]] bool carries_values() const override { return false; }
     [[nodiscard]] std::shared_ptr<CardLinks> modelled_links(const Connection& connection,
-                                                            std::size_t bytes) const override {
-        return std::make_shared<ModelledLinks>(connection, bytes);
+                                                            const LinkBuffers& buffers) const override {
+        return std::make_shared<ModelledLinks>(connection, buffers);
     }
     Ticket start_sending(std::size_t /*to*/, std::span<const std::byte> /*bytes*/) override { return 0; }
     Ticket start_receiving(std::size_t /*from*/, std::span<std::byte> /*bytes*/) override { return 0; }

@@ -15,9 +15,15 @@
 #define SLOTS PARTS(0)
 #define OWN_PLACES ((size_t)SLOTS * PART_UNITS(0) * PART_UNITS(1) * PART_UNITS(2) * TILE_POINTS)
 
-INLINE uint first_unit(uint part, int axis) { return (ulong)part * UNITS(axis) / PARTS(axis); }
+#define SPLITS_EVENLY(axis) (UNITS(axis) % PARTS(axis) == 0)
 
-INLINE uint part_with(uint unit, int axis) { return ((ulong)(unit + 1) * PARTS(axis) - 1) / UNITS(axis); }
+INLINE uint first_unit(uint part, int axis) {
+    return SPLITS_EVENLY(axis) ? part * PART_UNITS(axis) : (ulong)part * UNITS(axis) / PARTS(axis);
+}
+
+INLINE uint part_with(uint unit, int axis) {
+    return SPLITS_EVENLY(axis) ? unit / PART_UNITS(axis) : ((ulong)(unit + 1) * PARTS(axis) - 1) / UNITS(axis);
+}
 
 INLINE uint first_own_plane(void) { return first_unit(SUBDOMAIN, SPLIT_AXIS) * UNIT_PLANES(SPLIT_AXIS); }
 
@@ -46,7 +52,8 @@ INLINE size_t place_of(Point p) {
     return tiled_place(make_point(p.x, p.y + (HALO_AXIS == 1 ? shift : 0), p.z + (HALO_AXIS == 2 ? shift : 0)));
 #else
     const uint column = part_with(p.x / 2, 0), row = part_with(p.y / 2, 1);
-    const size_t line = ((size_t)((column + row) % SLOTS) * NZ + p.z) * PART_UNITS(1) + (p.y / 2 - first_unit(row, 1));
+    // A field has fewer than 2^32 places.
+    const uint line = ((column + row) % SLOTS * NZ + p.z) * PART_UNITS(1) + (p.y / 2 - first_unit(row, 1));
     return (line * PART_UNITS(0) + (p.x / 2 - first_unit(column, 0))) * TILE_POINTS + p.y % 2 * 2 + p.x % 2;
 #endif
 }

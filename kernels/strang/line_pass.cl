@@ -50,8 +50,6 @@ INLINE void diffuse_in_rotation(real2 (*u)[HELD_POINTS], bool paired, WorkItem i
     KEEP_LOOP for (int s = 0, d = 0; s < HELD_SPECIES; ++s) {
         if (DIFFUSING_COUNT == HELD_SPECIES || (d < DIFFUSING_COUNT && diffusing_species[d] == s))
             diffuse(u, paired, item, propagators + d++ * HELD_MODES * THREADS);
-        // The offset is 0, but it keeps a compiler from holding all the twiddles in registers that are not there.
-        if (!REACTS && THREADS * GROUP_PAIRS >= 256) item.twiddles += get_global_offset(1);
         UNROLL for (int e = 0; e < HELD_POINTS; ++e) {
             const real2 first = u[0][e];
             UNROLL for (int next = 1; next < HELD_SPECIES; ++next) u[next - 1][e] = u[next][e];
@@ -106,8 +104,9 @@ INLINE void store_held(const real* values, __global real* first) { EACH_HELD_VAL
 #endif
 
 // With at most 128 registers for each of 256 work-items, a second group computes while the first waits for memory.
-#if defined LIMITS_REGISTERS && !DOUBLE_PRECISION && PROPAGATOR_WIDTH < 4 && THREADS * GROUP_PAIRS == 256 && \
-    HELD_SPECIES * HELD_POINTS + BATCHED_FIELDS * HELD_MOST <= 48
+// Along z they would spill.
+#if defined LIMITS_REGISTERS && !DOUBLE_PRECISION && AXIS != 2 && PROPAGATOR_WIDTH < 4 && \
+    THREADS * GROUP_PAIRS == 256 && HELD_SPECIES * HELD_POINTS + BATCHED_FIELDS * HELD_MOST <= 48
 #undef LINE_GROUP
 #define LINE_GROUP
 #endif

@@ -33,7 +33,7 @@ Context::Context(std::shared_ptr<Connection> shared, const Plan& plan, Range own
         pool_ = allocate(pool_bytes);
         for (BufferId id = 0; id < plan.buffers.size(); ++id) {
             const Buffer& buffer = plan.buffers[id];
-            for (auto& [offset, copies] : allocations_[id]) {
+            for (auto& [offset, copies, in_y_lines] : allocations_[id]) {
                 const cl_buffer_region region{offset, buffer.bytes};
                 if (buffer.is_pooled)
                     copies.push_back(pool_.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region));
@@ -55,9 +55,21 @@ Context::Context(std::shared_ptr<Connection> shared, const Plan& plan, Range own
 // After an error, work may still be queued; it must not outlive what it uses.
 Context::~Context() { clFinish(queue()); }
 
-const cl::Buffer& Context::buffer(BufferId id, std::size_t subdomain) const {
-    const std::vector<cl::Buffer>& copies = in_set(id).buffers;
+const cl::Buffer& Context::buffer(BufferId id, std::size_t subdomain, SlabLayout layout) const {
+    const Allocation& allocation = in_set(id);
+    const std::vector<cl::Buffer>& copies =
+        layout == SlabLayout::y_lines && !allocation.in_y_lines.empty() ? allocation.in_y_lines : allocation.buffers;
     return copies[copies.size() == 1 ? 0 : subdomain - subdomains.first];
+}
+
+void Context::replace(BufferId id, std::size_t subdomain, const cl::Buffer& in_x_lines, const cl::Buffer& in_y_lines) {
+    Allocation& allocation = allocations_[id].front();
+    allocation.in_y_lines.resize(subdomains.count);
+    allocation.buffers[subdomain - subdomains.first] = in_x_lines;
+    allocation.in_y_lines[subdomain - subdomains.first] = in_y_lines;
+    for (const cl::Buffer& buffer : {in_x_lines, in_y_lines})
+        queue.enqueueFillBuffer(buffer, cl_uint4{}, 0, buffer.getInfo<CL_MEM_SIZE>());
+    queue.finish();
 }
 
 void Context::upload(const cl::Buffer& target, std::span<const double> values, std::size_t first) {

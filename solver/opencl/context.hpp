@@ -18,7 +18,10 @@ public:
 
     [[nodiscard]] const cl::Program& build(const std::string& source) const { return connection->build(source); }
 
-    [[nodiscard]] const cl::Buffer& buffer(BufferId id, std::size_t subdomain) const;
+    [[nodiscard]] const cl::Buffer& buffer(BufferId id, std::size_t subdomain,
+                                           SlabLayout layout = SlabLayout::x_lines) const;
+    /// Replaces a subdomain's buffer by one for each layout, and clears those.
+    void replace(BufferId id, std::size_t subdomain, const cl::Buffer& in_x_lines, const cl::Buffer& in_y_lines);
     /// One that the subdomains share.
     [[nodiscard]] const cl::Buffer& operator[](BufferId id) const { return buffer(id, subdomains.first); }
 
@@ -43,7 +46,8 @@ public:
 private:
     struct Allocation {
         std::size_t pool_offset = 0;
-        std::vector<cl::Buffer> buffers;  ///< By subdomain, if each has its own.
+        std::vector<cl::Buffer> buffers;     ///< By subdomain, if each has its own.
+        std::vector<cl::Buffer> in_y_lines;  ///< Empty where one buffer serves both layouts.
     };
 
     [[nodiscard]] const Allocation& in_set(BufferId id) const {

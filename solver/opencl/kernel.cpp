@@ -6,27 +6,21 @@ namespace dapple {
 
 Kernel::Kernel(const Context& context, const cl::Program& program, const char* name,
                std::initializer_list<BufferId> leading)
-    : context_(context),
-      kernel_(program, name),
-      bound_subdomain_(context.subdomains.first),
-      bound_set_(context.coefficient_set) {
+    : context_(context), kernel_(program, name) {
     bind(0, leading);
 }
 
 void Kernel::bind(cl_uint first, std::initializer_list<BufferId> buffers) {
-    for (const BufferId id : buffers) {
-        buffers_.at(first) = id;
-        kernel_.setArg(first++, context_.buffer(id, bound_subdomain_));
-    }
+    for (const BufferId id : buffers) buffers_.at(first++) = id;
 }
 
 void Kernel::launch(Site site, Range items, std::size_t group_size, std::size_t layers) {
-    const bool has_moved = site.subdomain != bound_subdomain_ || context_.coefficient_set != bound_set_;
-    for (cl_uint argument = 0; has_moved && argument < most_arguments; ++argument) {
-        if (const auto id = buffers_.at(argument)) kernel_.setArg(argument, context_.buffer(*id, site.subdomain));
+    for (cl_uint argument = 0; argument < most_arguments; ++argument) {
+        const std::optional<BufferId> id = buffers_.at(argument);
+        if (!id) continue;
+        const cl::Buffer& buffer = context_.buffer(*id, site.subdomain, site.layout);
+        if (buffer() != bound_.at(argument)()) kernel_.setArg(argument, bound_.at(argument) = buffer);
     }
-    bound_subdomain_ = site.subdomain;
-    bound_set_ = context_.coefficient_set;
     const std::size_t count = divide_up(items.count, group_size) * group_size;
     const std::size_t third =
         1 + 2 * site.subdomain + static_cast<std::size_t>(site.layout);  // see kernels/common/subdomain.cl

@@ -63,7 +63,7 @@ void KnownAnswers::transfer(BufferId buffer, const std::vector<std::size_t>& off
                             bool writes) {
     constexpr std::size_t longest_stretch = 1 << 16;
     const std::size_t size = real_bytes(context_.precision);
-    const cl::Buffer& target = context_.buffer(buffer, subdomain_);
+    const cl::Buffer& target = context_.buffer(buffer, subdomain_, layout_);
     std::vector<std::byte> bytes;
     for (std::size_t done = 0; done < offsets.size();) {
         const auto rest = std::span(offsets).subspan(done);

@@ -20,7 +20,8 @@ UnfitDevice wrong_answer(const Context& context, std::string_view kernel, double
 /// travel by plain copies, which no compiler has a part in.
 class KnownAnswers {
 public:
-    KnownAnswers(const Context& context, std::size_t subdomain) : context_(context), subdomain_(subdomain) {}
+    KnownAnswers(const Context& context, std::size_t subdomain, SlabLayout layout = SlabLayout::x_lines)
+        : context_(context), subdomain_(subdomain), layout_(layout) {}
 
     double give(BufferId buffer, std::size_t offset, double value);
     /// Bounds that are not finite accept anything.
@@ -38,6 +39,7 @@ private:
 
     const Context& context_;
     std::size_t subdomain_;
+    SlabLayout layout_;
     std::map<BufferId, std::vector<std::pair<std::size_t, double>>> given_;
     std::map<BufferId, std::pair<std::vector<std::size_t>, std::vector<Interval>>> expected_;
 };

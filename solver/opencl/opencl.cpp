@@ -47,4 +47,11 @@ DeviceError explain(const cl::Error& error) {
     return DeviceError{fmt::format("{} failed with OpenCL error {}{}", error.what(), error.err(), meaning)};
 }
 
+cl::Event mark(const cl::CommandQueue& queue) {
+    cl::Event event;
+    queue.enqueueMarkerWithWaitList(nullptr, &event);
+    queue.flush();
+    return event;
+}
+
 }  // namespace dapple

@@ -31,4 +31,7 @@ auto on_device(const Work& work) {
     }
 }
 
+/// Completes when all that is on the queue now has. Another queue may then wait for it.
+cl::Event mark(const cl::CommandQueue& queue);
+
 }  // namespace dapple

@@ -249,7 +249,8 @@ struct Footprint : FieldUses {
 /// Device buffers for the messages on their way out of a subdomain and into it.
 struct MessageBuffers {
     static constexpr std::size_t depth = 4;
-    std::size_t values = 0;  ///< In each.
+    std::size_t values = 0;            ///< In each.
+    std::size_t least_band_bytes = 0;  ///< Of a field, that a transpose without messages waits for at once.
     std::array<BufferId, depth> out{}, in{};
     std::optional<BufferId> halo_basis;
 };

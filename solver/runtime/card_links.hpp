@@ -6,21 +6,33 @@
 
 namespace dapple {
 
-/// Message buffers that cards copy between without the host. The receiver's card fetches each message.
-/// An end is a subdomain.
+/// The buffers that each end of some links has. They come in twos of one size, 2n and 2n + 1, and a copy goes from one
+/// of two at the sender to the other at the receiver.
+struct LinkBuffers {
+    std::vector<std::size_t> bytes;  ///< Of each two.
+    bool go_both_ways = false;       ///< Else only the even ones are sources.
+
+    /// For each channel, one for the message on its way out and one for that on its way in.
+    static LinkBuffers for_messages(std::size_t bytes) { return {std::vector(MessageBuffers::depth, bytes)}; }
+
+    [[nodiscard]] std::size_t count() const { return 2 * bytes.size(); }
+    [[nodiscard]] std::size_t source_step() const { return go_both_ways ? 1 : 2; }
+};
+
+/// Buffers that cards copy between without the host. The receiver's card fetches. An end is a subdomain.
 class CardLinks {
 public:
+    /// The copies of a channel come one after another.
     static constexpr std::size_t channels = MessageBuffers::depth;
 
     virtual ~CardLinks() = default;
 
     [[nodiscard]] virtual bool connects(std::size_t from, std::size_t to) const = 0;
     [[nodiscard]] virtual LinkReport report() const = 0;
-    [[nodiscard]] virtual const cl::Buffer& outgoing(std::size_t end, std::size_t channel) const = 0;
-    [[nodiscard]] virtual const cl::Buffer& incoming(std::size_t end, std::size_t channel) const = 0;
+    [[nodiscard]] virtual const cl::Buffer& buffer(std::size_t end, std::size_t number) const = 0;
 
-    /// No kernel may use either buffer until wait() has returned.
-    virtual void start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes) = 0;
+    /// Until wait() has returned, no kernel may write those bytes of the source, or use those of the target.
+    virtual void start_copy(std::size_t from, std::size_t to, std::size_t source, Range bytes, std::size_t channel) = 0;
     virtual void wait(std::size_t to, std::size_t channel) = 0;
 };
 

@@ -7,10 +7,10 @@
 namespace dapple {
 namespace {
 
-std::vector<unsigned char> link_pattern(std::size_t sender, std::size_t channel, Range bytes) {
+std::vector<unsigned char> link_pattern(std::size_t sender, std::size_t source, Range bytes) {
     std::vector<unsigned char> pattern;
     for (std::size_t at = bytes.first; at < bytes.end(); ++at)
-        pattern.push_back(static_cast<unsigned char>(hash_combine(hash_combine(sender, channel), at)));
+        pattern.push_back(static_cast<unsigned char>(hash_combine(hash_combine(sender, source), at)));
     return pattern;
 }
 
@@ -22,22 +22,21 @@ std::uint64_t hash_of_host_name() {
 
 }  // namespace
 
-DirectLinks::Side::Side(const Connection& connection, std::size_t bytes) : card(connection.device) {
-    for (std::size_t channel = 0; channel < channels; ++channel) {
-        out.emplace_back(card, connection.context, bytes);
-        in.emplace_back(card, connection.context, bytes);
-        streams.emplace_back(card);
-    }
+DirectLinks::Side::Side(const Connection& connection, const LinkBuffers& wanted) : card(connection.device) {
+    while (buffers.size() < wanted.count())
+        buffers.emplace_back(card, connection.context, wanted.bytes[buffers.size() / 2]);
+    while (streams.size() < channels) streams.emplace_back(card);
 }
 
-DirectLinks::DirectLinks(const std::vector<End>& ends, std::size_t message_bytes, Transport& transport)
-    : ends_(ends), bytes_(message_bytes), transport_(transport), is_direct_(ends.size() * ends.size()) {
+DirectLinks::DirectLinks(const std::vector<End>& ends, LinkBuffers buffers, Transport& transport)
+    : ends_(ends), buffers_(std::move(buffers)), transport_(transport), is_direct_(ends.size() * ends.size()) {
     for (std::size_t end = 0; end < ends.size(); ++end) {
-        if (ends[end].connection != nullptr) attempt([&] { sides_.try_emplace(end, *ends[end].connection, bytes_); });
+        if (ends[end].connection != nullptr) attempt([&] { sides_.try_emplace(end, *ends[end].connection, buffers_); });
     }
     map_local_sources();
     if (transport.ranks() > 1) map_sources_of_other_ranks();
-    check_links();
+    check_links(0);
+    if (buffers_.go_both_ways) check_links(1);
     agree_on_links();
 }
 
@@ -63,10 +62,8 @@ void DirectLinks::map_local_sources() {
             if (sender == sides_.end() || ends_[from].context == ends_[receiver.first].context) continue;
             attempt([&] {
                 std::vector<const CardMemory*> sources;
-                for (const SharedBuffer& out : sender->second.out) {
-                    out.memory.grant_access(receiver.second.card);
-                    sources.push_back(&out.memory);
-                }
+                for (std::size_t source = 0; source < buffers_.count(); source += buffers_.source_step())
+                    sources.emplace_back(&sender->second.buffers[source].memory)->grant_access(receiver.second.card);
                 receiver.second.sources[from] = sources;
             });
         }
@@ -101,58 +98,62 @@ void DirectLinks::hand_over(const DescriptorSocket& socket, const DescriptorSock
     if (sides_.contains(from)) {
         transport_.receive(ends_[to].rank, {});
         attempt([&] {
-            for (const SharedBuffer& out : sides_.at(from).out) socket.send(receiver, out.memory.exported());
+            for (std::size_t source = 0; source < buffers_.count(); source += buffers_.source_step())
+                socket.send(receiver, sides_.at(from).buffers[source].memory.exported());
         });
         return transport_.send(ends_[to].rank, {});
     }
     transport_.send(ends_[from].rank, {});
     transport_.receive(ends_[from].rank, {});
     std::list<Descriptor> descriptors;
-    while (descriptors.size() < channels) descriptors.push_back(socket.receive());
+    while (descriptors.size() * buffers_.source_step() < buffers_.count()) descriptors.push_back(socket.receive());
     Side& side = sides_.at(to);
     attempt([&] {
         std::vector<const CardMemory*> sources;
         for (const Descriptor& exported : descriptors)
-            sources.push_back(&side.imported.emplace_back(side.card, bytes_, exported));
+            sources.push_back(&side.imported.emplace_back(
+                side.card, buffers_.bytes[sources.size() * buffers_.source_step() / 2], exported));
         side.sources[from] = sources;
     });
 }
 
 /// The two ends of a buffer.
-std::array<Range, 2> DirectLinks::probed_bytes() const {
-    const std::size_t count = std::min<std::size_t>(bytes_, 4096);
-    return {Range{0, count}, Range{bytes_ - count, count}};
+std::array<Range, 2> DirectLinks::probed_bytes(std::size_t source) const {
+    const std::size_t bytes = buffers_.bytes[source / 2], count = std::min<std::size_t>(bytes, 4096);
+    return {Range{0, count}, Range{bytes - count, count}};
 }
 
-void DirectLinks::check_links() {
+void DirectLinks::check_links(std::size_t parity) {
     for (const auto& sender : sides_) {
         attempt([&] {
-            for (std::size_t channel = 0; channel < channels; ++channel) {
-                for (const Range bytes : probed_bytes()) {
+            for (std::size_t source = parity; source < buffers_.count(); source += 2) {
+                for (const Range bytes : probed_bytes(source)) {
                     ends_[sender.first].connection->queue.enqueueWriteBuffer(
-                        outgoing(sender.first, channel), CL_TRUE, bytes.first, bytes.count,
-                        link_pattern(sender.first, channel, bytes).data());
+                        buffer(sender.first, source), CL_TRUE, bytes.first, bytes.count,
+                        link_pattern(sender.first, source, bytes).data());
                 }
             }
             ends_[sender.first].connection->queue.finish();
         });
     }
-    transport_.merge_everywhere(std::span<char>(), [](char, char) {});  // until all ranks have written
+    transport_.barrier();
     for (auto& receiver : sides_) {
-        std::erase_if(receiver.second.sources,
-                      [&](const auto& source) { return !attempt([&] { check_link(source.first, receiver.first); }); });
+        std::erase_if(receiver.second.sources, [&](const auto& source) {
+            return !attempt([&] { check_link(source.first, receiver.first, parity); });
+        });
     }
+    transport_.barrier();
 }
 
-void DirectLinks::check_link(std::size_t from, std::size_t to) {
-    for (std::size_t channel = 0; channel < channels; ++channel) {
-        for (const Range bytes : probed_bytes()) {
-            start_copy(from, to, channel, bytes);
-            wait(to, channel);
+void DirectLinks::check_link(std::size_t from, std::size_t to, std::size_t parity) {
+    for (std::size_t source = parity; source < buffers_.count(); source += 2) {
+        for (const Range bytes : probed_bytes(source)) {
+            start_copy(from, to, source, bytes, source / 2 % channels);
+            wait(to, source / 2 % channels);
             std::vector<unsigned char> arrived(bytes.count);
-            ends_[to].connection->queue.enqueueReadBuffer(incoming(to, channel), CL_TRUE, bytes.first, bytes.count,
+            ends_[to].connection->queue.enqueueReadBuffer(buffer(to, source ^ 1U), CL_TRUE, bytes.first, bytes.count,
                                                           arrived.data());
-            if (arrived != link_pattern(from, channel, bytes)) throw DeviceError("a known pattern arrived changed");
+            if (arrived != link_pattern(from, source, bytes)) throw DeviceError("a known pattern arrived changed");
         }
     }
 }
@@ -176,9 +177,10 @@ void DirectLinks::agree_on_links() {
     if (report_.direct == 0) sides_.clear();
 }
 
-void DirectLinks::start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes) {
+void DirectLinks::start_copy(std::size_t from, std::size_t to, std::size_t source, Range bytes, std::size_t channel) {
     const Side& side = sides_.at(to);
-    side.streams[channel].start(*side.sources.at(from)[channel], side.in[channel].memory, bytes);
+    side.streams[channel].start(*side.sources.at(from)[source / buffers_.source_step()],
+                                side.buffers[source ^ 1U].memory, bytes);
 }
 
 void DirectLinks::wait(std::size_t to, std::size_t channel) { sides_.at(to).streams[channel].wait(); }

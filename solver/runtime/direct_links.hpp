@@ -20,7 +20,7 @@ public:
     };
 
     /// Every process constructs one alike. A link that cannot be made is no error.
-    DirectLinks(const std::vector<End>& ends, std::size_t message_bytes, Transport& transport);
+    DirectLinks(const std::vector<End>& ends, LinkBuffers buffers, Transport& transport);
     ~DirectLinks() override;
     DirectLinks(const DirectLinks&) = delete;
     DirectLinks& operator=(const DirectLinks&) = delete;
@@ -30,14 +30,11 @@ public:
     }
     [[nodiscard]] LinkReport report() const override { return report_; }
 
-    [[nodiscard]] const cl::Buffer& outgoing(std::size_t end, std::size_t channel) const override {
-        return sides_.at(end).out[channel].buffer;
-    }
-    [[nodiscard]] const cl::Buffer& incoming(std::size_t end, std::size_t channel) const override {
-        return sides_.at(end).in[channel].buffer;
+    [[nodiscard]] const cl::Buffer& buffer(std::size_t end, std::size_t number) const override {
+        return sides_.at(end).buffers[number].buffer;
     }
 
-    void start_copy(std::size_t from, std::size_t to, std::size_t channel, Range bytes) override;
+    void start_copy(std::size_t from, std::size_t to, std::size_t source, Range bytes, std::size_t channel) override;
     void wait(std::size_t to, std::size_t channel) override;
 
 private:
@@ -51,12 +48,12 @@ private:
 
     /// What an end of this process holds.
     struct Side {
-        Side(const Connection& connection, std::size_t bytes);
+        Side(const Connection& connection, const LinkBuffers& wanted);
 
         CudaCard card;
-        std::deque<SharedBuffer> out, in;
+        std::deque<SharedBuffer> buffers;
         std::list<CardMemory> imported;
-        std::map<std::size_t, std::vector<const CardMemory*>> sources;  ///< [sender][channel]
+        std::map<std::size_t, std::vector<const CardMemory*>> sources;  ///< By sender.
         std::deque<CopyStream> streams;
     };
 
@@ -66,13 +63,14 @@ private:
     void map_sources_of_other_ranks();
     void hand_over(const DescriptorSocket& socket, const DescriptorSocket::Address& receiver, std::size_t from,
                    std::size_t to);
-    void check_links();
-    [[nodiscard]] std::array<Range, 2> probed_bytes() const;
-    void check_link(std::size_t from, std::size_t to);
+    /// With the sources of one parity.
+    void check_links(std::size_t parity);
+    [[nodiscard]] std::array<Range, 2> probed_bytes(std::size_t source) const;
+    void check_link(std::size_t from, std::size_t to, std::size_t parity);
     void agree_on_links();
 
     std::vector<End> ends_;
-    std::size_t bytes_;
+    LinkBuffers buffers_;
     Transport& transport_;
     std::map<std::size_t, Side> sides_;
     std::vector<unsigned char> is_direct_;  ///< [from][to]

@@ -5,18 +5,10 @@
 #include "solver/codegen/programs.hpp"
 #include "solver/model/spectral/low_rank_halo.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
-#include "solver/runtime/direct_links.hpp"
+#include "solver/runtime/link_ends.hpp"
 
 namespace dapple {
 namespace {
-
-/// Completes when all that is on the queue now has. Another queue may then wait for it.
-cl::Event mark(const cl::CommandQueue& queue) {
-    cl::Event event;
-    queue.enqueueMarkerWithWaitList(nullptr, &event);
-    queue.flush();
-    return event;
-}
 
 void hold_until(const cl::CommandQueue& queue, const cl::Event& event) {
     if (event() == nullptr) return;
@@ -50,25 +42,10 @@ Exchange::Exchange(DeviceGroup& devices, const Problem& problem, const Plan& pla
 }
 
 LinkReport Exchange::connect(const std::vector<Assignment>& assignments) {
-    // CUDA's context takes about half a GiB of a card.
-    constexpr std::size_t room_for_cuda = std::size_t{1} << 30;
     const std::size_t bytes = plan_.message_buffers.values * real_size_;
-    std::vector<DirectLinks::End> ends;
-    bool lacks_memory = false;
-    for (std::size_t context = 0; context < assignments.size(); ++context) {
-        const auto& [rank, device, subdomains, connection] = assignments[context];
-        const std::size_t needed = plan_.device_bytes(subdomains.count) +
-                                   subdomains.count * 2 * DirectLinks::channels * bytes +
-                                   std::min(room_for_cuda, device.limits.memory_bytes / 8);
-        const DeviceGroup::Local* local = devices_.find(subdomains.first);
-        const bool could = assignments.size() > 1 && device.limits.imports_cuda_memory;
-        const bool tries = local != nullptr && could && needed <= device.limits.memory_bytes;
-        if (could && needed > device.limits.memory_bytes) lacks_memory = true;
-        ends.resize(subdomains.end(), {rank, context, tries ? local->context.connection.get() : nullptr});
-    }
-    links_ = devices_.transport.carries_values()
-                 ? std::make_shared<DirectLinks>(ends, bytes, devices_.transport)
-                 : devices_.transport.modelled_links(*devices_.contexts.front().connection, bytes);
+    const LinkEnds placed = place_link_ends(devices_, assignments, plan_, LinkBuffers::for_messages(bytes));
+    const std::vector<DirectLinks::End>& ends = placed.ends;
+    links_ = open_links(devices_, ends, LinkBuffers::for_messages(bytes));
     for (const DeviceGroup::Local& local : devices_.locals()) {
         const DirectLinks::End own = ends[local.subdomain];
         bool sends = false, receives = false;
@@ -82,7 +59,7 @@ LinkReport Exchange::connect(const std::vector<Assignment>& assignments) {
         }
     }
     LinkReport report = links_->report();
-    if (lacks_memory && report.cause.empty()) report.cause = "a card has too little memory to spare";
+    if (placed.lacks_memory && report.cause.empty()) report.cause = "a card has too little memory to spare";
     return report;
 }
 
@@ -139,7 +116,7 @@ void Exchange::pack(const Move& move, const Message& message, std::size_t channe
         Channel& own = channels_[message.from].at(channel);
         wait_for(own.told_full);
         wait_for(own.heard_fetched);
-        copy(move, message, true, links_->outgoing(message.from, channel));
+        copy(move, message, true, links_->buffer(message.from, 2 * channel));
         own.packed = mark(sender->context.queue);
         return;
     }
@@ -168,7 +145,7 @@ void Exchange::fetch_direct(const Message& message, std::size_t channel) {
     Channel& own = channels_[message.to].at(channel);
     wait_for(own.heard_full);
     if (own.unpacked() != nullptr) own.unpacked.wait();
-    links_->start_copy(message.from, message.to, channel, {0, bytes_in(message)});
+    links_->start_copy(message.from, message.to, 2 * channel, {0, bytes_in(message)}, channel);
 }
 
 void Exchange::unpack_direct(const Move& move, const Message& message, std::size_t channel) {
@@ -183,7 +160,7 @@ void Exchange::unpack_direct(const Move& move, const Message& message, std::size
     links_->wait(message.to, channel);
     wait_for(own.told_fetched);
     if (sender == nullptr) own.told_fetched = devices_.transport.start_sending(devices_.rank_of(message.from), {});
-    copy(move, message, false, links_->incoming(message.to, channel));
+    copy(move, message, false, links_->buffer(message.to, 2 * channel + 1));
     own.unpacked = mark(receiver->context.queue);
 }
 
@@ -249,7 +226,7 @@ void Exchange::copy(const Move& move, const Message& message, bool packs, const 
     if (message.is_compressed) return copy_compressed(message, packs, message_buffer);
     const DeviceGroup::Local& local = *devices_.find(packs ? message.from : message.to);
     const FieldId id = packs ? move.source : move.target;
-    const cl::Buffer& field = local.context.buffer(id.buffer, local.subdomain);
+    const cl::Buffer& field = local.context.buffer(id.buffer, local.subdomain, move.layout);
     const std::size_t start = id.slot * field_size(plan_.decomposition);
     if (!message.planes) {
         const std::size_t offset = (start + message.values.first) * real_size_;

@@ -22,7 +22,7 @@ Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& pla
     exchange_.emplace(devices, problem, plan);
 
     if (plan.decomposition.transposes()) {
-        transposer_.emplace(devices, plan, problem.species.size(), passes_, *exchange_);
+        transposer_.emplace(devices, plan, problem, passes_, *exchange_);
         return;
     }
     const std::size_t most = plan.message_buffers.values;
@@ -31,6 +31,13 @@ Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& pla
     if (!plan.stage_passes.empty())
         stage_halos_ = halo_schedule(plan.decomposition,
                                      std::get<StencilPass>(plan.passes[plan.stage_passes[0]]).targets.size(), most);
+}
+
+LinkReport Launcher::connect(const std::vector<Assignment>& assignments) {
+    if (!exchange_) return {};
+    LinkReport report = exchange_->connect(assignments);
+    if (transposer_ && assignments.size() > 1 && report.direct == report.links) transposer_->link_fields(assignments);
+    return report;
 }
 
 void Launcher::check(const std::vector<PassId>& passes, const Coefficients& coefficients) {

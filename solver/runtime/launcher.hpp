@@ -10,9 +10,7 @@ class Launcher {
 public:
     Launcher(DeviceGroup& devices, const Problem& problem, const Plan& plan);
 
-    LinkReport connect(const std::vector<Assignment>& assignments) {
-        return exchange_ ? exchange_->connect(assignments) : LinkReport{};
-    }
+    LinkReport connect(const std::vector<Assignment>& assignments);
     /// Builds, checks and launches all that steps and events use, since a first launch is where drivers finish
     /// compiling and find memory for private arrays. It spoils the state.
     void warm_up(const Coefficients& coefficients);

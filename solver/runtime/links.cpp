@@ -14,7 +14,7 @@ LinkReport probe_links(const std::vector<Assignment>& assignments) {
             connections.push_back(assignment.device.limits.imports_cuda_memory ? connect(assignment.device) : nullptr);
             ends.push_back({0, ends.size(), connections.back().get()});
         }
-        DirectLinks links(ends, bytes, no_transport());
+        DirectLinks links(ends, LinkBuffers::for_messages(bytes), no_transport());
         LinkReport report = links.report();
         double longest = 0;
         for (std::size_t link = 0; link < ends.size() * ends.size(); ++link) {
@@ -22,7 +22,7 @@ LinkReport probe_links(const std::vector<Assignment>& assignments) {
             if (!links.connects(from, to)) continue;
             const Stopwatch watch;
             for (std::size_t channel = 0; channel < DirectLinks::channels; ++channel)
-                links.start_copy(from, to, channel, {0, bytes});
+                links.start_copy(from, to, 2 * channel, {0, bytes}, channel);
             for (std::size_t channel = 0; channel < DirectLinks::channels; ++channel) links.wait(to, channel);
             longest = std::max(longest, watch.seconds());
             report.slowest_bytes_per_second = DirectLinks::channels * bytes / longest;

@@ -9,6 +9,7 @@ namespace dapple {
 
 class CardLinks;
 class Connection;
+struct LinkBuffers;
 
 /// Carries bytes between the processes of a run. Messages from one to another arrive in the order in which they were
 /// started. Rank 0 leads, and the others follow it. A wait throws if the run has failed or ended elsewhere.
@@ -24,7 +25,7 @@ public:
     [[nodiscard]] virtual bool carries_values() const { return true; }
     /// That stand-in's own links.
     [[nodiscard]] virtual std::shared_ptr<CardLinks> modelled_links(const Connection& /*connection*/,
-                                                                    std::size_t /*bytes*/) const {
+                                                                    const LinkBuffers& /*buffers*/) const {
         return nullptr;
     }
 
@@ -52,6 +53,11 @@ public:
             for (std::size_t i = 0; i < items.size(); ++i) merge(items[i], parts[i]);
         }
         broadcast(std::as_writable_bytes(items));
+    }
+
+    /// Returns when all processes have come here.
+    void barrier() {
+        merge_everywhere(std::span<char>(), [](char, char) {});
     }
 };
 

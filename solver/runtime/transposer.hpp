@@ -2,6 +2,7 @@
 
 #include <deque>
 #include "solver/runtime/exchange.hpp"
+#include "solver/runtime/linked_fields.hpp"
 #include "solver/runtime/passes.hpp"
 
 namespace dapple {
@@ -14,12 +15,20 @@ namespace dapple {
 class Transposer {
 public:
     /// `passes` are by context.
-    Transposer(DeviceGroup& devices, const Plan& plan, std::size_t species, std::deque<Passes>& passes,
+    Transposer(DeviceGroup& devices, const Plan& plan, const Problem& problem, std::deque<Passes>& passes,
                Exchange& exchange);
+
+    /// Where every message could go directly, before any field has values.
+    void link_fields(const std::vector<Assignment>& assignments) {
+        linked_ = LinkedFields::connect(devices_, assignments, plan_);
+    }
 
     void enqueue(PassId pass, const Span& span);
     /// Queues all that has been put off. Nothing else may use the devices before.
-    void flush() { launch_first(waiting_.size()); }
+    void flush() {
+        launch_first(waiting_.size());
+        marks_.reset();
+    }
     /// The state and the stored fields.
     void transpose_to_x_lines();
 
@@ -37,18 +46,28 @@ private:
     [[nodiscard]] const BuiltPass& built(const Task& task) const { return passes_.front()[task.pass]; }
     void launch_up_to(Task& task, std::size_t pairs);
     void launch_first(std::size_t tasks);
+    /// Queues the tasks that use a field, but for a last one along z if `leaves_slots`. Returns whether it left one.
+    bool launch_users(FieldId field, bool leaves_slots);
+    void launch_slots(std::size_t slots);
     /// `reader` may start on the lines that have arrived.
     void transpose(FieldId field, Task* reader);
-    void start_on_arrived_lines(Task& reader, const MessageSchedule& rounds, std::size_t round);
+    void transpose_in_messages(FieldId field, Task* reader);
+    void transpose_linked(FieldId field, Task* reader);
+    /// The pairs that are whole once so many places of each slot have arrived.
+    [[nodiscard]] std::size_t arrived_pairs(const Task& reader, std::size_t places) const;
+    [[nodiscard]] std::size_t width_of(FieldId field) const { return field.buffer == plan_.state ? species_ : 1; }
 
     DeviceGroup& devices_;
     const Plan& plan_;
-    std::size_t species_;
+    std::size_t species_, real_size_;
     std::deque<Passes>& passes_;
     Exchange& exchange_;
+    std::unique_ptr<LinkedFields> linked_;
     MessageSchedule state_transpose_, field_transpose_, reflection_;
     std::map<FieldId, SlabLayout> layouts_;
     std::deque<Task> waiting_;
+    std::optional<std::vector<cl::Event>>
+        marks_;  ///< Of all that is queued, made ahead so that they are complete sooner.
 };
 
 }  // namespace dapple

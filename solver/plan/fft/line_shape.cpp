@@ -231,7 +231,8 @@ std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLim
 
 std::optional<LineShape> wide_shape(const std::optional<LineShape>& usual, const LineWork& work,
                                     const DeviceLimits& limits) {
-    constexpr std::size_t stages = 3, shortest = 2000;
+    // A pass along z waits for memory, and gains by the many pairs that a group then takes.
+    const std::size_t stages = work.axis == 2 ? 2 : 3, shortest = work.axis == 2 ? 384 : 2000;
     if (!usual || usual->is_serial || usual->radices.size() <= stages || work.length < shortest) return std::nullopt;
     std::optional<LineShape> best;
     for (LineShape& shape : candidate_shapes(work.length, factorise(work.length, wide_radices), wide_radices.back())) {
@@ -239,7 +240,7 @@ std::optional<LineShape> wide_shape(const std::optional<LineShape>& usual, const
                            shape.fits_registers(work.fields, work.real_size) && fit(shape, work, limits);
         if (suits && (!best || expected_wide_time(shape) < expected_wide_time(*best))) best = std::move(shape);
     }
-    if (best) best->group_pairs = 1;
+    if (best && work.axis != 2) best->group_pairs = 1;
     return best;
 }
 

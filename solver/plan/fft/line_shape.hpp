@@ -60,7 +60,7 @@ bool is_smooth(std::size_t length);
 /// The shape expected to be fastest. None if the length has a prime factor above 13, or the lines are over budget.
 std::optional<LineShape> choose_line_shape(const LineWork& work, const DeviceLimits& limits);
 
-/// For a diffusion pass on a GPU, a shape of three stages in which a work-item takes all the registers that it may.
+/// For a diffusion pass on a GPU, a shape of few stages in which a work-item takes all the registers that it may.
 /// None if there is none, or if it would not be faster than `usual`.
 std::optional<LineShape> wide_shape(const std::optional<LineShape>& usual, const LineWork& work,
                                     const DeviceLimits& limits);

@@ -124,6 +124,7 @@ void plan_message_buffers(Planning& planning) {
     // A direct link would carry so little in less time than the host needs to start it.
     if (planning.limits.imports_cuda_memory && planning.options.has_spare_memory)
         bytes = std::min(state_bytes, planning.options.staging_bytes / 2);
+    plan.message_buffers.least_band_bytes = planning.options.staging_bytes;
     plan.message_buffers.values =
         std::max(divide_up(bytes, planning.real_size()), plan.decomposition.compressed_planes);
     if (plan.decomposition.compressed_planes > 0) {

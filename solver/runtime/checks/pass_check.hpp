@@ -42,7 +42,7 @@ public:
           graph_(coefficients.values()),
           built_(built),
           site_{context.subdomains.first, layout},
-          answers_(context, site_.subdomain),
+          answers_(context, site_.subdomain, layout),
           rounding_(device_rounding(problem.precision)),
           field_size_(field_size(plan.decomposition)) {}
 
