@@ -63,6 +63,15 @@ void Call::warn(std::string_view line) {
     in_python([&] { reporter_.attr("warn")(to_text(line)); });
 }
 
+void Call::waiting(std::string_view line) {
+    const nb::gil_scoped_acquire acquired;
+    try {
+        reporter_.attr("progress")(0.0, to_text(line));
+    } catch (nb::python_error& error) {
+        error.discard_as_unraisable(reporter_);  // this thread has no caller
+    }
+}
+
 bool Call::wants_progress() {
     poll();
     return elapsed_.seconds() >= next_progress_;

@@ -46,6 +46,7 @@ public:
     }
 
     void warn(std::string_view line) override;
+    void waiting(std::string_view line) override;
     bool wants_progress() override;
     void progress(double share, const std::string& text, const std::string& details) override;
 

@@ -8,6 +8,7 @@
 #include <mutex>
 #include "python/bindings/call.hpp"
 #include "solver/opencl/connection.hpp"
+#include "solver/support/slow_work.hpp"
 #include "workflow/config/request.hpp"
 #include "workflow/output/frame_picture.hpp"
 #include "workflow/pictures/png_file.hpp"
@@ -48,6 +49,7 @@ std::unique_ptr<Simulation> start_simulation(const Configuration& configuration,
         if (!shared || shared->checked_kernels.size() > most_kernels) shared = connect(first.device);
         first.connection = shared;
         try {
+            const SlowWorkNote slow(listener, building_kernels);
             simulation = std::make_unique<Simulation>(configuration.problem, std::move(placement));
             simulation->start();
         } catch (const DeviceError&) {

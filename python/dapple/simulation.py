@@ -59,7 +59,7 @@ class Simulation:
     """
 
     def __init__(self, model: Model, set: Settings = None, *, progress: bool = True) -> None:
-        with request_for(model, set) as request, Reporter(False) as reporter:
+        with request_for(model, set) as request, Reporter(progress) as reporter:
             self._core = _core.Simulation(request, reporter)
         self._shows_progress = progress
         self._coordinates = dict(zip("xyz", map(np.array, self._core.coordinates()), strict=False))

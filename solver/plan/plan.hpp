@@ -8,9 +8,11 @@
 #include <variant>
 #include <vector>
 
+#include <optional>
 #include "solver/formula/algebra.hpp"
 #include "solver/model/spectral/symbol.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
+#include "solver/plan/fft/device_limits.hpp"
 #include "solver/plan/fft/line_shape.hpp"
 
 namespace dapple {

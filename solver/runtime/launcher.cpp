@@ -36,7 +36,8 @@ Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& pla
 LinkReport Launcher::connect(const std::vector<Assignment>& assignments) {
     if (!exchange_) return {};
     LinkReport report = exchange_->connect(assignments);
-    if (transposer_ && assignments.size() > 1 && report.direct == report.links) transposer_->link_fields(assignments);
+    if (transposer_ && assignments.size() > 1 && report.direct == report.links)
+        report.links_fields = transposer_->link_fields(assignments);
     return report;
 }
 

@@ -9,6 +9,7 @@ struct LinkReport {
     std::size_t links = 0, direct = 0;
     std::string cause{};                  ///< Why one that could have been direct is not.
     double slowest_bytes_per_second = 0;  ///< Of the direct ones, after probe_links().
+    bool links_fields = false;            ///< Transposes need no messages; see linked_fields.hpp.
 };
 
 /// Tries the links between the contexts of one process, without a problem.

@@ -18,9 +18,10 @@ public:
     Transposer(DeviceGroup& devices, const Plan& plan, const Problem& problem, std::deque<Passes>& passes,
                Exchange& exchange);
 
-    /// Where every message could go directly, before any field has values.
-    void link_fields(const std::vector<Assignment>& assignments) {
+    /// Where every message could go directly, before any field has values. Returns whether it could.
+    bool link_fields(const std::vector<Assignment>& assignments) {
         linked_ = LinkedFields::connect(devices_, assignments, plan_);
+        return linked_ != nullptr;
     }
 
     void enqueue(PassId pass, const Span& span);

@@ -13,6 +13,8 @@ public:
 
     virtual void note(std::string_view /*line*/) {}
     virtual void warn(std::string_view /*line*/) {}
+    /// Of work that takes a while and has no progress to report. It may come from another thread.
+    virtual void waiting(std::string_view line) { note(line); }
     /// Whether it is time for progress(), whose text is dear to make at every step.
     virtual bool wants_progress() { return false; }
     /// `details` are for a log, which has more room than a status line.
@@ -39,6 +41,7 @@ public:
 
     void note(std::string_view line) override { listener_.note(std::string(prefix_).append(line)); }
     void warn(std::string_view line) override { listener_.warn(std::string(prefix_).append(line)); }
+    void waiting(std::string_view line) override { listener_.waiting(std::string(prefix_).append(line)); }
 
 private:
     Listener& listener_;

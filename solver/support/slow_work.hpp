@@ -12,7 +12,7 @@ class SlowWorkNote {
 public:
     SlowWorkNote(Listener& listener, std::string line)
         : thread_([&listener, text = std::move(line), ended = end_.get_future()] {
-              if (ended.wait_for(std::chrono::seconds(2)) == std::future_status::timeout) listener.note(text);
+              if (ended.wait_for(std::chrono::seconds(2)) == std::future_status::timeout) listener.waiting(text);
           }) {}
     ~SlowWorkNote() { end(); }
     SlowWorkNote(const SlowWorkNote&) = delete;

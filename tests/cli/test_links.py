@@ -1,6 +1,8 @@
 """Exchanges from card to card, on PoCL with a stand-in for CUDA's driver."""
 
 import json
+import os
+import subprocess
 
 import pytest
 from driver import DAPPLE, Workspace, settings
@@ -32,6 +34,19 @@ def run(work, devices, *options, code=0, **faults):
 @pytest.mark.parametrize("devices", ["0,1", "0,1,1,0,1"])
 def test_direct_links_give_the_bits_of_one_device(work, uninterrupted, devices):
     assert DIRECT in run(work, devices)
+    assert work.results() == uninterrupted
+
+
+def test_linked_fields_go_in_slots_and_bands():
+    cases = ":".join(f"*/Transposed.*/{name}" for name in ("space", "lopsided", "subgraphs"))
+    command = [DAPPLE.with_name("solver_tests"), f"--gtest_filter={cases}"]
+    done = subprocess.run(command, env=os.environ | CARDS, capture_output=True, text=True, check=False)
+    assert "PASSED  ] 3 tests" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize("call", ["cuMemCreate:25", "cuMemcpyDtoDAsync_v2:35"])
+def test_fields_that_cannot_be_linked_go_in_messages(work, uninterrupted, call):
+    assert DIRECT in run(work, "0,1", CUDA_FAIL=call)
     assert work.results() == uninterrupted
 
 

@@ -125,6 +125,7 @@ struct Trial {
     const char* scheme;
     bool fuses;
     bool pads;
+    std::vector<std::size_t> points{};  ///< Drawn if there are none.
 };
 
 void PrintTo(const Trial& trial, std::ostream* out) { *out << trial.seed; }
@@ -139,6 +140,7 @@ void expect_agreement(const Trial& trial) {
             std::array{4U, 5U, 6U, 9U, 10U, 12U, 15U, 20U, 42U}.at(random() % (12 - 3 * trial.dimensions)));
         if (trial.pads)
             points.back() = std::array{17U, 19U, 23U, 34U, 38U, 46U}.at(random() % (8 - 2 * trial.dimensions));
+        if (!trial.points.empty()) points.back() = trial.points.at(axis);
         walls.emplace_back(std::array{"", "", "", "ee", "ee", "oo", "eo", "oe"}.at(random() % 8));
         boundary.emplace_back(walls.back().empty() ? "periodic" : "no-flux");
         const auto held = [&](std::size_t wall) { return walls.back()[wall] == 'o' ? "0" : "no-flux"; };
@@ -205,6 +207,11 @@ TEST_P(RandomEquations, AgreeWithTheHost) { expect_agreement(GetParam()); }
 
 INSTANTIATE_TEST_SUITE_P(RaceCheck, RandomEquations, testing::ValuesIn(trials(100, 6, true)));
 INSTANTIATE_TEST_SUITE_P(PaddedRaceCheck, RandomEquations, testing::ValuesIn(trials(300, 3, true, true)));
+// Lines of several stages, whose work-items hold mirrors: idle ones, an odd first radix, and three stages.
+INSTANTIATE_TEST_SUITE_P(MirrorsRaceCheck, RandomEquations,
+                         testing::Values(Trial{400, 2, "etdrk2", true, false, {24, 18}},
+                                         Trial{401, 2, "etdrk2", true, false, {4, 54}},
+                                         Trial{402, 1, "etdrk2", true, false, {360}}));
 INSTANTIATE_TEST_SUITE_P(Library, RandomEquations, testing::ValuesIn(trials(200, 2, false)));
 
 }  // namespace

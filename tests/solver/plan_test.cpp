@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "solver/codegen/programs.hpp"
+#include "solver/plan/fft/shape_choice.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "tests/support/model_run.hpp"
 
@@ -45,6 +46,19 @@ TEST(Plan, TakesTwoPassesPerStageIn2DAndFourIn3D) {
         4 * 4 + 1U);
 }
 
+TEST(Plan, AddsTermsBeforeTheSeriesThatTheyShare) {
+    const auto transforms = [](const std::string& terms) {
+        const Plan plan =
+            make_plan(two_species({64, 64}, {"time.scheme=etdrk2", "species.prey.rate=lap(prey) + " + terms}), {});
+        std::size_t count = 0;
+        for (const Launch& launch : plan.cycle[0])
+            count += std::get<GraphPass>(plan.passes[launch.pass]).transform_count();
+        return count;
+    };
+    // One more along x in each stage, and none along y.
+    EXPECT_EQ(transforms("prey^3 + ddx(prey^2)"), transforms("prey^3") + 2);
+}
+
 TEST(Plan, TransformsOnlyWhatItMust) {
     const auto transforms = [](const std::string& rate) {
         const Plan plan = make_plan(
@@ -75,6 +89,26 @@ TEST(Plan, FusesEverySmoothLengthWithinItsLimits) {
     }
 }
 
+TEST(Plan, HoldsEachCoefficientOnceBesideItsMirror) {
+    for (std::size_t length = 18; length <= 4096; length += 2) {
+        const LineWork work{length % 3, length, 2048, 2, length % 4 == 0 ? 4U : 8U, true};
+        const std::optional<LineShape> plain = choose_line_shape(work, {});
+        const std::optional<LineShape> shape = plain ? mirrored_shape(*plain, work, {}) : std::nullopt;
+        if (!shape) continue;
+        EXPECT_LE(shape->local_bytes(work.real_size), 49152U);
+        const std::vector<std::size_t> modes = held_coefficient_order(*shape);
+        EXPECT_EQ(std::set(modes.begin(), modes.end()).size(), length);
+        for (std::size_t place = 2 * shape->threads; place < modes.size(); place += 2 * shape->threads)
+            EXPECT_EQ((modes[place] + modes[place + shape->threads]) % length, 0U) << length;
+    }
+}
+
+TEST(Plan, FusesLongPeriodicLinesOnAGpu) {
+    for (const std::size_t length : {12288U, 16384U})
+        EXPECT_FALSE(make_plan(two_species({length, length}, {"precision=single"}), {}).uses_library());
+    EXPECT_FALSE(make_plan(two_species({8192, 8192}), {}).uses_library());
+}
+
 TEST(Plan, PadsOtherLengthsForStrang) {
     for (const std::size_t length : {17U, 101U, 1021U, 2047U, 4093U}) {
         const Plan plan = make_plan(two_species({length, 64}, {"precision=single"}), {});
@@ -103,7 +137,7 @@ TEST(Plan, RespectsASmallDevice) {
 }
 
 TEST(Plan, SendsALineOverBudgetToTheLibraryInChunks) {
-    const Plan plan = make_plan(two_species({8192, 8192}), {});
+    const Plan plan = make_plan(two_species({8192, 8192}, {"domain.boundary=no-flux"}), {});
     EXPECT_TRUE(plan.uses_library());
     EXPECT_EQ(plan.buffers[plan.state].bytes, std::size_t{1} << 30U);
     EXPECT_TRUE(plan.fits({}));

@@ -103,6 +103,7 @@ TEST_P(Transposed, GivesTheBitsOfOneSubdomain) {
     const std::vector<Field> early = whole.state(), expected = all_output(whole.run_to_end());
     for (const auto& [subdomains, contexts] : c.layouts) {
         ModelRun run(c.model, {}, options_for(c, subdomains), contexts);
+        EXPECT_EQ(run.links().links_fields, contexts > 1 && test_device().limits.imports_cuda_memory);
         EXPECT_EQ(all_output(run.run_to_end()), expected) << subdomains;
         run.set_state(early, 1);
         EXPECT_EQ(all_output(run.run_to_end()), expected) << subdomains;
@@ -116,7 +117,7 @@ INSTANTIATE_TEST_SUITE_P(
         SubdomainCase{"walls", pattern + domain({15, 18}, "no-flux"), {{4, 2}}},
         SubdomainCase{"primes", pattern + domain({11, 17}, "[periodic, no-flux]"), {{3, 2}}},
         SubdomainCase{"strang_by_library", pattern + domain({11, 17}, "[periodic, no-flux]"), {{3, 2}}, false},
-        SubdomainCase{"space", pattern_3d + domain({9, 14, 5}, "[periodic, no-flux, no-flux]"), {{3, 3}}},
+        SubdomainCase{"space", pattern_3d + domain({18, 14, 11}, "[periodic, no-flux, no-flux]"), {{3, 3}, {3, 2}}},
         SubdomainCase{
             "reaction",
             "species: {u: {rate: sin(x*y) - u, initial: rand()}}\ntime: {dt: 0.1, steps: 3}\n" + domain({7, 9, 2}),
@@ -132,6 +133,18 @@ INSTANTIATE_TEST_SUITE_P(
         SubdomainCase{"lopsided", lopsided + domain({14, 5}), {{3, 2}}},
         SubdomainCase{"flux", flux + domain({10, 9}, "no-flux"), {{2, 2}}}),
     testing::PrintToStringParamName());
+
+// Each species is a subgraph, which runs beside the other's transpose.
+INSTANTIATE_TEST_SUITE_P(SubgraphsRaceCheck, Transposed,
+                         testing::Values(SubdomainCase{"subgraphs",
+                                                       R"yaml(
+species:
+  u: {rate: lap(u) - u*v, initial: rand()}
+  v: {rate: lap(v)/2 + u*v, initial: rand()}
+time: {dt: 0.1, steps: 2, scheme: etdrk2}
+)yaml" + domain({4, 6, 3}),
+                                                       {{2, 2}}}),
+                         testing::PrintToStringParamName());
 
 class Halo : public testing::TestWithParam<SubdomainCase> {};
 

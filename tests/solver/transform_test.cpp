@@ -169,7 +169,8 @@ INSTANTIATE_TEST_SUITE_P(Named, Sizes,
                                          Case{{127, 33}, "double", 2, true}, Case{{1100, 26}, "double", 2, true},
                                          Case{{2, 1021}, "single", 3, true}, Case{{2039}, "double", 1, true},
                                          Case{{1 << 20}, "single", 2, false}, Case{{4099, 2}, "double", 1, false},
-                                         Case{{4078, 3}, "single", 2, true}, Case{{8192, 3}, "double", 2, false},
+                                         Case{{4078, 3}, "single", 2, true}, Case{{8000, 3}, "double", 2, false},
+                                         Case{{2, 16384}, "single", 2, true}, Case{{3000, 3}, "single", 2, true},
                                          Case{{2, 4096}, "double", 2, true}, Case{{4096, 2}, "single", 2, true},
                                          Case{{36, 35}, "double", 12, true}, Case{{8, 19, 6}, "single", 4, true},
                                          Case{{40, 54}, "double", 2, true}, Case{{6, 4}, "double", 70, false},
@@ -180,12 +181,13 @@ class RaceCheck : public testing::TestWithParam<Case> {};
 TEST_P(RaceCheck, AgreesWithFftw) { expect_agreement_with_fftw(GetParam(), {}); }
 
 // Small enough for Oclgrind: idle work-items, partial groups, odd counts, a split exchange, species one at a time,
-// padded lines.
+// padded lines, a wide shape, and a line in stretches.
 INSTANTIATE_TEST_SUITE_P(Fused, RaceCheck,
                          testing::Values(Case{{60}, "single", 2, true}, Case{{64, 35}, "single", 2, true},
                                          Case{{9, 5, 14}, "double", 3, true}, Case{{4096}, "double", 1, true},
                                          Case{{12, 10}, "single", 6, true}, Case{{67, 11}, "single", 2, true},
-                                         Case{{1024, 3}, "single", 2, true}));
+                                         Case{{1024, 3}, "single", 2, true}, Case{{2000}, "single", 1, true},
+                                         Case{{8192}, "double", 1, true}));
 
 TEST(Pairing, KeepsASmallSpeciesApartFromALargeOne) {
     ModelRun run(

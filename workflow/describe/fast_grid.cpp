@@ -1,5 +1,6 @@
 #include "workflow/describe/fast_grid.hpp"
 
+#include "solver/plan/fft/shape_choice.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/support/errors.hpp"
 

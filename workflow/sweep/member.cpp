@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "solver/support/hash.hpp"
+#include "solver/support/slow_work.hpp"
 #include "workflow/config/overrides.hpp"
 
 namespace dapple {
@@ -77,6 +78,7 @@ void Member::launch(Placement placement, StopControl& stop) {
             warn_of_changes(start_.own->header.provenance, provenance_of(configuration().problem, placement),
                             listener_);
         try {
+            const SlowWorkNote slow(listener_, building_kernels);
             controller_ = std::make_unique<RunController>(start_, std::move(placement), stop, 1);
         } catch (const InputError& error) {
             state_ = {MemberState::Status::refused, error.what()};

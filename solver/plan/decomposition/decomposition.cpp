@@ -5,7 +5,7 @@
 
 #include "solver/model/spectral/low_rank_halo.hpp"
 #include "solver/model/spectral/taper.hpp"
-#include "solver/plan/fft/line_shape.hpp"
+#include "solver/plan/fft/shape_choice.hpp"
 
 namespace dapple {
 

@@ -18,8 +18,8 @@ std::optional<LineShape> diffusion_shape(const Planning& planning, const AxisDif
     std::optional<LineShape> shape = choose_any_shape(work, planning.limits);
     if (shape && shape->length > work.length) return shape;
     if (!shape && !lines.has_walls(diffusion.axis)) return stretched_shape(work, planning.limits);
-        if (auto wide = wide_shape(shape, work, planning.limits); wide && !(diffusion.axis == 2 && lines.has_walls(2)))
-            return wide;
+    if (auto wide = wide_shape(shape, work, planning.limits); wide && !(diffusion.axis == 2 && lines.has_walls(2)))
+        return wide;
     // Passes in 3D wait for memory, and need their registers for more groups.
     const bool may_batch =
         work.fields == 2 && diffusion.species.size() == 2 && lines.dimensions == 2 && !lines.has_walls(diffusion.axis);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "solver/plan/fft/shape_choice.hpp"
 #include "solver/plan/plan.hpp"
 
 namespace dapple {

@@ -58,7 +58,10 @@ private:
 
     void assign_in(GraphPass& pass, std::size_t number) {
         for (auto& [id, field] : pass.loaded) field = fields_.at(id);
+        const bool holds_mirrors = pass.fft && planning_.plan.ffts[*pass.fft].shape.value().holds_mirrors;
         for (std::size_t subgraph = 0; subgraph < pass.subgraphs.size(); ++subgraph) {
+            const std::set<NodeId> in_modes =
+                holds_mirrors ? values_in_modes(graph_, pass, pass.subgraphs[subgraph]) : std::set<NodeId>{};
             for (std::size_t phase = 0; phase < pass.subgraphs[subgraph].size(); ++phase) {
                 for (const NodeId id : pass.subgraphs[subgraph][phase].stored) {
                     const std::vector<Reader>& readers = readers_.at(id);
@@ -66,22 +69,29 @@ private:
                         pass.fft && planning_.problem.grid.dimensions > 1 &&
                         std::all_of(readers.begin(), readers.end(), [&](const Reader& r) { return r.fft == pass.fft; });
                     const std::optional<std::uint32_t> slot =
-                        overwrite(pass, {number, subgraph, phase, pass.fft}, is_by_line);
+                        overwrite(pass, {number, subgraph, phase, pass.fft}, is_by_line,
+                                  [&](NodeId old) { return in_modes.contains(old) == in_modes.contains(id); });
                     pass.stored[id] = fields_[id] = {slot ? *slot : take_slot(), is_by_line};
                 }
             }
         }
     }
 
-    /// The slot of a field in the same layout, which only this work-item has still had to read.
-    std::optional<std::uint32_t> overwrite(const GraphPass& pass, const Reader& writer, bool is_by_line) {
-        const auto is_past = [&](const Reader& r) {
-            return r.pass < writer.pass ||
-                   (r.pass == writer.pass && r.subgraph == writer.subgraph && r.phase <= writer.phase && r.fft);
-        };
+    /// The slot of a field in the same layout, which only this work-item has still had to read. If the two are held in
+    /// different orders, another work-item reads it, and the barriers of a transform must come between.
+    std::optional<std::uint32_t> overwrite(const GraphPass& pass, const Reader& writer, bool is_by_line,
+                                           const std::function<bool(NodeId)>& is_held_alike) {
+        const std::span<const Phase> phases(pass.subgraphs[writer.subgraph].data(), writer.phase);
         for (const auto& [id, field] : pass.loaded) {
-            const std::vector<Reader>& readers = readers_.at(id);
-            if (field.is_by_line == is_by_line && std::all_of(readers.begin(), readers.end(), is_past) &&
+            const auto is_past = [&, is_alike = is_held_alike(id)](const Reader& r) {
+                if (r.pass < writer.pass) return true;
+                if (r.pass > writer.pass || r.subgraph != writer.subgraph || r.phase > writer.phase || !r.fft)
+                    return false;
+                return is_alike || std::ranges::any_of(phases.subspan(r.phase), [](const Phase& between) {
+                           return !between.transforms.empty();
+                       });
+            };
+            if (field.is_by_line == is_by_line && std::ranges::all_of(readers_.at(id), is_past) &&
                 fields_.erase(id) > 0)
                 return field.slot;
         }
