@@ -10,7 +10,7 @@ import numpy as np
 from harness import ROOT, Run, shipped_model
 
 CONVERGED, TOLERANCE = 42.4, 0.02
-# The cheapest of that accuracy, as cells per mm and ms. docs/performance.md has the others that were tried.
+# As cells per mm and ms. docs/performance.md has the others that were tried.
 OURS, STENCIL = (10, 0.05), (20, 0.004)
 
 
