@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 #include "solver/model/local/geometry.hpp"
-#include "solver/plan/fft/shape_choice.hpp"
 
 namespace dapple {
 namespace {
