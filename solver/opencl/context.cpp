@@ -65,8 +65,8 @@ const cl::Buffer& Context::buffer(BufferId id, std::size_t subdomain, SlabLayout
 void Context::replace(BufferId id, std::size_t subdomain, const cl::Buffer& in_x_lines, const cl::Buffer& in_y_lines) {
     Allocation& allocation = allocations_[id].front();
     allocation.in_y_lines.resize(subdomains.count);
-    allocation.buffers[subdomain - subdomains.first] = in_x_lines;
-    allocation.in_y_lines[subdomain - subdomains.first] = in_y_lines;
+    allocation.buffers[subdomain - subdomains.first] = cl::Buffer(in_x_lines);
+    allocation.in_y_lines[subdomain - subdomains.first] = cl::Buffer(in_y_lines);
     for (const cl::Buffer& buffer : {in_x_lines, in_y_lines})
         queue.enqueueFillBuffer(buffer, cl_uint4{}, 0, buffer.getInfo<CL_MEM_SIZE>());
     queue.finish();

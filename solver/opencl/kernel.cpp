@@ -19,7 +19,8 @@ void Kernel::launch(Site site, Range items, std::size_t group_size, std::size_t 
         const std::optional<BufferId> id = buffers_.at(argument);
         if (!id) continue;
         const cl::Buffer& buffer = context_.buffer(*id, site.subdomain, site.layout);
-        if (buffer() != bound_.at(argument)()) kernel_.setArg(argument, bound_.at(argument) = buffer);
+        if (buffer() != bound_.at(argument)) kernel_.setArg(argument, buffer);
+        bound_.at(argument) = buffer();
     }
     const std::size_t count = divide_up(items.count, group_size) * group_size;
     const std::size_t third =

@@ -39,7 +39,7 @@ private:
     const Context& context_;
     cl::Kernel kernel_;
     std::array<std::optional<BufferId>, most_arguments> buffers_;
-    std::array<cl::Buffer, most_arguments> bound_;
+    std::array<cl_mem, most_arguments> bound_{};
     std::size_t widest_ = 0;
 };
 

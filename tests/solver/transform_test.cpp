@@ -61,6 +61,7 @@ struct Case {
     const char* precision;
     std::size_t species;
     bool is_fused;
+    bool is_stretched = false;  ///< Then a CPU takes the library.
 };
 
 void PrintTo(const Case& c, std::ostream* out) {
@@ -100,7 +101,8 @@ std::vector<Field> ring_by_fftw(const Grid& grid, std::vector<Field> fields) {
 /// Returns the final state.
 std::vector<Field> expect_agreement_with_fftw(const Case& c, const PlanOptions& options) {
     ModelRun run(ring_model(c), {"domain.method=spectral"}, options);
-    EXPECT_EQ(!run.plan().uses_library(), c.is_fused && options.fuse);
+    EXPECT_EQ(!run.plan().uses_library(),
+              c.is_fused && options.fuse && !(c.is_stretched && test_device().limits.prefers_serial));
     std::mt19937 random(7);
     std::vector<Field> start(c.species);
     for (Field& field : start) field = random_field(volume(run.problem().grid.points), random);
@@ -170,7 +172,7 @@ INSTANTIATE_TEST_SUITE_P(Named, Sizes,
                                          Case{{2, 1021}, "single", 3, true}, Case{{2039}, "double", 1, true},
                                          Case{{1 << 20}, "single", 2, false}, Case{{4099, 2}, "double", 1, false},
                                          Case{{4078, 3}, "single", 2, true}, Case{{8000, 3}, "double", 2, false},
-                                         Case{{2, 16384}, "single", 2, true}, Case{{3000, 3}, "single", 2, true},
+                                         Case{{2, 16384}, "single", 2, true, true}, Case{{3000, 3}, "single", 2, true},
                                          Case{{2, 4096}, "double", 2, true}, Case{{4096, 2}, "single", 2, true},
                                          Case{{36, 35}, "double", 12, true}, Case{{8, 19, 6}, "single", 4, true},
                                          Case{{40, 54}, "double", 2, true}, Case{{6, 4}, "double", 70, false},
@@ -187,7 +189,7 @@ INSTANTIATE_TEST_SUITE_P(Fused, RaceCheck,
                                          Case{{9, 5, 14}, "double", 3, true}, Case{{4096}, "double", 1, true},
                                          Case{{12, 10}, "single", 6, true}, Case{{67, 11}, "single", 2, true},
                                          Case{{1024, 3}, "single", 2, true}, Case{{2000}, "single", 1, true},
-                                         Case{{8192}, "double", 1, true}));
+                                         Case{{8192}, "double", 1, true, true}));
 
 TEST(Pairing, KeepsASmallSpeciesApartFromALargeOne) {
     ModelRun run(
