@@ -25,7 +25,7 @@ public:
           phases_(phases),
           code_(graph_, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{}),
           arrays_(graph_, pass, phases),
-          holds_mirrors_(pass.fft && plan.ffts[*pass.fft].shape->holds_mirrors),
+          holds_mirrors_(pass.fft && plan.ffts[*pass.fft].holds_mirrors()),
           in_modes_(holds_mirrors_ ? values_in_modes(graph_, pass, phases) : std::set<NodeId>{}) {}
 
     [[nodiscard]] bool is_worth_unrolling_for(const LineShape& shape) const {

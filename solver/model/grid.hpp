@@ -13,6 +13,7 @@ using Index3 = std::array<std::size_t, 3>;
 
 constexpr std::size_t volume(const Index3& extent) { return extent[0] * extent[1] * extent[2]; }
 constexpr std::size_t divide_up(std::size_t count, std::size_t divisor) { return (count + divisor - 1) / divisor; }
+constexpr std::size_t round_down(std::size_t count, std::size_t granule) { return count - count % granule; }
 constexpr char axis_name(std::size_t axis) { return static_cast<char>('x' + axis); }
 
 struct Range {

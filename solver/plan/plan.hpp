@@ -106,6 +106,7 @@ struct AxisFft {
 
     /// Whether the lines are padded, since their length has a large prime factor.
     [[nodiscard]] bool is_padded(const Grid& grid) const { return shape && shape->length > grid.points.at(axis); }
+    [[nodiscard]] bool holds_mirrors() const { return shape && shape->holds_mirrors; }
 };
 
 /// A value that an operator graph leaves behind.

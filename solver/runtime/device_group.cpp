@@ -24,6 +24,11 @@ const DeviceGroup::Local* DeviceGroup::find(std::size_t subdomain) const {
     return found != locals_.end() && found->subdomain == subdomain ? &*found : nullptr;
 }
 
+bool DeviceGroup::share_a_device(std::size_t subdomain, std::size_t other) const {
+    const Local *first = find(subdomain), *second = find(other);
+    return first != nullptr && second != nullptr && first->context_number == second->context_number;
+}
+
 void DeviceGroup::upload(BufferId id, std::span<const double> values) {
     for (Context& context : contexts) context.upload(id, values);
 }

@@ -23,6 +23,8 @@ public:
     [[nodiscard]] std::size_t rank_of(std::size_t subdomain) const { return ranks_[subdomain]; }
     /// Null if the subdomain is in another process.
     [[nodiscard]] const Local* find(std::size_t subdomain) const;
+    /// One of this process.
+    [[nodiscard]] bool share_a_device(std::size_t subdomain, std::size_t other) const;
     [[nodiscard]] const std::vector<Local>& locals() const { return locals_; }
 
     /// To a buffer that subdomains share, in every context.

@@ -95,11 +95,6 @@ void Exchange::run(const Move& move, const Filler& filler) {
     }
 }
 
-bool Exchange::stays_on_device(const Message& message) const {
-    const DeviceGroup::Local *from = devices_.find(message.from), *to = devices_.find(message.to);
-    return from != nullptr && to != nullptr && &from->context == &to->context;
-}
-
 void Exchange::wait_for(PinnedBuffer& pinned) {
     if (pinned.copy() != nullptr) pinned.copy.wait();
     wait_for(pinned.ticket);
@@ -122,7 +117,7 @@ void Exchange::pack(const Move& move, const Message& message, std::size_t channe
     }
     const cl::Buffer& message_buffer = sender->context.buffer(plan_.message_buffers.out.at(channel), message.from);
     copy(move, message, true, message_buffer);
-    if (stays_on_device(message)) return;
+    if (devices_.share_a_device(message.from, message.to)) return;
     PinnedBuffer& pinned = channels_[message.from].at(channel).outgoing;
     wait_for(pinned);
     const cl::CommandQueue& out = ports_[sender->context_number].out;
@@ -167,7 +162,7 @@ void Exchange::unpack_direct(const Move& move, const Message& message, std::size
 void Exchange::forward(const Message& message, std::size_t channel) {
     if (is_direct(message)) return announce_direct(message, channel);
     const bool sends = devices_.find(message.from) != nullptr, receives = devices_.find(message.to) != nullptr;
-    if (stays_on_device(message) || (!sends && !receives)) return;
+    if (devices_.share_a_device(message.from, message.to) || (!sends && !receives)) return;
     PinnedBuffer& pinned =
         sends ? channels_[message.from].at(channel).outgoing : channels_[message.to].at(channel).incoming;
     wait_for(pinned);
@@ -200,7 +195,7 @@ void Exchange::unpack(const Move& move, const Message& message, std::size_t chan
     const DeviceGroup::Local* receiver = devices_.find(message.to);
     if (receiver == nullptr) return;
     const Context& context = receiver->context;
-    if (stays_on_device(message))
+    if (devices_.share_a_device(message.from, message.to))
         return copy(move, message, false, context.buffer(plan_.message_buffers.out.at(channel), message.from));
     Channel& own = channels_[message.to].at(channel);
 

@@ -77,7 +77,7 @@ private:
     void copy(const Move& move, const Message& message, bool packs, const cl::Buffer& message_buffer);
     void copy_compressed(const Message& message, bool packs, const cl::Buffer& message_buffer);
     void wait_for(PinnedBuffer& pinned);
-    [[nodiscard]] bool stays_on_device(const Message& message) const;
+
     [[nodiscard]] std::size_t bytes_in(const Message& message) const { return message.values.count * real_size_; }
 
     DeviceGroup& devices_;

@@ -9,11 +9,7 @@
 #include "solver/support/hash.hpp"
 
 namespace dapple {
-namespace {
-
-std::size_t round_down(std::size_t count, std::size_t granule) { return count - count % granule; }
-
-}  // namespace
+namespace {}  // namespace
 
 Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& plan)
     : devices_(devices), problem_(problem), plan_(plan) {

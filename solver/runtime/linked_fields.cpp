@@ -43,24 +43,16 @@ void LinkedFields::wait_for(const std::vector<cl::Event>& marks) const {
     devices_.transport.barrier();
 }
 
-std::size_t LinkedFields::sender(std::size_t receiver, std::size_t slot) const {
-    return (slot + plan_.decomposition.subdomains - receiver) % plan_.decomposition.subdomains;
-}
-
-bool LinkedFields::stays_on_device(const DeviceGroup::Local& receiver, std::size_t slot) const {
-    const DeviceGroup::Local* from = devices_.find(sender(receiver.subdomain, slot));
-    return from != nullptr && &from->context == &receiver.context;
-}
-
 void LinkedFields::copy_within_devices(const Blocks& blocks) const {
-    const SlabLayout to = blocks.from == SlabLayout::x_lines ? SlabLayout::y_lines : SlabLayout::x_lines;
     for (const DeviceGroup::Local& local : devices_.locals()) {
         for (std::size_t slot = blocks.slots.first; slot < blocks.slots.end(); ++slot) {
-            if (!stays_on_device(local, slot)) continue;
+            const std::size_t sender = plan_.decomposition.partner(local.subdomain, slot);
+            if (!devices_.share_a_device(sender, local.subdomain)) continue;
             const Range bytes = bytes_in(blocks, slot, plan_.decomposition.subdomains);
             local.context.queue.enqueueCopyBuffer(
-                local.context.buffer(blocks.field.buffer, sender(local.subdomain, slot), blocks.from),
-                local.context.buffer(blocks.field.buffer, local.subdomain, to), bytes.first, bytes.first, bytes.count);
+                local.context.buffer(blocks.field.buffer, sender, blocks.from),
+                local.context.buffer(blocks.field.buffer, local.subdomain, transposed(blocks.from)), bytes.first,
+                bytes.first, bytes.count);
         }
         local.context.queue.flush();
     }
@@ -71,9 +63,9 @@ void LinkedFields::fetch(const Blocks& blocks) {
     const auto number = static_cast<std::size_t>(std::ranges::find(buffers, blocks.field.buffer) - buffers.begin());
     for (std::size_t slot = blocks.slots.first; slot < blocks.slots.end(); ++slot) {
         for (const DeviceGroup::Local& local : devices_.locals()) {
-            if (stays_on_device(local, slot)) continue;
-            links_->start_copy(sender(local.subdomain, slot), local.subdomain,
-                               2 * number + (blocks.from == SlabLayout::y_lines ? 1 : 0),
+            const std::size_t sender = plan_.decomposition.partner(local.subdomain, slot);
+            if (devices_.share_a_device(sender, local.subdomain)) continue;
+            links_->start_copy(sender, local.subdomain, 2 * number + (blocks.from == SlabLayout::y_lines ? 1 : 0),
                                bytes_in(blocks, slot, plan_.decomposition.subdomains), slot % CardLinks::channels);
         }
     }

@@ -36,9 +36,6 @@ public:
     void wait_for_fetches();
 
 private:
-    [[nodiscard]] std::size_t sender(std::size_t receiver, std::size_t slot) const;
-    [[nodiscard]] bool stays_on_device(const DeviceGroup::Local& receiver, std::size_t slot) const;
-
     DeviceGroup& devices_;
     const Plan& plan_;
     std::shared_ptr<CardLinks> links_;

@@ -11,6 +11,12 @@
 #include "solver/plan/decomposition/decomposition.hpp"
 
 namespace dapple {
+namespace {
+
+/// In spacings. A position that near a grid point differs from it only by the rounding of its coordinate.
+constexpr double same_point = 1e-12;
+
+}  // namespace
 
 Observer::Observer(DeviceGroup& devices, const Problem& problem, const Plan& plan, const Coefficients& coefficients)
     : devices_(devices),
@@ -206,7 +212,8 @@ double Observer::interpolate(NodeId field, const Position& position, std::size_t
     const auto last = static_cast<double>(grid.points.at(axis) - 1);
     const double depth = std::min(place, last - place);
     std::array<double, 5> near{};
-    if (!grid.has_walls(axis) || depth >= 1 || depth == 0 || grid.points.at(axis) < near.size()) return value;
+    if (!grid.has_walls(axis) || depth >= 1 || std::abs(depth) < same_point || grid.points.at(axis) < near.size())
+        return value;
     for (std::size_t j = 0; j < near.size(); ++j) {
         Position point = position;
         const auto inwards = static_cast<double>(j);
@@ -227,7 +234,6 @@ double Observer::reduce(NodeId field, ReductionKind kind, const Position& positi
     cl_int4 nearest{};
     std::array<std::byte, sizeof(cl_double4)> shift{};
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-        constexpr double same_point = 1e-12;
         const double place = (position.at(axis) - grid.first_point(axis)) / grid.spacing(axis);
         const auto count = static_cast<double>(grid.points.at(axis));
         const double whole = grid.has_walls(axis) ? std::clamp(std::round(place), 0.0, count - 1) : std::round(place);

@@ -99,8 +99,7 @@ void Transposer::launch_slots(std::size_t slots) {
 void Transposer::transpose(FieldId field, Task* reader) {
     if (passes_.empty()) reader = nullptr;
     linked_ ? transpose_linked(field, reader) : transpose_in_messages(field, reader);
-    SlabLayout& layout = layouts_.at(field);
-    layout = layout == SlabLayout::x_lines ? SlabLayout::y_lines : SlabLayout::x_lines;
+    layouts_.at(field) = transposed(layouts_.at(field));
 }
 
 // Other work goes in portions, since the packing of later messages waits behind it.
@@ -179,7 +178,7 @@ std::size_t Transposer::arrived_pairs(const Task& reader, std::size_t places) co
     const std::size_t whole_rows = places / (4 * columns), pairs = axis == 0   ? whole_rows
                                                                    : axis == 1 ? whole_rows / rows * columns
                                                                                : 0;
-    return pairs - pairs % built(reader).granule();
+    return round_down(pairs, built(reader).granule());
 }
 
 }  // namespace dapple

@@ -7,6 +7,10 @@ namespace dapple {
 /// The two slab layouts: a subdomain holds whole lines along x, or whole lines along y. A transpose swaps them.
 enum class SlabLayout { x_lines, y_lines };
 
+constexpr SlabLayout transposed(SlabLayout layout) {
+    return layout == SlabLayout::x_lines ? SlabLayout::y_lines : SlabLayout::x_lines;
+}
+
 /// How the grid is divided into subdomains of one size, each with buffers of its own. kernels/common/subdomain.cl
 /// computes the same.
 ///
@@ -46,6 +50,11 @@ struct Decomposition {
     [[nodiscard]] Range own_units(std::size_t subdomain, SlabLayout layout = SlabLayout::x_lines) const;
     [[nodiscard]] Range own_planes(std::size_t subdomain, SlabLayout layout = SlabLayout::x_lines) const;
     [[nodiscard]] std::size_t owner(std::size_t plane, SlabLayout layout = SlabLayout::x_lines) const;
+
+    /// The subdomain with which a transpose swaps a slot.
+    [[nodiscard]] std::size_t partner(std::size_t subdomain, std::size_t slot) const {
+        return (slot + subdomains - subdomain) % subdomains;
+    }
 
     /// A slab with its halos, as a periodic grid of its own.
     [[nodiscard]] Decomposition slab() const;

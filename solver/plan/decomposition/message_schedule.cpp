@@ -98,7 +98,7 @@ MessageSchedule transpose_schedule(const Decomposition& decomposition, std::size
         for (std::size_t slot = 0; slot < decomposition.subdomains; ++slot) {
             Round round{{}, done / width};
             for (std::size_t subdomain = 0; subdomain < decomposition.subdomains; ++subdomain) {
-                const std::size_t other = (slot + decomposition.subdomains - subdomain) % decomposition.subdomains;
+                const std::size_t other = decomposition.partner(subdomain, slot);
                 if (other != subdomain)
                     round.messages.push_back({subdomain, other, {slot * slot_values + done, count}, {}, {}});
             }

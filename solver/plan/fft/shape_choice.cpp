@@ -257,10 +257,11 @@ std::optional<LineShape> mirrored_shape(LineShape shape, const LineWork& work, c
     std::sort(radices.begin(), radices.end() - 1, std::greater{});
     shape.holds_mirrors = true;
     std::optional<LineShape> best;
+    std::size_t fewest_turns = std::numeric_limits<std::size_t>::max();
     for (; shape.block_gap <= widest_gap &&
            shape.local_bytes(work.real_size) <= std::min(limits.local_bytes, local_budget);
          ++shape.block_gap) {
-        if (!best || bank_turns(shape, work) < bank_turns(*best, work)) best = shape;
+        if (const std::size_t turns = bank_turns(shape, work); turns < fewest_turns) fewest_turns = turns, best = shape;
     }
     return best;
 }

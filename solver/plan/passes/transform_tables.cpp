@@ -29,7 +29,7 @@ public:
         if (is_padded_) return 2 * length_;
         if (basis() == Basis::periodic && code_.order == 0) return 0;
         const auto& shape = fft_.shape;
-        if (holds_mirrors()) return shape->threads * shape->held_modes();
+        if (fft_.holds_mirrors()) return shape->threads * shape->held_modes();
         return 2 * (!shape ? length_ : shape->threads * (is_forward_ ? shape->held_points() : shape->held_modes()));
     }
 
@@ -42,7 +42,7 @@ public:
         for (const std::size_t k : weights_size() == 0 ? std::vector<std::size_t>{} : index_in_each_place()) {
             const std::size_t mirror = (2 * length_ - mirror_shift() - k) % length_;
             append(with_chirp(is_forward_ ? analysis_weight(k) : synthesis_weight(k), k));
-            if (holds_mirrors()) continue;
+            if (fft_.holds_mirrors()) continue;
             append(is_forward_ ? with_chirp(std::conj(analysis_weight(k)), mirror)
                                : with_chirp(std::conj(synthesis_weight(mirror)), k));
         }
@@ -55,7 +55,7 @@ public:
 
 private:
     [[nodiscard]] Basis basis() const { return code_.basis(); }
-    [[nodiscard]] bool holds_mirrors() const { return fft_.shape && fft_.shape->holds_mirrors; }
+
     [[nodiscard]] Basis point_basis() const { return is_forward_ ? basis() : derived(basis(), code_.order); }
 
     [[nodiscard]] Complex with_chirp(Complex value, std::size_t n) const {
@@ -71,7 +71,7 @@ private:
             for (std::size_t& index : indices) index = decomposition_.mode_in_place(fft_.axis, index);
             return indices;
         }
-        if (holds_mirrors()) return held_coefficient_order(*fft_.shape);
+        if (fft_.holds_mirrors()) return held_coefficient_order(*fft_.shape);
         if (!is_forward_) return held_mode_order(*fft_.shape);
         std::vector<std::size_t> indices = held_point_order(*fft_.shape);
         for (std::size_t& index : indices) index = decomposition_.mode_in_place(fft_.axis, index);

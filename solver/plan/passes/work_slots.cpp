@@ -58,7 +58,7 @@ private:
 
     void assign_in(GraphPass& pass, std::size_t number) {
         for (auto& [id, field] : pass.loaded) field = fields_.at(id);
-        const bool holds_mirrors = pass.fft && planning_.plan.ffts[*pass.fft].shape.value().holds_mirrors;
+        const bool holds_mirrors = pass.fft && planning_.plan.ffts[*pass.fft].holds_mirrors();
         for (std::size_t subgraph = 0; subgraph < pass.subgraphs.size(); ++subgraph) {
             const std::set<NodeId> in_modes =
                 holds_mirrors ? values_in_modes(graph_, pass, pass.subgraphs[subgraph]) : std::set<NodeId>{};
