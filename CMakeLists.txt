@@ -92,6 +92,9 @@ embed_files(dapple_workflow workflow/config/embedded.hpp model_files configs/*.y
 embed_files(dapple_workflow workflow/config/embedded.hpp picture_files configs/*.png)
 embed_files(dapple_workflow workflow/config/embedded.hpp schema_files workflow/config/schema.json)
 embed_files(dapple_workflow workflow/pictures/font.hpp font_files ${DAPPLE_FONT})
+# Its filter must run in vector lanes to keep up with a GPU.
+set_source_files_properties(workflow/run/resolution/spectral_tail.cpp PROPERTIES COMPILE_OPTIONS -O3
+  SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(dapple_workflow PUBLIC DAPPLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dapple_workflow
   PUBLIC dapple_checkpoints nlohmann_json::nlohmann_json

@@ -6,7 +6,11 @@
 
 INLINE real larger_change(real largest, real before, real after) {
     const real change = fabs(after - before);
+#ifdef IS_CPU  // where fmax is a call
     return WATCHES_CHANGES && change > largest ? change : largest;
+#else
+    return WATCHES_CHANGES ? fmax(change, largest) : largest;
+#endif
 }
 
 // A pass on a GPU loads it before all else, so that it need not wait for it at the end.
@@ -14,22 +18,27 @@ INLINE int change_record(__global const int* faults, int species) {
     return WATCHES_CHANGES && species < SOLVED ? faults[SPECIES + species] : 0;
 }
 
-// The key holds the exponent of the change and three more bits, so that few work-items find a new record. Returns the
-// record as this work-item knows it.
-INLINE int note_step_end(__global int* faults, int species, int half_step, bool is_finite, real change, int record) {
-    if (SOLVED < SPECIES && species >= SOLVED) return record;
-    if (!is_finite) atomic_min(faults + species, half_step);
-#if WATCHES_CHANGES
+// The key holds the exponent of the change and three more bits, so that few work-items find a new record.
+INLINE int change_key(real change, int half_step) {
 #if DOUBLE_PRECISION
     const int level = as_long(change) >> 49;
 #else
     const int level = as_int(change) >> 20;
 #endif
-    const int key = (16383 - level) << 14 | half_step;
-    if (key < record) atomic_min(faults + SPECIES + species, key);
-    record = min(record, key);
-#endif
-    return record;
+    return (16383 - level) << 14 | half_step;
+}
+
+INLINE void note_finiteness(__global int* faults, int species, int half_step, bool is_finite) {
+    if (!is_finite && (SOLVED == SPECIES || species < SOLVED)) atomic_min(faults + species, half_step);
+}
+
+INLINE void note_change(__global int* faults, int species, int key, int record) {
+    if (WATCHES_CHANGES && key < record) atomic_min(faults + SPECIES + species, key);
+}
+
+INLINE void note_step_end(__global int* faults, int species, int half_step, bool is_finite, real change, int record) {
+    note_finiteness(faults, species, half_step, is_finite);
+    note_change(faults, species, change_key(change, half_step), record);
 }
 
 // The half step that closes the step of a launch, which may be numbered by its opening half; 0 in an event.

@@ -9,7 +9,7 @@ INLINE Point point_in_box(uint index, uint4 first, uint4 extent) {
                       stored_index(first.z + index / extent.x / extent.y, 2));
 }
 
-// extent.w says that the field holds modes.
+// The second index of a launch counts on from `place` and `field`. extent.w says that the fields hold modes.
 __kernel void gather(__global const real* state, __global real* staging, __global const real* constants,
                      __global const real* stored, uint4 first, uint4 extent, uint place, uint field) {
     const KernelContext context = {constants, 0, stored, 0, 0};
@@ -17,7 +17,8 @@ __kernel void gather(__global const real* state, __global real* staging, __globa
     if (index >= count) return;
     Point point = point_in_box(index, first, extent);
     if (extent.w) point.x = place_of_mode(point.x, 0);
-    staging[place * count + index] = observed(field, state + offset_of(point), point, context);
+    const uint layer = get_global_id(1);
+    staging[(place + layer) * count + index] = observed(field + layer, state + offset_of(point), point, context);
 }
 
 // A field of `target` starts at `start`, and has `stride` between neighbours.

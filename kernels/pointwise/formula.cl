@@ -37,7 +37,21 @@
 
 INLINE real op_sign(real a) { return a != a ? a : TRUTH(a > 0) - TRUTH(a < 0); }
 INLINE real op_heaviside(real a) { return (1 + op_sign(a)) / 2; }
-INLINE real op_exprel(real a) { return a == 0 ? 1 : a == INFINITY ? a : op_expm1(a) / a; }
+
+// Most gates move little in a step, and a GPU then saves much by a series. A CPU's lanes would take both branches.
+INLINE real op_exprel(real a) {
+#ifndef IS_CPU
+    enum { terms = DOUBLE_PRECISION ? 12 : 7 };
+    if (fabs(a) < REAL(0.25)) {
+        real series = 0, factorial = 1;
+        UNROLL for (int k = 2; k <= terms; ++k) factorial *= k;
+        UNROLL for (int k = terms; k >= 1; factorial /= k--) series =
+            k == terms ? 1 / factorial : fma(series, a, 1 / factorial);
+        return series;
+    }
+#endif
+    return a == 0 ? 1 : a == INFINITY ? a : op_expm1(a) / a;
+}
 
 INLINE real op_sech(real a) {
     const real decay = op_exp(a < 0 ? a : -a);

@@ -26,9 +26,9 @@ INLINE bool is_own_place(size_t place) {
 }
 
 __kernel void swap_values(__global real* state, __global real* copy, ulong first, ulong end) {
-    const size_t index = get_global_id(0);
-    if (index >= end - first) return;
-    for (size_t i = index * SPECIES; i < (index + 1) * SPECIES; ++i) {
+    const size_t count = end - first, index = get_global_id(0);
+    if (index >= count) return;
+    for (size_t i = index; i < count * SPECIES; i += count) {
         const real value = state[first * SPECIES + i];
         state[first * SPECIES + i] = copy[i];
         copy[i] = value;

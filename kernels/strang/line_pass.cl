@@ -119,8 +119,8 @@ __kernel LINE_GROUP void line_pass(LINE_ARGUMENTS) {
     const bool paired = has_partner(first);
 
 #if REACTS
-    int records[SPECIES];
-    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) records[s] = change_record(faults, s);
+    int records[SPECIES], keys[SPECIES];
+    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) records[s] = change_record(faults, s), keys[s] = INT_MAX;
 #endif
 
     real2 u[HELD_SPECIES][HELD_POINTS];
@@ -134,10 +134,12 @@ __kernel LINE_GROUP void line_pass(LINE_ARGUMENTS) {
 #if REACTS
     real changes[SPECIES];
 #define REACT(half_step, context) react_held(u, changes, item, first, half_step, context)
-#define END_STEP(half_step)                                     \
-    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) records[s] = \
-        note_step_end(faults, s, half_step, is_finite(u[s], paired, item), changes[s], records[s])
+#define END_STEP(half_step)                                                   \
+    OVER_SPECIES for (int s = 0; s < SPECIES; ++s)                            \
+        note_finiteness(faults, s, half_step, is_finite(u[s], paired, item)), \
+        keys[s] = min(keys[s], change_key(changes[s], half_step))
     TAKE_HALF_STEPS
+    OVER_SPECIES for (int s = 0; s < SPECIES; ++s) note_change(faults, s, keys[s], records[s]);
 #else
     DIFFUSE(span.w);
 #endif

@@ -132,9 +132,10 @@ std::string pass_source(const Problem& problem, const Plan& /*plan*/, const Libr
     return source.take();
 }
 
-std::string pass_source(const Problem& problem, const Plan& plan, const ReactionPass& /*pass*/) {
+std::string pass_source(const Problem& problem, const Plan& plan, const ReactionPass& pass) {
     Source source(problem, plan.decomposition, plan.timed.formulas.size());
     add_reaction(source, problem, plan, false);
+    source.define("STAGED_SPECIES", pass.staged_species);
     source.include({"reaction_pass"});
     return source.take();
 }

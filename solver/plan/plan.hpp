@@ -84,7 +84,11 @@ struct LibraryDiffusionPass {
     LibraryChunks chunks;
 };
 
-struct ReactionPass {};
+struct ReactionPass {
+    /// So many species at a time pass through local memory, so that neighbouring work-items move neighbouring values.
+    /// 0 if each moves its own.
+    std::size_t staged_species = 0;
+};
 
 /// What a half step of the reaction computes at a point, per species.
 struct Reaction {

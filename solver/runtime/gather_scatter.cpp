@@ -68,18 +68,23 @@ void GatherScatter::each_row(const Piece& piece, const Box& box, std::size_t fie
 
 void GatherScatter::read(std::span<const cl_uint> fields, const Box& box, std::span<std::byte> values) {
     const bool is_whole = plan_.decomposition.subdomains == 1;
+    const auto has_modes = [&](cl_uint field) {
+        return std::ranges::count(plan_.observation.spectra, plan_.observation.fields[field]) > 0;
+    };
     each_piece(box, [&](std::size_t subdomain, const Piece& piece) {
         if (is_whole && !devices_.leads()) return;
         const std::size_t points = volume(piece.box.extent);
         const auto bytes = (is_whole ? values : piece_values_).first(fields.size() * points * real_size_);
         if (const DeviceGroup::Local* local = devices_.find(subdomain)) {
             Kernel& gather = kernels_[local->context_number].gather;
-            for (cl_uint place = 0; place < fields.size(); ++place) {
-                const std::vector<NodeId>& spectra = plan_.observation.spectra;
-                const bool has_modes = std::ranges::count(spectra, plan_.observation.fields[fields[place]]) > 0;
+            for (cl_uint place = 0, count = 0; place < fields.size(); place += count) {
+                count = 1;
+                while (place + count < fields.size() && fields[place + count] == fields[place] + count &&
+                       has_modes(fields[place + count]) == has_modes(fields[place]))
+                    ++count;
                 gather.set(4, as_vector(piece.box.first, piece.row_step),
-                           as_vector(piece.box.extent, has_modes ? 1 : 0), place, fields[place]);
-                gather.launch({subdomain}, {0, points});
+                           as_vector(piece.box.extent, has_modes(fields[place]) ? 1 : 0), place, fields[place]);
+                gather.launch({subdomain}, {0, points}, pointwise_group, count);
             }
             local->context.queue.enqueueReadBuffer(local->context[plan_.observation.staging], CL_TRUE, 0, bytes.size(),
                                                    bytes.data());

@@ -98,8 +98,7 @@ void ExponentialStep::finish(const Fields& change) {
     if (problem_.splits_reaction) std::ranges::copy(plan_reaction(planning_, reaction_), std::back_inserter(roots));
     plan_stepping_scalars(planning_, roots);
     std::vector<Launch> launches = plan_stepping_graph(planning_, results);
-    if (problem_.splits_reaction)
-        launches.insert(launches.begin(), {planning_.plan.add_pass(ReactionPass{}), Role::joins});
+    if (problem_.splits_reaction) launches.insert(launches.begin(), {plan_reaction_pass(planning_), Role::joins});
     planning_.plan.cycle = {launches};
 }
 

@@ -9,6 +9,25 @@
 namespace dapple {
 namespace {
 
+/// The same rate with fewer divisions, which take much of a cell model's time. An exponent is multiplied by the
+/// reciprocal of a constant, and a gate's rate by that of its time constant, which its slope needs anyway. Other
+/// reciprocals could overflow, or spoil an exact quotient.
+NodeId spare_divisions(Graph& graph, NodeId rate, const Species& species, NodeMap& done) {
+    const auto by_reciprocal = [&](NodeId quotient) {
+        const Formula dividend{&graph, graph[quotient].operands[0]}, divisor{&graph, graph[quotient].operands[1]};
+        return dividend * (divisor.number(1) / divisor);
+    };
+    const auto has_constant_divisor = [&](const Node& node) {
+        if (node.op != Op::exp || !node.is_field) return false;
+        const Node& exponent = graph[node.operands[0]];
+        return exponent.op == Op::divide && graph[exponent.operands[1]].is_constant();
+    };
+    rate = rewrite(
+        graph, rate, has_constant_divisor,
+        [&](NodeId id) { return by_reciprocal(graph[id].operands[0]).call(Op::exp).id; }, done);
+    return species.is_gate && graph[rate].op == Op::divide ? by_reciprocal(rate).id : rate;
+}
+
 /// By species. Histories see what the cutoffs leave.
 std::vector<NodeId> plan_end_of_step(Planning& planning) {
     const Problem& problem = planning.problem;
@@ -39,19 +58,27 @@ std::vector<NodeId> plan_reaction(Planning& planning, const std::vector<NodeId>&
     reaction.with_noise = problem.formulas(&Species::value);
     const bool has_gates = std::ranges::any_of(problem.species, &Species::is_gate);
     reaction.cut_off = plan_end_of_step(planning);
+    NodeMap done;
     for (std::size_t s = 0; s < reaction.rates.size(); ++s) {
         const Species& species = problem.species[s];
+        const NodeId rate = reaction.rates[s] = spare_divisions(graph, rates[s], species, done);
         if (has_gates)
-            reaction.gate_slopes.push_back(
-                (species.is_gate ? slope_by(graph, rates[s], species.value) : zero(graph)).id);
+            reaction.gate_slopes.push_back((species.is_gate ? slope_by(graph, rate, species.value) : zero(graph)).id);
         if (problem.reaction_method != ReactionMethod::stiff) continue;
         for (const Species& column : problem.solved_species())
-            reaction.jacobian.push_back(slope_by(graph, rates[s], column.value).id);
+            reaction.jacobian.push_back(slope_by(graph, rate, column.value).id);
     }
     std::vector<NodeId> roots;
     for (const auto* part : {&reaction.rates, &reaction.jacobian, &reaction.gate_slopes, &reaction.cut_off})
         roots.insert(roots.end(), part->begin(), part->end());
     return roots;
+}
+
+PassId plan_reaction_pass(Planning& planning) {
+    constexpr std::size_t sector_bytes = 32, most_staged = 23;
+    const std::size_t species = planning.problem.species.size();
+    const bool stages = !planning.limits.prefers_serial && species * planning.real_size() > sector_bytes;
+    return planning.plan.add_pass(ReactionPass{stages ? divide_up(species, divide_up(species, most_staged)) : 0});
 }
 
 }  // namespace dapple

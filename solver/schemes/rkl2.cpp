@@ -70,7 +70,7 @@ void plan_rkl2(Planning& planning) {
     pass.constants = plan.constants;
     plan.cycle.emplace_back();
     if (problem.splits_reaction)
-        plan.cycle[0].push_back({plan.add_pass(ReactionPass{}), pass.targets.empty() ? Role::repeats : Role::joins});
+        plan.cycle[0].push_back({plan_reaction_pass(planning), pass.targets.empty() ? Role::repeats : Role::joins});
     if (pass.targets.empty()) return;
     for (const auto kind : {StencilPass::Kind::first, StencilPass::Kind::inner, StencilPass::Kind::last}) {
         pass.kind = kind;

@@ -49,8 +49,8 @@ std::vector<std::vector<Launch>> plan_cycle(Planning& planning) {
     const Problem& problem = planning.problem;
     Plan& plan = planning.plan;
     const auto is_fused = [&](PassId pass) { return std::holds_alternative<LinePass>(plan.passes[pass]); };
-    auto reaction = [&plan, added = std::optional<PassId>()]() mutable {
-        return added ? *added : *(added = plan.add_pass(ReactionPass{}));
+    auto reaction = [&planning, added = std::optional<PassId>()]() mutable {
+        return added ? *added : *(added = plan_reaction_pass(planning));
     };
 
     if (std::all_of(problem.species.begin(), problem.species.end(), [](const Species& s) { return s.terms.empty(); })) {

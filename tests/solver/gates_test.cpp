@@ -77,6 +77,21 @@ TEST_P(ManySpecies, ThatDoNotDiffuseNeedNoTransform) {
 
 INSTANTIATE_TEST_SUITE_P(Schemes, ManySpecies, testing::Values("lap(V)", "2*ddx(ddy(V))"));
 
+// A GPU moves them through local memory, here in two unequal parts and with a group that is not full.
+TEST(RaceCheck, ManySpeciesReactAtTheirOwnPoints) {
+    constexpr int count = 25;
+    std::string yaml = "species:\n  V: {rate: lap(V)}\n";
+    for (int i = 1; i < count; ++i) yaml += fmt::format("  c{0}: {{rate: {0}*y - x, initial: {0} + x*y}}\n", i);
+    for (const std::size_t subdomains : {1U, 2U}) {
+        ModelRun run(yaml + "time: {dt: 1, steps: 2}\n" + unit_domain({15, 9}), {}, {.subdomains = subdomains});
+        run.run_to_end();
+        for (int i = 1; i < count; ++i)
+            EXPECT_EQ(run.field(fmt::format("c{}", i)), run.sample([&](double x, double y, double) {
+                return i + x * y + 2 * (i * y - x);
+            })) << i;
+    }
+}
+
 // The front along the fibres, at the slab's spacing and step. Across a thin strip the stimulus is whole.
 TEST(PublishedNiederer, CellHasItsActionPotentialAndItsSpeed) {
     ModelRun run(shipped_model("niederer"), {"domain.size=[6, 0.2, 0.2]", "domain.points=[60, 2, 2]",

@@ -75,9 +75,9 @@ Step ResolutionCheck::step_at(Step tick) const {
                : name_of_duration(duration_named(configuration_.end) * static_cast<double>(tick) / automatic_ticks);
 }
 
-ResolutionCheck::Finding ResolutionCheck::examine(std::size_t species) {
+ResolutionCheck::Finding ResolutionCheck::examine(LineReader& reader, std::size_t species) {
     Seen& seen = seen_[species];
-    TailSampler sampler(simulation_, species, staging_points_);
+    TailSampler sampler(reader, configuration_.problem, species);
     const SpectralTail again = sampler.measure(seen.feature);
     seen.feature = sampler.find_feature();
     const SpectralTail now = sampler.measure(seen.feature);
@@ -116,8 +116,9 @@ std::optional<std::string> ResolutionCheck::check(bool is_stopping) {
     if (step < next_check_ && !is_early_frame && !is_stopping) return {};
 
     const std::vector<bool> is_set = set_since_last_check();
+    LineReader reader(simulation_, staging_points_);
     std::vector<Finding> findings;
-    for (std::size_t species = 0; species < seen_.size(); ++species) findings.push_back(examine(species));
+    for (std::size_t species = 0; species < seen_.size(); ++species) findings.push_back(examine(reader, species));
 
     // A rough species roughens those that it feeds. It excuses them after an event, and then while it fades; but not
     // if events set it at check after check.

@@ -41,7 +41,7 @@ private:
     [[nodiscard]] Step tick_at(Step step) const;
     [[nodiscard]] Step step_at(Step tick) const;
 
-    Finding examine(std::size_t species);
+    Finding examine(LineReader& reader, std::size_t species);
     /// None if the step is to blame, and is being watched.
     std::optional<std::string> blame(std::size_t species, const std::array<double, 3>& shares);
     [[nodiscard]] std::vector<bool> set_since_last_check() const;

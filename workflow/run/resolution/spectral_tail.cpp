@@ -8,7 +8,6 @@ namespace dapple {
 namespace {
 
 constexpr std::size_t lines_per_axis = 12;
-constexpr std::size_t longest_line = 1 << 14;
 constexpr std::size_t fewest_points = 8;  ///< A shorter axis has no tail to speak of.
 constexpr std::size_t filter_reach = 24;
 
@@ -48,11 +47,11 @@ void SpectralTail::include(const SpectralTail& other) {
     values.include(other.values);
 }
 
-TailSampler::TailSampler(Simulation& simulation, std::size_t species, std::size_t staging_points)
-    : simulation_(simulation),
-      problem_(simulation.problem()),
-      species_(problem_.species[species]),
-      longest_(std::min(staging_points, longest_line)),
+TailSampler::TailSampler(LineReader& reader, const Problem& problem, std::size_t species)
+    : reader_(reader),
+      problem_(problem),
+      number_(species),
+      species_(problem.species[species]),
       filter_(low_pass(problem_.dealias * 2 / 3)) {
     const Grid& grid = problem_.grid;
     // From the centre, in irrational strides, so that the lines keep step with no pattern.
@@ -63,45 +62,12 @@ TailSampler::TailSampler(Simulation& simulation, std::size_t species, std::size_
             const double share = std::fmod(0.5 + number * strides.at(axis), 1);
             point.at(axis) = static_cast<std::size_t>(share * static_cast<double>(grid.points.at(axis)));
         }
-        for (std::size_t axis = 0; axis < grid.dimensions; ++axis) lattice_.push_back(line_through(point, axis));
-    }
-    if (constexpr std::size_t small_grid = 1 << 18; volume(grid.points) <= std::min(staging_points, small_grid)) {
-        whole_field_.resize(volume(grid.points) * real_bytes(problem_.precision));
-        simulation.read({species_.value}, {{}, grid.points}, whole_field_);
+        for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+            lattice_.push_back(reader_.line_through(point, axis));
     }
 }
 
-std::size_t TailSampler::length(std::size_t axis) const { return std::min(problem_.grid.points.at(axis), longest_); }
-
-TailSampler::Line TailSampler::line_through(Index3 point, std::size_t axis) const {
-    std::size_t& along = point.at(axis);
-    along = std::min(along - std::min(along, length(axis) / 2), problem_.grid.points.at(axis) - length(axis));
-    return {axis, point};
-}
-
-const std::vector<double>& TailSampler::read(const Line& line) {
-    std::vector<double>& values = lines_[line];
-    if (!values.empty()) return values;
-    const auto& [axis, first] = line;
-    values.resize(length(axis));
-    const auto load = [&](std::span<const std::byte> reals, std::size_t start, std::size_t stride) {
-        for (std::size_t i = 0; i < values.size(); ++i)
-            values[i] = load_real(reals, problem_.precision, start + i * stride);
-    };
-    if (!whole_field_.empty()) {
-        const Index3& points = problem_.grid.points;
-        load(whole_field_, flat_index(first, points), Index3{1, points[0], points[0] * points[1]}.at(axis));
-        return values;
-    }
-    Box box{first};
-    box.extent.at(axis) = values.size();
-    std::vector<std::byte> bytes(values.size() * real_bytes(problem_.precision));
-    simulation_.read({species_.value}, box, bytes);
-    load(bytes, 0, 1);
-    return values;
-}
-
-double TailSampler::continued(const std::vector<double>& values, std::size_t axis, std::ptrdiff_t index) const {
+double TailSampler::continued(std::span<const double> values, std::size_t axis, std::ptrdiff_t index) const {
     const std::ptrdiff_t count = std::ssize(values);
     if (index >= 0 && index < count) return values[static_cast<std::size_t>(index)];
     if (!problem_.grid.has_walls(axis)) return continued(values, axis, index < 0 ? index + count : index - count);
@@ -112,7 +78,7 @@ double TailSampler::continued(const std::vector<double>& values, std::size_t axi
 
 SpectralTail TailSampler::tail_of(const Line& line) {
     const std::size_t axis = line.first;
-    const std::vector<double>& values = read(line);
+    const std::span<const double> values = reader_.read(line, number_);
     SpectralTail tail;
     tail.values.include(values);
     for (const BoundaryCondition& wall : species_.boundary.at(axis)) {
@@ -154,7 +120,7 @@ SpectralTail TailSampler::measure(const std::vector<Line>& more) {
 }
 
 std::pair<double, Index3> TailSampler::outlier(const Line& line) {
-    const std::vector<double>& values = read(line);
+    const std::span<const double> values = reader_.read(line, number_);
     const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
     double furthest = 0;
     std::size_t place = 0;
@@ -177,7 +143,7 @@ std::vector<TailSampler::Line> TailSampler::find_feature() {
     std::vector<Line> lines(dimensions);
     for (std::size_t turn = 0; turn < dimensions * dimensions; ++turn) {
         Line& line = lines[turn % dimensions];
-        line = line_through(best.second, turn % dimensions);
+        line = reader_.line_through(best.second, turn % dimensions);
         best = std::max(best, outlier(line));
     }
     return lines;
