@@ -38,16 +38,13 @@
 INLINE real op_sign(real a) { return a != a ? a : TRUTH(a > 0) - TRUTH(a < 0); }
 INLINE real op_heaviside(real a) { return (1 + op_sign(a)) / 2; }
 
-// Most gates move little in a step, and a GPU then saves much by a series. A CPU's lanes would take both branches.
+// Most gates move little in a step, and a short series then saves a GPU time. In double precision it would lose, and
+// a CPU's lanes would take both branches.
 INLINE real op_exprel(real a) {
-#ifndef IS_CPU
-    enum { terms = DOUBLE_PRECISION ? 12 : 7 };
-    if (fabs(a) < REAL(0.25)) {
-        real series = 0, factorial = 1;
-        UNROLL for (int k = 2; k <= terms; ++k) factorial *= k;
-        UNROLL for (int k = terms; k >= 1; factorial /= k--) series =
-            k == terms ? 1 / factorial : fma(series, a, 1 / factorial);
-        return series;
+#if !defined IS_CPU && !DOUBLE_PRECISION
+    if (fabs(a) < 0.25f) {
+        const float tail = fma(fma(fma(a, 1.0f / 5040, 1.0f / 720), a, 1.0f / 120), a, 1.0f / 24);
+        return fma(fma(fma(tail, a, 1.0f / 6), a, 0.5f), a, 1.0f);
     }
 #endif
     return a == 0 ? 1 : a == INFINITY ? a : op_expm1(a) / a;

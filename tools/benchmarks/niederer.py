@@ -21,13 +21,12 @@ def time_dapple(precision: str, per_mm: int, dt: float, program: Path, scratch: 
     configuration["domain"]["points"] = [per_mm * length for length in size]
     configuration["time"]["dt"] = dt
     corner = ", ".join(str(length - 0.5 / per_mm) for length in size)
-    configuration["diagnostics"]["values"] = {"far_corner": f"at(V, {corner})"}
+    configuration["diagnostics"] = {"every": 50, "values": {"far_corner": f"at(first_time(V > 0), {corner})"}}
     Run(program, scratch / f"warm-{precision}-{per_mm}-{dt}", configuration).advance("--max-steps", "1")
     run, started = Run(program, scratch / f"{precision}-{per_mm}-{dt}", configuration), time.monotonic()
     stepping, whole = run.advance()["stepping_seconds"], time.monotonic() - started
     rows = np.genfromtxt(run.directory / "diagnostics.csv", delimiter=",", names=True)
-    crossing = rows[np.argmax(rows["far_corner"] > 0) - 1 :][:2]
-    return float(np.interp(0, crossing["far_corner"], crossing["time"])), stepping, whole
+    return float(rows["far_corner"][-1]), stepping, whole
 
 
 def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:

@@ -242,6 +242,7 @@ std::optional<LineShape> batched_shape(LineShape shape, const LineWork& work, co
         shape.local_bytes(work.real_size) > std::min(limits.local_bytes, local_budget) || shape.exchange_parts > 1) {
         return std::nullopt;
     }
+    std::ranges::sort(shape.radices);  // a tenth faster at 2048
     if (shape.radices == std::vector<std::size_t>{4, 16, 16}) shape.radices = {8, 8, 16};
     return shape;
 }
