@@ -7,6 +7,7 @@
 #include <optional>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <unordered_set>
 #include "solver/plan/passes/scalars.hpp"
@@ -91,6 +92,13 @@ private:
     std::string text_;
 };
 
+/// Terms of a sum that differ only in their uniform parts.
+struct LikeTerms {
+    NodeId example = 0;
+    std::vector<std::vector<NodeId>> columns;  ///< As [uniform part][term].
+    std::size_t count = 0;
+};
+
 }  // namespace
 
 std::string real_literal(double value) { return fmt::format("REAL({:a})", value); }
@@ -109,38 +117,75 @@ bool FormulaCode::is_computed(const Node& node, const Overrides& known) const {
     return node.is_field && node.op != Op::staged && !known.contains(graph_.id_of(node));
 }
 
+std::string FormulaCode::uniform_value(NodeId id) const {
+    return is_literal(graph_[id]) && !table_entries_.contains(id) ? real_literal(graph_[id].value)
+                                                                  : table_entries_.at(id);
+}
+
+std::optional<std::string> FormulaCode::term_statements(NodeId term, std::string_view use, const Overrides& known,
+                                                        const std::function<std::string(NodeId)>& uniform_part) const {
+    constexpr std::size_t largest_term = 64;
+    const std::vector<NodeId> nodes = graph_.walk({term}, [&](const Node& node) { return is_computed(node, known); });
+    if (nodes.size() > largest_term) return std::nullopt;
+    Block block(graph_, false, known);
+    for (const NodeId id : nodes)
+        block.define(id, known.contains(id)    ? known.at(id)
+                         : graph_[id].is_field ? block.expression(graph_[id])
+                                               : uniform_part(id));
+    return fmt::format("{}{} {};\n", block.text(), use, block.name(term));
+}
+
+std::string FormulaCode::tabulated(const std::vector<NodeId>& column, std::string& arrays, std::size_t& bytes) const {
+    if (std::ranges::count(column, column[0]) == std::ssize(column)) return uniform_value(column[0]);
+    const bool has_places = constant_places_.contains(column[0]);
+    const bool is_short =
+        has_places && leading_constants + constant_places_.size() <= std::numeric_limits<std::uint16_t>::max();
+    std::vector<std::string> entries;
+    entries.reserve(column.size());
+    for (const NodeId id : column)
+        entries.push_back(has_places ? std::to_string(constant_places_.at(id)) : real_literal(graph_[id].value));
+    const std::string name = fmt::format("column{}", bytes);
+    arrays += fmt::format("const {} {}[] = {{{}}};\n",
+                          is_short     ? "ushort"
+                          : has_places ? "uint"
+                                       : "real",
+                          name, fmt::join(entries, ", "));
+    bytes += column.size() * (is_short ? sizeof(std::uint16_t) : sizeof(double));
+    return has_places ? fmt::format("context.constants[{}[term]]", name) : name + "[term]";
+}
+
 std::optional<std::string> FormulaCode::looped_sum(const std::vector<std::pair<NodeId, bool>>& terms_and_signs,
                                                    const std::string& name, const Overrides& known) const {
-    constexpr std::size_t largest_term = 64, least_terms_of_a_form = 8;
-    std::map<std::string, std::vector<std::string>> rows;  // by form
+    // The arrays lie in constant memory, of which a program is sure of only 64 KiB.
+    constexpr std::size_t least_terms_of_a_form = 8, most_array_bytes = std::size_t{56} << 10;
+    std::map<std::pair<std::string, std::string>, LikeTerms> forms;  // by use and text
     for (const auto& [term, is_subtracted] : terms_and_signs) {
-        const std::vector<NodeId> nodes =
-            graph_.walk({term}, [&](const Node& node) { return is_computed(node, known); });
-        if (nodes.size() > largest_term) return std::nullopt;
-        Block block(graph_, false, known);
-        std::vector<std::string> row;
-        for (const NodeId id : nodes) {
-            if (known.contains(id) || graph_[id].is_field) {
-                block.define(id, known.contains(id) ? known.at(id) : block.expression(graph_[id]));
-                continue;
-            }
-            const auto place = constant_places_.find(id);
-            const bool is_in_table = place != constant_places_.end();
-            block.define(id, fmt::format(fmt::runtime(is_in_table ? "context.constants[(int)numbers[term][{}]]"
-                                                                  : "numbers[term][{}]"),
-                                         row.size()));
-            row.push_back(is_in_table ? std::to_string(place->second) : real_literal(graph_[id].value));
-        }
-        const std::string form =
-            fmt::format("[][{}]", row.size() + 1) + " = {{{}}};\nKEEP_LOOP for (int term = 0; term < {}; ++term) {{\n" +
-            fmt::format("{}{} {}= {};\n", block.text(), name, is_subtracted ? '-' : '+', block.name(term));
-        row.emplace_back("0");  // since no array may be empty
-        rows[form].push_back(fmt::format("{{{}}}", fmt::join(row, ", ")));
-        if (rows.size() * least_terms_of_a_form > terms_and_signs.size()) return std::nullopt;
+        const std::string use = name + (is_subtracted ? " -=" : " +=");
+        std::vector<NodeId> parts;
+        const std::optional<std::string> form = term_statements(term, use, known, [&](NodeId id) {
+            parts.push_back(id);
+            return constant_places_.contains(id) ? "place" : is_literal(graph_[id]) ? "number" : uniform_value(id);
+        });
+        if (!form) return std::nullopt;
+        LikeTerms& like = forms[{use, *form}];
+        like.example = term;
+        ++like.count;
+        like.columns.resize(parts.size());
+        for (std::size_t i = 0; i < parts.size(); ++i) like.columns[i].push_back(parts[i]);
+        if (forms.size() * least_terms_of_a_form > terms_and_signs.size()) return std::nullopt;
     }
     std::string text = fmt::format("real {} = 0;\n", name);
-    for (const auto& [form, own] : rows)
-        text += "{\nconst real numbers" + fmt::format(fmt::runtime(form), fmt::join(own, ",\n"), own.size()) + "}\n}\n";
+    std::size_t bytes = array_bytes_;
+    for (const auto& [form, like] : forms) {
+        std::string arrays;
+        auto column = like.columns.begin();
+        const std::optional<std::string> body = term_statements(
+            like.example, form.first, known, [&](NodeId) { return tabulated(*column++, arrays, bytes); });
+        text += fmt::format("{{\n{}KEEP_LOOP for (int term = 0; term < {}; ++term) {{\n{}}}\n}}\n", arrays, like.count,
+                            body.value_or(""));
+    }
+    if (bytes > most_array_bytes) return std::nullopt;
+    array_bytes_ = bytes;
     return text;
 }
 
@@ -175,8 +220,7 @@ std::string FormulaCode::statements(const std::vector<NodeId>& roots, std::strin
         } else if (node.is_field) {
             block.define(id, block.expression(node));
         } else {
-            block.define(id, is_literal(node) && !table_entries_.contains(id) ? real_literal(node.value)
-                                                                              : table_entries_.at(id));
+            block.define(id, uniform_value(id));
         }
     }
     std::string text = loops + block.text();

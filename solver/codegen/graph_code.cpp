@@ -18,12 +18,12 @@ namespace {
 /// to phase in private arrays.
 class GraphWriter {
 public:
-    GraphWriter(const Plan& plan, const GraphPass& pass, const Subgraph& phases)
+    GraphWriter(const Plan& plan, const GraphPass& pass, const Subgraph& phases, const FormulaCode& code)
         : plan_(plan),
           graph_(plan.graph),
           pass_(pass),
           phases_(phases),
-          code_(graph_, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{}),
+          code_(code),
           arrays_(graph_, pass, phases),
           holds_mirrors_(pass.fft && plan.ffts[*pass.fft].holds_mirrors()),
           in_modes_(holds_mirrors_ ? values_in_modes(graph_, pass, phases) : std::set<NodeId>{}) {}
@@ -222,7 +222,7 @@ private:
     const Graph& graph_;
     const GraphPass& pass_;
     const Subgraph& phases_;
-    FormulaCode code_;
+    const FormulaCode& code_;
     HeldArrays arrays_;
     bool holds_mirrors_;
     std::set<NodeId> in_modes_;  ///< Empty where coefficients are held like points.
@@ -243,9 +243,10 @@ bool needs_fewer_registers(const Problem& problem, const Plan& plan, const Graph
 
 std::string pass_source(const Problem& problem, const Plan& plan, const GraphPass& pass) {
     if (pass.fft && plan.ffts[*pass.fft].lanes > 1) return lane_graph_source(problem, plan, pass);
+    const FormulaCode code(plan.graph, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{});
     std::vector<GraphWriter> writers;
     writers.reserve(pass.subgraphs.size());
-    for (const Subgraph& subgraph : pass.subgraphs) writers.emplace_back(plan, pass, subgraph);
+    for (const Subgraph& subgraph : pass.subgraphs) writers.emplace_back(plan, pass, subgraph, code);
     Source source(problem, plan.decomposition, pass.is_stepping ? plan.timed.formulas.size() : 0);
     if (!pass.fft) source.add_line_pairs(no_axis);
     bool unrolls = false, weights_ahead = false;

@@ -10,6 +10,7 @@ namespace dapple {
 
 /// Point counts or indices, x first. Axes that a grid lacks have one point.
 using Index3 = std::array<std::size_t, 3>;
+using Position = std::array<double, 3>;
 
 constexpr std::size_t volume(const Index3& extent) { return extent[0] * extent[1] * extent[2]; }
 constexpr std::size_t divide_up(std::size_t count, std::size_t divisor) { return (count + divisor - 1) / divisor; }

@@ -11,12 +11,6 @@
 #include "solver/plan/decomposition/decomposition.hpp"
 
 namespace dapple {
-namespace {
-
-/// In spacings. A position that near a grid point differs from it only by the rounding of its coordinate.
-constexpr double same_point = 1e-12;
-
-}  // namespace
 
 Observer::Observer(DeviceGroup& devices, const Problem& problem, const Plan& plan, const Coefficients& coefficients)
     : devices_(devices),
@@ -178,7 +172,7 @@ double Observer::compute(const Node& reduction, Evaluator& position, Evaluator& 
     return integrand.evaluate([this, &where](NodeId id) {
         const Node& node = graph_[id];
         if (node.op == Op::coordinate) return where.at(node.index);
-        return node.is_field ? interpolate(id, where, 0) : known_value(id);
+        return node.is_field ? interpolate(id, where) : known_value(id);
     })[0];
 }
 
@@ -199,34 +193,23 @@ double Observer::count_regions(NodeId condition) {
     return count;
 }
 
-// The polynomial beside a wall is one-sided, and a front there would throw it far out. So it may leave the range of
-// its neighbours only by the slope and the curvature on which the points behind them agree.
-double Observer::interpolate(NodeId field, const Position& position, std::size_t axis) {
+double Observer::interpolate(NodeId field, const Position& position) {
     const Grid& grid = problem_.grid;
     if (problem_.shape || graph_[field].op == Op::recorded)
         return reduce(field, ReductionKind::interpolate_linearly, position) /
                reduce(plan_.one, ReductionKind::interpolate_linearly, position);
-    if (axis == grid.dimensions) return reduce(field, ReductionKind::interpolate, position);
-    const double value = interpolate(field, position, axis + 1);
-    const double place = (position.at(axis) - grid.first_point(axis)) / grid.spacing(axis);
-    const auto last = static_cast<double>(grid.points.at(axis) - 1);
-    const double depth = std::min(place, last - place);
-    std::array<double, 5> near{};
-    if (!grid.has_walls(axis) || depth >= 1 || std::abs(depth) < same_point || grid.points.at(axis) < near.size())
-        return value;
-    for (std::size_t j = 0; j < near.size(); ++j) {
-        Position point = position;
-        const auto inwards = static_cast<double>(j);
-        point.at(axis) = grid.first_point(axis) + grid.spacing(axis) * (place < last / 2 ? inwards : last - inwards);
-        near.at(j) = interpolate(field, point, axis + 1);
-    }
-    const double first = near[1] - near[0], second = near[2] - near[1], third = near[3] - near[2];
-    const double slope = std::min(std::abs(first), std::max(std::abs(second), std::abs(third)));
-    const auto [least, most] = std::minmax({second - first, third - second, near[4] - near[3] - third});
-    const double curvature = least > 0 ? least : most < 0 ? -most : 0;
-    const double margin = std::max(-depth, 0.0) * slope + curvature + (std::abs(first) + std::abs(second)) / 50;
-    const double other = depth < 0 ? near[0] : near[1];
-    return std::min(std::max(value, std::min(near[0], other) - margin), std::max(near[0], other) + margin);
+    const std::optional<Box> box = probed_points(grid, position);
+    if (!box || volume(box->extent) > plan_.staging_points)
+        return probe(grid, position, [&](const Position& at) { return reduce(field, ReductionKind::interpolate, at); });
+    std::vector<std::byte> values(volume(box->extent) * real_bytes(problem_.precision));
+    read({field}, *box, values);
+    devices_.transport.broadcast(values);
+    return probe(grid, position, [&](const Position& at) {
+        Index3 point{};
+        for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+            point.at(axis) = static_cast<std::size_t>(std::lround(place_along(grid, at, axis))) - box->first.at(axis);
+        return load_real(values, problem_.precision, flat_index(point, box->extent));
+    });
 }
 
 double Observer::reduce(NodeId field, ReductionKind kind, const Position& position) {
@@ -234,7 +217,7 @@ double Observer::reduce(NodeId field, ReductionKind kind, const Position& positi
     cl_int4 nearest{};
     std::array<std::byte, sizeof(cl_double4)> shift{};
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-        const double place = (position.at(axis) - grid.first_point(axis)) / grid.spacing(axis);
+        const double place = place_along(grid, position, axis);
         const auto count = static_cast<double>(grid.points.at(axis));
         const double whole = grid.has_walls(axis) ? std::clamp(std::round(place), 0.0, count - 1) : std::round(place);
         if (kind >= ReductionKind::interpolate && std::abs(place - whole) > 0.5 + same_point * count)

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "solver/model/host/wall_probe.hpp"
 #include "solver/model/spectral/spectrum.hpp"
 #include "solver/runtime/gather_scatter.hpp"
 #include "solver/runtime/scalar_tables.hpp"
@@ -33,10 +34,7 @@ public:
     std::vector<std::vector<RadialSpectrum::Shell>> spectra();
 
 private:
-    using Position = std::array<double, 3>;
-
-    /// Bounded beside the walls of the axes from `axis` on.
-    double interpolate(NodeId field, const Position& position, std::size_t axis);
+    double interpolate(NodeId field, const Position& position);
     double reduce(NodeId field, ReductionKind kind, const Position& position = {});
     [[nodiscard]] double combine(ReductionKind kind, std::span<const std::byte> partials) const;
     double compute(const Node& reduction, Evaluator& position, Evaluator& integrand);

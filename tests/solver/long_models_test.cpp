@@ -3,8 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <set>
+#include <sstream>
 
 #include "solver/codegen/programs.hpp"
+#include "solver/schemes/schemes.hpp"
 #include "tests/support/model_run.hpp"
 
 namespace dapple::test {
@@ -35,6 +37,31 @@ TEST(LongSum, HasTheValueOfItsTerms) {
     const auto& pass = std::get<GraphPass>(run.plan().passes[run.plan().initial.passes.back()]);
     const std::string source = pass_source(run.problem(), run.plan(), pass);
     EXPECT_LT(std::ranges::count(source, ';'), 1000);
+}
+
+// OpenCL promises a program 64 KiB of it, and NVIDIA's compiler refuses more.
+TEST(LongSum, StaysWithinConstantMemory) {
+    for (const int species : {1, 8}) {
+        std::string yaml = "time: {dt: 1, steps: 1}\n" + unit_domain({9, 7}) + "species:\n";
+        for (int s = 0; s < species; ++s) {
+            yaml += fmt::format("  u{}: {{rate: 0, initial: 0", s);
+            for (int i = 0; i < 1000; ++i)
+                yaml += fmt::format(" + exp(-((x - {0}.{1}1)^2 + (y - {0}.{1}2)^2)/8)/4", i, s);
+            yaml += "}\n";
+        }
+        const Problem problem = pose(yaml).problem;
+        const Plan plan = make_plan(problem, {}, {});
+        std::istringstream source(
+            pass_source(problem, plan, std::get<GraphPass>(plan.passes[plan.initial.passes.back()])));
+        std::ptrdiff_t bytes = 0, lines = 0;
+        for (std::string line; std::getline(source, line); ++lines) {
+            if (line.starts_with("const ") && line.find(" column") != std::string::npos)
+                bytes += (std::ranges::count(line, ',') + 1) * (line.starts_with("const ushort") ? 2 : 8);
+        }
+        EXPECT_GE(bytes, 4000);
+        EXPECT_LT(bytes, 60 << 10);
+        EXPECT_TRUE(species > 1 || lines < 2000) << lines;
+    }
 }
 
 TEST(Events, ThatDifferInTheirNumbersShareAKernel) {

@@ -43,6 +43,24 @@ diagnostics:
               1e-14);
 }
 
+TEST(Diagnostics, ProbesAreExactForParabolasAtFacesEdgesAndCorners) {
+    const auto u = [](double x, double y, double z) { return (x + 1) * (x + 2) * (3 - y * y) * (1 + z + z * z); };
+    const std::vector<std::array<double, 3>> places{{0, 0, 0},          {0.9, 0.7, 0.6}, {0.02, 0.6, 0.1},
+                                                    {0.85, 0.05, 0.25}, {0.9, 0.33, 0},  {0.41, 0.7, 0.27}};
+    std::string values;
+    Field expected;
+    for (const auto& [x, y, z] : places) {
+        values += fmt::format("p{}: 'at(u, {}, {}, {})', ", expected.size(), x, y, z);
+        expected.push_back(u(x, y, z));
+    }
+    const std::string yaml =
+        "species: {u: {rate: 0, initial: (x + 1)*(x + 2)*(3 - y^2)*(1 + z + z^2)}}\ntime: {dt: 1, steps: 0}\n"
+        "domain: {size: [0.9, 0.7, 0.6], points: [9, 7, 6], boundary: no-flux}\ndiagnostics: {values: {" +
+        values + "}}";
+    for (const PlanOptions& options : {PlanOptions{}, {.staging_bytes = 130}, {.subdomains = 2}})
+        EXPECT_THAT(ModelRun(yaml, {}, options).diagnostics(), Pointwise(DoubleNear(1e-12), expected));
+}
+
 TEST(Diagnostics, SumAccuratelyInSinglePrecision) {
     ModelRun run(
         "species: {u: {rate: 0, initial: 1000 + rand()}, w: {rate: 0, initial: randn()}}\n"

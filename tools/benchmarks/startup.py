@@ -40,7 +40,7 @@ def configuration_of(text: str) -> dict[str, Any]:
     return configuration
 
 
-def report(options: argparse.Namespace, _on_gpu: bool, scratch: Path) -> None:
+def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
     print(f"{'case':<30}{'cold':>8}{'warm':>8}")
     for text in options.cases or CASES:
         for variable in ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"):
@@ -49,6 +49,7 @@ def report(options: argparse.Namespace, _on_gpu: bool, scratch: Path) -> None:
         for number in range(2):
             run = Run(options.dapple, scratch / f"{text}-{number}", configuration_of(text))
             started = time.monotonic()
-            run.advance("--max-steps", "1")
+            if run.advance("--max-steps", "1")["gpu"] != on_gpu:
+                raise SystemExit(f"{text} took another device")
             seconds.append(time.monotonic() - started)
         print(f"{text:<30}{seconds[0]:8.2f}{seconds[1]:8.2f}", flush=True)

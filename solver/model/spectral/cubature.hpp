@@ -8,7 +8,6 @@
 
 namespace dapple {
 
-using Position = std::array<double, 3>;
 using Region = std::array<Interval, 3>;
 using LatticeIndex = std::array<std::int64_t, 3>;
 
