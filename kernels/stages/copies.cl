@@ -26,9 +26,10 @@ INLINE bool is_own_place(size_t place) {
 }
 
 __kernel void swap_values(__global real* state, __global real* copy, ulong first, ulong end) {
-    const size_t count = end - first, index = get_global_id(0);
-    if (index >= count) return;
-    for (size_t i = index; i < count * SPECIES; i += count) {
+    // A group swaps the values of its places together, so that neighbours take neighbours.
+    const size_t start = (get_global_id(0) - get_local_id(0)) * SPECIES;
+    const size_t stop = min(start + get_local_size(0) * SPECIES, (size_t)(end - first) * SPECIES);
+    for (size_t i = start + get_local_id(0); i < stop; i += get_local_size(0)) {
         const real value = state[first * SPECIES + i];
         state[first * SPECIES + i] = copy[i];
         copy[i] = value;

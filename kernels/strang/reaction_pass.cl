@@ -32,8 +32,8 @@ INLINE void move_rows(__global real* state, __local real* rows, __local const si
 }
 #endif
 
-// With at most 128 registers, twice as many work-items hide each other's waits. Larger models would spill too much.
-#if defined LIMITS_REGISTERS && DOUBLE_PRECISION && SPECIES <= 24
+// A cell model waits less with 128 registers, for twice as many work-items. Larger ones would spill too much.
+#if defined LIMITS_REGISTERS && DOUBLE_PRECISION && SPECIES > 12 && SPECIES <= 24
 #define REACTION_GROUP
 #else
 #define REACTION_GROUP POINTWISE_GROUP
