@@ -1,4 +1,4 @@
-"""Drivers that build the kernels wrongly or not at all, as the shim makes them."""
+"""Drivers that build the kernels wrongly, slowly or not at all, as the shim makes them."""
 
 import json
 
@@ -31,6 +31,11 @@ def test_a_miscompiled_kernel_never_takes_a_step(work, fault, changes, culprit):
     assert "with the driver" in done.stderr
     assert f"computes wrong numbers: {culprit}" in done.stderr
     assert not work.directory.exists()
+
+
+@pytest.mark.parametrize("command", [["run"], ["sweep", "--vary", "seed=1,2"]])
+def test_a_slow_build_says_so(work, command):
+    assert "building kernels" in work.dapple(command[0], "model.yaml", *command[1:], shim={"stall": 3}).stderr
 
 
 def test_a_miscompiled_batch_is_found_too(work):

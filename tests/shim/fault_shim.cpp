@@ -4,6 +4,7 @@
 //   SHIM_MEMORY   the bytes that each device claims to have
 //   SHIM_SPOIL    OLD=>NEW: text to replace in the kernels of the first context, as a faulty compiler might
 //   SHIM_NAN      the size of the reads from a device that come back as NaN
+//   SHIM_STALL    seconds that the first build of kernels waits
 //   SHIM_UNDER    the directory whose writes, syncs and renames count
 //   SHIM_FULL     the number of the write from which the disk is full
 //   SHIM_KILL     the number of the write in the middle of which the process is killed
@@ -14,6 +15,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
@@ -21,6 +23,7 @@
 #include <cstring>
 #include <filesystem>
 #include <string>
+#include <thread>
 #include <tuple>
 
 namespace {
@@ -73,6 +76,9 @@ Word call_opencl(const char* name, int status, Words a) {
     std::string source;
     const char* pointer = nullptr;
     if (call == "clCreateProgramWithSource") spoil_source(a, source, pointer);
+    static std::atomic<bool> has_built = false;
+    if (call == "clBuildProgram" && !has_built.exchange(true))
+        std::this_thread::sleep_for(std::chrono::seconds(setting("SHIM_STALL")));
     if (++calls != setting("SHIM_FAIL_CL")) {
         const Word result =
             std::apply(original<Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word)>(name), a);
