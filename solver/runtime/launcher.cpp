@@ -9,7 +9,6 @@
 #include "solver/support/hash.hpp"
 
 namespace dapple {
-namespace {}  // namespace
 
 Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& plan)
     : devices_(devices), problem_(problem), plan_(plan) {

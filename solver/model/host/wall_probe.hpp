@@ -15,7 +15,7 @@ inline constexpr double same_point = 1e-12;
 double place_along(const Grid& grid, const Position& position, std::size_t axis);
 
 /// `sample` interpolates the field at positions that are on grid points along each axis where this one is beside a
-/// wall. NaN beyond a wall.
+/// wall.
 double probe(const Grid& grid, const Position& position, const std::function<double(const Position&)>& sample);
 
 /// Where those positions lie, if all are grid points.

@@ -3,15 +3,15 @@
 namespace dapple {
 namespace {
 
-constexpr std::size_t longest_line = 1 << 14, small_state = 1 << 19;
+constexpr std::size_t longest_line = 1 << 14, small_state = 1 << 19, cheap_values = 1 << 12;
 
 }  // namespace
 
 LineReader::LineReader(Simulation& simulation, std::size_t staging_points)
     : simulation_(simulation), problem_(simulation.problem()), longest_(std::min(staging_points, longest_line)) {
-    for (const Species& species : problem_.solved_species()) species_.push_back(species.value);
-    if (volume(problem_.grid.points) <= std::min(staging_points, small_state / species_.size()))
-        whole_state_ = fetch({{}, problem_.grid.points});
+    const std::size_t species = problem_.solved_species().size();
+    if (volume(problem_.grid.points) <= std::min(staging_points, small_state / species))
+        whole_state_ = fetch({0, species}, {{}, problem_.grid.points});
 }
 
 std::size_t LineReader::length(std::size_t axis) const { return std::min(problem_.grid.points.at(axis), longest_); }
@@ -22,33 +22,37 @@ LineReader::Line LineReader::line_through(Index3 point, std::size_t axis) const 
     return {axis, point};
 }
 
-std::vector<std::byte> LineReader::fetch(const Box& box) {
-    std::vector<std::byte> reals(species_.size() * volume(box.extent) * real_bytes(problem_.precision));
-    simulation_.read(species_, box, reals);
+std::vector<std::byte> LineReader::fetch(Range species, const Box& box) {
+    std::vector<NodeId> fields;
+    for (std::size_t s = species.first; s < species.end(); ++s) fields.push_back(problem_.species[s].value);
+    std::vector<std::byte> reals(fields.size() * volume(box.extent) * real_bytes(problem_.precision));
+    simulation_.read(fields, box, reals);
     return reals;
 }
 
 std::span<const double> LineReader::read(const Line& line, std::size_t species) {
     const auto& [axis, first] = line;
     const std::size_t count = length(axis);
-    std::vector<double>& values = lines_[line];
-    const auto load = [&](std::span<const std::byte> reals, const Index3& extent, std::size_t start,
-                          std::size_t stride) {
-        values.reserve(species_.size() * count);
-        for (std::size_t s = 0; s < species_.size(); ++s, start += volume(extent)) {
-            for (std::size_t i = 0; i < count; ++i)
-                values.push_back(load_real(reals, problem_.precision, start + i * stride));
-        }
+    std::vector<double>& values = lines_[{line, species}];
+    const auto load = [&](std::size_t own, std::span<const std::byte> reals, std::size_t start, std::size_t stride) {
+        std::vector<double>& loaded = lines_[{line, own}];
+        loaded.resize(count);
+        for (std::size_t i = 0; i < count; ++i) loaded[i] = load_real(reals, problem_.precision, start + i * stride);
     };
-    if (values.empty() && whole_state_.empty()) {
-        Box box{first};
-        box.extent.at(axis) = count;
-        load(fetch(box), box.extent, 0, 1);
-    } else if (values.empty()) {
+    if (!values.empty()) return values;
+    if (!whole_state_.empty()) {
         const Index3& points = problem_.grid.points;
-        load(whole_state_, points, flat_index(first, points), Index3{1, points[0], points[0] * points[1]}.at(axis));
+        load(species, whole_state_, species * volume(points) + flat_index(first, points),
+             Index3{1, points[0], points[0] * points[1]}.at(axis));
+        return values;
     }
-    return std::span(values).subspan(species * count, count);
+    const std::size_t most = divide_up(cheap_values, count), lowest = round_down(species, most);
+    const Range together{lowest, std::min(most, problem_.solved_species().size() - lowest)};
+    Box box{first};
+    box.extent.at(axis) = count;
+    const std::vector<std::byte> reals = fetch(together, box);
+    for (std::size_t s = 0; s < together.count; ++s) load(lowest + s, reals, s * count, 1);
+    return values;
 }
 
 }  // namespace dapple

@@ -6,8 +6,7 @@
 
 namespace dapple {
 
-/// Reads lines of the state at the present step. A read costs far more than its values, so it takes all species at
-/// once.
+/// Reads lines of the state at the present step. A read costs far more than a short line, so it takes several species.
 class LineReader {
 public:
     /// Its axis and its first point. Of a very long axis it takes only a stretch.
@@ -22,14 +21,13 @@ public:
 private:
     [[nodiscard]] std::size_t length(std::size_t axis) const;
     /// As [species][z][y][x].
-    std::vector<std::byte> fetch(const Box& box);
+    std::vector<std::byte> fetch(Range species, const Box& box);
 
     Simulation& simulation_;
     const Problem& problem_;
     std::size_t longest_;
-    std::vector<NodeId> species_;
-    std::vector<std::byte> whole_state_;         ///< If it is so small that one read is cheaper than many.
-    std::map<Line, std::vector<double>> lines_;  ///< As [species][point].
+    std::vector<std::byte> whole_state_;  ///< If it is so small that one read is cheaper than many.
+    std::map<std::pair<Line, std::size_t>, std::vector<double>> lines_;  ///< By line and species.
 };
 
 }  // namespace dapple
