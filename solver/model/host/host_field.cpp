@@ -71,7 +71,7 @@ void HostField<Value>::map_lines(const HostField& source, std::size_t axis,
 template <class Value>
 Value HostField<Value>::Cursor::operator()(const Index3& point) {
     constexpr std::size_t page_values = 1024;
-    const std::size_t index = flat_index(point, field_.points_), first = index - index % page_values;
+    const std::size_t index = flat_index(point, field_.points_), first = round_down(index, page_values);
     auto page =
         std::ranges::find_if(pages_, [&](const Page& held) { return held.first == first && held.last_use > 0; });
     if (page == pages_.end()) {

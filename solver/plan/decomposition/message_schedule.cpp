@@ -51,7 +51,7 @@ public:
             return fill(subdomain, first, first + reach, rows, source_of);
         }
         const std::size_t values = divide_up(rows.count, 2) * decomposition_.units(0) * 4 * width_ * planes;
-        const std::size_t most = most_ - most_ % planes;
+        const std::size_t most = round_down(most_, planes);
         for (std::size_t done = 0; done < values; done += most) {
             add({sender,
                  subdomain,
