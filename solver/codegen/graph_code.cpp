@@ -114,7 +114,7 @@ private:
 
     [[nodiscard]] std::string load(NodeId id) const {
         const WorkField& field = pass_.loaded.at(id);
-        return fmt::format(fmt::runtime(field.is_by_line ? "*(__global const real2*)BY_LINE(work + {} * FIELD_SIZE)"
+        return fmt::format(fmt::runtime(field.is_by_line ? "load_waiting(BY_LINE(work + {} * FIELD_SIZE))"
                                                          : "load_field(work + {} * FIELD_SIZE + HELD_PLACE)"),
                            field.slot);
     }

@@ -103,14 +103,15 @@ std::string message_source(const Problem& problem, const Plan& plan) {
 
 std::string pass_source(const Problem& problem, const Plan& plan, const LinePass& pass) {
     Source source(problem, pass.diffusion.lines, plan.timed.formulas.size());
-    if (pass.reacts) add_reaction(source, problem, plan, pass.lanes > 1 || pass.unrolls_points);
+    if (pass.reacts) add_reaction(source, problem, plan, pass.lanes > 1 || pass.unrolled_points > 1);
     source.add_line_pairs(pass.diffusion.axis, pass.lanes, pass.shape.length);
     add_propagator(source, pass.diffusion);
     source.flag("REACTS", pass.reacts);
     source.define("HELD_SPECIES", pass.holds_all_species ? "SPECIES" : "DIFFUSING_COUNT");
     source.define("OVER_SPECIES", pass.species_loop == SpeciesLoop::indexed ? "KEEP_LOOP" : "UNROLL");
     source.flag("ROTATES", pass.species_loop == SpeciesLoop::rotated);
-    source.define("OVER_POINTS", pass.unrolls_points ? "UNROLL" : "KEEP_LOOP");
+    const std::string in_parts = fmt::format("_Pragma(\"unroll {}\")", pass.unrolled_points);
+    source.define("OVER_POINTS", pass.unrolled_points == pass.shape.held_points() ? "UNROLL" : in_parts);
     if (pass.lanes == 1) {
         source.add_line_transform(pass.shape);
         source.include({"line_pass"});

@@ -54,7 +54,7 @@ void Source::add_line_pairs(std::size_t axis, std::size_t lanes, std::optional<s
     define("PAIR_COUNT", pair_count(decomposition_, axis));
     define("CHUNK", std::gcd(run, widest_access / real_bytes(problem_.precision)));
     define("LANES", lanes);
-    include({"complex", "butterflies", "line_pairs"});
+    include({"complex", "butterflies", "cache_hints", "line_pairs"});
 }
 
 void Source::add_line_transform(const LineShape& shape) {

@@ -22,9 +22,15 @@ std::string build_options(const cl::Device& device) {
     // A field that dies out fills with denormal numbers, on which a CPU is many times slower.
     if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) options += " -cl-denorms-are-zero -DIS_CPU";
     if (is_rusticl(device)) options += " -DVECTOR_POINTS";
+    const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
     // The limit binds only kernels that require no size of work-group; see kernels/strang/line_pass.cl.
-    if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") != std::string::npos)
+    if (extensions.find("cl_nv_compiler_options") != std::string::npos)
         options += " -cl-nv-maxrregcount=128 -DLIMITS_REGISTERS";
+    // Every driver for such a card knows the hints of kernels/common/cache_hints.cl.
+    constexpr cl_uint hopper = 9;
+    if (extensions.find("cl_nv_device_attribute_query") != std::string::npos &&
+        device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() >= hopper)
+        options += " -DHINTS_CACHE";
     return options;
 }
 

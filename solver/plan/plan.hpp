@@ -72,7 +72,7 @@ struct LinePass {
     bool reacts = false;
     bool holds_all_species = true;  ///< Else only those that diffuse.
     SpeciesLoop species_loop = SpeciesLoop::unrolled;
-    bool unrolls_points = true;
+    std::size_t unrolled_points = 1;  ///< Of the loop in which a work-item reacts.
     std::size_t lanes = 1;  ///< Above 1, a work-item takes so many tiles as vectors; see kernels/fft/lane_block.cl.
 
     [[nodiscard]] bool is_padded() const { return shape.length > diffusion.lines.grid.points.at(diffusion.axis); }

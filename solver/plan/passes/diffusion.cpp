@@ -42,6 +42,22 @@ SpeciesLoop choose_species_loop(const Planning& planning, const LinePass& pass) 
     return is_crowded && species <= most_unrolled ? SpeciesLoop::unrolled : SpeciesLoop::rotated;
 }
 
+std::size_t choose_unrolled_points(const Planning& planning, const LinePass& pass) {
+    // A stretched line waits in memory, and its few work-items hide that only by loading several points at once.
+    constexpr std::size_t stretched_points = 4;
+    const Plan& plan = planning.plan;
+    const ReactionMethod method = planning.problem.reaction_method;
+    const std::size_t points = pass.species_loop != SpeciesLoop::indexed ? pass.shape.held_points()
+                               : pass.shape.stretches > 1                ? stretched_points
+                                                                         : 1;
+    std::vector<NodeId> roots = plan.reaction.rates;
+    roots.insert(roots.end(), plan.reaction.with_noise.begin(), plan.reaction.with_noise.end());
+    const std::size_t evaluations = 2 * points * (method == ReactionMethod::rk4 ? 4 : 2);
+    return method != ReactionMethod::stiff && is_worth_unrolling(plan.graph, plan.graph.walk(roots), evaluations)
+               ? points
+               : 1;
+}
+
 LinePass plan_fused(Planning& planning, AxisDiffusion diffusion, const LineShape& shape, Held held) {
     const Problem& problem = planning.problem;
     Plan& plan = planning.plan;
@@ -52,12 +68,7 @@ LinePass plan_fused(Planning& planning, AxisDiffusion diffusion, const LineShape
     pass.lanes = choose_lanes(planning, shape, lines * shape.length);
     pass.species_loop = choose_species_loop(planning, pass);
 
-    std::vector<NodeId> roots = plan.reaction.rates;
-    roots.insert(roots.end(), plan.reaction.with_noise.begin(), plan.reaction.with_noise.end());
-    const std::size_t evaluations = 2 * shape.held_points() * (problem.reaction_method == ReactionMethod::rk4 ? 4 : 2);
-    pass.unrolls_points = pass.species_loop != SpeciesLoop::indexed &&
-                          problem.reaction_method != ReactionMethod::stiff &&
-                          is_worth_unrolling(plan.graph, plan.graph.walk(roots), evaluations);
+    pass.unrolled_points = choose_unrolled_points(planning, pass);
     return pass;
 }
 
