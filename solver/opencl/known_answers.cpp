@@ -53,6 +53,14 @@ double KnownAnswers::give(BufferId buffer, std::size_t offset, double value) {
     return given_[buffer].emplace_back(offset, value).second;
 }
 
+void KnownAnswers::fill(BufferId buffer, double value) {
+    const cl::Buffer& target = context_.buffer(buffer, subdomain_, layout_);
+    const std::size_t bytes = target.getInfo<CL_MEM_SIZE>();
+    context_.precision == Precision::float64
+        ? context_.queue.enqueueFillBuffer(target, value, 0, bytes)
+        : context_.queue.enqueueFillBuffer(target, static_cast<float>(value), 0, bytes);
+}
+
 void KnownAnswers::expect(BufferId buffer, std::size_t offset, const Interval& bounds) {
     expected_[buffer].first.push_back(offset);
     expected_[buffer].second.push_back(bounds);

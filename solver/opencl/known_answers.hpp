@@ -24,6 +24,8 @@ public:
         : context_(context), subdomain_(subdomain), layout_(layout) {}
 
     double give(BufferId buffer, std::size_t offset, double value);
+    /// The whole buffer, at once. Given values are written later, by check().
+    void fill(BufferId buffer, double value);
     /// Bounds that are not finite accept anything.
     void expect(BufferId buffer, std::size_t offset, const Interval& bounds);
 

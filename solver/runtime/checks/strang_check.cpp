@@ -87,7 +87,12 @@ void PassCheck::check_reaction(std::size_t axis, const Span& one_half_step) {
         for (std::size_t i = 0; i < points_.size(); ++i)
             answers_.expect(plan_.state, in_state(points_[i], s), results[s][i]);
     }
+    // The launch takes all points. Where rates are not finite at 0, the stiff method would halve its step 30 times at
+    // each.
+    const bool is_stiff = problem_.reaction_method == ReactionMethod::stiff;
+    if (is_stiff) answers_.fill(plan_.state, test_value(0));
     launch("the reaction", one_half_step);
+    if (is_stiff) answers_.fill(plan_.state, 0);
 }
 
 }  // namespace dapple
