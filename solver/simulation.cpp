@@ -288,6 +288,8 @@ void Simulation::set_parameter(const std::string& name, double value) {
     for (std::size_t i = 0; i < names.size(); ++i)
         problem_.graph.set_value(problem_.parameters[i].formula, changed.graph[changed.parameters[i].formula].value);
     problem_.graph.update_constants();
+    for (std::size_t s = 0; s < changed.species.size(); ++s)
+        problem_.species[s].can_regrow = changed.species[s].can_regrow;
     engine_.set_parameters(parameter_values());
     integrator_.note_change(integrator_.moment());
 }
@@ -314,11 +316,9 @@ void Simulation::set_dt(double dt) {
     integrator_.note_change({now.step});
 }
 
-std::vector<double> Simulation::stepping_state() {
+StoredSteps Simulation::stepping_state() {
     settle();
-    std::vector<double> numbers = integrator_.state().to_numbers(problem_);
-    numbers.insert(numbers.begin(), integrator_.moment().offset);
-    return numbers;
+    return integrator_.state().stored(problem_, integrator_.moment().offset);
 }
 
 void Simulation::with_sound_copy(const std::function<void()>& work) {
@@ -327,11 +327,10 @@ void Simulation::with_sound_copy(const std::function<void()>& work) {
     engine_.swap_with(Copy::sound);
 }
 
-void Simulation::resume(Step step, double time, std::span<const double> stepping_state) {
+void Simulation::resume(Step step, double time, const StoredSteps& stepping_state) {
     refuse_infinite("the checkpoint's species {} is not finite in {} precision");
-    IntegratorState state = IntegratorState::from_numbers(problem_, stepping_state.subspan(1));
-    const Moment shown{state.position.moment.step, stepping_state[0]};
-    integrator_.resume(std::move(state), shown);
+    auto [state, offset] = IntegratorState::from_stored(problem_, stepping_state);
+    integrator_.resume(std::move(state), {problem_.clock.is_automatic ? 0 : step, offset});
     step_ = step, time_ = time;
 }
 

@@ -17,7 +17,7 @@ struct Snapshot {
     std::vector<double> parameters;
     Step step = 0;
     double time = 0;
-    std::vector<double> stepping;                   ///< See Simulation::stepping_state().
+    StoredSteps stepping;                           ///< See Simulation::stepping_state().
     std::vector<std::vector<double>> fields;        ///< By species,
     std::vector<std::vector<double>> sound_fields;  ///< like these, if has_sound_copy().
 };
@@ -60,6 +60,10 @@ public:
     [[nodiscard]] Step step_count() const;
     /// Of any size.
     [[nodiscard]] Step steps_taken() const { return integrator_.steps_taken(); }
+    /// The length of the steps, while Dapple chooses that.
+    [[nodiscard]] std::optional<double> controlled_step() const { return integrator_.controlled_step(); }
+    /// The species, the term and the place that keep those steps from being longer, and what to try.
+    std::string describe_hindrance() { return integrator_.describe_hindrance(); }
     /// False between two steps' names, where advance_towards() may stop.
     [[nodiscard]] bool is_at_step() const { return time_ == problem_.clock.time(step_); }
 
@@ -69,6 +73,8 @@ public:
     /// For a caller that has other things to do meanwhile. It stops after about `most_steps`, and also where it has
     /// gone back; see take_retreat(). How steps are grouped into calls changes no bit.
     void advance_towards(Step target, Step most_steps = never);
+    /// Automatic steps then stop exactly where step_count() reaches this.
+    void limit_steps(Step count) { integrator_.limit_steps(count); }
     /// Finishes the last step, which may also bring a retreat. Reading does this by itself.
     void settle();
     [[nodiscard]] bool is_settled() const { return integrator_.is_settled(); }
@@ -115,7 +121,7 @@ public:
 
     // For checkpoints, which are snapshots that go box by box.
     /// What the choice of steps depends on.
-    std::vector<double> stepping_state();
+    StoredSteps stepping_state();
     [[nodiscard]] const StepHistory& step_history() { return integrator_.state().history; }
     [[nodiscard]] double first_unsafe_time() { return integrator_.state().first_unsafe_time; }
     /// Whether going on needs the species at an earlier time too.
@@ -123,7 +129,7 @@ public:
     /// While `work` runs, read() and write() mean those.
     void with_sound_copy(const std::function<void()>& work);
     /// After all fields have been written.
-    void resume(Step step, double time, std::span<const double> stepping_state);
+    void resume(Step step, double time, const StoredSteps& stepping_state);
 
 private:
     friend class SimulationBatch;

@@ -89,9 +89,9 @@ class Run:
         summary = self.advance("--max-steps", str(steps))
         return float(1e6 * summary["stepping_seconds"] / summary["steps_taken"])
 
-    def median_microseconds(self, seconds: float, repeats: int) -> float:
+    def median_microseconds(self, seconds: float, repeats: int, least_steps: int = 20) -> float:
         """Per step, of timings that take about so many seconds each."""
-        steps = max(20, int(1e6 * seconds / self.microseconds_per_step(100)))
+        steps = max(least_steps, int(1e6 * seconds / self.microseconds_per_step(100)))
         return statistics.median(self.microseconds_per_step(steps) for _ in range(repeats))
 
     def fields(self) -> Fields:

@@ -22,10 +22,11 @@ std::string describe_time(const Configuration& configuration) {
     const Problem& problem = configuration.problem;
     const Clock& clock = problem.clock;
     if (clock.is_automatic)
-        return fmt::format("automatic steps from {} to {}, each within {} of the range", clock.start,
+        return fmt::format("automatic steps from {} to {}, each within {} of each species' size", clock.start,
                            clock.time(configuration.end), problem.tolerance);
-    const std::array controls{std::string("unchecked"), std::string("and smaller ones where checks find that unsafe"),
-                              fmt::format("and smaller ones to keep each within {} of the range", problem.tolerance)};
+    const std::array controls{
+        std::string("unchecked"), std::string("and smaller ones where checks find that unsafe"),
+        fmt::format("and smaller ones to keep each within {} of each species' size", problem.tolerance)};
     return fmt::format("{} steps of {} from {}, {}", configuration.end, clock.dt, clock.start,
                        controls.at(static_cast<std::size_t>(problem.step_control)));
 }

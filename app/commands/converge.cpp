@@ -27,6 +27,10 @@ std::string errors_as_text(const Json& data) {
             fmt::format(row, species.key(), fmt::format("{:.3g}", errors["range"].get<double>()), cell(errors["step"]),
                         cell(errors["grid"]), shows_precision ? cell(errors["precision"]) : "");
     }
+    const Json histories = data.value("histories", Json::object());
+    for (const auto& history : histories.items())
+        text += fmt::format(row, history.key(), fmt::format("{:.3g}", history.value()["size"].get<double>()),
+                            cell(history.value()["step"]), "", "");
     const Json& suggested = data["suggested"];
     const auto verdict = [&](const char* key, const std::string& wanted) {
         return data[key] == suggested[key]

@@ -28,6 +28,15 @@ INLINE int change_key(real change, int half_step) {
     return (16383 - level) << 14 | half_step;
 }
 
+INLINE real change_in_key(int key) {
+    const int level = key == INT_MAX ? 0 : 16383 - (key >> 14);
+#if DOUBLE_PRECISION
+    return as_double((long)level << 49);
+#else
+    return as_float(level << 20);
+#endif
+}
+
 INLINE void note_finiteness(__global int* faults, int species, int half_step, bool is_finite) {
     if (!is_finite && (SOLVED == SPECIES || species < SOLVED)) atomic_min(faults + species, half_step);
 }

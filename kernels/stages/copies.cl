@@ -1,28 +1,36 @@
-// Compares the state with a copy of it. Needs COMPARING_ITEMS, the size of a work-group.
+// Compares the state with copies of it; see solver/runtime/comparison.hpp. Needs COMPARING_ITEMS, the size of a
+// work-group, and ESTIMATE_FIELD.
 //
-// `copy` holds the places from `first` up to `end`, which are all of them unless it is passing through from the host.
+// A copy holds the places from `first` up to `end`, which are all of them unless it is passing through from the host.
 
-// Whether a place holds a point of this subdomain, rather than padding or a halo. The state lies in lines along x.
-INLINE bool is_own_place(size_t place) {
-    const size_t tile = place / TILE_POINTS;
-    const uint x = place % 2, y = place % TILE_POINTS / 2;
+// The point of this subdomain at a place. Padding and halos have z = NZ. The state lies in lines along x.
+INLINE Point point_in_place(uint place) {
+    const uint tile = place / TILE_POINTS, x = place % 2, y = place % TILE_POINTS / 2;
 #if BY_ROWS
-    const size_t rows = place / (2 * TILES_X);
-    const uint row = HALO_AXIS == 1 ? 0 : rows % (2 * TILES_Y),
-               plane = (HALO_AXIS == 1 ? rows : rows / (2 * TILES_Y)) - REACH;
-    return place % (2 * TILES_X) < NX && row < NY && (!HALO_AXIS || plane < own_plane_count());
-#elif SUBDOMAINS == 1
-    return (NX % 2 == 0 || 2 * (tile % TILES_X) + x < NX) && (NY % 2 == 0 || 2 * (tile / TILES_X % TILES_Y) + y < NY);
-#elif HALO_AXIS
-    const uint row = 2 * (HALO_AXIS == 1 ? tile / TILES_X : tile / TILES_X % TILES_Y) + y;
-    const uint plane = (HALO_AXIS == 1 ? row : tile / TILES_X / TILES_Y) - REACH;
-    return plane < own_plane_count() && 2 * (tile % TILES_X) + x < NX && (HALO_AXIS == 1 || row < NY);
+    const uint row = place / (2 * TILES_X);
+    Point point = make_point(place % (2 * TILES_X), HALO_AXIS == 1 ? row : row % (2 * TILES_Y),
+                             HALO_AXIS == 1 ? 0 : row / (2 * TILES_Y));
+#elif SUBDOMAINS == 1 || HALO_AXIS
+    const uint row = tile / TILES_X;
+    Point point = make_point(2 * (tile % TILES_X) + x, 2 * (HALO_AXIS == 1 ? row : row % TILES_Y) + y,
+                             HALO_AXIS == 1 ? 0 : row / TILES_Y);
 #else
-    const size_t block = tile / PART_UNITS(0) / PART_UNITS(1);
-    const Point first = tile_in_block(block / NZ + SLOTS - SUBDOMAIN, SUBDOMAIN, tile % PART_UNITS(0),
-                                      tile / PART_UNITS(0) % PART_UNITS(1), block % NZ);
-    return first.z < NZ && first.x + x < NX && first.y + y < NY;
+    const uint block = tile / PART_UNITS(0) / PART_UNITS(1);
+    Point point = tile_in_block(block / NZ + SLOTS - SUBDOMAIN, SUBDOMAIN, tile % PART_UNITS(0),
+                                tile / PART_UNITS(0) % PART_UNITS(1), block % NZ);
+    point.x += x, point.y += y;
 #endif
+#if HALO_AXIS
+    const uint plane = (HALO_AXIS == 1 ? point.y : point.z) - REACH;
+    if (plane >= own_plane_count()) return make_point(0, 0, NZ);
+    if (HALO_AXIS == 1) point.y = first_own_plane() + plane;
+    if (HALO_AXIS == 2) point.z = first_own_plane() + plane;
+#endif
+    return is_inside(point) ? point : make_point(0, 0, NZ);
+}
+
+INLINE bool is_compared(uint place, __global const real* stored) {
+    return point_in_place(place).z < NZ && KIND_AT(stored, place) != OUTSIDE;
 }
 
 __kernel void swap_values(__global real* state, __global real* copy, ulong first, ulong end) {
@@ -36,55 +44,95 @@ __kernel void swap_values(__global real* state, __global real* copy, ulong first
     }
 }
 
-// A finding is the greatest difference, the least and the greatest value of the state, and 0 unless one is not finite.
-#define NO_FINDING ((real4)(0, INFINITY, -INFINITY, 0))
+#define DIFFERENCE 0
+#define EMBEDDED 1
+#define INTERPOLATION 2
+#define CORRECTION 3
 
-INLINE real4 merged(real4 a, real4 b) {
-    return (real4)(a.x > b.x ? a.x : b.x, a.y < b.y ? a.y : b.y, a.z > b.z ? a.z : b.z, a.w + b.w);
+// `scales` has each species' size, and 1 if it can regrow. `part` is the first place, the end, the kind of comparison
+// and, for copies that share a buffer, the values between them. Each group leaves three findings for each species.
+// All are maxima, so a least value is negated.
+#define COMPARISON_ARGUMENTS                                                                                   \
+    __global real *state, __global const real *stored, __global const real2 *scales, __global real4 *findings, \
+        __global real *copy0, __global real *copy1, __global real *copy2, __global real *copy3, uint4 part,    \
+        real4 weights
+#define COMPARED_VALUES state, stored, scales, findings, copy0, copy1, copy2, copy3, part, weights
+#define COMPARISON_KERNEL __kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1)))
+#define COMPARISON_OPENING                                                                     \
+    const size_t group = get_group_id(0), groups = get_num_groups(0), count = part.y - part.x; \
+    const uint from = count * group / groups, to = count * (group + 1) / groups;               \
+    state += (size_t)part.x * SPECIES, findings += group * SPECIES * 3;                        \
+    copy1 += part.w, copy2 += 2 * part.w, copy3 += 3 * part.w
+#define NO_FINDING ((real4)(-INFINITY))
+#define ESTIMATE_AT(place, s) stored[(ESTIMATE_FIELD + (s)) * FIELD_SIZE + part.x + (place)]
+
+INLINE real4 merged(real4 a, real4 b) { return a > b ? a : b; }
+
+// An extrapolation takes no population below 0, and leaves at 0 what a cutoff has put there. A history keeps the
+// state's values.
+INLINE real extrapolated(real value, real difference, real share, int s, bool can_regrow) {
+    const real better = fma(share, difference, value);
+    return s >= SOLVED || value == 0 || (can_regrow && value > 0 && better <= 0) ? value : better;
 }
 
-// With a `share` above 0, both get Richardson's extrapolation. What a cutoff has set to 0 stays so, and a
-// history keeps the state's values.
-INLINE real4 compare_value(__global real* own, __global real* other, real share, int species) {
-    const real value = *own, difference = value - *other;
-    if (share > 0) *own = *other = species >= SOLVED ? value : value == 0 ? 0 : fma(share, difference, value);
-    return (real4)(fabs(difference), value, value, 0 * difference);
+// The sum needs no second weight. Its place says which node comes before, and a history takes that.
+INLINE real interpolated(real4 nodes, real4 weights, int s, bool can_regrow) {
+    if (s >= SOLVED) return weights.y == 0 ? nodes.x : weights.y == 1 ? nodes.y : nodes.z;
+    const real4 terms = weights * (nodes - nodes.y), least = -merged(-nodes, -nodes.wzyx);
+    const real value = nodes.y + (terms.x + terms.z + terms.w), lowest = least.x < least.y ? least.x : least.y;
+    return can_regrow && value < 0 && lowest >= 0 ? lowest : value;
 }
 
-__kernel __attribute__((reqd_work_group_size(COMPARING_ITEMS, 1, 1))) void compare(__global real* state,
-                                                                                   __global real* copy, ulong first,
-                                                                                   ulong end, __global real4* findings,
-                                                                                   real share,
-                                                                                   __global const real* stored) {
-    const size_t group = get_group_id(0), groups = get_num_groups(0), count = end - first;
-    const size_t from = count * group / groups, to = count * (group + 1) / groups;
-    state += first * SPECIES;
-    findings += group * SPECIES;
-#if COMPARING_ITEMS == 1
-    real4 found[SPECIES];
-    for (int s = 0; s < SPECIES; ++s) found[s] = NO_FINDING;
-    for (size_t place = from; place < to; ++place) {
-        if (!is_own_place(first + place) || KIND_AT(stored, first + place) == OUTSIDE) continue;
-        for (int s = 0; s < SPECIES; ++s)
-            found[s] =
-                merged(found[s], compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, share, s));
+typedef struct {
+    real4 bounds;  // of the error, and of the values
+    real change;
+} Finding;
+
+INLINE void compare_value(Finding* found, uint place, uint s, COMPARISON_ARGUMENTS) {
+    const size_t i = (size_t)place * SPECIES + s;
+    const bool can_regrow = scales[s].y != 0;
+    real value = state[i], error = 0;
+    if (part.z == INTERPOLATION) {
+        const real4 nodes = (real4)(copy0[i], copy1[i], copy2[i], copy3[i]);
+        state[i] = value = interpolated(nodes, weights, s, can_regrow);
+        error = (nodes.w - nodes.x) + 3 * (nodes.y - nodes.z);
+    } else if (part.z == CORRECTION) {
+        state[i] = extrapolated(value, copy0[i] - copy1[i], weights.x, s, can_regrow);
+    } else {
+        const real change = fabs(value - copy0[i]);
+        found->change = change > found->change ? change : found->change;
+        error = part.z == EMBEDDED ? ESTIMATE_AT(place, s) : value - copy1[i];
+        if (weights.x != 0) state[i] = copy1[i] = extrapolated(value, error, weights.x, s, can_regrow);
     }
-    for (int s = 0; s < SPECIES; ++s) findings[s] = found[s];
+    const bool is_finite = 0 * error + 0 * value == 0;
+    found->bounds =
+        merged(found->bounds, is_finite ? (real4)(-error, error, -value, value) : (real4)(0, INFINITY, NO_FINDING.xy));
+}
+
+COMPARISON_KERNEL void compare(COMPARISON_ARGUMENTS) {
+    COMPARISON_OPENING;
+#if COMPARING_ITEMS == 1
+    Finding found[SPECIES];
+    for (int s = 0; s < SPECIES; ++s) found[s].bounds = NO_FINDING, found[s].change = 0;
+    for (uint place = from; place < to; ++place) {
+        if (!is_compared(part.x + place, stored)) continue;
+        for (int s = 0; s < SPECIES; ++s) compare_value(found + s, place, s, COMPARED_VALUES);
+    }
+    for (int s = 0; s < SPECIES; ++s) findings[3 * s] = found[s].bounds, findings[3 * s + 1] = found[s].change;
 #else
     // The work-items form rows with one for each species, so that neighbours read neighbours.
-    __local real4 shared_findings[COMPARING_ITEMS];
+    __local real4 shared_findings[2][COMPARING_ITEMS];
     const uint item = get_local_id(0), rows = COMPARING_ITEMS / SPECIES, row = item / SPECIES, s = item % SPECIES;
-    real4 found = NO_FINDING;
-    for (size_t place = from + row; row < rows && place < to; place += rows) {
-        if (is_own_place(first + place) && KIND_AT(stored, first + place) != OUTSIDE)
-            found = merged(found, compare_value(state + place * SPECIES + s, copy + place * SPECIES + s, share, s));
+    Finding found = {NO_FINDING, 0};
+    for (uint place = from + row; row < rows && place < to; place += rows) {
+        if (is_compared(part.x + place, stored)) compare_value(&found, place, s, COMPARED_VALUES);
     }
-    shared_findings[item] = found;
+    shared_findings[0][item] = found.bounds, shared_findings[1][item] = found.change;
     for (uint width = COMPARING_ITEMS / 2; width > 0; width /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (row < width && row + width < rows)
-            shared_findings[item] = merged(shared_findings[item], shared_findings[item + width * SPECIES]);
+        for (int i = 0; i < 2 && row < width && row + width < rows; ++i)
+            shared_findings[i][item] = merged(shared_findings[i][item], shared_findings[i][item + width * SPECIES]);
     }
-    if (row == 0) findings[s] = shared_findings[item];
+    if (row == 0) findings[3 * s] = shared_findings[0][item], findings[3 * s + 1] = shared_findings[1][item];
 #endif
 }

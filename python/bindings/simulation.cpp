@@ -12,6 +12,7 @@
 #include "workflow/config/request.hpp"
 #include "workflow/output/frame_picture.hpp"
 #include "workflow/pictures/png_file.hpp"
+#include "workflow/run/forecast.hpp"
 #include "workflow/run/pace.hpp"
 
 namespace dapple {
@@ -92,8 +93,10 @@ public:
         Call call(reporter, false);
         with([&](Simulation& simulation) {
             const double start = simulation.time();
+            Forecast forecast(simulation, time, false, call);
             const auto take_steps = [&](Step target) {
                 pace_.advance(simulation, target);
+                forecast.update();
                 if (const auto retreat = simulation.take_retreat(); retreat && !retreat->reason.empty())
                     call.warn(retreat->reason);
                 if (call.wants_progress())

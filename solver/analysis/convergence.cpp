@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "solver/analysis/resolution.hpp"
+#include "solver/model/accuracy.hpp"
 
 namespace dapple {
 namespace {
@@ -19,9 +20,7 @@ Problem with_half_step(Problem problem) {
     return problem;
 }
 
-std::size_t order_of(Scheme scheme) { return scheme == Scheme::etdrk4 ? 4 : 2; }
-
-double error_per_difference(Scheme scheme) { return 1 / (1 - std::exp2(-static_cast<double>(order_of(scheme)))); }
+double error_per_difference(int order) { return 1 / (1 - std::exp2(-order)); }
 
 Difference difference(const HostField<double>& first, const HostField<double>& second) {
     const auto each_difference = [&](const auto& visit) {
@@ -56,9 +55,9 @@ Bounds bounds_of(const HostField<double>& field) {
 
 double error_scale(const Bounds& values) { return std::max(values.high - values.low, values.magnitude() / 100); }
 
-std::size_t step_divisor(Scheme scheme, double error, double tolerance) {
+std::size_t step_divisor(int order, double error, double tolerance) {
     if (error <= tolerance) return 1;
-    const double least = std::pow(error / (safety * tolerance), 1 / static_cast<double>(order_of(scheme)));
+    const double least = std::pow(error / (safety * tolerance), 1 / static_cast<double>(order));
     // A whole divisor keeps every time on a step, and these keep the step a short decimal.
     for (std::size_t decade = 1;; decade *= 10) {
         for (const std::size_t factor : {2U, 4U, 5U, 8U, 10U}) {
@@ -82,7 +81,7 @@ Index3 points_needed(const Grid& grid, double error, double tolerance) {
 double step_tolerance_needed(const Problem& problem, double error, double tolerance) {
     if (error <= tolerance) return problem.tolerance;
     return std::max(std::pow(10, std::floor(std::log10(problem.tolerance * safety * tolerance / error))),
-                    problem.precision == Precision::float32 ? 1e-7 : 1e-14);
+                    least_tolerance(problem.precision));
 }
 
 }  // namespace dapple

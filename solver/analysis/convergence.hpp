@@ -10,10 +10,8 @@ namespace dapple {
 /// The same problem with half the step. Its events keep their times.
 Problem with_half_step(Problem problem);
 
-std::size_t order_of(Scheme scheme);
-
 /// The error of a run is this many times its difference from one with half the step (Richardson).
-double error_per_difference(Scheme scheme);
+double error_per_difference(int order);
 
 struct Difference {
     double largest = 0, rms = 0;
@@ -32,7 +30,7 @@ double error_scale(const Bounds& values);
 inline constexpr double unrelated_error = 0.25;
 
 /// What to divide the step by. Errors and tolerances are shares of a range.
-std::size_t step_divisor(Scheme scheme, double error, double tolerance);
+std::size_t step_divisor(int order, double error, double tolerance);
 
 /// Takes the error to fall exponentially with the point count, as it does for a smooth solution.
 Index3 points_needed(const Grid& grid, double error, double tolerance);

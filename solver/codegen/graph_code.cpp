@@ -161,7 +161,7 @@ private:
             after += root < phases_[phase].stored.size()
                          ? store(all[root], value)
                          : fmt::format("r{0} = (real2)({1}.x, has_partner(first) ? {1}.y : 0);\n", root, value);
-            if (root >= first_result && pass_.is_stepping) {
+            if (root >= first_result && pass_.is_stepping && pass_.results[root - first_result].is_species) {
                 changes += fmt::format("if (is_inside(point)) change{0} = larger_change(change{0}, u[{1}], {2}.x);\n",
                                        root - first_result, pass_.results[root - first_result].target, value);
             }

@@ -45,6 +45,21 @@ void add_propagator(Source& source, const AxisDiffusion& diffusion) {
     source.include({"propagator"});
 }
 
+void add_comparison(Source& source, const Problem& problem, const Plan& plan) {
+    const StateCopies& copies = plan.copies;
+    source.define("COMPARING_ITEMS", copies.group_size);
+    source.define("ESTIMATE_FIELD", copies.estimates.value_or(0));
+    source.include({"copies"});
+    if (problem.step_control == StepControl::none) return;
+    const FormulaCode code(plan.graph, copies.constants);
+    for (const auto& [name, roots] : {std::pair("tangents", copies.tangents), {"exact_slopes", copies.exact_slopes}}) {
+        source.function(
+            fmt::format("INLINE void {}(real* result, const real* u, Point point, KernelContext context)", name),
+            code.statements(roots, "result[{}] = {};", false));
+    }
+    source.include({"stiffness"});
+}
+
 }  // namespace
 
 std::string observation_source(const Problem& problem, const Plan& plan) {
@@ -63,8 +78,8 @@ std::string observation_source(const Problem& problem, const Plan& plan) {
     source.define("REDUCE_MINIMUM", static_cast<int>(ReductionKind::minimum));
     source.define("REDUCE_MAXIMUM", static_cast<int>(ReductionKind::maximum));
     source.define("REDUCE_INTERPOLATE", static_cast<int>(ReductionKind::interpolate));
-    source.define("COMPARING_ITEMS", plan.copies.group_size);
-    source.include({"transfer", "reduce", "copies"});
+    source.include({"transfer", "reduce"});
+    add_comparison(source, problem, plan);
     return source.take();
 }
 

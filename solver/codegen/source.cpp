@@ -6,6 +6,7 @@
 
 #include "kernels/embedded.hpp"
 #include "solver/codegen/butterfly_code.hpp"
+#include "solver/model/accuracy.hpp"
 #include "solver/model/local/geometry.hpp"
 #include "solver/plan/fft/butterfly.hpp"
 #include "solver/plan/passes/scalars.hpp"
@@ -34,7 +35,7 @@ Source::Source(const Problem& problem, const Decomposition& decomposition, std::
     define("POINTWISE_ITEMS", pointwise_group);
     define("TIMED_COUNT", timed_count);
     define("TIMED_ROWS_PER_HALF", timed_count == 0 ? 0 : 2 * problem.substeps);
-    flag("WATCHES_CHANGES", problem.step_control == StepControl::watched);
+    flag("WATCHES_CHANGES", problem.step_control != StepControl::none && !accuracy_of(problem).is_embedded());
     include({"real", "grid", "subdomain", "context", "step_end", "elementary", "formula", "random"});
 }
 

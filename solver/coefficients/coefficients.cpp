@@ -10,7 +10,7 @@ Coefficients::Coefficients(const Problem& problem, const Plan& plan)
     : problem_(problem),
       plan_(plan),
       values_(plan.graph),
-      bounds_(problem.bounded_coefficients().size()),
+      bounds_{std::vector<double>(problem.bounded_coefficients().size())},
       symbols_(std::in_place, values_, problem.grid) {
     update();
 }
@@ -21,8 +21,8 @@ void Coefficients::set_parameters(std::span<const double> values) {
     update();
 }
 
-void Coefficients::set_coefficient_bounds(std::span<const double> bounds) {
-    bounds_.assign(bounds.begin(), bounds.end());
+void Coefficients::set_stiffness(const StiffnessBounds& bounds) {
+    bounds_ = bounds;
     update();
 }
 
@@ -38,7 +38,7 @@ void Coefficients::update() {
         values_.set_value(plan_.stage_step, dt() / static_cast<double>(stages_.substeps));
     }
     values_.update_constants();
-    auto diffusivity = bounds_.begin();
+    auto diffusivity = bounds_.coefficients.begin();
     for (const auto& [species, strength] : plan_.stabilisers)
         values_.set_value(strength, stabiliser_strength(problem_, values_, species, *diffusivity++, dt()));
     if (!plan_.stabilisers.empty()) values_.update_constants();

@@ -16,8 +16,7 @@ public:
 
     /// One value for each of the problem's parameters.
     void set_parameters(std::span<const double> values);
-    /// One for each of the problem's bounded_coefficients().
-    void set_coefficient_bounds(std::span<const double> bounds);
+    void set_stiffness(const StiffnessBounds& bounds);
     void set_step(double dt, bool is_noisy = true);
 
     /// The plan's graph, with the present values of its constants.
@@ -46,7 +45,7 @@ private:
     const Problem& problem_;
     const Plan& plan_;
     Graph values_;
-    std::vector<double> bounds_;
+    StiffnessBounds bounds_;
     StagePlan stages_;
     std::optional<Symbols> symbols_;  ///< It keeps the spectra of kernels until a parameter changes.
 };

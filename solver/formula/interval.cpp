@@ -155,7 +155,7 @@ IntervalEvaluator::IntervalEvaluator(const Graph& graph, const std::vector<NodeI
 }
 
 std::span<const Interval> IntervalEvaluator::evaluate(const Inputs& inputs) {
-    may_jump_ = false;
+    may_jump_ = may_turn_ = false;
     for (std::size_t i = 0; i < instructions_.size(); ++i) {
         const auto& [id, is_input, sources] = instructions_[i];
         const Node& node = graph_[id];
@@ -179,6 +179,10 @@ std::span<const Interval> IntervalEvaluator::evaluate(const Inputs& inputs) {
             (is_unknown(0) || is_unknown(node.operands.size() / 2) || (node.op == Op::divide && b.holds(0))))
             registers_[i] = {};
         if (!can_jump(node.op) || node.op == Op::mod) registers_[i] = rounding_(registers_[i]);
+        if (!node.is_field && (node.op == Op::min || node.op == Op::max || node.op == Op::abs)) {
+            const Interval gap = node.op == Op::abs ? a : a - b;
+            may_turn_ = may_turn_ || (gap.low < 0 && gap.high > 0);
+        }
         if (!can_jump(node.op)) continue;
         const Interval branch = node.op == Op::mod      ? monotonic(Op::floor, a / b)
                                 : node.op == Op::choose ? is_true(a)

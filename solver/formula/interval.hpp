@@ -58,6 +58,8 @@ public:
     std::span<const Interval> evaluate(const Inputs& inputs);
     /// Whether a comparison, or another operation that jumps, may have switched within the last bounds.
     [[nodiscard]] bool may_jump() const { return may_jump_; }
+    /// Whether a min(), max() or abs() that is the same at every point may have changed its branch.
+    [[nodiscard]] bool may_turn() const { return may_turn_; }
 
 private:
     struct Instruction {
@@ -71,7 +73,7 @@ private:
     Rounding rounding_;
     std::vector<std::size_t> root_registers_;
     std::vector<Interval> registers_, results_;
-    bool may_jump_ = false;
+    bool may_jump_ = false, may_turn_ = false;
 };
 
 }  // namespace dapple

@@ -46,6 +46,11 @@ double Clock::time(Step step) const {
 
 Moment Clock::moment(Step step) const { return is_automatic ? Moment{0, (time(step) - start) / dt} : Moment{step}; }
 
+Moment Clock::later(const Moment& moment, double steps) const {
+    const double offset = moment.offset + steps, whole = is_automatic ? 0 : std::floor(offset);
+    return {moment.step + static_cast<Step>(whole), offset - whole};
+}
+
 Moment Clock::moment_after(double steps) const {
     if (is_automatic) return {0, steps};
     if (std::abs(steps - std::round(steps)) < 1e-6) steps = std::round(steps);

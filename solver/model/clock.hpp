@@ -25,6 +25,11 @@ struct Moment {
     auto operator<=>(const Moment&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
+/// In units of dt.
+inline double steps_between(const Moment& from, const Moment& to) {
+    return static_cast<double>(to.step - from.step) + (to.offset - from.offset);
+}
+
 /// The name of a span of time under automatic steps, and the span that a name stands for, to ten digits.
 Step name_of_duration(double duration);
 double duration_named(Step name);
@@ -45,6 +50,8 @@ public:
     [[nodiscard]] double time(Step step) const;
 
     [[nodiscard]] Moment moment(Step step) const;
+    /// So many dt after another, with no rounding to a whole step.
+    [[nodiscard]] Moment later(const Moment& moment, double steps) const;
     /// So many dt after the start.
     [[nodiscard]] Moment moment_after(double steps) const;
     [[nodiscard]] Step nearest_step(double time) const;

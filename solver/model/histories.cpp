@@ -83,8 +83,9 @@ public:
             if (species) assignments.emplace_back(*species, formula.id);
         };
         set(history_.level, now);
-        set(history_.middle,
-            dt.is(0) ? now : before + Formula{&graph_, graph_.leaf(Op::time, middle_share)} * (now - before));
+        set(history_.middle, dt.is(0) || graph_[dt.id].op == Op::time
+                                 ? now
+                                 : before + Formula{&graph_, graph_.leaf(Op::time, middle_share)} * (now - before));
         if (takes_condition(history_.op)) return set(history_.record, next_time(before, now, dt));
         const Formula record = stored(history_.record);
         const Formula is_finite = extremes_.hold(argument_).call(Op::logical_and, extremes_.hold(record));
@@ -167,20 +168,16 @@ NodeId add_history(Problem& problem, NodeId written, NodeId argument) {
     return graph.apply(Op::recorded, {HistoryFormulas(problem, graph, *known).value().id});
 }
 
+NodeId watched_formula(Graph& graph, const History& history) {
+    const std::optional<Formula> level =
+        takes_condition(history.op) ? crossing_level(graph, history.argument) : std::nullopt;
+    return level ? level->id : history.argument;
+}
+
 Assignments start_histories(const Problem& problem, Graph& graph) {
     return assign_histories(problem, zero(graph), true);
 }
 
 Assignments update_histories(const Problem& problem, Formula dt) { return assign_histories(problem, dt, false); }
-
-// The halves interpolate with a quarter of the error of the whole.
-std::vector<double> error_weights(const Problem& problem) {
-    std::vector<double> weights(problem.solved_species().size(), 1);
-    weights.resize(problem.species.size());
-    for (const History& history : problem.histories) {
-        if (history.middle) weights[*history.middle] = 0.25;
-    }
-    return weights;
-}
 
 }  // namespace dapple

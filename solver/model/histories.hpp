@@ -7,6 +7,8 @@ namespace dapple {
 
 /// The index of a leaf of time that is 1/2 in a whole step, and 0 in the halves that it is compared with.
 inline constexpr std::uint32_t middle_share = 1;
+/// And of one that is the time since the last update, where that comes outside a step.
+inline constexpr std::uint32_t elapsed_time = 2;
 
 /// Adds the species of a history, unless the problem has it already. Returns its value, as Op::recorded.
 ///
@@ -22,14 +24,14 @@ inline constexpr std::uint32_t middle_share = 1;
 ///           be too long to interpolate in wherever the scheme is exact.
 NodeId add_history(Problem& problem, NodeId written, NodeId argument);
 
+/// The formula that a history follows from step to step: its argument, or the level of its condition.
+NodeId watched_formula(Graph& graph, const History& history);
+
 /// Species and their new values, as formulas of the state. The graph must hold the problem's nodes.
 using Assignments = std::vector<std::pair<std::size_t, NodeId>>;
 
 Assignments start_histories(const Problem& problem, Graph& graph);
-/// After a step of length `dt`, which is the number 0 after an event or a switch.
+/// After a step of length `dt`, or with the leaf elapsed_time as that.
 Assignments update_histories(const Problem& problem, Formula dt);
-
-/// Of each species in the error of a step: 1 for the model's own.
-std::vector<double> error_weights(const Problem& problem);
 
 }  // namespace dapple

@@ -92,6 +92,23 @@ double Problem::value_at_start(NodeId formula) const {
                                         : Evaluator(graph, {formula}).evaluate([&](NodeId) { return clock.start; })[0];
 }
 
+double Problem::fastest_rate(const LinearTerm& term) const {
+    double wavenumber = 0;
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+        wavenumber = std::max(wavenumber, nyquist_wavenumber(grid, axis));
+    return std::abs(value_at_start(term.coefficient)) * std::pow(wavenumber, term.multiplier.order());
+}
+
+double Problem::fastest_linear_rate() const {
+    double fastest = 0;
+    for (const Species& own : species) {
+        for (const LinearTerm& term : own.terms) {
+            if (term.multiplier.order() > 0) fastest = std::max(fastest, fastest_rate(term));
+        }
+    }
+    return fastest;
+}
+
 Moment Event::next_after(const Moment& moment, const Clock& clock) const {
     const double place = static_cast<double>(moment.step) + moment.offset;
     for (double number = std::max(0.0, std::floor((place - first) / every) - 1); number < count; ++number) {

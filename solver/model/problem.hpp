@@ -28,6 +28,7 @@ struct Multiplier {
     std::size_t laplacians = 0;
     std::vector<NodeId> filters;  ///< Nodes of fraclap(), convolve() and the mean, whatever their argument.
 
+    [[nodiscard]] std::size_t order() const { return orders[0] + orders[1] + orders[2] + 2 * laplacians; }
     auto operator<=>(const Multiplier&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
@@ -64,6 +65,7 @@ struct Species {
     NodeId initial = 0;
     NodeId rate = 0;                ///< Whole, and with no guard on signs.
     bool is_nonnegative = false;    ///< Its equations keep it so; looked for only where that matters. See signs.hpp.
+    bool can_regrow = false;        ///< From a trace; see regrowth.hpp.
     std::vector<LinearTerm> terms;  ///< What the scheme integrates exactly,
     NodeId linear = 0;              ///< and the same as a formula.
     NodeId remainder = 0;           ///< The reaction of strang, or the explicit terms of an exponential scheme.
@@ -161,7 +163,8 @@ struct Problem {
     double dealias = 1;  ///< The share of Nyquist above which explicit terms are dropped.
     Clock clock;
     StepControl step_control = StepControl::none;
-    double tolerance = 1e-4;  ///< Of a controlled step, as a share of each species' range.
+    double tolerance = 1e-4;     ///< Of a controlled step, as a share of each species' size.
+    double longest_step = 1e60;  ///< Of the automatic ones.
     Scheme scheme = Scheme::strang;
     std::string scheme_reason;
     /// Whether the pointwise terms take half steps of their own around the rest, as they always do under strang.
@@ -214,8 +217,10 @@ struct Problem {
     [[nodiscard]] bool has_timed_terms() const;
     /// Of a formula of time alone.
     [[nodiscard]] double value_at_start(NodeId formula) const;
-    /// Of the scheme, in time.
-    [[nodiscard]] int order() const { return scheme == Scheme::etdrk4 && !splits_reaction ? 4 : 2; }
+    /// At which a term damps or turns the finest wave along an axis, at the start.
+    [[nodiscard]] double fastest_rate(const LinearTerm& term) const;
+    /// Of all terms with a derivative.
+    [[nodiscard]] double fastest_linear_rate() const;
 };
 
 /// Between species, as [from][to].

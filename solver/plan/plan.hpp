@@ -296,13 +296,26 @@ struct Observation {
     std::size_t reduction_shares = 0;  ///< Work-groups for each unit along the split.
 };
 
-/// Copies of the state, with which a step can be compared or taken back.
+/// Copies of the state, with which a step can be compared or taken back; and what a comparison computes.
 struct StateCopies {
     std::size_t count = 0;
     std::vector<BufferId> buffers;  ///< None if they lie on the host.
-    BufferId partials = 0;          ///< Of a comparison.
+    /// The results of so many steps in a row are held at once, to read the state between the ends of a window. Without
+    /// an embedded estimate those are half steps, and a last copy holds the result of the whole ones.
+    std::size_t nodes = 0;
+    BufferId findings = 0, scales = 0;
     std::size_t groups = 1, group_size = 1;
+    /// The first of the stored fields in which an embedded estimate leaves each species' greatest error.
+    std::optional<std::size_t> estimates;
+
+    /// By species: the reaction's Jacobian times a vector, whose parts are the species after the last; and the part of
+    /// its diagonal that is integrated exactly.
+    std::vector<NodeId> tangents, exact_slopes;
+    ScalarTable constants;
 };
+
+/// A cubic goes through as many.
+inline constexpr std::size_t interpolated_nodes = 4;
 
 /// Everything that a run allocates and launches, as plain data. It holds for any step and any values of the parameters;
 /// what depends on those are the Coefficients.

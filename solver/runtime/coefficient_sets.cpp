@@ -29,8 +29,8 @@ void CoefficientSets::set_parameters(std::span<const double> values) {
     outdate_sets();
 }
 
-void CoefficientSets::set_coefficient_bounds(std::span<const double> bounds) {
-    coefficients_.set_coefficient_bounds(bounds);
+void CoefficientSets::set_stiffness(const StiffnessBounds& bounds) {
+    coefficients_.set_stiffness(bounds);
     outdate_sets();
 }
 

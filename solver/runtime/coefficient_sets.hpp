@@ -13,7 +13,7 @@ public:
     /// Makes the devices use these, and computes them in place of those used longest ago if no set has them.
     void select(double dt, bool is_noisy);
     void set_parameters(std::span<const double> values);
-    void set_coefficient_bounds(std::span<const double> bounds);
+    void set_stiffness(const StiffnessBounds& bounds);
     /// After a check of kernels has written over them.
     void upload_constants();
 

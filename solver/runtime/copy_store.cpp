@@ -1,26 +1,34 @@
 #include "solver/runtime/copy_store.hpp"
 
 #include <bit>
+#include <numeric>
 #include "solver/codegen/programs.hpp"
 #include "solver/model/host/host_field.hpp"
 #include "solver/opencl/known_answers.hpp"
 
 namespace dapple {
 
-CopyStore::CopyStore(DeviceGroup& devices, const Problem& problem, const Plan& plan)
+CopyStore::CopyStore(DeviceGroup& devices, const Problem& problem, const Plan& plan, const Coefficients& coefficients)
     : devices_(devices),
       plan_(plan),
       precision_(problem.precision),
       species_count_(problem.species.size()),
       solved_count_(problem.solved_species().size()),
       place_bytes_(species_count_ * real_bytes(precision_)),
-      findings_(plan.copies.groups * 4 * place_bytes_) {
+      slots_(plan.copies.count),
+      findings_(plan.buffers[plan.copies.findings].bytes),
+      constants_(devices, coefficients, plan.copies.constants) {
+    std::iota(slots_.begin(), slots_.end(), 0);
     for (Context& context : devices.contexts) {
         const cl::Program& program = context.build(observation_source(problem, plan));
-        kernels_.push_back(
-            {{context, program, "swap_values", {plan.state}}, {context, program, "compare", {plan.state}}});
-        kernels_.back().compare.bind(4, {plan.copies.partials});
-        kernels_.back().compare.bind(6, {plan.stored});
+        const auto comparing = [&](const char* name) {
+            return Kernel(context, program, name, {plan.state, plan.stored, plan.copies.scales, plan.copies.findings});
+        };
+        kernels_.push_back({{context, program, "swap_values", {plan.state}}, comparing("compare")});
+        if (problem.step_control != StepControl::none)
+            kernels_.back()
+                .measure_reaction.emplace(comparing("measure_reaction"))
+                .bind(10, {plan.copies.constants.buffer, plan.faults});
     }
     if (!plan.copies.buffers.empty()) return;
     passing_.resize(plan.buffers[plan.observation.staging].bytes / place_bytes_ * place_bytes_);
@@ -32,73 +40,125 @@ CopyStore::CopyStore(DeviceGroup& devices, const Problem& problem, const Plan& p
 }
 
 template <class Work>
-void CopyStore::each_part(Copy copy, bool reads, bool writes, const Work& work) {
+void CopyStore::each_part(std::span<const Copy> copies, bool reads, std::optional<std::size_t> written,
+                          const Work& work) {
     const std::size_t places = field_size(plan_.decomposition);
     for (const DeviceGroup::Local& local : devices_.locals()) {
+        Part part{local, {0, places}};
         if (!plan_.copies.buffers.empty()) {
-            work(local, local.context.buffer(plan_.copies.buffers[slot(copy)], local.subdomain), Range{0, places});
+            for (std::size_t i = 0; i < part.buffers.size(); ++i)
+                part.buffers.at(i) =
+                    &local.context.buffer(plan_.copies.buffers[slot(copies[i % copies.size()])], local.subdomain);
+            work(part);
             continue;
         }
-        Scratch& scratch = on_host_.at({slot(copy), local.subdomain});
         const cl::Buffer& staging = local.context[plan_.observation.staging];
-        for (std::size_t first = 0, most = passing_.size() / place_bytes_; first < places; first += most) {
-            const Range part{first, std::min(most, places - first)};
-            const auto bytes = std::span(passing_).first(part.count * place_bytes_);
-            if (reads) {
-                scratch.read(first * place_bytes_, bytes);
-                local.context.queue.enqueueWriteBuffer(staging, CL_TRUE, 0, bytes.size(), bytes.data());
+        const std::size_t most = passing_.size() / place_bytes_ / copies.size();
+        part.buffers.fill(&staging);
+        part.stride = most * species_count_;
+        for (std::size_t first = 0; first < places; first += most) {
+            part.places = {first, std::min(most, places - first)};
+            const auto bytes = std::span(passing_).first(part.places.count * place_bytes_);
+            const auto scratch = [&](std::size_t i) -> Scratch& {
+                return on_host_.at({slot(copies[i]), local.subdomain});
+            };
+            for (std::size_t i = 0; reads && i < copies.size(); ++i) {
+                scratch(i).read(first * place_bytes_, bytes);
+                local.context.queue.enqueueWriteBuffer(staging, CL_TRUE, i * most * place_bytes_, bytes.size(),
+                                                       bytes.data());
             }
-            work(local, staging, part);
-            if (!writes) continue;
-            local.context.queue.enqueueReadBuffer(staging, CL_TRUE, 0, bytes.size(), bytes.data());
-            scratch.write(first * place_bytes_, bytes);
+            work(part);
+            if (!written) continue;
+            local.context.queue.enqueueReadBuffer(staging, CL_TRUE, *written * most * place_bytes_, bytes.size(),
+                                                  bytes.data());
+            scratch(*written).write(first * place_bytes_, bytes);
         }
     }
 }
 
 void CopyStore::save(Copy copy) {
-    each_part(copy, false, true, [&](const DeviceGroup::Local& local, const cl::Buffer& buffer, Range places) {
-        local.context.queue.enqueueCopyBuffer(local.context.buffer(plan_.state, local.subdomain), buffer,
-                                              places.first * place_bytes_, 0, places.count * place_bytes_);
+    each_part({&copy, 1}, false, 0, [&](const Part& part) {
+        const Context& context = part.local.context;
+        context.queue.enqueueCopyBuffer(context.buffer(plan_.state, part.local.subdomain), *part.buffers[0],
+                                        part.places.first * place_bytes_, 0, part.places.count * place_bytes_);
     });
 }
 
 void CopyStore::load(Copy copy) {
-    each_part(copy, true, false, [&](const DeviceGroup::Local& local, const cl::Buffer& buffer, Range places) {
-        local.context.queue.enqueueCopyBuffer(buffer, local.context.buffer(plan_.state, local.subdomain), 0,
-                                              places.first * place_bytes_, places.count * place_bytes_);
+    each_part({&copy, 1}, true, {}, [&](const Part& part) {
+        const Context& context = part.local.context;
+        context.queue.enqueueCopyBuffer(*part.buffers[0], context.buffer(plan_.state, part.local.subdomain), 0,
+                                        part.places.first * place_bytes_, part.places.count * place_bytes_);
     });
 }
 
 void CopyStore::swap_with(Copy copy) {
-    each_part(copy, true, true, [&](const DeviceGroup::Local& local, const cl::Buffer& buffer, Range places) {
-        Kernel& kernel = kernels_[local.context_number].swap;
-        kernel.set(1, buffer, cl_ulong{places.first}, cl_ulong{places.end()});
-        kernel.launch({local.subdomain}, {0, places.count});
+    each_part({&copy, 1}, true, 0, [&](const Part& part) {
+        Kernel& kernel = kernels_[part.local.context_number].swap;
+        kernel.set(1, *part.buffers[0], cl_ulong{part.places.first}, cl_ulong{part.places.end()});
+        kernel.launch({part.local.subdomain}, {0, part.places.count});
     });
 }
 
-std::vector<Comparison> CopyStore::compare(Copy copy, double share) {
-    std::array<std::byte, sizeof(double)> share_bytes{};
-    store_real(share_bytes, precision_, 0, share);
+void CopyStore::clear_estimates() {
+    const std::size_t bytes = field_size(plan_.decomposition) * real_bytes(precision_);
+    for (const DeviceGroup::Local& local : devices_.locals()) {
+        local.context.queue.enqueueFillBuffer(local.context.buffer(plan_.stored, local.subdomain), cl_ulong{0},
+                                              plan_.copies.estimates.value_or(0) * bytes, solved_count_ * bytes);
+    }
+}
+
+void CopyStore::launch(Kernel& kernel, const Part& part, ComparisonOrder::Kind kind,
+                       const std::array<double, 4>& weights) {
+    std::array<std::byte, sizeof weights> bytes{};
+    for (std::size_t i = 0; i < weights.size(); ++i) store_real(bytes, precision_, i, weights.at(i));
+    kernel.set(4, *part.buffers[0], *part.buffers[1], *part.buffers[2], *part.buffers[3],
+               cl_uint4{{static_cast<cl_uint>(part.places.first), static_cast<cl_uint>(part.places.end()),
+                         static_cast<cl_uint>(kind), static_cast<cl_uint>(part.stride)}});
+    kernel.set_bytes(9, std::span(bytes).first(weights.size() * real_bytes(precision_)));
+    kernel.launch({part.local.subdomain}, {0, plan_.copies.groups * plan_.copies.group_size}, plan_.copies.group_size);
+}
+
+void CopyStore::include_findings(const Context& context, bool of_reaction, std::vector<Comparison>& found) {
+    context.queue.enqueueReadBuffer(context[plan_.copies.findings], CL_TRUE, 0, findings_.size(), findings_.data());
+    const std::size_t count = plan_.copies.groups * species_count_,
+                      each = findings_.size() / count / real_bytes(precision_);
+    for (std::size_t i = 0; i < count; ++i) {
+        const auto at = [&](std::size_t number) { return load_real(findings_, precision_, each * i + number); };
+        Comparison own{{-at(2), at(3)}, {-at(0), at(1)}, at(4)};
+        if (of_reaction && i % species_count_ < solved_count_)
+            own = {own.values, own.error, own.change, at(8), at(9), at(10), at(11)};
+        found[i % species_count_].include(own);
+    }
+}
+
+std::vector<Comparison> CopyStore::compare(const ComparisonOrder& order, const std::vector<double>& scales) {
+    using Kind = ComparisonOrder::Kind;
+    if (!scales.empty() && scales != scales_) devices_.upload(plan_.copies.scales, scales_ = scales);
+    if (order.measures_reaction) constants_.update_for_time(order.time);
+    const std::size_t read = order.kind == Kind::interpolation ? interpolated_nodes
+                             : order.kind == Kind::embedded    ? 1
+                                                               : 2;
+    const bool finds = order.kind != Kind::correction;
+    const bool extrapolates = order.kind == Kind::difference && order.changes_state();
     std::vector<Comparison> found(species_count_);
-    const auto merge = [](Comparison& all, const Comparison& part) {
-        all.difference = std::max(all.difference, part.difference);
-        all.values.include(part.values);
-    };
-    each_part(copy, true, share > 0, [&](const DeviceGroup::Local& local, const cl::Buffer& buffer, Range places) {
-        Kernel& kernel = kernels_[local.context_number].compare;
-        kernel.set(1, buffer, cl_ulong{places.first}, cl_ulong{places.end()});
-        kernel.set_bytes(5, std::span(share_bytes).first(real_bytes(precision_)));
-        kernel.launch({local.subdomain}, {0, plan_.copies.groups * plan_.copies.group_size}, plan_.copies.group_size);
-        local.context.queue.enqueueReadBuffer(local.context[plan_.copies.partials], CL_TRUE, 0, findings_.size(),
-                                              findings_.data());
-        for (std::size_t i = 0; i < plan_.copies.groups * species_count_; ++i) {
-            const auto part = [&](std::size_t number) { return load_real(findings_, precision_, 4 * i + number); };
-            merge(found[i % species_count_], {part(3) == 0 ? part(0) : INFINITY, {part(1), part(2)}});
-        }
-    });
-    devices_.transport.merge_everywhere(std::span(found), merge);
+    // The findings of a device are read only when it needs their room again, so that devices work side by side.
+    std::set<const Context*> unread;
+    each_part(std::span(order.copies).first(read), true, extrapolates ? std::optional<std::size_t>(1) : std::nullopt,
+              [&](const Part& part) {
+                  const Context& context = part.local.context;
+                  if (finds && !unread.insert(&context).second)
+                      include_findings(context, order.measures_reaction, found);
+                  Kernels& kernels = kernels_[part.local.context_number];
+                  if (order.measures_reaction && kernels.measure_reaction)
+                      launch(*kernels.measure_reaction, part, order.kind,
+                             {order.reaction_step, order.step, order.constant, static_cast<double>(order.power)});
+                  launch(kernels.compare, part, order.kind, order.weights);
+              });
+    if (!finds) return {};
+    for (const Context& context : devices_.contexts) include_findings(context, order.measures_reaction, found);
+    devices_.transport.merge_everywhere(std::span(found),
+                                        [](Comparison& all, const Comparison& part) { all.include(part); });
     return found;
 }
 
@@ -114,10 +174,11 @@ void CopyStore::check_kernels() {
         }
     };
     const auto expect = [&](double share, double difference, double value) {
-        const std::vector<Comparison> comparisons = compare(Copy::sound, share);
-        for (const auto& [found, values] : std::span(comparisons).first(solved_count_)) {
-            if (found != difference)
-                throw wrong_answer(devices_.contexts.front(), "the comparison of two steps", found,
+        const std::vector<Comparison> comparisons = compare({.weights = {share}, .measures_reaction = true});
+        for (const Comparison& found : std::span(comparisons).first(solved_count_)) {
+            const Bounds& values = found.values;
+            if (found.greatest_error() != difference)
+                throw wrong_answer(devices_.contexts.front(), "the comparison of two steps", found.greatest_error(),
                                    Interval::of(difference));
             if (values.low != value || values.high != value)
                 throw wrong_answer(devices_.contexts.front(), "the range of a species", values.low,

@@ -2,7 +2,7 @@
 
 #include "solver/opencl/kernel.hpp"
 #include "solver/runtime/comparison.hpp"
-#include "solver/runtime/device_group.hpp"
+#include "solver/runtime/scalar_tables.hpp"
 #include "solver/support/scratch.hpp"
 
 namespace dapple {
@@ -11,16 +11,17 @@ namespace dapple {
 /// through the staging buffer. The state must lie in lines along x.
 class CopyStore {
 public:
-    CopyStore(DeviceGroup& devices, const Problem& problem, const Plan& plan);
+    CopyStore(DeviceGroup& devices, const Problem& problem, const Plan& plan, const Coefficients& coefficients);
 
     void save(Copy copy);
     void load(Copy copy);
     void swap_with(Copy copy);
     /// Lets two copies trade their names, which moves nothing.
     void trade(Copy first, Copy second) { std::swap(slot(first), slot(second)); }
-    /// By species, the same in every process. With a `share` above 0, the state and the copy both become the state plus
-    /// that share of its difference from the copy.
-    std::vector<Comparison> compare(Copy copy, double share);
+    /// By species, the same in every process. `scales` has each species' size, and then 1 if it can regrow; with none,
+    /// the last ones stay.
+    std::vector<Comparison> compare(const ComparisonOrder& order, const std::vector<double>& scales = {});
+    void clear_estimates();
 
     /// Compares test values, and so spoils the state. Throws UnfitDevice.
     void check_kernels();
@@ -28,21 +29,34 @@ public:
 private:
     struct Kernels {
         Kernel swap, compare;
+        std::optional<Kernel> measure_reaction{};
+    };
+
+    /// Some places of some copies, on a device.
+    struct Part {
+        const DeviceGroup::Local& local;
+        Range places;
+        std::array<const cl::Buffer*, interpolated_nodes> buffers{};
+        std::size_t stride = 0;  ///< The values between copies that share a buffer.
     };
 
     std::size_t& slot(Copy copy) { return slots_.at(static_cast<std::size_t>(copy)); }
-    /// Calls `work(local, buffer, places)` with a device buffer that holds those places of the copy.
+    /// Calls `work(part)` until it has had all places. It may change the copy with the number `written`.
     template <class Work>
-    void each_part(Copy copy, bool reads, bool writes, const Work& work);
+    void each_part(std::span<const Copy> copies, bool reads, std::optional<std::size_t> written, const Work& work);
+    void launch(Kernel& kernel, const Part& part, ComparisonOrder::Kind kind, const std::array<double, 4>& weights);
+    void include_findings(const Context& context, bool of_reaction, std::vector<Comparison>& found);
 
     DeviceGroup& devices_;
     const Plan& plan_;
     Precision precision_;
     std::size_t species_count_, solved_count_, place_bytes_;
-    std::array<std::size_t, 3> slots_{0, 1, 2};
+    std::vector<std::size_t> slots_;
     std::vector<Kernels> kernels_;                                    ///< By context.
     std::map<std::pair<std::size_t, std::size_t>, Scratch> on_host_;  ///< By slot and subdomain.
     std::vector<std::byte> passing_, findings_;
+    ConstantTable constants_;
+    std::vector<double> scales_;
 };
 
 }  // namespace dapple

@@ -13,9 +13,10 @@ struct Engine::Call {
         check_finite,
         event,
         set_parameters,
-        set_coefficient_bounds,
+        set_stiffness,
         advance,
         try_steps,
+        clear_notes,
         save,
         load,
         swap,
@@ -28,10 +29,12 @@ struct Engine::Call {
 
     Kind kind = Kind::prepare;
     std::size_t number = 0;  ///< A species, an event or a copy; or whether to close.
-    double value = 0;        ///< A time, or a share.
+    double value = 0;        ///< A time, or a rate.
     Step other = 0;          ///< A counter, or a second copy.
     Box box{};
     Stretch stretch{};
+    ComparisonOrder comparison{};
+    double elapsed = 0;
     std::size_t field_count = 0, parameter_count = 0;
 };
 
@@ -84,16 +87,22 @@ void Engine::obey(const Call& call, Exchanged& data) {
         case Call::Kind::start: stepper.set_initial_values(call.value); break;
         case Call::Kind::write: stepper.observer(true).write(call.number, call.box, data.written); break;
         case Call::Kind::check_finite: data.is_finite = stepper.observer().is_finite(call.number); break;
-        case Call::Kind::event: data.notes = stepper.apply_event(call.number, call.value, call.other); break;
+        case Call::Kind::event:
+            data.notes = stepper.apply_event(call.number, call.value, call.other, call.elapsed);
+            break;
         case Call::Kind::set_parameters: stepper.set_parameters(data.parameters); break;
-        case Call::Kind::set_coefficient_bounds: stepper.set_coefficient_bounds(data.parameters); break;
+        case Call::Kind::set_stiffness: stepper.set_stiffness({data.parameters, call.value}); break;
         case Call::Kind::advance: data.notes = stepper.advance(call.stretch, call.number != 0, true); break;
         case Call::Kind::try_steps: stepper.advance(call.stretch, true, false); break;
+        case Call::Kind::clear_notes: stepper.clear_notes(); break;
         case Call::Kind::save: stepper.copies(false).save(copy); break;
         case Call::Kind::load: stepper.copies(true).load(copy); break;
         case Call::Kind::swap: stepper.copies(true).swap_with(copy); break;
         case Call::Kind::trade: stepper.copies(false).trade(copy, static_cast<Copy>(call.other)); break;
-        case Call::Kind::compare: data.comparisons = stepper.copies(call.value > 0).compare(copy, call.value); break;
+        case Call::Kind::compare:
+            data.comparisons =
+                stepper.copies(call.comparison.changes_state()).compare(call.comparison, data.parameters);
+            break;
         case Call::Kind::read: stepper.read(data.fields, call.box, call.value, data.read); break;
         case Call::Kind::reduce: stepper.refreshed_observer(call.value); break;
         case Call::Kind::spectra: data.spectra = stepper.refreshed_observer(call.value).spectra(); break;
@@ -108,16 +117,17 @@ void Engine::write(std::size_t species, const Box& box, std::span<const std::byt
 
 bool Engine::is_finite(std::size_t species) { return lead({Call::Kind::check_finite, species}).is_finite; }
 
-StepNotes Engine::apply_event(std::size_t event, double time, Step counter) {
-    return lead({Call::Kind::event, event, time, counter}).notes;
+StepNotes Engine::apply_event(std::size_t event, double time, Step counter, double elapsed) {
+    return lead({.kind = Call::Kind::event, .number = event, .value = time, .other = counter, .elapsed = elapsed})
+        .notes;
 }
 
 void Engine::set_parameters(std::vector<double> values) {
     lead({Call::Kind::set_parameters}, {.parameters = std::move(values)});
 }
 
-void Engine::set_coefficient_bounds(std::vector<double> bounds) {
-    lead({Call::Kind::set_coefficient_bounds}, {.parameters = std::move(bounds)});
+void Engine::set_stiffness(const StiffnessBounds& bounds) {
+    lead({Call::Kind::set_stiffness, 0, bounds.reaction}, {.parameters = bounds.coefficients});
 }
 
 StepNotes Engine::advance(const Stretch& stretch, bool closes) {
@@ -125,6 +135,8 @@ StepNotes Engine::advance(const Stretch& stretch, bool closes) {
 }
 
 void Engine::try_steps(const Stretch& stretch) { lead({.kind = Call::Kind::try_steps, .stretch = stretch}); }
+
+void Engine::clear_notes() { lead({Call::Kind::clear_notes}); }
 
 void Engine::save(Copy copy) { lead({Call::Kind::save, static_cast<std::size_t>(copy)}); }
 
@@ -136,8 +148,8 @@ void Engine::trade(Copy first, Copy second) {
     lead({Call::Kind::trade, static_cast<std::size_t>(first), 0, static_cast<Step>(second)});
 }
 
-std::vector<Comparison> Engine::compare(Copy copy, double extrapolated_share) {
-    return lead({Call::Kind::compare, static_cast<std::size_t>(copy), extrapolated_share}).comparisons;
+std::vector<Comparison> Engine::compare(const ComparisonOrder& order, std::vector<double> scales) {
+    return lead({.kind = Call::Kind::compare, .comparison = order}, {.parameters = std::move(scales)}).comparisons;
 }
 
 void Engine::read(const std::vector<NodeId>& fields, const Box& box, double time, std::span<std::byte> values) {

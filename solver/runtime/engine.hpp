@@ -35,25 +35,26 @@ public:
     /// Sets a box of one species, of at most the plan's staging_points.
     void write(std::size_t species, const Box& box, std::span<const std::byte> values);
     [[nodiscard]] bool is_finite(std::size_t species);
-    /// `counter` decides its random numbers.
-    StepNotes apply_event(std::size_t event, double time, Step counter);
+    /// `counter` decides its random numbers. `elapsed` is the time since the histories were last updated.
+    StepNotes apply_event(std::size_t event, double time, Step counter, double elapsed = 0);
     /// One value for each of the problem's parameters.
     void set_parameters(std::vector<double> values);
-    /// One for each of the problem's bounded_coefficients().
-    void set_coefficient_bounds(std::vector<double> bounds);
+    void set_stiffness(const StiffnessBounds& bounds);
 
     /// Unless it `closes`, the last step stays open, and the next call must continue the stretch or replace the state.
     /// How steps are grouped into calls changes no bit. It stops early at a value that is not finite.
     StepNotes advance(const Stretch& stretch, bool closes);
     /// Takes and closes the steps, and does not wait for the devices.
     void try_steps(const Stretch& stretch);
+    /// Forgets the changes and the estimates of error that steps have noted, which compare() reads.
+    void clear_notes();
 
     // The state and its copies; see CopyStore.
     void save(Copy copy);
     void load(Copy copy);
     void swap_with(Copy copy);
     void trade(Copy first, Copy second);
-    std::vector<Comparison> compare(Copy copy, double extrapolated_share = 0);
+    std::vector<Comparison> compare(const ComparisonOrder& order, std::vector<double> scales = {});
 
     /// Reads species or output fields in a box of at most staging_points, as [field][z][y][x].
     void read(const std::vector<NodeId>& fields, const Box& box, double time, std::span<std::byte> values);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "solver/model/histories.hpp"
 
 namespace dapple {
 
@@ -13,7 +14,7 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Ass
       devices_(plan, problem.precision, assignments, transport),
       coefficients_(devices_, problem, plan),
       observer_(devices_, problem, plan, coefficients_.present()),
-      copies_(devices_, problem, plan),
+      copies_(devices_, problem, plan, coefficients_.present()),
       timed_(devices_, problem, plan, coefficients_.present()),
       launcher_(devices_, problem, plan),
       derived_constants_(devices_, coefficients_.present(), plan.observation.derived.constants),
@@ -42,10 +43,10 @@ void Stepper::set_initial_values(double time) {
     run(plan_.initial, constants, time, 0);
 }
 
-StepNotes Stepper::apply_event(std::size_t event, double time, Step counter) {
+StepNotes Stepper::apply_event(std::size_t event, double time, Step counter, double elapsed) {
     observed_time_.reset();
     clear_faults();
-    run(plan_.events[event], event_constants_.at(plan_.events[event].constants.buffer), time, counter);
+    run(plan_.events[event], event_constants_.at(plan_.events[event].constants.buffer), time, counter, elapsed);
     gather_faults();
     StepNotes notes;
     notes.include(faults_, counter, problem_.precision);
@@ -75,6 +76,11 @@ StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes
     });
     if (notes.has_fault()) is_settled_ = true;
     return notes;
+}
+
+void Stepper::clear_notes() {
+    if (!plan_.copies.estimates) return clear_faults();
+    copies(false).clear_estimates();
 }
 
 void Stepper::set_parameters(std::span<const double> values) {
@@ -112,8 +118,8 @@ std::span<std::byte> Stepper::allocate_staging() {
     return staging_.emplace_back(devices_.contexts.front(), plan_.buffers[plan_.observation.staging].bytes).bytes();
 }
 
-void Stepper::run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter) {
-    constants.update_for_time(time);
+void Stepper::run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter, double elapsed) {
+    constants.update([&](NodeId id) { return plan_.graph[id].index == elapsed_time ? elapsed : time; });
     for (const PassId pass : operators.passes) launcher_.enqueue(pass, {.window_step = counter, .seed = problem_.seed});
     launcher_.flush();
 }

@@ -19,10 +19,11 @@ public:
     void prepare();
     [[nodiscard]] const LinkReport& links() const { return links_; }
     void set_initial_values(double time);
-    StepNotes apply_event(std::size_t event, double time, Step counter);
+    StepNotes apply_event(std::size_t event, double time, Step counter, double elapsed);
     StepNotes advance(const Stretch& stretch, bool closes, bool takes_notes);
     void set_parameters(std::span<const double> values);
-    void set_coefficient_bounds(std::span<const double> bounds) { coefficients_.set_coefficient_bounds(bounds); }
+    void set_stiffness(const StiffnessBounds& bounds) { coefficients_.set_stiffness(bounds); }
+    void clear_notes();
 
     /// With the state at rest. `changes_state` says that the caller will write.
     Observer& observer(bool changes_state = false);
@@ -35,7 +36,7 @@ public:
 private:
     friend class Batch;
 
-    void run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter);
+    void run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter, double elapsed = 0);
     void clear_faults();
     void gather_faults();
 

@@ -9,8 +9,8 @@ void plan_etdrk2(Planning& planning) {
 
     const Fields u = step.state(), n_u = step.explicit_terms(u, StageTime::start);
     const Fields euler = growth(u) + first(n_u);
-    const Fields n_a = step.explicit_terms(u + euler, StageTime::end);
-    step.finish(euler - second(n_u) + second(n_a));
+    const Fields a = u + euler, n_a = step.explicit_terms(a, StageTime::end);
+    step.finish(euler - second(n_u) + second(n_a), a);
 }
 
 }  // namespace dapple

@@ -19,7 +19,7 @@ void plan_etdrk4(Planning& planning) {
     const Fields a = u + half_growth(u) + q(n_u), n_a = step.explicit_terms(a, StageTime::middle);
     const Fields b = u + half_growth(u) + q(n_a), n_b = step.explicit_terms(b, StageTime::middle);
     const Fields c = a + half_growth(a) - q(n_u) + (q(n_b) + q(n_b)), n_c = step.explicit_terms(c, StageTime::end);
-    step.finish(growth(u) + first(n_u) + middle(n_a) + middle(n_b) + last(n_c));
+    step.finish(growth(u) + first(n_u) + middle(n_a) + middle(n_b) + last(n_c), c);
 }
 
 }  // namespace dapple

@@ -1,6 +1,7 @@
 #include "solver/schemes/exponential_step.hpp"
 
 #include <algorithm>
+#include "solver/model/accuracy.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/plan/passes/graph_schedule.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
@@ -86,12 +87,23 @@ Fields ExponentialStep::explicit_terms(const Fields& fields, StageTime time) {
     return terms + noise_.forcing;
 }
 
-void ExponentialStep::finish(const Fields& change) {
+// With its sign, so that the error of a pattern can be told from that of its mean.
+GraphResult ExponentialStep::keep_greatest(Formula difference) {
+    Plan& plan = planning_.plan;
+    const std::size_t field = planning_.add_stored_field();
+    plan.copies.estimates = plan.copies.estimates.value_or(field);
+    const Formula kept = planning_.formula(plan.graph.leaf(Op::input, static_cast<std::uint32_t>(field)));
+    return {choose(kept.call(Op::abs).call(Op::greater, difference.call(Op::abs)), kept, difference).id, field, false};
+}
+
+void ExponentialStep::finish(const Fields& change, const Fields& last_stage) {
     std::vector<GraphResult> results;
     for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
         const Formula next =
             start_.points[s] + builder_.convert(change[s] + noise_.increment[s], linear_.held_in(s), at_points);
         if (!problem_.splits_reaction) results.push_back({cut_off(next, problem_.species[s]).id, s});
+        if (accuracy_of(problem_).is_embedded())
+            results.push_back(keep_greatest(next - builder_.convert(last_stage[s], linear_.held_in(s), at_points)));
         if (problem_.splits_reaction && next.id != problem_.species[s].value) results.push_back({next.id, s});
     }
     std::vector<NodeId> roots = values_of(results);

@@ -19,10 +19,12 @@ public:
     [[nodiscard]] const Fields& state() const { return state_; }
     Fields explicit_terms(const Fields& fields, StageTime time);
 
-    /// Plans the step that adds this change to the state.
-    void finish(const Fields& change);
+    /// Plans the step that adds this change to the state. The last stage is a result of lower order, so its difference
+    /// serves as an embedded estimate of the error.
+    void finish(const Fields& change, const Fields& last_stage);
 
 private:
+    GraphResult keep_greatest(Formula difference);
     Formula dealiased(Formula coefficients, const Bases& bases);
 
     Planning& planning_;

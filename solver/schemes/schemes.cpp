@@ -70,7 +70,8 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     }
     if (!problem.histories.empty()) {
         plan.events.push_back(plan_assignments(planning, start_histories(problem, plan.graph)));
-        plan.events.push_back(plan_assignments(planning, update_histories(problem, zero(plan.graph))));
+        plan.events.push_back(plan_assignments(
+            planning, update_histories(problem, planning.formula(plan.graph.leaf(Op::time, elapsed_time)))));
     }
     plan.observation = plan_observation(planning);
     plan_state_copies(planning);

@@ -1,4 +1,5 @@
-// The Integrator's steps of its own choice: each is compared with two half steps, and the two are extrapolated.
+// The Integrator's steps of its own choice, which it takes and judges a window at a time.
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 
@@ -7,112 +8,177 @@
 namespace dapple {
 namespace {
 
-/// Two half steps of a scheme of second order err by a third of their difference from one step. Stiff terms and walls
-/// can bring any scheme down to that order.
-constexpr double error_of_difference = 1.0 / 3;
+/// Beyond that a step gains nothing by its length, and would keep the run from a signal.
+constexpr double most_evaluations = 2000;
 
 }  // namespace
 
-// A target inside the run's next step is reached by a branch, which the run does not go on from. The branch is no
-// longer than a step that has been accepted, so it needs no check of its own.
+// A window that has passed waits until the run leaves it, since what lies inside is read from its start.
 void Integrator::advance_controlled(const Moment& target) {
+    if (!passed_) return try_window();
+    const Window& window = passed_->window;
+    Moment stop = target;
+    if (const Step allowed = step_limit_ - state_.position.steps_taken; allowed < window.steps)
+        stop = std::min(stop, problem_.clock.later(state_.position.moment, static_cast<double>(allowed) * window.step));
+    stop = std::max(stop, moment());
+    window.end <= stop ? leave_window() : show_inside_window(stop);
+}
+
+bool Integrator::is_shortest(const Window& window) const {
+    return StepSizeControl::is_shortest(window.step, state_.position.moment, problem_.clock, judge_->least_time());
+}
+
+Window Integrator::choose_window() {
     const RunPosition& position = state_.position;
-    // Beyond that a step gains nothing by its length, and would keep the run from a signal.
-    constexpr double most_evaluations = 2000;
-    while (problem_.is_local() && !is_next_step_accepted_ &&
-           choose_stages(problem_, bounds_, state_.size.size * problem_.clock.dt).evaluations() > most_evaluations)
-        state_.size.size /= 2;
-    Moment end = state_.size.next_end(position.moment, problem_.clock);
-    end = std::min(end, timeline_->next_break(position, end));
-    if (end <= target || !is_next_step_accepted_) {
-        const double length = steps_between(position.moment, end);
-        if (!StepSizeControl::is_shortest(length, position.moment, problem_.clock) &&
-            timeline_->hides_forcing(position, end))
-            return state_.size.reject(1, length, problem_.order());
-        const std::vector<Comparison> comparisons = try_step(end);
-        const double error = error_of(comparisons, length);
-        if (error > 1) return reject_step(end, comparisons, error);
-        if (end <= target) return accept_step(end, comparisons, error);
-        is_next_step_accepted_ = true;
+    const Clock& clock = problem_.clock;
+    StepSizeControl& control = state_.size;
+    Step most_steps = judge_->most_steps(position.steps_taken);
+    while (problem_.is_local()) {
+        const double evaluations = choose_stages(problem_, bounds_, control.size * clock.dt).evaluations();
+        most_steps = std::clamp<Step>(static_cast<Step>(2 * most_evaluations / evaluations), 1,
+                                      judge_->most_steps(position.steps_taken));
+        if (evaluations <= most_evaluations) break;
+        control.size /= 2;
+        hindrance_ = {bounds_.reaction > fastest_stage_rate(problem_, bounds_) / 2 ? Hindrance::Cause::stability
+                                                                                   : Hindrance::Cause::transport,
+                      stiffest_};
     }
-    const std::vector<Comparison> comparisons = try_step(target);
-    if (const auto [share, species] = state_.norm.worst(comparisons); std::isinf(share)) fail(target, {species}, false);
-    branch_ = target;
+    // A given dt may be taken up again at each of its ends.
+    const Moment horizon =
+        problem_.step_control == StepControl::watched ? Moment{position.moment.step + 1} : Moment::last();
+    while (true) {
+        Window window = control.next_window(position.moment, horizon, most_steps, clock);
+        if (const Moment next = timeline_->next_break(position, window.end); next < window.end)
+            window = control.next_window(position.moment, next, most_steps, clock);
+        const auto feature = is_shortest(window) ? std::nullopt : timeline_->first_feature(position, window);
+        if (!feature) return window;
+        if (feature->step > 0) return control.next_window(position.moment, window.end, feature->step, clock);
+        control.reject(window, 1, 1);
+        hindrance_ = {Hindrance::Cause::feature, 0, feature->term};
+    }
 }
 
-/// Leaves the result in the state and in Copy::trial; but with noise, nothing of use.
-std::vector<Comparison> Integrator::try_step(const Moment& end) {
-    Stretch whole = timeline_->steps_to(state_.position, end, 1), halves = timeline_->steps_to(state_.position, end, 2);
+// It leaves the result in the state and in Copy::trial.
+void Integrator::try_window() {
+    const Window window = choose_window();
+    const SchemeAccuracy& accuracy = judge_->accuracy();
+    Stretch whole = timeline_->steps_to(state_.position, window.end, window.steps);
+    Stretch halves = timeline_->halves_to(state_.position, window.end, window.steps);
     whole.is_noisy = halves.is_noisy = !problem_.has_noise();
-    return_to_sound();
+    load_sound();
     holds_sound_ = false;
+    engine_.clear_notes();
     engine_.try_steps(whole);
-    engine_.save(Copy::trial);
-    engine_.load(Copy::sound);
-    engine_.try_steps(halves);
-    return engine_.compare(Copy::trial, 1 / (std::ldexp(1.0, problem_.order()) - 1));
-}
-
-/// As a share of what the tolerance allows.
-double Integrator::error_of(const std::vector<Comparison>& comparisons, double length) const {
-    ErrorNorm norm = state_.norm;
-    norm.include(comparisons);
-    const auto [share, species] = norm.worst(comparisons);
-    const double error = share * error_of_difference / problem_.tolerance;
-    // A species that grows out of nothing, or beyond all bounds, errs by the same share at any step.
-    // No history is a reason to fail.
-    const bool is_soaring = std::isfinite(error) && (norm.width(species) > 1.001 * state_.norm.width(species) ||
-                                                     species >= problem_.solved_species().size());
-    return is_soaring && StepSizeControl::is_shortest(length, state_.position.moment, problem_.clock)
-               ? std::min(error, 1.0)
-               : error;
-}
-
-void Integrator::reject_step(const Moment& end, const std::vector<Comparison>& comparisons, double error) {
-    const double length = steps_between(state_.position.moment, end);
-    if (!StepSizeControl::is_shortest(length, state_.position.moment, problem_.clock))
-        return state_.size.reject(error, length, problem_.order());
-    return_to_sound();
-    holds_sound_ = false;
-    std::vector<std::size_t> species =
-        engine_.advance(timeline_->steps_to(state_.position, end, 1), true).faulty_species;
-    if (species.empty()) species = {state_.norm.worst(comparisons).species};
-    fail(end, std::move(species), std::isfinite(error));
-}
-
-void Integrator::accept_step(const Moment& end, const std::vector<Comparison>& comparisons, double error) {
-    const double length = steps_between(state_.position.moment, end), size = state_.size.size;
-    if (problem_.has_noise()) {
-        return_to_sound();
-        holds_sound_ = false;
-        if (engine_.advance(timeline_->steps_to(state_.position, end, 1), true).has_fault())
-            return reject_step(end, comparisons, INFINITY);
+    if (!accuracy.is_embedded()) {
         engine_.save(Copy::trial);
+        engine_.load(Copy::sound);
+        engine_.try_steps(halves);
     }
-    engine_.trade(Copy::sound, Copy::trial);
-    holds_sound_ = true;
-    is_next_step_accepted_ = false;
-    state_.norm.include(comparisons);
+    ComparisonOrder order = judge_->comparing(window);
+    order.time = halves.stage_time(halves.first + halves.count, 0);
+    std::vector<Comparison> comparisons = engine_.compare(order, judge_->norm().scales(state_.sizes));
+    Verdict verdict = judge_->judge(state_, window, comparisons, bounds_);
+    stiffest_ = stiffest_species(comparisons);
+    if (verdict.passes() && problem_.has_noise()) {
+        engine_.load(Copy::sound);
+        whole.is_noisy = true;
+        if (engine_.advance(whole, true).has_fault()) verdict.excess = verdict.error = INFINITY;
+    }
+    if (!verdict.passes()) return reject_window(window, verdict);
+    if (accuracy.is_embedded() || problem_.has_noise()) engine_.save(Copy::trial);
+    passed_ = {window, std::move(comparisons), std::move(verdict)};
+}
+
+void Integrator::reject_window(const Window& window, const Verdict& verdict) {
+    hindrance_ = verdict.hindrance;
+    if (std::isfinite(verdict.error))
+        state_.stiffness = std::max(state_.stiffness, std::min(verdict.stiffness, 4 * state_.stiffness));
+    if (window.steps > 1 && (verdict.hindrance.cause == Hindrance::Cause::upsurge || is_shortest(window))) {
+        state_.size.window_steps = std::max<Step>(window.steps / 4, 1);
+        return;
+    }
+    if (!is_shortest(window)) return state_.size.reject(window, verdict.excess, judge_->accuracy().power);
+    engine_.load(Copy::sound);
+    std::vector<std::size_t> species =
+        engine_.advance(timeline_->steps_to(state_.position, window.end, 1), true).faulty_species;
+    if (species.empty()) species = {verdict.hindrance.species};
+    fail(window.end, std::move(species), std::isfinite(verdict.error));
+}
+
+double Integrator::largest_step() const {
     // A halo's reach holds for the clock's dt.
-    state_.size.accept(error, length, problem_.order(),
-                       problem_.clock.is_automatic && !problem_.halo_width ? 0x1p200 : 1);
+    double largest =
+        problem_.clock.is_automatic && !problem_.halo_width ? problem_.longest_step / problem_.clock.dt : 1;
+    if (problem_.is_local() && !problem_.splits_reaction) return largest;
+    constexpr double margin = 0.8;
+    return std::min(largest, margin / judge_->instability(state_.stiffness, 1, bounds_));
+}
+
+// What underflows is gone for good. That matters only once it would have come back.
+void Integrator::follow_lost_species(const Window& window, const std::vector<Comparison>& comparisons) {
+    constexpr double noticeable = 1e-9;
+    const double underflow = judge_->norm().underflow(),
+                 time = steps_between(state_.position.moment, window.end) * problem_.clock.dt;
+    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+        const Species& species = problem_.species[s];
+        double& level = state_.lost_levels[s];
+        const SpeciesSize& size = state_.sizes[s];
+        if (comparisons[s].values.magnitude() > underflow || !problem_.graph[species.cutoff].is_zero()) {
+            level = -INFINITY;
+        } else if (std::isfinite(comparisons[s].growth)) {
+            if (size.present.magnitude() > underflow) level = std::log(size.present.magnitude());
+            level += comparisons[s].growth * time;
+        }
+        if (!(level > std::log(std::max(noticeable * size.range(), underflow)) && comparisons[s].growth > 0)) continue;
+        return_to_sound();
+        throw Impasse(
+            fmt::format("species {} fell below what {} precision holds, and would have grown back by t = {:.9g}. {}",
+                        species.name, precision_name(problem_.precision), problem_.clock.time(window.end),
+                        problem_.precision == Precision::float32
+                            ? "Set precision: double, or give it a cutoff if it is to die out"
+                            : "Give it a cutoff if it is to die out, or solve for its logarithm"));
+    }
+}
+
+void Integrator::leave_window() {
+    const PassedWindow passed = std::exchange(passed_, std::nullopt).value();
+    const auto& [window, comparisons, verdict] = std::tie(passed.window, passed.comparisons, passed.verdict);
+    const Moment& end = window.end;
+    const int power = judge_->accuracy().power;
+    follow_lost_species(window, comparisons);
+    engine_.trade(Copy::sound, Copy::trial);
+    holds_sound_ = passed.is_in_state;
+    state_.sizes = including(std::move(state_.sizes), comparisons);
+    std::ranges::copy(verdict.paces, state_.paces.begin());
+    state_.stiffness = verdict.stiffness;
     state_.position.moment = end;
-    ++state_.position.steps_taken;
+    state_.position.steps_taken += window.steps;
     state_.sound = state_.position;
-    if (state_.size.has_stalled()) fail(end, {state_.norm.worst(comparisons).species}, true);
+    // After a restart, the state that was shown may still lie ahead.
+    if (!branch_ || *branch_ <= end) branch_.reset(), state_.branch_steps = 0;
+    state_.size.accept(window, {verdict.error, power, largest_step(), judge_->most_steps(steps_taken())});
+    if (state_.size.wait == 0 && 2 * verdict.excess * std::ldexp(1.0, power) > 1) hindrance_ = verdict.hindrance;
+    if (state_.size.has_stalled()) fail(end, {verdict.hindrance.species}, true);
+    load_sound();
     if (!arrive(end)) fail(end, faulty_species_, false);
     if (holds_sound_) {
         state_.sound = state_.position;
-        state_.history.add(problem_.clock.time(end), steps_taken());
+        state_.history.add(problem_.clock.time(end), state_.position.steps_taken);
     } else {
         keep_as_sound();
-        state_.norm.include(engine_.compare(Copy::sound));
+    }
+    if (has_had_break_) {
+        measure_sound_state();
+        state_.size.restart(state_.stiffness * problem_.clock.dt);
     }
 
     if (problem_.step_control != StepControl::watched) return;
-    const double share_at_dt = error * problem_.tolerance / error_of_difference / std::pow(size, problem_.order() + 1);
-    if (!state_.watch.is_calm_again(end, share_at_dt, problem_.tolerance)) return;
+    const bool is_stable = judge_->instability(verdict.stiffness, 1, {bounds_.coefficients}) <= 1;
+    const double share = judge_->norm().of_given_step(state_.sizes, comparisons, judge_->steps_of(window)).share;
+    const double share_at_dt = share / static_cast<double>(window.steps) / std::pow(window.step, power);
+    if (!state_.watch.is_calm_again(end, is_stable ? share_at_dt : 1, problem_.tolerance)) return;
     state_.is_controlled = false;
+    state_.stiffness = verdict.stiffness;
     state_.watch.restart(end.step);
 }
 

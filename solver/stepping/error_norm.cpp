@@ -2,39 +2,186 @@
 
 #include <algorithm>
 #include <limits>
+#include "solver/formula/calculus.hpp"
+#include "solver/model/equations/ranges.hpp"
 
 namespace dapple {
+namespace {
 
-void ErrorNorm::include(const std::vector<Comparison>& comparisons) {
-    for (std::size_t s = 0; s < ranges.size(); ++s) {
-        ranges[s].include(comparisons[s].values.low);
-        ranges[s].include(comparisons[s].values.high);
+/// Of a species' range so far, and of its size for the pattern upon it. What has faded further needs no care.
+constexpr double faded = 1e-6;
+
+void include(ErrorNorm::Worst& worst, std::size_t species, double excess, double size) {
+    constexpr double greatest_share = 1e6;
+    const double share = excess <= 0 ? 0 : excess / std::max(size, excess / greatest_share);
+    if (share > worst.share) worst = {share, species};
+}
+
+std::optional<ErrorNorm::Worst> find_infinite(const std::vector<Comparison>& comparisons, std::size_t solved) {
+    for (std::size_t s = 0; s < solved; ++s) {
+        if (!comparisons[s].is_finite()) return {{INFINITY, s}};
+    }
+    return std::nullopt;
+}
+
+/// The size of a formula's terms before they cancel, with one species left out. It errs towards too little.
+double size_of_terms(const Problem& problem, NodeId formula, const Sizes& sizes, std::size_t left_out) {
+    const Graph& graph = problem.graph;
+    const double wavenumber = highest_wavenumber(problem.grid);
+    std::unordered_map<NodeId, double> found;
+    for (const NodeId id : graph.walk({formula}, [](const Node& node) { return (node.uses & uses_species) != 0; })) {
+        const Node& node = graph[id];
+        double& size = found[id] = node.is_constant() ? std::abs(node.value) : 0;
+        if (node.op == Op::species)
+            size = node.index == left_out ? 0 : std::max(0.0, sizes[node.index].present.magnitude());
+        if ((node.uses & uses_species) == 0 || node.operands.empty()) continue;
+        const double first = found.at(node.operands.front()), last = found.at(node.operands.back());
+        switch (node.op) {
+            case Op::add:
+            case Op::subtract: size = first + last; break;
+            case Op::multiply: size = first * last; break;
+            case Op::divide: size = first / last; break;
+            case Op::pow: size = std::pow(first, last); break;
+            case Op::derivative: size = wavenumber * first; break;
+            case Op::lap: size = wavenumber * wavenumber * first; break;
+            case Op::negate:
+            case Op::abs:
+            case Op::average: size = first; break;
+            default: size = std::min(first, 1.0);
+        }
+    }
+    return std::isfinite(found.at(formula)) ? found.at(formula) : 0;
+}
+
+/// What a formula may yet do. Without this, a history would follow a distant pulse up from the least number there is.
+double attainable_variation(const Problem& problem, NodeId formula, const Sizes& sizes) {
+    std::vector<Interval> ranges;
+    for (const SpeciesSize& size : sizes) ranges.push_back({size.so_far.low, size.so_far.high});
+    return std::max(greatest_variation(problem, problem.graph, formula),
+                    greatest_variation(problem, problem.graph, formula, ranges));
+}
+
+}  // namespace
+
+Sizes including(Sizes sizes, const std::vector<Comparison>& comparisons) {
+    for (std::size_t s = 0; s < sizes.size(); ++s) sizes[s].include(comparisons[s].values);
+    return sizes;
+}
+
+ErrorNorm::ErrorNorm(const Problem& problem) : problem_(problem) {
+    const bool is_single = problem.precision == Precision::float32;
+    epsilon_ = is_single ? double{std::numeric_limits<float>::epsilon()} : std::numeric_limits<double>::epsilon();
+    underflow_ =
+        (is_single ? double{std::numeric_limits<float>::min()} : std::numeric_limits<double>::min()) / epsilon_;
+    for (const Species& species : problem.solved_species()) {
+        is_switched_.push_back(std::ranges::any_of(problem.graph.walk({species.rate}), [&](NodeId id) {
+            const Node& node = problem.graph[id];
+            return can_jump(node.op) && contains(problem.graph, node.operands[0], species.value);
+        }));
     }
 }
 
-ErrorNorm::Worst ErrorNorm::worst(const std::vector<Comparison>& comparisons) const {
-    constexpr double ulps = 8, finest = std::numeric_limits<double>::epsilon();
-    const bool is_single = precision_ == Precision::float32;
-    const double epsilon = is_single ? double{std::numeric_limits<float>::epsilon()} : finest;
-    const double underflow =
-        (is_single ? double{std::numeric_limits<float>::min()} : std::numeric_limits<double>::min()) / epsilon;
-    double largest = 0;
-    for (std::size_t s = 0; s < ranges.size() && weights_[s] == 1; ++s)
-        largest = std::max(largest, ranges[s].magnitude());
+bool ErrorNorm::is_population(std::size_t species, const SpeciesSize& size) const {
+    constexpr double ripples = 0.2;
+    return problem_.species[species].can_regrow && size.so_far.low >= -ripples * size.so_far.high;
+}
+
+// A rate that jumps can hold a species at the jump, where it chatters by as much as a step changes it.
+double ErrorNorm::size_of(std::size_t species, const SpeciesSize& size) const {
+    const bool can_regrow = problem_.species[species].can_regrow;
+    if (is_switched_[species] && !can_regrow) return size.range();
+    return std::max(std::min(size.present.magnitude(), size.range()), can_regrow ? 0 : faded * size.range());
+}
+
+std::vector<double> ErrorNorm::scales(const Sizes& sizes) const {
+    std::vector<double> values(2 * sizes.size());
+    for (std::size_t s = 0; s < is_switched_.size(); ++s) {
+        const double size = size_of(s, sizes[s]);
+        values[2 * s] = size > underflow_ ? std::exp2(std::floor(std::log2(size))) : 0;
+        values[2 * s + 1] = is_population(s, sizes[s]) ? 1 : 0;
+    }
+    return values;
+}
+
+double ErrorNorm::rounding(double magnitude, double steps) const {
+    return (6 + 2 * std::sqrt(steps)) * epsilon_ * magnitude + underflow_;
+}
+
+// A species may be nothing but the rounding of the terms that make it, which no step resolves.
+double ErrorNorm::rounding_of(std::size_t s, const Sizes& sizes, const Steps& steps) const {
+    constexpr double margin = 8;
+    const double magnitude = sizes[s].present.magnitude();
+    const double noise = rounding(size_of_terms(problem_, problem_.species[s].rate, sizes, s), steps.count);
+    return rounding(magnitude, steps.count) +
+           (magnitude < margin * noise * steps.elapsed ? noise * steps.length * steps.count : 0);
+}
+
+ErrorNorm::Worst ErrorNorm::of_window(const Sizes& before, const std::vector<Comparison>& comparisons,
+                                      const Steps& steps) const {
+    if (const auto infinite = find_infinite(comparisons, is_switched_.size())) return *infinite;
+    Sizes sizes = including(before, comparisons);
     Worst worst;
-    for (std::size_t s = 0; s < ranges.size(); ++s) {
-        if (weights_[s] == 0) continue;
-        // The level of a history is a difference, and has the rounding of its terms.
-        const double difference = comparisons[s].difference,
-                     magnitude = std::max(ranges[s].magnitude(), weights_[s] == 1 ? 0 : largest);
-        if (!std::isfinite(difference)) return {INFINITY, s};
-        // A species may be nothing but the rounding of others, which no step resolves.
-        const double excess =
-            magnitude < ulps * finest * largest ? 0 : difference - ulps * epsilon * magnitude - underflow;
-        const double share = excess <= 0 ? 0 : weights_[s] * excess / std::max(width(s), excess / 1e6);
-        if (share > worst.share) worst = {share, s};
+    for (std::size_t s = 0; s < is_switched_.size(); ++s) {
+        const Comparison& found = comparisons[s];
+        double pattern = 2 * found.values.half_width();
+        if (steps.counts_start) {
+            sizes[s].present.include(before[s].present);
+            pattern = std::max(pattern, 2 * before[s].present.half_width());
+        }
+        if (found.greatest_error() <= rounding(sizes[s].present.magnitude(), steps.count) && found.relative_error == 0)
+            continue;
+        const double size = size_of(s, sizes[s]), noise = rounding_of(s, sizes, steps);
+        include(worst, s, found.greatest_error() - noise, size);
+        // A faint pattern on a level that moves would hide behind the error of that level.
+        if (!is_switched_[s]) include(worst, s, found.error.half_width() - noise, std::max(pattern, faded * size));
+        if (sizes[s].present.magnitude() > underflow_)
+            include(worst, s, found.relative_error - rounding(1, steps.count), 1);
+    }
+    include_histories(sizes, comparisons, steps, worst);
+    return worst;
+}
+
+ErrorNorm::Worst ErrorNorm::of_given_step(const Sizes& sizes, const std::vector<Comparison>& comparisons,
+                                          const Steps& steps) const {
+    if (const auto infinite = find_infinite(comparisons, is_switched_.size())) return *infinite;
+    Worst worst;
+    for (std::size_t s = 0; s < is_switched_.size(); ++s) {
+        const bool is_relative = is_population(s, sizes[s]);
+        const double noise =
+            std::max(rounding_of(s, sizes, steps), is_relative ? 0 : rounding(sizes[s].so_far.magnitude(), 1));
+        include(worst, s, comparisons[s].greatest_error() - noise,
+                is_relative ? size_of(s, sizes[s]) : sizes[s].range());
     }
     return worst;
+}
+
+void ErrorNorm::include_histories(const Sizes& sizes, const std::vector<Comparison>& comparisons, const Steps& steps,
+                                  Worst& worst) const {
+    // Two halves interpolate with a quarter of the error of the whole.
+    constexpr double of_halves = 0.25;
+    for (const History& history : problem_.histories) {
+        if (!history.level || (!history.middle && history.op != Op::time_integral)) continue;
+        // A level is a difference, and has the rounding of its terms.
+        const SpeciesSize& level = sizes[*history.level];
+        double magnitude = level.so_far.magnitude();
+        for (const NodeId id : problem_.graph.walk({history.argument})) {
+            if (problem_.graph[id].op == Op::species && history.op != Op::time_integral)
+                magnitude = std::max(magnitude, sizes[problem_.graph[id].index].so_far.magnitude());
+        }
+        const double noise =
+            rounding(std::max(magnitude, size_of_terms(problem_, history.argument, sizes, sizes.size())), 1);
+        const double least =
+            history.op < Op::time_integral ? 0 : faded * attainable_variation(problem_, history.argument, sizes);
+        if (history.middle)
+            include(worst, *history.middle, of_halves * (comparisons[*history.middle].greatest_error() - noise),
+                    std::max(level.range(), least));
+        if (history.op != Op::time_integral) continue;
+        // An integral that starts with a jump errs by the same share of itself at any step.
+        const double gathered = sizes[history.record].present.magnitude();
+        include(worst, history.record,
+                comparisons[history.record].greatest_error() - rounding(gathered, 1) - noise * steps.length,
+                std::max(gathered, (history.middle ? least : level.so_far.magnitude()) * steps.elapsed));
+    }
 }
 
 }  // namespace dapple

@@ -6,38 +6,10 @@
 #include <deque>
 #include "solver/formula/interval.hpp"
 #include "solver/model/host/samples.hpp"
+#include "solver/stepping/state_scan.hpp"
 
 namespace dapple {
 namespace {
-
-/// Calls `visit(point, values)` with all species at each point.
-template <class Visit>
-void each_state(const Problem& problem, const Plan& plan, Engine& engine, const Visit& visit) {
-    const std::size_t count = problem.species.size();
-    std::vector<double> values(count);
-    std::vector<std::byte> bytes(plan.buffers[plan.observation.staging].bytes);
-    for (const Box& box : tile(problem.grid.points, plan.observation.staging_points)) {
-        engine.read(problem.formulas(&Species::value), box, 0, bytes);
-        std::size_t next = 0;
-        each_point(box, [&](const Index3& point) {
-            for (std::size_t s = 0; s < count; ++s)
-                values[s] = load_real(bytes, problem.precision, s * volume(box.extent) + next);
-            ++next;
-            visit(point, values);
-        });
-    }
-}
-
-double coordinate_of(const Grid& grid, const Index3& point, std::size_t axis) {
-    return grid.first_point(axis) + static_cast<double>(point.at(axis)) * grid.spacing(axis);
-}
-
-std::string describe_place(const Grid& grid, const Index3& point) {
-    std::vector<std::string> parts;
-    for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
-        parts.push_back(fmt::format("{} = {:.6g}", axis_name(axis), coordinate_of(grid, point, axis)));
-    return fmt::format("{}", fmt::join(parts, ", "));
-}
 
 /// The operations that are not finite for some finite operands, inner ones first.
 std::vector<NodeId> restricted_terms(const Graph& graph, const std::vector<NodeId>& rates) {
@@ -105,7 +77,8 @@ std::string describe_failure(const Problem& problem, const Plan& plan, Engine& e
     double largest = 0;
     Index3 place{};
     std::vector<double> scales(problem.species.size());
-    for (std::size_t s = 0; s < failure.ranges.size(); ++s) scales[s] = std::max(0.0, failure.ranges[s].magnitude());
+    for (std::size_t s = 0; s < failure.sizes.size(); ++s)
+        scales[s] = std::max(0.0, failure.sizes[s].so_far.magnitude());
     each_state(problem, plan, engine, [&](const Index3& point, const std::vector<double>& values) {
         for (std::size_t s = 0; s < values.size(); ++s) scales[s] = std::max(scales[s], std::abs(values[s]));
         for (const std::size_t s : failure.species) {

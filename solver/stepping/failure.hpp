@@ -1,6 +1,7 @@
 #pragma once
 
 #include "solver/runtime/engine.hpp"
+#include "solver/stepping/error_norm.hpp"
 
 namespace dapple {
 
@@ -8,7 +9,7 @@ namespace dapple {
 struct Failure {
     Interval times;  ///< From the last finite state, which the engine holds, over the step that fails.
     std::vector<std::size_t> species;  ///< Those that failed first.
-    std::vector<Bounds> ranges;        ///< Of each species so far, where they are known.
+    Sizes sizes;                       ///< Where they are known.
     bool stays_finite = false;
     std::string when;  ///< In words.
 };

@@ -17,8 +17,13 @@ Stretch Integrator::ordinary_steps(Step target) {
         end = std::min(end, timeline_->next_doubtful_step(position));
         if (step < checked_arrival_) end = std::min(end, checked_arrival_ - 1);
     }
-    if (state_.is_controlled || end <= step) return {};
+    if (state_.is_controlled || end <= step || starts_unstable()) return {};
     return timeline_->whole_steps(position, std::min(end, timeline_->next_break(position, {end}).step) - step);
+}
+
+bool Integrator::starts_unstable() const {
+    return problem_.step_control == StepControl::watched && state_.position.moment.step == state_.watch.origin &&
+           judge_->instability(state_.stiffness, 1, bounds_) > 1;
 }
 
 void Integrator::accept_steps(const Stretch& stretch, const StepNotes& notes) {
@@ -35,9 +40,11 @@ void Integrator::take_special_step() {
     const bool is_due = step >= state_.watch.next_check;
     if (problem_.step_control == StepControl::none && is_due) {
         keep_as_sound();
-        if (problem_.is_local()) state_.norm.include(engine_.compare(Copy::sound));
-        state_.watch.pass(step, {never, {}, std::vector<StepNotes::Peak>(problem_.species.size())}, state_.norm,
+        if (problem_.is_local()) measure_sound_state();
+        state_.watch.pass(step, {never, {}, std::vector<StepNotes::Peak>(problem_.species.size())}, state_.sizes,
                           volume(problem_.grid.points));
+    } else if (starts_unstable()) {
+        refuse_stiffness(step - 1, state_.stiffness, stiffest_);
     } else if (problem_.step_control == StepControl::watched &&
                timeline_->next_doubtful_step(state_.position) == step) {
         retreat(step, "a step passes over a feature of a formula of time");
@@ -71,13 +78,14 @@ bool Integrator::take_step(Findings* findings) {
 
 StepNotes Integrator::compare_and_take(const Moment& end, Findings& findings) {
     const Stretch whole = timeline_->steps_to(state_.position, end, 1);
-    Stretch halves = timeline_->steps_to(state_.position, end, 2);
+    Stretch halves = timeline_->halves_to(state_.position, end, 1);
     const auto compare_halves = [&] {
         engine_.try_steps(halves);
-        const std::vector<Comparison> found = engine_.compare(Copy::trial);
-        findings.norm.include(found);
-        for (std::size_t s = 0; s < found.size(); ++s)
-            findings.differences[s].difference = std::max(findings.differences[s].difference, found[s].difference);
+        const std::vector<Comparison> found = engine_.compare(
+            judge_->measuring(Copy::trial, halves.stage_time(2, 0), steps_between(state_.position.moment, end)),
+            judge_->norm().scales(findings.sizes));
+        findings.sizes = including(std::move(findings.sizes), found);
+        for (std::size_t s = 0; s < found.size(); ++s) findings.differences[s].include(found[s]);
     };
     if (!problem_.has_noise()) {
         engine_.save(Copy::trial);
@@ -118,31 +126,45 @@ bool Integrator::repeat_until(Step step) {
 // A check that is not regular leaves no trace if it passes, since it depends on where the run ends.
 void Integrator::check_step(bool is_regular) {
     const Step step = state_.position.moment.step;
-    Findings findings{std::vector<Comparison>(problem_.species.size()), state_.norm};
+    Findings findings{std::vector<Comparison>(problem_.species.size()), state_.sizes};
     findings.notes.peaks.resize(problem_.species.size());
     if (!take_step(&findings)) return handle_fault(step, faulty_species_);
     const StepNotes checked = findings.notes;
-    const ErrorNorm norm = findings.norm;
-    const auto is_safe = [&] {
-        return findings.norm.worst(findings.differences).share <= state_.watch.allowed_share(step);
-    };
-    if (const std::set<Step> doubtful = state_.watch.doubtful_steps(norm, checked); is_safe() && !doubtful.empty()) {
+    const Sizes sizes = findings.sizes;
+    const auto is_safe = [&] { return worst_difference(findings).share <= state_.watch.allowed_share(step); };
+    if (const std::set<Step> doubtful = state_.watch.doubtful_steps(sizes, checked); is_safe() && !doubtful.empty()) {
         return_to_sound();
         for (const Step earlier : doubtful) {
             if (!repeat_until(earlier) || !take_step(&findings)) return handle_fault(step, faulty_species_);
         }
         if (is_safe()) repeat_until(step + 1);
     }
-    if (const auto [share, species] = findings.norm.worst(findings.differences); !is_safe()) {
+    if (const auto [share, species] = worst_difference(findings); !is_safe()) {
         return retreat(
             step, fmt::format("one step and two half steps differ by {} of the range of {}",
                               share < 1 ? fmt::format("{:.2g}%", 100 * share) : "all", problem_.species[species].name));
     }
-    if (!is_regular) return;
-    state_.watch.pass(step + 1, checked, norm, volume(problem_.grid.points));
-    state_.norm = findings.norm;
+    const std::size_t stiffest = stiffest_species(findings.differences);
+    if (refuse_stiffness(step, findings.differences[stiffest].stiffness, stiffest) || !is_regular) return;
+    state_.watch.pass(step + 1, checked, sizes, volume(problem_.grid.points));
+    state_.sizes = findings.sizes;
+    for (std::size_t s = 0; s < sizes.size(); ++s) state_.sizes[s].present = sizes[s].present;
     // What passes only as a rough start is not sound until the next check shows that the error has faded.
-    if (findings.norm.worst(findings.differences).share <= state_.watch.safe_share) keep_as_sound();
+    if (worst_difference(findings).share <= state_.watch.safe_share) keep_as_sound();
+}
+
+ErrorNorm::Worst Integrator::worst_difference(const Findings& findings) const {
+    Sizes sizes = findings.sizes;
+    for (std::size_t s = 0; s < sizes.size(); ++s) sizes[s].present = findings.differences[s].values;
+    return judge_->norm().of_given_step(sizes, findings.differences, judge_->steps_of({state_.position.moment}));
+}
+
+bool Integrator::refuse_stiffness(Step step, double stiffness, std::size_t species) {
+    const double share = judge_->instability(stiffness, 1, bounds_);
+    if (share <= 1) return false;
+    retreat(step, fmt::format("the reaction of {} is stable only below a step of {:.2g}",
+                              problem_.species[species].name, problem_.clock.dt / share));
+    return true;
 }
 
 void Integrator::check_last_step() {
@@ -169,7 +191,7 @@ void Integrator::retreat(Step failed, const std::string& cause) {
     return_to_sound();
     timeline_->forget_scan();
     state_.is_controlled = true;
-    state_.size = {};
+    state_.size = {.size = 0x1p-4};
     state_.watch.fail(failed);
     const Clock& clock = problem_.clock;
     retreat_ = {state_.sound.moment.step, ""};
@@ -189,11 +211,9 @@ ErrorNorm::Worst Integrator::measure_step() {
     engine_.save(Copy::sound);
     engine_.try_steps(timeline_->steps_to(state_.position, end, 1));
     engine_.swap_with(Copy::sound);
-    engine_.try_steps(timeline_->steps_to(state_.position, end, 2));
-    const std::vector<Comparison> found = engine_.compare(Copy::sound);
-    ErrorNorm norm = state_.norm;
-    norm.include(found);
-    return norm.worst(found);
+    engine_.try_steps(timeline_->halves_to(state_.position, end, 1));
+    const std::vector<Comparison> found = engine_.compare({});
+    return worst_difference({found, including(state_.sizes, found)});
 }
 
 }  // namespace dapple

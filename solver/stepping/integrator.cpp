@@ -4,6 +4,7 @@
 #include <cmath>
 #include "solver/model/equations/wave_response.hpp"
 #include "solver/stepping/failure.hpp"
+#include "solver/stepping/hindrance.hpp"
 
 namespace dapple {
 
@@ -12,6 +13,7 @@ Integrator::Integrator(const Problem& problem, const Plan& plan, Engine& engine)
 
 void Integrator::start(const Moment& moment, bool runs_events) {
     state_ = IntegratorState(problem_);
+    state_.size.size = INFINITY;
     state_.position.steps_taken = moment.step;
     retreat_.reset();
     note_change(moment);
@@ -23,34 +25,56 @@ void Integrator::start(const Moment& moment, bool runs_events) {
 
 void Integrator::resume(IntegratorState state, const Moment& shown) {
     state_ = std::move(state);
-    timeline_.emplace(problem_);
+    make_timeline();
     open_.reset();
     retreat_.reset();
     branch_ = shown == state_.position.moment ? std::nullopt : std::optional(shown);
-    has_changed_ = is_next_step_accepted_ = holds_sound_ = false;
+    has_changed_ = holds_sound_ = false;
     if (!has_sound_copy()) keep_as_sound();
 }
 
 void Integrator::note_change(const Moment& moment) {
     state_.position.moment = moment;
+    state_.position.steps_taken = steps_taken();
     open_.reset();
-    branch_.reset();
+    leave_branch();
     has_changed_ = true;
+}
+
+void Integrator::make_timeline() {
+    judge_.emplace(problem_, timeline_.emplace(problem_).features());
+    bounds_from_.clear();
+    passed_.reset();
 }
 
 void Integrator::take_in_change() {
     if (!std::exchange(has_changed_, false)) return;
-    bounds_from_.clear();
-    timeline_.emplace(problem_);
+    const bool is_start = state_.size.size == INFINITY || steps_taken() == 0;
+    make_timeline();
     state_.position.last_switch = problem_.clock.time(state_.position.moment);
     timeline_->pass_switches(state_.position);
-    is_next_step_accepted_ = false;
     update_histories(state_.position.moment == Moment{});
     keep_as_sound();
-    if (problem_.step_control != StepControl::none || problem_.is_local())
-        state_.norm.include(engine_.compare(Copy::sound));
+    if (problem_.step_control != StepControl::none || problem_.is_local()) measure_sound_state();
     state_.watch.restart(state_.position.moment.step);
-    state_.size.largest_accepted = 0;
+    std::ranges::fill(state_.lost_levels, -INFINITY);
+    state_.size.restart(state_.stiffness * problem_.clock.dt);
+    if (!is_start) return;
+    bound_coefficients();
+    state_.size.size =
+        std::min(judge_->short_step(state_.stiffness, bounds_), problem_.clock.is_automatic ? INFINITY : 1.0);
+}
+
+// The Jacobian is taken a little away from 0, by a share of the sizes, so those come first.
+void Integrator::measure_sound_state() {
+    state_.sizes = including(std::move(state_.sizes), engine_.compare({}));
+    if (problem_.step_control == StepControl::none) return;
+    const double step = state_.is_controlled ? 0 : 1;
+    const std::vector<Comparison> found =
+        engine_.compare(judge_->measuring(Copy::sound, timeline_->time_after_switches(state_.position), step),
+                        judge_->norm().scales(state_.sizes));
+    stiffest_ = stiffest_species(found);
+    state_.stiffness = found[stiffest_].stiffness;
 }
 
 void Integrator::update_histories(bool starts) {
@@ -62,37 +86,44 @@ void Integrator::update_histories(bool starts) {
 // The bounds follow from the stored state alone. They rise in notches, so that the coefficients serve for long.
 void Integrator::bound_coefficients() {
     constexpr double notches_per_doubling = 8, worth_looking_ahead = 4;
-    if (bounded_.empty()) return;
+    // Under controlled steps, the stages of a local method cover the reaction too.
+    const bool covers_reaction = state_.is_controlled && problem_.is_local() && !problem_.splits_reaction;
+    if (bounded_.empty() && !problem_.is_local()) return;
+    const double reaction = covers_reaction ? std::exp2(std::ceil(2 * std::log2(1.2 * state_.stiffness)) / 2) : 0;
+    const double steps_ahead = problem_.clock.is_automatic ? 2 * static_cast<double>(state_.size.window_steps) *
+                                                                 std::min(state_.size.size, 1e60)
+                                                           : 1e4;
     const Graph& graph = problem_.graph;
     const double time = problem_.clock.time(state_.sound.moment);
     const bool depends_on_time =
         std::ranges::any_of(bounded_, [&](NodeId id) { return (graph[id].uses & uses_time) != 0; });
-    std::vector<double> arguments{depends_on_time ? time : 0};
-    const auto solved = std::span(state_.norm.ranges).first(problem_.solved_species().size());
-    for (const Bounds& range : solved) arguments.insert(arguments.end(), {range.low, range.high});
+    std::vector<double> arguments{depends_on_time ? time : 0, depends_on_time ? steps_ahead : 0, reaction};
+    const auto solved = std::span(state_.sizes).first(problem_.solved_species().size());
+    for (const auto& [range, present] : solved) arguments.insert(arguments.end(), {range.low, range.high});
     if (std::exchange(bounds_from_, arguments) == arguments) return;
 
     std::vector<Interval> ranges;
-    for (const Bounds& range : solved) {
+    for (const auto& [range, present] : solved) {
         Interval& own = ranges.emplace_back(Interval{range.low, range.high});
         for (const BoundaryCondition& wall : problem_.species[ranges.size() - 1].walls()) {
             if (wall.is_fixed() && graph[wall.value].is_constant())
                 own = hull(own, Interval::of(graph[wall.value].value));
         }
     }
-    std::vector<double> bounds;
+    StiffnessBounds bounds{{}, reaction};
     for (const NodeId coefficient : bounded_) {
         double bound = bound_coefficient(problem_, coefficient, ranges, Interval::of(time));
         if ((graph[coefficient].uses & uses_time) != 0) {
             const double later =
-                bound_coefficient(problem_, coefficient, ranges, {time, time + 1e4 * problem_.clock.dt});
+                bound_coefficient(problem_, coefficient, ranges, {time, time + steps_ahead * problem_.clock.dt});
             if (later <= worth_looking_ahead * bound || (bound == 0 && problem_.is_local())) bound = later;
         }
-        bounds.push_back(graph[coefficient].is_constant()
-                             ? bound
-                             : std::exp2(std::ceil(notches_per_doubling * std::log2(bound)) / notches_per_doubling));
+        bounds.coefficients.push_back(
+            graph[coefficient].is_constant()
+                ? bound
+                : std::exp2(std::ceil(notches_per_doubling * std::log2(bound)) / notches_per_doubling));
     }
-    if (std::exchange(bounds_, bounds) != bounds) engine_.set_coefficient_bounds(bounds);
+    if (std::exchange(bounds_, bounds) != bounds) engine_.set_stiffness(bounds);
 }
 
 const IntegratorState& Integrator::state() {
@@ -107,11 +138,21 @@ void Integrator::keep_as_sound() {
     holds_sound_ = true;
 }
 
-void Integrator::return_to_sound() {
+void Integrator::load_sound() {
     if (!std::exchange(holds_sound_, true)) engine_.load(Copy::sound);
+}
+
+void Integrator::leave_branch() {
+    branch_.reset();
+    state_.branch_steps = 0;
+}
+
+void Integrator::return_to_sound() {
+    load_sound();
     state_.position = state_.sound;
     open_.reset();
-    branch_.reset();
+    passed_.reset();
+    leave_branch();
 }
 
 Moment Integrator::sound_moment() const {
@@ -132,21 +173,27 @@ bool Integrator::arrive(const Moment& moment) {
         const StepNotes notes =
             engine_.apply_event(event, problem_.clock.time(moment), problem_.clock.nearest_step(moment));
         faulty_species_ = notes.faulty_species;
+        for (const auto& entry : problem_.events[event].new_values) state_.lost_levels[entry.first] = -INFINITY;
         if (notes.has_fault()) return false;
     }
+    has_had_break_ = has_break;
     if (has_break) {
         update_histories(false);
         state_.watch.hasten(moment.step, state_.sound.moment.step);
-        state_.size.largest_accepted = 0;
     }
     return true;
 }
 
 void Integrator::advance(const Moment& target, Step most_steps) {
     take_in_change();
-    const Step last = steps_taken() + std::min(most_steps, never / 2);
-    while (moment() < target && steps_taken() < last && !retreat_) {
-        bound_coefficients();
+    const Step last = std::min(steps_taken() + std::min(most_steps, never / 2), step_limit_);
+    // While a window is tried, the engine does not hold the state of any moment.
+    const auto is_between = [&] {
+        return state_.is_controlled && !(passed_ ? !passed_->is_in_state : holds_sound_ && !branch_);
+    };
+    for (bool has_moved = false;
+         (moment() < target && steps_taken() < last && !retreat_) || (has_moved && is_between()); has_moved = true) {
+        if (!passed_) bound_coefficients();
         if (state_.is_controlled) {
             advance_controlled(target);
             continue;
@@ -172,6 +219,14 @@ void Integrator::settle() {
     notes.has_fault() ? handle_fault(notes.faulty_step, notes.faulty_species) : state_.watch.include(notes);
 }
 
+std::optional<double> Integrator::controlled_step() const {
+    return state_.is_controlled ? std::optional(state_.size.size * problem_.clock.dt) : std::nullopt;
+}
+
+std::string Integrator::describe_hindrance() {
+    return dapple::describe_hindrance(problem_, plan_, engine_, hindrance_, problem_.clock.time(moment()), bounds_);
+}
+
 void Integrator::fail(const Moment& end, std::vector<std::size_t> species, bool stays_finite) {
     const Clock& clock = problem_.clock;
     const bool is_unchecked = problem_.step_control == StepControl::none;
@@ -180,8 +235,8 @@ void Integrator::fail(const Moment& end, std::vector<std::size_t> species, bool 
     const std::string when =
         is_unchecked ? fmt::format("at t = {:.12g} (step {})", then, end.step) : fmt::format("at t = {:.9g}", now);
     const double beyond = is_unchecked ? 0 : 4 * (then - now) + 1e-13 * std::abs(then);
-    throw Divergence(describe_failure(
-        problem_, plan_, engine_, {{now, then + beyond}, std::move(species), state_.norm.ranges, stays_finite, when}));
+    throw Divergence(describe_failure(problem_, plan_, engine_,
+                                      {{now, then + beyond}, std::move(species), state_.sizes, stays_finite, when}));
 }
 
 }  // namespace dapple

@@ -2,7 +2,7 @@
 
 #include <utility>
 #include "solver/runtime/engine.hpp"
-#include "solver/stepping/integrator_state.hpp"
+#include "solver/stepping/window_judge.hpp"
 
 namespace dapple {
 
@@ -33,6 +33,8 @@ public:
 
     /// Stops after about `most_steps`, or at a retreat. At the target, the last step is closed.
     void advance(const Moment& target, Step most_steps);
+    /// Unlike `most_steps` this is exact: automatic steps stop when steps_taken() has reached it.
+    void limit_steps(Step count) { step_limit_ = count; }
     /// Closes the last step, which may bring a retreat.
     void settle();
     [[nodiscard]] bool is_settled() const { return !open_; }
@@ -48,14 +50,19 @@ public:
     Stretch ordinary_steps(Step target);
     void accept_steps(const Stretch& stretch, const StepNotes& notes);
 
-    /// Of the state in the engine. With automatic steps it may lie on a branch off the run's own steps.
+    /// Of the state in the engine. It may lie inside a window of controlled steps, as a branch from which the run does
+    /// not go on.
     [[nodiscard]] Moment moment() const { return branch_.value_or(state_.position.moment); }
     /// No retreat will go before it.
     [[nodiscard]] Moment sound_moment() const;
     /// Whether the run cannot go on without Copy::sound.
     [[nodiscard]] bool has_sound_copy() const;
     const IntegratorState& state();
-    [[nodiscard]] Step steps_taken() const { return state_.position.steps_taken; }
+    [[nodiscard]] Step steps_taken() const { return state_.position.steps_taken + state_.branch_steps; }
+    /// The length of the controlled steps; none while they are not controlled.
+    [[nodiscard]] std::optional<double> controlled_step() const;
+    /// What holds them down, and what to try, in words. It reads the whole state.
+    std::string describe_hindrance();
     /// By how much one step of dt and two half steps differ here. It spoils the state and Copy::sound.
     ErrorNorm::Worst measure_step();
 
@@ -63,49 +70,88 @@ private:
     /// Of the steps that one check looks at.
     struct Findings {
         std::vector<Comparison> differences;
-        ErrorNorm norm;
+        Sizes sizes;
         StepNotes notes{};
     };
 
+    /// A window that has passed. Copy::trial holds its result.
+    struct PassedWindow {
+        Window window;
+        std::vector<Comparison> comparisons;
+        Verdict verdict;
+        bool is_in_state = true;                                ///< Whether the engine's state still holds that too.
+        Step oldest_node = 0, newest_node = 0, whole_step = 0;  ///< That copies hold.
+    };
+
+    void make_timeline();
     void update_histories(bool starts);
     void bound_coefficients();
     void keep_as_sound();
+    /// Takes the sizes and the stiffness of the state, which must equal Copy::sound.
+    void measure_sound_state();
+    void load_sound();
     void return_to_sound();
+    void leave_branch();
     /// Returns whether the events have left all values finite.
     bool arrive(const Moment& moment);
 
     // Steps of dt.
+    /// Whether the run is at the state that was last measured, and dt is too long for that.
+    [[nodiscard]] bool starts_unstable() const;
     void take_special_step();
     bool take_step(Findings* findings);
     StepNotes compare_and_take(const Moment& end, Findings& findings);
     bool repeat_until(Step step);
     void check_step(bool is_regular);
+    [[nodiscard]] ErrorNorm::Worst worst_difference(const Findings& findings) const;
+    /// Retreats if the reaction is too fast for dt. Returns whether it has.
+    bool refuse_stiffness(Step step, double stiffness, std::size_t species);
     void handle_fault(Step step, const std::vector<std::size_t>& species);
     void retreat(Step failed, const std::string& cause);
 
     // Controlled steps.
     void advance_controlled(const Moment& target);
-    std::vector<Comparison> try_step(const Moment& end);
-    [[nodiscard]] double error_of(const std::vector<Comparison>& comparisons, double length) const;
-    void accept_step(const Moment& end, const std::vector<Comparison>& comparisons, double error);
-    void reject_step(const Moment& end, const std::vector<Comparison>& comparisons, double error);
+    [[nodiscard]] bool is_shortest(const Window& window) const;
+    [[nodiscard]] double largest_step() const;
+    Window choose_window();
+    void try_window();
+    void reject_window(const Window& window, const Verdict& verdict);
+    void follow_lost_species(const Window& window, const std::vector<Comparison>& comparisons);
+    void leave_window();
+
+    // Inside a window that has passed.
+    void show_inside_window(const Moment& target);
+    Stretch steps_between_nodes();
+    [[nodiscard]] Copy copy_of_node(Step node) const;
+    void reach_nodes(Step first, Step last);
+    /// Returns how to extrapolate the half steps there, once their node is held too.
+    ComparisonOrder reach_whole_step(Step number);
+    /// At so many node spacings from its start. Returns whether that is accurate.
+    bool interpolate(double place, double spacing);
+
     [[noreturn]] void fail(const Moment& end, std::vector<std::size_t> species, bool stays_finite);
 
     const Problem& problem_;
     const Plan& plan_;
     Engine& engine_;
     std::optional<Timeline> timeline_;
+    std::optional<WindowJudge> judge_;
     IntegratorState state_;
     std::vector<NodeId> bounded_;
     std::optional<Stretch> open_;   ///< The steps of which the last is still to be closed.
     std::optional<Moment> branch_;  ///< Where the engine's state is, if that is not the position.
     bool holds_sound_ = false;      ///< Whether the engine's state equals Copy::sound.
-    bool is_next_step_accepted_ = false;
+    std::optional<PassedWindow> passed_;
+    Hindrance hindrance_;
+    std::size_t stiffest_ = 0;
+    Step step_limit_ = never;
     bool has_changed_ = false;
+    bool has_had_break_ = false;  ///< An event or a switch, at the last arrival.
     Step checked_arrival_ = never;
     std::optional<Retreat> retreat_;
-    std::vector<double> bounds_, bounds_from_;  ///< The bounds that the engine has, and their arguments.
-    std::vector<std::size_t> faulty_species_;   ///< Of the last event or step that had any.
+    StiffnessBounds bounds_;                   ///< That the engine has,
+    std::vector<double> bounds_from_;          ///< and their arguments.
+    std::vector<std::size_t> faulty_species_;  ///< Of the last event or step that had any.
 };
 
 }  // namespace dapple

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "solver/stepping/step_size_control.hpp"
 #include "solver/stepping/step_watch.hpp"
 #include "solver/stepping/timeline.hpp"
 
@@ -18,24 +17,36 @@ struct StepHistory {
     void add(double time, Step steps_taken);
 };
 
+inline constexpr const char *steps_part = "steps", *windows_part = "windows";
+
+/// Numbers in a fixed order, under the names that a checkpoint gives them.
+using StoredSteps = std::map<std::string, std::vector<double>>;
+
 /// All that the choice of steps depends on, besides the fields. A checkpoint holds it.
 struct IntegratorState {
     RunPosition position;
     RunPosition sound;  ///< Of Copy::sound. Controlled steps keep the two the same.
     bool is_controlled = false;
     double first_unsafe_time = NAN;  ///< Of a given dt.
-    ErrorNorm norm;
+    Sizes sizes;
     StepSizeControl size;
     StepWatch watch;
     StepHistory history;
 
+    Step branch_steps = 0;  ///< From the position to the state that is shown, inside a window.
+    double stiffness = 0;   ///< The reaction's fastest rate, as last measured.
+    /// By species. The greatest change in a step of the last window, as a share of its size, for each dt.
+    std::vector<double> paces;
+    /// By species. For one that can regrow and has underflowed, the logarithm of what it would be.
+    std::vector<double> lost_levels;
+
     IntegratorState() = default;
     explicit IntegratorState(const Problem& problem);
 
-    /// In a fixed order, since checkpoints keep it; docs/formats.md has the version.
-    [[nodiscard]] std::vector<double> to_numbers(const Problem& problem) const;
-    /// Throws InputError if they do not suit the problem.
-    static IntegratorState from_numbers(const Problem& problem, std::span<const double> numbers);
+    /// `shown_offset` is that of the moment which the fields belong to.
+    [[nodiscard]] StoredSteps stored(const Problem& problem, double shown_offset) const;
+    /// With that offset. Throws InputError if they do not suit the problem.
+    static std::pair<IntegratorState, double> from_stored(const Problem& problem, const StoredSteps& stored);
 };
 
 }  // namespace dapple

@@ -31,25 +31,25 @@ void StepWatch::hasten(Step step, Step last_check) {
     next_check = std::min(next_check, std::max(step + first_check / 4, last_check + 2 * shortest_regular_interval));
 }
 
-bool StepWatch::is_doubtful(std::size_t s, const ErrorNorm& norm, const StepNotes& checked) const {
+bool StepWatch::is_doubtful(std::size_t s, const Sizes& sizes, const StepNotes& checked) const {
     constexpr double slow_share = 0.04, about_the_same = 1.5;
-    return species[s].peak.change >
-           std::max(slow_share * norm.width(s), about_the_same * std::max(species[s].checked, checked.peaks[s].change));
+    return species[s].peak.change > std::max(slow_share * sizes[s].range(),
+                                             about_the_same * std::max(species[s].checked, checked.peaks[s].change));
 }
 
-std::set<Step> StepWatch::doubtful_steps(const ErrorNorm& norm, const StepNotes& checked) const {
+std::set<Step> StepWatch::doubtful_steps(const Sizes& sizes, const StepNotes& checked) const {
     std::set<Step> steps;
     for (std::size_t s = 0; s < species.size(); ++s) {
-        if (is_doubtful(s, norm, checked)) steps.insert(species[s].peak.step);
+        if (is_doubtful(s, sizes, checked)) steps.insert(species[s].peak.step);
     }
     return steps;
 }
 
-void StepWatch::pass(Step step, const StepNotes& checked, const ErrorNorm& norm, std::size_t points) {
+void StepWatch::pass(Step step, const StepNotes& checked, const Sizes& sizes, std::size_t points) {
     const Step age = step - origin;
     for (std::size_t s = 0; s < species.size(); ++s) {
         // A rough start says nothing of the changes that come later.
-        const bool counts = age > 2 * first_check && is_doubtful(s, norm, checked);
+        const bool counts = age > 2 * first_check && is_doubtful(s, sizes, checked);
         species[s] = {{}, std::max({species[s].checked, checked.peaks[s].change, counts ? species[s].peak.change : 0})};
     }
     // Going back over an interval must not keep a large run from a signal for long.

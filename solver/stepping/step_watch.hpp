@@ -32,9 +32,9 @@ struct StepWatch {
     /// After an event or a switch.
     void hasten(Step step, Step last_check);
     /// The steps with a change that no check has come near, rising. `checked` has the changes in the step just checked.
-    [[nodiscard]] std::set<Step> doubtful_steps(const ErrorNorm& norm, const StepNotes& checked) const;
+    [[nodiscard]] std::set<Step> doubtful_steps(const Sizes& sizes, const StepNotes& checked) const;
     /// A check has passed, and the run is at `step`.
-    void pass(Step step, const StepNotes& checked, const ErrorNorm& norm, std::size_t points);
+    void pass(Step step, const StepNotes& checked, const Sizes& sizes, std::size_t points);
 
     /// The step that starts at `step`, or one before it, was too long.
     void fail(Step step);
@@ -48,7 +48,7 @@ struct StepWatch {
     }
 
 private:
-    [[nodiscard]] bool is_doubtful(std::size_t s, const ErrorNorm& norm, const StepNotes& checked) const;
+    [[nodiscard]] bool is_doubtful(std::size_t s, const Sizes& sizes, const StepNotes& checked) const;
 };
 
 }  // namespace dapple

@@ -56,34 +56,41 @@ Stretch Timeline::steps_to(const RunPosition& position, const Moment& end, Step 
     const std::uint64_t seed = hash_combine(hash_combine(problem_.seed, static_cast<std::uint64_t>(from.step)),
                                             std::bit_cast<std::uint64_t>(from.offset));
     return {problem_.clock.time(from),
-            steps_between(from, end) * problem_.clock.dt / static_cast<double>(count),
+            steps_between(from, end) / static_cast<double>(count) * problem_.clock.dt,
             0,
             count,
             seed,
-            times_until(position, end),
-            true,
-            count == 2};
+            times_until(position, end)};
 }
 
-bool Timeline::hides_forcing(const RunPosition& position, const Moment& end) {
-    if (!forcing_.has_forcing()) return false;
-    const Interval times = times_until(position, end);
-    return forcing_.hides_feature(
-        {std::max(times.low, problem_.clock.time(position.moment)), std::min(times.high, problem_.clock.time(end))});
+Stretch Timeline::halves_to(const RunPosition& position, const Moment& end, Step count) {
+    Stretch halves = steps_to(position, end, 2 * count);
+    halves.are_halves = true;
+    return halves;
+}
+
+std::optional<FeatureCheck::Feature> Timeline::first_feature(const RunPosition& position, const Window& window) {
+    if (!features_.has_forcing()) return std::nullopt;
+    const Clock& clock = problem_.clock;
+    return features_.first_in_forcing(clock.time(position.moment), window.step * clock.dt, window.steps,
+                                      times_until(position, window.end), false);
 }
 
 // It scans fixed blocks of steps, so that what it finds does not depend on where the run has stopped.
 Step Timeline::next_doubtful_step(const RunPosition& position) {
     constexpr Step block_steps = 4096;
-    if (!forcing_.has_forcing()) return never;
+    if (!features_.has_forcing()) return never;
     const Step step = position.moment.step, block = step / block_steps, end = (block + 1) * block_steps;
     auto& [scanned_block, scanned_switch, found] = scanned_;
     const bool is_same_block = scanned_block == block && scanned_switch == position.last_switch;
     if (!is_same_block) found = block * block_steps - 1;
     const Interval times = times_until(position, {end});
     Step next = found;
-    while (next < step) next = std::min(end, forcing_.first_hiding_step(next + 1, end, times));
-    found = next;
+    while (next++ < step) {
+        const auto feature =
+            features_.first_in_forcing(problem_.clock.time(next), problem_.clock.dt, end - next, times, true);
+        next = found = feature ? next + feature->step : end;
+    }
     scanned_block = block, scanned_switch = position.last_switch;
     return found;
 }

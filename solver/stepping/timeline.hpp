@@ -1,7 +1,8 @@
 #pragma once
 
 #include "solver/plan/window.hpp"
-#include "solver/stepping/forcing_check.hpp"
+#include "solver/stepping/feature_check.hpp"
+#include "solver/stepping/step_size_control.hpp"
 #include "solver/stepping/switch_finder.hpp"
 
 namespace dapple {
@@ -16,7 +17,7 @@ struct RunPosition {
 /// The moments at which a step must end, which are the events and the switches; and the steps that lie between them.
 class Timeline {
 public:
-    explicit Timeline(const Problem& problem) : problem_(problem), switches_(problem), forcing_(problem) {}
+    explicit Timeline(const Problem& problem) : problem_(problem), switches_(problem), features_(problem) {}
 
     /// The next such moment; perhaps Moment::last() if that is after the horizon.
     Moment next_break(const RunPosition& position, const Moment& horizon);
@@ -30,10 +31,14 @@ public:
 
     /// So many steps of dt. No break may lie inside them.
     Stretch whole_steps(const RunPosition& position, Step count);
-    /// Equal steps up to a moment in the same step of dt, or at its end.
+    /// Equal steps up to a moment.
     Stretch steps_to(const RunPosition& position, const Moment& end, Step count);
+    /// The halves of those.
+    Stretch halves_to(const RunPosition& position, const Moment& end, Step count);
 
-    bool hides_forcing(const RunPosition& position, const Moment& end);
+    FeatureCheck& features() { return features_; }
+    /// The first step of a window that passes over a feature of time.
+    std::optional<FeatureCheck::Feature> first_feature(const RunPosition& position, const Window& window);
     /// The first step of dt that does, from the position on; or the end of the steps that it has looked at, which lies
     /// ahead.
     Step next_doubtful_step(const RunPosition& position);
@@ -48,13 +53,8 @@ private:
 
     const Problem& problem_;
     SwitchFinder switches_;
-    ForcingCheck forcing_;
+    FeatureCheck features_;
     std::tuple<Step, double, Step> scanned_{-1, 0, 0};  ///< A block of steps, the switch before it, and what was found.
 };
-
-/// In units of dt.
-inline double steps_between(const Moment& from, const Moment& to) {
-    return static_cast<double>(to.step - from.step) + (to.offset - from.offset);
-}
 
 }  // namespace dapple

@@ -14,6 +14,11 @@ struct Divergence : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+/// The run cannot reach its end, though its state is sound. The message has its own advice.
+struct Impasse : Divergence {
+    using Divergence::Divergence;
+};
+
 /// No usable device, too little memory, or a failed OpenCL call.
 struct DeviceError : std::runtime_error {
     using std::runtime_error::runtime_error;

@@ -1,4 +1,4 @@
-"""Automatic steps against the longest fixed step that is as accurate, and what watching a given step costs."""
+"""Automatic steps against the longest fixed step that is as accurate, and what controlling or watching a step costs."""
 
 import argparse
 import csv
@@ -12,6 +12,11 @@ import numpy as np
 from harness import Fields, Run, gray_scott, shipped_model
 
 REFERENCE_TOLERANCE = 1e-7
+# Windows of controlled steps have their full length by then, and checks of a given step are rare.
+SETTLING_STEPS = 1000
+CHECKED_STEPS = [
+    f"{grid}:{scheme}" for scheme in ("strang", "etdrk4") for grid in ("256x256", "1024x1024", "4096x4096", "256x256x256")
+]
 
 
 def energies(run: Run) -> Fields:
@@ -76,31 +81,30 @@ def compare(name: str, program: Path, scratch: Path) -> None:
     )
 
 
-def watch_cost(points: list[int], scheme: str, options: argparse.Namespace, scratch: Path) -> None:
+def cost_of_checks(points: list[int], scheme: str, options: argparse.Namespace, scratch: Path) -> None:
     times: list[float] = []
-    for tolerance in ({"tolerance": "none"}, {}):
-        run = Run(options.dapple, scratch / f"watch-{points}-{scheme}-{len(times)}", gray_scott(points, "single"))
-        run.configuration["time"] |= tolerance | {"scheme": scheme}
-        times.append(run.median_microseconds(options.seconds, options.repeats))
+    for time in ({"dt": 1, "tolerance": "none"}, {"dt": 1}, {}):
+        run = Run(options.dapple, scratch / f"checks-{points}-{scheme}-{len(times)}", gray_scott(points, "single"))
+        run.configuration["time"] = time | {"scheme": scheme, "end": 10**11}
+        run.advance("--max-steps", str(SETTLING_STEPS))
+        times.append(run.median_microseconds(options.seconds, options.repeats, SETTLING_STEPS))
+    unchecked, watched, controlled = times
     print(
-        f"{'x'.join(map(str, points)):<14}{scheme:<8}{times[0]:10.1f}{times[1]:10.1f}{times[1] / times[0] - 1:8.1%}",
+        f"{'x'.join(map(str, points)):<14}{scheme:<8}{unchecked:10.1f}{watched:10.1f}{watched / unchecked - 1:8.1%}"
+        f"{controlled:12.1f}{controlled / unchecked:8.2f}",
         flush=True,
     )
 
 
 def report(options: argparse.Namespace, _on_gpu: bool, scratch: Path) -> None:
-    names = options.cases or [*CASES, "watch"]
+    """A case is one of CASES, or a grid and a scheme such as 256x256:strang."""
+    names = options.cases or [*CASES, *CHECKED_STEPS]
     print(f"{'case':<12}{'error':>10}{'steps':>9}{'seconds':>9}{'fixed step':>12}{'seconds':>9}{'ratio':>8}")
     for name in names:
-        if name != "watch":
+        if name in CASES:
             compare(name, options.dapple, scratch)
-    if "watch" in names:
-        print(f"{'µs a step':<22}{'unchecked':>10}{'watched':>10}{'cost':>8}")
-        for points, scheme in (
-            ([256] * 2, "strang"),
-            ([1024] * 2, "strang"),
-            ([4096] * 2, "strang"),
-            ([256] * 3, "strang"),
-            ([1024] * 2, "etdrk4"),
-        ):
-            watch_cost(points, scheme, options, scratch)
+    print(f"{'µs a step':<22}{'unchecked':>10}{'watched':>10}{'cost':>8}{'controlled':>12}{'ratio':>8}")
+    for name in names:
+        if name not in CASES:
+            grid, scheme = name.split(":")
+            cost_of_checks([int(count) for count in grid.split("x")], scheme, options, scratch)

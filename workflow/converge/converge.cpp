@@ -7,10 +7,12 @@
 #include <nlohmann/json.hpp>
 #include "solver/analysis/convergence.hpp"
 #include "solver/analysis/sampling.hpp"
+#include "solver/model/accuracy.hpp"
 #include "solver/model/host/resample.hpp"
 #include "solver/model/local/interpolation.hpp"
 #include "solver/runtime/placement.hpp"
 #include "workflow/config/overrides.hpp"
+#include "workflow/converge/history_errors.hpp"
 #include "workflow/converge/trial.hpp"
 #include "workflow/describe/descriptions.hpp"
 
@@ -19,7 +21,13 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr double tolerance_divisor = 10;
+constexpr double tolerance_divisor = 10, fewest_finer_steps = 256;
+
+/// It is the given step that is measured, so nothing may replace it.
+Problem unwatched(Problem problem) {
+    if (problem.step_control == StepControl::watched) problem.step_control = StepControl::none;
+    return problem;
+}
 
 /// Another step or grid draws other random numbers, so the runs would differ however fine both were.
 void refuse_chance(Value& document, const Configuration& configuration) {
@@ -84,7 +92,7 @@ public:
     }
 
     void run_as_configured() {
-        run("as configured", problem_, {}, stops_, "Try a smaller time.dt", [&](std::size_t, State state) {
+        run("as configured", unwatched(problem_), {}, stops_, "Try a smaller time.dt", [&](std::size_t, State state) {
             for (std::size_t s = 0; s < state.size(); ++s) errors_[s].range.include(bounds_of(state[s]));
             states_.push_back(std::move(state));
         });
@@ -94,9 +102,13 @@ public:
         const bool is_adaptive = problem_.step_control == StepControl::adaptive;
         Problem finer = problem_.clock.is_automatic ? problem_ : with_half_step(problem_);
         finer.tolerance /= tolerance_divisor;
+        // Two runs agree if both pass over a pulse, so this one is checked, and has a limit of its own on the step.
+        if (!is_adaptive) finer.step_control = StepControl::watched;
+        finer.longest_step = (problem_.clock.time(stops_.back()) - problem_.clock.start) / fewest_finer_steps;
         std::vector<Step> stops = stops_;
         for (Step& stop : stops) stop *= problem_.clock.is_automatic ? 1 : 2;
-        const double factor = is_adaptive ? 1 / (1 - 1 / tolerance_divisor) : error_per_difference(problem_.scheme);
+        const double factor =
+            is_adaptive ? 1 / (1 - 1 / tolerance_divisor) : error_per_difference(accuracy_of(problem_).order);
         run(is_adaptive ? "with a tenth of the tolerance" : "with half the step", finer, states_[0], stops,
             "The solution itself may blow up, which the longer step hides", [&](std::size_t stop, const State& state) {
                 for (std::size_t s = 0; stop > 0 && s < state.size(); ++s) {
@@ -112,7 +124,7 @@ public:
         Problem precise = problem_;
         precise.precision = Precision::float64;
         try {
-            run("in double precision", precise, states_[0], stops_, "Single precision hides that",
+            run("in double precision", unwatched(precise), states_[0], stops_, "Single precision hides that",
                 [&](std::size_t stop, const State& state) {
                     for (std::size_t s = 0; stop > 0 && s < state.size(); ++s) {
                         errors_[s].precision.push_back(difference(states_[stop][s], state[s]));
@@ -137,7 +149,7 @@ public:
             return on_finer_grid(std::move(states_[stop][s]), finer, s);
         };
         const State start = finer_start(finer);
-        run("with twice the points", finer, start, stops_,
+        run("with twice the points", unwatched(finer), start, stops_,
             "Explicit derivatives need a smaller time.dt on a finer grid: try a quarter of it. A jump in an initial "
             "field also overshoots between the points; smooth it",
             [&](std::size_t stop, const State& state) {
@@ -168,7 +180,7 @@ private:
         const auto expected_start = [&](const Problem& problem) {
             State state;
             run_trial(without_random_start(problem), request_, {}, {0}, listener_,
-                      [&](std::size_t, State own) { state = std::move(own); });
+                      [&](std::size_t, Simulation& simulation) { state = read_state(simulation); });
             return state;
         };
         const State coarse = expected_start(problem_);
@@ -191,12 +203,9 @@ private:
                                       ? fmt::format("steps within {:g}", problem.tolerance)
                                       : fmt::format("{} steps of {}", stops.back(), problem.clock.dt);
         listener_.note(fmt::format("running {}: {} points, {}", name, describe_points(problem.grid), steps));
-        // It is the given step that is measured, so nothing may replace it.
-        Problem unwatched = problem;
-        if (problem.step_control == StepControl::watched) unwatched.step_control = StepControl::none;
+        const auto read = [&](std::size_t stop, Simulation& simulation) { inspect(stop, read_state(simulation)); };
         try {
-            on_fit_devices(request_, listener_,
-                           [&] { run_trial(unwatched, request_, start, stops, listener_, inspect); });
+            on_fit_devices(request_, listener_, [&] { run_trial(problem, request_, start, stops, listener_, read); });
         } catch (const Divergence& divergence) {
             throw Divergence(fmt::format("the run {} diverged: {}. {}", name, divergence.what(), advice));
         }
@@ -232,7 +241,8 @@ bool may_be_rounding(const Configuration& configuration, const Json& error, cons
     return error["share"].get<double>() > tolerance && error["error"].get<double>() < piled_up;
 }
 
-Json report_errors(Value& document, const Configuration& configuration, const ComparedRuns& runs, double tolerance) {
+Json report_errors(Value& document, const Configuration& configuration, const ComparedRuns& runs,
+                   const std::vector<HistoryError>& histories, double tolerance) {
     const Problem& problem = configuration.problem;
     Json species, notes = runs.notes(), settings = Json::array();
     double step_share = 0, grid_share = 0, precision_share = 0;
@@ -250,6 +260,11 @@ Json report_errors(Value& document, const Configuration& configuration, const Co
         has_rounding = has_rounding || may_be_rounding(configuration, of_step, range, tolerance) ||
                        may_be_rounding(configuration, of_grid, range, tolerance);
     }
+    Json of_histories;
+    for (const auto& [name, size, error] : histories) {
+        of_histories[name] = {{"size", size}, {"step", {{"error", error}, {"share", error == 0 ? 0 : error / size}}}};
+        step_share = std::max(step_share, error == 0 ? 0 : error / size);
+    }
     if (std::max(step_share, grid_share) > unrelated_error) {
         notes.push_back(
             "the runs have parted ways, so the true error may be greater. Chaos and growth from noise magnify any "
@@ -258,7 +273,7 @@ Json report_errors(Value& document, const Configuration& configuration, const Co
     if (has_rounding) notes.push_back("errors this small may be rounding, which only a higher precision lowers");
 
     const bool is_adaptive = problem.step_control == StepControl::adaptive;
-    const std::size_t divisor = is_adaptive ? 1 : step_divisor(problem.scheme, step_share, tolerance);
+    const std::size_t divisor = is_adaptive ? 1 : step_divisor(accuracy_of(problem).order, step_share, tolerance);
     const double step_tolerance =
         is_adaptive ? step_tolerance_needed(problem, step_share, tolerance) : problem.tolerance;
     const double dt = problem.clock.dt / static_cast<double>(divisor);
@@ -271,7 +286,7 @@ Json report_errors(Value& document, const Configuration& configuration, const Co
         settings.push_back(fmt::format("time.steps={}", configuration.end * static_cast<Step>(divisor)));
     if (points != problem.grid.points) settings.push_back(points_setting(points, problem.grid));
     Json data{{"scheme", problem.scheme_name()},
-              {"order", order_of(problem.scheme)},
+              {"order", accuracy_of(problem).order},
               {"dt", problem.clock.dt},
               {"points", problem.grid.on_axes(problem.grid.points)},
               {"precision", precision_name(problem.precision)},
@@ -285,6 +300,7 @@ Json report_errors(Value& document, const Configuration& configuration, const Co
                 {"precision", precision_name(precision)},
                 {"settings", settings}}},
               {"notes", notes}};
+    if (!histories.empty()) data["histories"] = of_histories;
     if (is_adaptive) data["step_tolerance"] = problem.tolerance, data["suggested"]["step_tolerance"] = step_tolerance;
     if (problem.clock.is_automatic) data["dt"] = data["suggested"]["dt"] = nullptr;
     return data;
@@ -299,11 +315,20 @@ Json converge(const RunRequest& run, double tolerance, Listener& listener) {
     apply_request(document, run);
     const ReadingContext context{{Path(run.target).parent_path()}};
     Configuration configuration = read_configuration(document, context);
+    const Problem with_outputs = configuration.problem;
     configuration.problem.drop_outputs();
     const Problem& problem = configuration.problem;
     const DeviceRequest request = requested_devices(run, configuration);
     refuse_chance(document, configuration);
     if (configuration.end == 0) document.section("time").refuse("converge needs a run of at least one step");
+
+    std::optional<Problem> controlled;
+    if (!with_outputs.histories.empty()) {
+        Value finer = document;
+        apply_overrides(finer, {fmt::format("time.tolerance={}", std::max(problem.tolerance / tolerance_divisor,
+                                                                          least_tolerance(problem.precision)))});
+        controlled = read_configuration(std::move(finer), context).problem;
+    }
 
     // Read afresh, since the point counts decide how some terms are treated.
     const auto [nx, ny, nz] = problem.grid.points;
@@ -317,7 +342,10 @@ Json converge(const RunRequest& run, double tolerance, Listener& listener) {
     runs.run_with_finer_steps();
     if (problem.precision == Precision::float32) runs.run_in_double();
     runs.run_on_finer_grid(std::move(finer));
-    return report_errors(document, configuration, runs, tolerance);
+    const std::vector<HistoryError> histories =
+        controlled ? history_errors(unwatched(with_outputs), *controlled, configuration.end, request, listener)
+                   : std::vector<HistoryError>{};
+    return report_errors(document, configuration, runs, histories, tolerance);
 }
 
 }  // namespace dapple

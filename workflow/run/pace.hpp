@@ -21,8 +21,8 @@ public:
         steps_ = static_cast<Step>(std::clamp(fitting, 1.0, most_growth * static_cast<double>(steps_)));
     }
 
-    void advance(Simulation& simulation, Step target, Step most = never) {
-        take(most, [&](Step steps) {
+    void advance(Simulation& simulation, Step target) {
+        take(never, [&](Step steps) {
             const Step before = simulation.steps_taken();
             simulation.advance_towards(target, steps);
             return simulation.steps_taken() - before;

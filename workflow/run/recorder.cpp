@@ -236,7 +236,7 @@ void Recorder::write_checkpoint(bool is_final, bool prunes) {
     header.is_final = is_final;
     header.has_had_events = simulation_.is_at_step() && configuration_.problem.next_event_after(step - 1) == step;
     header.is_pinned = store_.is_pinned(step);
-    header.parts[stepping_part] = simulation_.stepping_state();
+    header.parts = simulation_.stepping_state();
     if (is_final && step < configuration_.end) header.parts[stop_part] = configuration_.stop_meaning;
     header.has_sound_copy = simulation_.has_sound_copy();
     writer_.submit([this, header] { checkpoint_.emplace(store_.path_of(header.step), header); });

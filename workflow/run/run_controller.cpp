@@ -13,13 +13,16 @@
 namespace dapple {
 namespace {
 
-std::string advice_after_divergence(const Problem& problem, const std::optional<Path>& checkpoint) {
-    return std::string(problem.step_control == StepControl::none
-                           ? "The step was not checked, so try a smaller time.dt, or leave out 'time.tolerance: none'; "
-                             "and check"
-                           : "No step is short enough, so check") +
-           " the signs in the rates, and what log, sqrt and division are given. The last frame holds the last finite "
-           "state. " +
+std::string cause_of_divergence(Simulation& simulation) {
+    if (simulation.problem().step_control == StepControl::none)
+        return "The step was not checked, so try a smaller time.dt, or leave out 'time.tolerance: none'; and check";
+    const std::string roughness = blame_grid(simulation);
+    return roughness.empty() ? "No step is short enough, so check"
+                             : roughness + ". If that fails at the same time, the solution itself blows up; then check";
+}
+
+std::string how_to_go_on(const std::optional<Path>& checkpoint) {
+    return "The last frame holds the last finite state. " +
            (checkpoint ? fmt::format("The last sound checkpoint is {}; --from starts a changed run there, and --fresh "
                                      "from the beginning.",
                                      as_argument(*checkpoint))
@@ -39,6 +42,7 @@ RunController::RunController(StartingPoint& start, Placement placement, StopCont
     load_state(simulation_, start, buffers_[0]);
     simulation_.check_on_arrival(configuration_.end);
     last_count_ = stop.last_count(simulation_.step_count());
+    if (configuration_.problem.clock.is_automatic) simulation_.limit_steps(last_count_);
     checkpointed_time_ = simulation_.time();
 }
 
@@ -46,6 +50,8 @@ void RunController::open(RunDirectory& directory, bool is_fresh) {
     listener_ = &directory.listener();
     is_fresh ? directory.move_aside() : keep_later_output(directory, start_);
     directory.claim();
+    forecast_.emplace(simulation_, configuration_.problem.clock.time(configuration_.end),
+                      stop_.has_limit() || configuration_.problem.stop_condition, *listener_);
     recorder_.emplace(simulation_, start_, directory, provenance_, buffers_);
     record();
     if (simulation_.step() == 0 && std::ranges::binary_search(configuration_.checkpoints.schedule.steps, 0))
@@ -60,16 +66,21 @@ Outcome RunController::run() {
     Outcome outcome;
     try {
         while (const std::optional<Step> halt = next_halt()) {
-            pace.advance(simulation_, *halt, most_steps());
+            pace.advance(simulation_, *halt);
             outcome.stepping_seconds = stepping.seconds();
             record();
             progress.report();
         }
         secure();
+    } catch (const Impasse& impasse) {
+        conclude_after(impasse);
+        throw Impasse(
+            fmt::format("the run cannot finish: {}. {}", impasse.what(), how_to_go_on(recorder().last_checkpoint())));
     } catch (const Divergence& divergence) {
         conclude_after(divergence);
-        throw Divergence(fmt::format("the run diverged: {}. {}", divergence.what(),
-                                     advice_after_divergence(configuration_.problem, recorder().last_checkpoint())));
+        throw Divergence(fmt::format(
+            "the run diverged: {}. {} the signs in the rates, and what log, sqrt and division are given. {}",
+            divergence.what(), cause_of_divergence(simulation_), how_to_go_on(recorder().last_checkpoint())));
     }
     outcome.is_finished = conclude();
     return outcome;
@@ -102,10 +113,7 @@ void RunController::record() {
     has_outputs_ = recorder().record_outputs(stop_);
     test_stop_condition();
     if (!stop_.is_urgent() && simulation_.is_at_step() && simulation_.is_settled()) recorder().check_resolution(false);
-}
-
-Step RunController::most_steps() const {
-    return configuration_.problem.clock.is_automatic ? last_count_ - simulation_.step_count() : never;
+    if (forecast_) forecast_->update();
 }
 
 std::optional<Step> RunController::next_halt() {

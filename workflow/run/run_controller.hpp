@@ -1,5 +1,6 @@
 #pragma once
 
+#include "workflow/run/forecast.hpp"
 #include "workflow/run/recorder.hpp"
 
 namespace dapple {
@@ -32,8 +33,6 @@ public:
     void record();
     /// Where to come back to record(); none if the run ends or stops here. Writes a checkpoint if one is due.
     std::optional<Step> next_halt();
-    /// That the next advance may take.
-    [[nodiscard]] Step most_steps() const;
     /// Starts on the last checkpoint.
     void secure();
     /// After secure(), waits for that checkpoint and leaves a report. Returns whether the run is finished.
@@ -57,6 +56,7 @@ private:
     Provenance provenance_;
     std::vector<Writer::Buffer> buffers_;
     std::optional<Recorder> recorder_;
+    std::optional<Forecast> forecast_;
     Step last_count_ = never;
     double checkpointed_time_ = 0;
     int served_requests_ = 0;

@@ -21,6 +21,7 @@ public:
 
     /// The count of steps at which a run stops that this invocation takes up at `first`, or `never`.
     [[nodiscard]] Step last_count(Step first) const { return limits_.max_steps ? first + *limits_.max_steps : never; }
+    [[nodiscard]] bool has_limit() const { return limits_.max_steps || limits_.wall_seconds || limits_.stop_file; }
     /// Whether anything asks for a stop as soon as can be.
     bool is_urgent();
     /// How many had come when is_urgent() last looked.

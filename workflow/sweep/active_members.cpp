@@ -58,8 +58,7 @@ bool ActiveMembers::prepare() {
 
 void ActiveMembers::advance() {
     if (movers_.size() == 1) {
-        divergences_ = {
-            divergence_in([&] { chosen_->pace.advance(movers_[0]->simulation(), target_, movers_[0]->most_steps()); })};
+        divergences_ = {divergence_in([&] { chosen_->pace.advance(movers_[0]->simulation(), target_); })};
         return;
     }
     std::vector<Simulation*> simulations;

@@ -55,7 +55,6 @@ public:
 
     /// While it runs, the step up to which its simulation may advance.
     [[nodiscard]] std::optional<Step> halt() const { return halt_; }
-    [[nodiscard]] Step most_steps() const { return controller_->most_steps(); }
     Simulation& simulation() { return controller_->simulation(); }
 
     /// After its simulation has advanced, or has failed to.

@@ -138,7 +138,7 @@ void read_reaction_method(const Model::Time& time, FormulaReader& formulas, Prob
 
 /// An exponential scheme leaves the pointwise terms to half steps of their own where they are those of a cell model.
 void choose_reaction_steps(const Model& model, const std::vector<Equation>& equations, FormulaReader& formulas,
-                           Problem& problem) {
+                           Problem& problem, const Problem* like) {
     std::vector<NodeId> rates;
     rates.reserve(equations.size());
     for (const Equation& equation : equations) rates.push_back(equation.rate);
@@ -152,12 +152,14 @@ void choose_reaction_steps(const Model& model, const std::vector<Equation>& equa
                             limits::exponential_species, problem.scheme_reason));
         }
         const Model::Time& time = model.time;
-        const bool is_asked = problem.is_local() && ((time.reaction && time.reaction->text != "midpoint") ||
-                                                     (time.substeps && time.substeps->text != "1"));
+        const bool is_asked =
+            (time.reaction && time.reaction->text != "midpoint") || (time.substeps && time.substeps->text != "1");
+        const auto gains_by_split = [&] {
+            const std::vector<NodeId> slopes = varying_gate_slopes(problem, rates, gates);
+            return (is_asked && (problem.is_local() || !slopes.empty())) || needs_exponential_gates(problem, slopes);
+        };
         problem.splits_reaction =
-            is_asked || rates.size() > limits::exponential_species || std::ranges::any_of(gates, [&](std::size_t s) {
-                return is_voltage_gated(problem.graph, rates[s], problem.species[s].value);
-            });
+            like != nullptr ? like->splits_reaction : rates.size() > limits::exponential_species || gains_by_split();
     }
     read_reaction_method(model.time, formulas, problem);
     for (const std::size_t s : gates)
@@ -254,7 +256,7 @@ void check_walls_matter(const std::vector<Equation>& equations, const Problem& p
 
 }  // namespace
 
-std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, Problem& problem) {
+std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, Problem& problem, const Problem* like) {
     std::vector<SourcedFormula> rates;
     std::vector<NodeId> initial_values, set_by_events;
     for (const Model::Species& written : model.species) {
@@ -274,7 +276,7 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
         equations.push_back(read_equation(model.species[s], rates[s], formulas, problem, s));
     check_walls_matter(equations, problem);
     choose_scheme(model, equations, problem);
-    choose_reaction_steps(model, equations, formulas, problem);
+    choose_reaction_steps(model, equations, formulas, problem, like);
     std::vector<NodeId> written;
     for (std::size_t s = 0; s < equations.size(); ++s) {
         split_equation(equations[s], formulas, problem, problem.species[s]);

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <set>
 #include "solver/formula/calculus.hpp"
+#include "solver/model/accuracy.hpp"
 #include "solver/model/builder/equations.hpp"
 #include "solver/model/builder/time_reader.hpp"
+#include "solver/model/equations/regrowth.hpp"
 #include "solver/model/equations/signs.hpp"
 #include "solver/model/equations/switches.hpp"
 #include "solver/model/histories.hpp"
@@ -54,19 +56,10 @@ std::uint64_t read_seed(const SourceText& source, FormulaReader& formulas) {
     return static_cast<std::uint64_t>(formulas.integer(source, -largest_exact, largest_exact));
 }
 
-/// The first automatic step to try, and with halos the largest: a power of two in which derivatives damp or turn the
-/// finest wave along an axis by 16 to 32 times its exponent's unit.
+/// With halos, the longest automatic step: a power of two in which derivatives damp or turn the finest wave along an
+/// axis by 16 to 32 times its exponent's unit.
 double unit_of_time(const Problem& problem) {
-    double fastest = 0;
-    for (const Species& species : problem.species) {
-        for (const LinearTerm& term : species.terms) {
-            const auto& [x, y, z] = term.multiplier.orders;
-            const auto order = static_cast<double>(x + y + z + 2 * term.multiplier.laplacians);
-            for (std::size_t axis = 0; order > 0 && axis < problem.grid.dimensions; ++axis)
-                fastest = std::max(fastest, std::abs(problem.value_at_start(term.coefficient)) *
-                                                std::pow(nyquist_wavenumber(problem.grid, axis), order));
-        }
-    }
+    const double fastest = problem.fastest_linear_rate();
     return std::isnormal(fastest) ? std::ldexp(1.0, std::clamp(std::ilogb(32 / fastest), -60, 40)) : 1;
 }
 
@@ -145,7 +138,7 @@ void ProblemBuilder::read_clock() {
         return;
     }
     problem_.tolerance = formulas_.real(*time.tolerance);
-    const double least = problem_.precision == Precision::float32 ? 1e-7 : 1e-14;
+    const double least = least_tolerance(problem_.precision);
     if (!(problem_.tolerance >= least && problem_.tolerance <= 0.1))
         time.tolerance->refuse(fmt::format("expected 'none', or in {} precision a share from {} to 0.1, not {}",
                                            precision_name(problem_.precision), least, problem_.tolerance));
@@ -153,12 +146,13 @@ void ProblemBuilder::read_clock() {
 
 void ProblemBuilder::build(const Problem* like) {
     if (model_.domain.shape) read_shape(*model_.domain.shape, like == nullptr);
-    const std::vector<NodeId> rates = read_equations(model_, formulas_, problem_);
+    const std::vector<NodeId> rates = read_equations(model_, formulas_, problem_, like);
     if (problem_.clock.is_automatic)
         problem_.clock.dt = like != nullptr && like->clock.is_automatic ? like->clock.dt : unit_of_time(problem_);
     read_events();
     problem_.seed = read_seed(model_.seed, formulas_);
     read_outputs();
+    if (problem_.step_control != StepControl::none) find_regrowing_species(problem_, rates);
     guard_nonnegative_species(problem_, rates);
     read_decomposition();
 }

@@ -6,6 +6,7 @@
 #include "solver/formula/evaluator.hpp"
 #include "solver/formula/interval.hpp"
 #include "solver/model/equations/split.hpp"
+#include "solver/model/host/point_sampler.hpp"
 #include "solver/support/hash.hpp"
 
 namespace dapple {
@@ -86,9 +87,10 @@ std::vector<std::size_t> find_gates(Problem& problem, const std::vector<NodeId>&
     Graph& graph = problem.graph;
     std::vector<std::size_t> gates;
     for (std::size_t s = 0; s < rates.size(); ++s) {
-        if (graph[rates[s]].has_derivative()) continue;
-        const NodeId own = problem.species[s].value, slope = slope_by(graph, rates[s], own).id;
-        if (std::ranges::count(graph.walk({slope}), own) == 0 && !is_slow(problem, slope)) gates.push_back(s);
+        const NodeId own = problem.species[s].value,
+                     slope = slope_by(graph, split_pointwise(graph, rates[s]).pointwise.id, own).id;
+        if (graph[rates[s]].has_derivative() && (!problem.clock.is_automatic || graph[slope].is_field)) continue;
+        if (!contains(graph, slope, own) && !is_slow(problem, slope)) gates.push_back(s);
     }
     if (gates.empty()) return gates;
     const std::vector<bool> is_conserved = find_conserved(sample_rates(problem, rates));
@@ -96,9 +98,33 @@ std::vector<std::size_t> find_gates(Problem& problem, const std::vector<NodeId>&
     return gates;
 }
 
-bool is_voltage_gated(Graph& graph, NodeId rate, NodeId species) {
-    return std::ranges::any_of(graph.walk({slope_by(graph, rate, species).id}), [&](NodeId id) {
-        return (graph[id].uses & uses_species) != 0 && graph[id].op > Op::divide && graph[id].op != Op::pow;
+std::vector<NodeId> varying_gate_slopes(Problem& problem, const std::vector<NodeId>& rates,
+                                        const std::vector<std::size_t>& gates) {
+    Graph& graph = problem.graph;
+    std::vector<NodeId> slopes;
+    for (const std::size_t s : gates) {
+        if (graph[rates[s]].has_derivative()) continue;
+        const NodeId slope = slope_by(graph, rates[s], problem.species[s].value).id;
+        if ((graph[slope].uses & uses_species) != 0) slopes.push_back(slope);
+    }
+    return slopes;
+}
+
+bool needs_exponential_gates(const Problem& problem, const std::vector<NodeId>& slopes) {
+    constexpr std::size_t least_of_a_cell = 3, sampled_points = 64;
+    constexpr double stable_reach = 2;
+    if (slopes.empty()) return false;
+    // The choice must also be made where the inputs have not been read.
+    const std::vector<NodeId> initial_values = problem.formulas(&Species::initial);
+    const auto reads_input = [&](NodeId id) { return (problem.graph[id].uses & uses_input) != 0; };
+    if (problem.clock.is_automatic || std::ranges::any_of(slopes, reads_input) ||
+        std::ranges::any_of(initial_values, reads_input))
+        return slopes.size() >= least_of_a_cell;
+    PointSampler initial(problem, initial_values), decay(problem, slopes);
+    return std::ranges::any_of(scattered_points(problem.grid, sampled_points), [&](const Index3& point) {
+        const PointSampler::Place place = place_of_point(point);
+        return std::ranges::any_of(decay(place, problem.clock.start, initial(place, problem.clock.start)),
+                                   [&](double slope) { return -slope * problem.clock.dt > stable_reach; });
     });
 }
 

@@ -302,6 +302,13 @@ private:
 
 }  // namespace
 
+std::vector<bool> nonnegative_species(Problem& problem, const std::vector<NodeId>& rates) {
+    find_nonnegative_species(problem, rates);
+    std::vector<bool> found;
+    for (Species& species : problem.species) found.push_back(std::exchange(species.is_nonnegative, false));
+    return found;
+}
+
 void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rates) {
     std::vector<NodeId*> formulas;
     for (Species& species : problem.species) {

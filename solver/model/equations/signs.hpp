@@ -9,4 +9,7 @@ namespace dapple {
 /// problem's formulas then gets them without their sign. The rates are as parsed, one for each species.
 void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rates);
 
+/// The same finding by itself, by species. It leaves the problem as it was.
+std::vector<bool> nonnegative_species(Problem& problem, const std::vector<NodeId>& rates);
+
 }  // namespace dapple

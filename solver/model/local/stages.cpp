@@ -14,7 +14,7 @@ struct Stiffness {
     double decay = 0, drift = 0;
 };
 
-Stiffness stiffness_of(const Problem& problem, std::span<const double> bounds) {
+Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
     constexpr double margin = 1.03, of_cut_cells = 1.2, of_materials = 1.3, of_eighth_order = 1.63, of_centre = 1.5;
     const Grid& grid = problem.grid;
     double curvature = 0, slope = 0;
@@ -28,10 +28,11 @@ Stiffness stiffness_of(const Problem& problem, std::span<const double> bounds) {
     if (problem.symmetry != Symmetry::none) slope *= 3;
 
     std::map<std::pair<std::size_t, std::size_t>, Stiffness> entries;
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
+    for (std::size_t i = 0; i < bounds.coefficients.size(); ++i) {
         const StiffTerm& term = problem.stiff_terms[i];
+        if (term.order == 0 && bounds.reaction > 0) continue;
         const bool varies = (problem.graph[term.coefficient].uses & (uses_position | uses_input)) != 0;
-        const double size = bounds[i] * (varies ? of_materials : 1) * std::pow(curvature, term.order / 2) *
+        const double size = bounds.coefficients[i] * (varies ? of_materials : 1) * std::pow(curvature, term.order / 2) *
                             (term.order % 2 == 0 ? 1 : slope);
         Stiffness& entry = entries[{term.row, term.column}];
         entry.decay += term.is_at_wall ? 2 * size : term.order % 2 == 0 ? size : 0;
@@ -45,7 +46,8 @@ Stiffness stiffness_of(const Problem& problem, std::span<const double> bounds) {
         rows[place.first].decay += std::sqrt(entry.decay) * std::sqrt(mirror->second.decay);
         rows[place.first].drift += std::sqrt(entry.drift) * std::sqrt(mirror->second.drift);
     }
-    return {std::ranges::max(rows, {}, &Stiffness::decay).decay, std::ranges::max(rows, {}, &Stiffness::drift).drift};
+    return {std::ranges::max(rows, {}, &Stiffness::decay).decay + bounds.reaction,
+            std::ranges::max(rows, {}, &Stiffness::drift).drift};
 }
 
 }  // namespace
@@ -91,7 +93,12 @@ void find_stiff_terms(Problem& problem) {
     }
 }
 
-StagePlan choose_stages(const Problem& problem, std::span<const double> bounds, double dt) {
+double fastest_stage_rate(const Problem& problem, const StiffnessBounds& bounds) {
+    const auto [decay, drift] = stiffness_of(problem, bounds);
+    return decay + drift;
+}
+
+StagePlan choose_stages(const Problem& problem, const StiffnessBounds& bounds, double dt) {
     constexpr double most_substeps = 1e15, limited_crossings = 3, preference = 1.3, noisy_decay = 0.5;
     const double most_stages = problem.precision == Precision::float32 ? 64 : 256;  // rounding grows with their square
     const auto [decay, drift] = stiffness_of(problem, bounds);
@@ -106,7 +113,7 @@ StagePlan choose_stages(const Problem& problem, std::span<const double> bounds, 
     return {static_cast<std::size_t>(substeps), static_cast<std::size_t>(stages)};
 }
 
-StagePlan choose_stages_of_half(const Problem& problem, std::span<const double> bounds, double half_step) {
+StagePlan choose_stages_of_half(const Problem& problem, const StiffnessBounds& bounds, double half_step) {
     const StagePlan whole = choose_stages(problem, bounds, 2 * half_step);
     const StagePlan own = choose_stages(problem, bounds, half_step / static_cast<double>(whole.substeps));
     return {whole.substeps, own.substeps == 1 ? own.stages : whole.stages};

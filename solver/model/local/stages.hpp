@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include "solver/model/problem.hpp"
 
 namespace dapple {
@@ -20,15 +19,30 @@ struct StagePlan {
 
     [[nodiscard]] RklStage stage(std::size_t substep, std::size_t number, double dt) const;
     [[nodiscard]] double evaluations() const { return static_cast<double>(substeps) * static_cast<double>(stages); }
+    /// The greatest rate of decay, times the whole step, at which it is stable.
+    [[nodiscard]] double reach() const {
+        return static_cast<double>(substeps) * static_cast<double>(stages * stages + stages - 2) / 2;
+    }
 };
 
 /// Sets the problem's stiff terms, from the part of each rate that the stages take.
 void find_stiff_terms(Problem& problem);
 
-/// The cheapest that is stable. `bounds` has one for each stiff term's coefficient.
-StagePlan choose_stages(const Problem& problem, std::span<const double> bounds, double dt);
+/// What decides the coefficients of a step, besides its length and the parameters.
+struct StiffnessBounds {
+    std::vector<double> coefficients;  ///< One for each of the problem's bounded_coefficients().
+    double reaction = 0;               ///< Its fastest rate, where that is measured for the stages to cover it.
+
+    bool operator==(const StiffnessBounds&) const = default;
+};
+
+/// At which the stages must damp or move the finest wave.
+double fastest_stage_rate(const Problem& problem, const StiffnessBounds& bounds);
+
+/// The cheapest that is stable.
+StagePlan choose_stages(const Problem& problem, const StiffnessBounds& bounds, double dt);
 
 /// For half of such a step. It has as many substeps as the whole, or the two would be the same and show no error.
-StagePlan choose_stages_of_half(const Problem& problem, std::span<const double> bounds, double half_step);
+StagePlan choose_stages_of_half(const Problem& problem, const StiffnessBounds& bounds, double half_step);
 
 }  // namespace dapple

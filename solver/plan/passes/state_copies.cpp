@@ -1,8 +1,50 @@
 #include "solver/plan/passes/state_copies.hpp"
 
 #include <algorithm>
+#include "solver/formula/calculus.hpp"
+#include "solver/model/equations/gates.hpp"
+#include "solver/model/equations/split.hpp"
+#include "solver/plan/passes/scalars.hpp"
 
 namespace dapple {
+namespace {
+
+void plan_jacobian(Planning& planning) {
+    const Problem& problem = planning.problem;
+    Graph& graph = planning.plan.graph;
+    StateCopies& copies = planning.plan.copies;
+    const auto part_of_vector = [&](NodeId species) {
+        return planning.formula(
+            graph.leaf(Op::species, graph[species].index + static_cast<std::uint32_t>(problem.species.size())));
+    };
+    const auto is_known = [&](NodeId id) {
+        return graph[id].op == Op::species || (graph[id].uses & uses_species) == 0;
+    };
+    for (const Species& species : problem.solved_species()) {
+        const NodeId reaction = split_pointwise(graph, species.remainder).pointwise.id;
+        Formula linear = zero(graph);
+        for (const auto& [coefficient, other, multiplier] : species.terms) {
+            if (problem.species[other].value == species.value && multiplier == Multiplier{})
+                linear = linear + planning.formula(coefficient);
+        }
+        const Formula tangent = differentiate(graph, reaction, is_known, [&](NodeId id) {
+            return graph[id].op == Op::species ? part_of_vector(id) : zero(graph);
+        });
+        copies.tangents.push_back((tangent + linear * part_of_vector(species.value)).id);
+        copies.exact_slopes.push_back((species.is_gate ? slope_by(graph, reaction, species.value) : linear).id);
+    }
+}
+
+/// The choice between interpolation and a shorter step changes the bits of outputs, so it cannot rest on the devices.
+std::size_t nodes_to_hold(const Planning& planning) {
+    constexpr std::size_t largest_interpolated_state = std::size_t{256} << 20;
+    const Problem& problem = planning.problem;
+    if (problem.step_control != StepControl::adaptive) return 0;
+    const std::size_t bytes = volume(problem.grid.points) * problem.species.size() * planning.real_size();
+    return problem.clock.is_automatic && bytes <= largest_interpolated_state ? interpolated_nodes : 1;
+}
+
+}  // namespace
 
 void plan_state_copies(Planning& planning) {
     const Problem& problem = planning.problem;
@@ -11,18 +53,31 @@ void plan_state_copies(Planning& planning) {
     const bool is_checked = problem.step_control != StepControl::none;
     const bool is_noisy =
         std::ranges::any_of(problem.species, [&](const Species& own) { return problem.is_noisy(own); });
-    copies.count = !is_checked ? 1 : is_noisy ? 3 : 2;
+    copies.nodes = nodes_to_hold(planning);
+    const std::size_t inside_windows = copies.nodes + (copies.nodes > 0 && !copies.estimates ? 1 : 0);
+    copies.count = !is_checked ? 1 : 2 + std::max<std::size_t>(inside_windows, is_noisy ? 1 : 0);
     const std::size_t state_bytes = plan.buffers[plan.state].bytes;
     while (planning.options.has_spare_memory && copies.buffers.size() < copies.count)
         copies.buffers.push_back(plan.add_subdomain_buffer("copies", state_bytes));
+    // From the host, a part of each copy that a comparison reads must fit at once.
+    constexpr std::size_t least_part = 16 << 10;
+    if (copies.buffers.empty())
+        plan.grow_buffer(plan.observation.staging, interpolated_nodes * std::min(state_bytes, least_part));
     // A step and its half, and two more where the step changes or is cut short.
     if (is_checked && planning.options.has_spare_memory) plan.coefficient_sets = 4;
 
-    constexpr std::size_t gpu_group = 256, values_per_group = 4096;
+    constexpr std::size_t gpu_group = 256, values_per_group = 2048, findings_per_species = 12;
     copies.group_size = planning.limits.prefers_serial ? 1 : gpu_group;
     copies.groups = std::min<std::size_t>(divide_up(state_bytes / planning.real_size(), values_per_group),
                                           planning.limits.prefers_serial ? 64 : 512);
-    copies.partials = plan.add_buffer("staging", copies.groups * problem.species.size() * 4 * planning.real_size());
+    const std::size_t place_bytes = problem.species.size() * planning.real_size();
+    copies.findings = plan.add_buffer("staging", copies.groups * findings_per_species * place_bytes);
+    copies.scales = plan.add_buffer("tables", 2 * place_bytes);
+
+    if (is_checked) plan_jacobian(planning);
+    std::vector<NodeId> roots = copies.tangents;
+    std::ranges::copy(copies.exact_slopes, std::back_inserter(roots));
+    copies.constants = plan_constants(planning, roots);
 }
 
 }  // namespace dapple

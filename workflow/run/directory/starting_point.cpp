@@ -242,9 +242,9 @@ void load_state(Simulation& simulation, const StartingPoint& start, std::span<st
         }
     };
     load(FieldSet::present);
-    if (start.own && header.parts.contains(stepping_part)) {
+    if (start.own && header.parts.contains(steps_part)) {
         if (header.has_sound_copy) simulation.with_sound_copy([&] { load(FieldSet::sound); });
-        return simulation.resume(header.step, header.time, header.parts.at(stepping_part));
+        return simulation.resume(header.step, header.time, header.parts);
     }
     // An event at the time of the other run's checkpoint is in its fields already.
     const bool is_after_events = start.own || (header.has_had_events && header.time == problem.clock.start);
@@ -254,8 +254,8 @@ void load_state(Simulation& simulation, const StartingPoint& start, std::span<st
 Step stored_step_count(const StartingPoint& start) {
     const Problem& problem = start.configuration.problem;
     if (!problem.clock.is_automatic || !start.own) return start.step();
-    return IntegratorState::from_numbers(problem, std::span(start.own->header.parts.at(stepping_part)).subspan(1))
-        .position.steps_taken;
+    const IntegratorState state = IntegratorState::from_stored(problem, start.own->header.parts).first;
+    return state.position.steps_taken + state.branch_steps;
 }
 
 }  // namespace dapple

@@ -7,6 +7,8 @@ namespace dapple {
 namespace {
 
 constexpr double rough_share = 0.02;
+/// What is left of a field that has become uniform, or died out, is rounding.
+constexpr double least_contrast = 1e-3;
 constexpr Step checks_in_a_run = 20, least_interval = 16, automatic_ticks = 3200;
 
 double greatest(const std::array<double, 3>& values) { return *std::max_element(values.begin(), values.end()); }
@@ -31,6 +33,13 @@ std::array<bool, 3> coupled_axes(const Problem& problem, const Species& species)
         }
     }
     return axes;
+}
+
+std::vector<std::size_t> finer_points(const Grid& grid, const std::array<double, 3>& shares) {
+    std::vector<std::size_t> points;
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+        points.push_back(grid.points.at(axis) * (shares.at(axis) > rough_share / 4 ? 2 : 1));
+    return points;
 }
 
 std::vector<std::vector<bool>> dependencies(const Problem& problem) {
@@ -82,8 +91,7 @@ ResolutionCheck::Finding ResolutionCheck::examine(LineReader& reader, std::size_
     seen.feature = sampler.find_feature();
     const SpectralTail now = sampler.measure(seen.feature);
 
-    // What is left of a field that has become uniform, or died out, is rounding.
-    constexpr double least_contrast = 1e-3, least_range = 1e-30;
+    constexpr double least_range = 1e-30;
     Bounds values = now.values;
     values.include(again.values);
     seen.magnitude = std::max(seen.magnitude, values.magnitude());
@@ -187,15 +195,32 @@ void ResolutionCheck::schedule(bool was_disturbed) {
 
 std::string ResolutionCheck::warning(std::size_t species, const std::array<double, 3>& shares) const {
     const Problem& problem = configuration_.problem;
-    std::vector<std::size_t> points;
-    for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis) {
-        points.push_back(problem.grid.points.at(axis) * (shares.at(axis) > rough_share / 4 ? 2 : 1));
-    }
     return fmt::format(
         "the grid no longer resolves species {} at t = {:.12g}: its shortest waves make up {:.0f}% of its range, so "
         "the results may be wrong. Raise domain.points to [{}] or more, and start again with --fresh. If that does not "
         "help, smooth any jump in a rate or an input.",
-        problem.species[species].name, simulation_.time(), 100 * greatest(shares), fmt::join(points, ", "));
+        problem.species[species].name, simulation_.time(), 100 * greatest(shares),
+        fmt::join(finer_points(problem.grid, shares), ", "));
+}
+
+std::string blame_grid(Simulation& simulation) {
+    const Problem& problem = simulation.problem();
+    if (problem.is_local() || problem.has_noise()) return "";
+    LineReader reader(simulation, simulation.plan().observation.staging_points);
+    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
+        TailSampler sampler(reader, problem, s);
+        const SpectralTail tail = sampler.measure(sampler.find_feature());
+        const double range = std::max(2 * tail.values.half_width(), least_contrast * tail.values.magnitude());
+        std::array<double, 3> shares{};
+        for (std::size_t axis = 0; axis < 3; ++axis)
+            shares.at(axis) = coupled_axes(problem, problem.species[s]).at(axis) ? tail.peaks.at(axis) / range : 0;
+        if (greatest(shares) > rough_share)
+            return fmt::format(
+                "The grid does not resolve species {}, which can be the cause, so first raise domain.points to [{}] or "
+                "more",
+                problem.species[s].name, fmt::join(finer_points(problem.grid, shares), ", "));
+    }
+    return "";
 }
 
 }  // namespace dapple

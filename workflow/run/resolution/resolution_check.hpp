@@ -59,4 +59,7 @@ private:
     std::vector<std::vector<bool>> is_fed_by_;       ///< Whether a species depends on another, or is it.
 };
 
+/// For a run that fails or crawls: if a species is rough now, a sentence that says so and names a finer grid.
+std::string blame_grid(Simulation& simulation);
+
 }  // namespace dapple

@@ -1,0 +1,120 @@
+// Measures the reaction at every point, from its Jacobian. Needs copies.cl, and the generated tangents() and
+// exact_slopes(). It runs before compare(), which may change what it reads.
+
+#define POWER_ITERATIONS (SOLVED > 2 ? 10 : 0)
+#if SOLVED <= 4
+#define EACH_SOLVED UNROLL for (int s = 0; s < SOLVED; ++s)
+#else
+#define EACH_SOLVED for (int s = 0; s < SOLVED; ++s)
+#endif
+
+INLINE real larger(real a, real b) { return b > a ? b : a; }
+
+typedef struct {
+    real rate;
+    int species;  // that leads its mode
+} FastestMode;
+
+// Of the matrix with these columns. No product is formed that could overflow.
+INLINE FastestMode fastest_of_two(real2 first, real2 second) {
+    const real coupling = sqrt(fabs(first.y)) * sqrt(fabs(second.x));
+    const real size = larger(larger(fabs(first.x), fabs(second.y)), coupling);
+    const real a = first.x / size, d = second.y / size, c = coupling / size;
+    const real discriminant = (a - d) * (a - d) / 4 + ((first.y < 0) == (second.x < 0) ? c : -c) * c;
+    const real mean = fabs(a + d) / 2, root = sqrt(fabs(discriminant));
+    const FastestMode mode = {size * (discriminant < 0 ? sqrt(mean * mean + root * root) : mean + root),
+                              fabs(second.y) > fabs(first.x)};
+    return mode;
+}
+
+// The greatest magnitude of an eigenvalue: in closed form for one or two species, and else by power iteration. A decay
+// that is integrated exactly leaves the matrix, and damps its row, unless the step is 0. It also gives the slope of
+// each rate by its own species, for those that can regrow. `u` has room for the vector after the species.
+INLINE FastestMode fastest_mode(real* u, real* own_slopes, Point point, KernelContext context,
+                                __global const real2* scales, real reaction_step) {
+    real decays[SOLVED], dampings[SOLVED], product[SOLVED];
+    exact_slopes(decays, u, point, context);
+    EACH_SOLVED {
+        decays[s] = decays[s] < 0 && reaction_step > 0 ? decays[s] : 0;
+        dampings[s] = decays[s] < 0 ? op_exprel(decays[s] * reaction_step) : 1;
+    }
+    real* vector = u + SPECIES;
+    real2 columns[2] = {(real2)(0), (real2)(0)};
+    real4 roots = 0;  // of the last four gains
+    FastestMode mode = {0, 0};
+    // One loop serves the unit vectors and the iteration, so that the kernel holds the formulas once.
+    KEEP_LOOP for (int turn = 0; turn < SOLVED + POWER_ITERATIONS; ++turn) {
+        if (SOLVED > 2 && turn < SOLVED && scales[turn].y == 0) continue;
+        if (turn <= SOLVED)
+            EACH_SOLVED vector[s] =
+                turn < SOLVED ? TRUTH(s == turn) : (scales[s].x + fabs(u[s])) * (1 - s * 37 % 64 * REAL(0.0078125));
+        tangents(product, u, point, context);
+        EACH_SOLVED {
+            if (s == turn) own_slopes[s] = product[s];
+            product[s] = dampings[s] * fma(-decays[s], vector[s], product[s]);
+        }
+        if (turn == 0) columns[0] = (real2)(product[0], SOLVED > 1 ? product[SOLVED - 1] : 0);
+        if (turn == 1) columns[1] = (real2)(product[0], product[SOLVED - 1]);
+        if (turn < SOLVED) continue;
+        real gain = 0;
+        EACH_SOLVED {
+            const real size = scales[s].x + fabs(u[s]), own = size > 0 ? fabs(product[s]) / size : 0;
+            if (own > gain) gain = own, mode.species = s;
+        }
+        roots = (real4)(sqrt(gain), roots.xyz);
+        mode.rate = turn < SOLVED + 3 ? roots.x * roots.y : sqrt(roots.x * roots.y) * sqrt(roots.z * roots.w);
+        // Far from any limit, a rough figure will do.
+        if (!(gain > 0) || (turn > SOLVED + 1 && mode.rate * reaction_step < REAL(0.1))) break;
+        const real shrink = 1 / gain;
+        EACH_SOLVED vector[s] = product[s] * shrink;
+    }
+    return SOLVED > 2 ? mode : fastest_of_two(columns[0], columns[1]);
+}
+
+// `weights` are the step of the reaction, and the step, the constant and the power of a ComparisonOrder. The findings
+// are the stiffness, the relative error, the growth and the peak of a Comparison.
+COMPARISON_KERNEL void measure_reaction(COMPARISON_ARGUMENTS, __global const real* constants,
+                                        __global const int* faults) {
+    COMPARISON_OPENING;
+    const KernelContext context = {constants, 0, stored, 0, 0};
+    const uint item = get_local_id(0);
+    real4 found[SOLVED];
+    EACH_SOLVED found[s] = (real4)(0, 0, -INFINITY, change_in_key(faults[SPECIES + s]));
+    for (uint place = from + item; place < to; place += COMPARING_ITEMS) {
+        if (!is_compared(part.x + place, stored)) continue;
+        const size_t start = (size_t)place * SPECIES;
+        real u[SPECIES + SOLVED], own_slopes[SOLVED];
+        // A slope that is steep only within a thousandth of a species' size from 0, as a root's, does no harm.
+        EACH_SOLVED u[s] = state[start + s] + copysign(scales[s].x * REAL(1e-3), state[start + s]);
+        const FastestMode mode =
+            fastest_mode(u, own_slopes, point_in_place(part.x + place), context, scales, weights.x);
+        EACH_SOLVED {
+            if (s == mode.species && mode.rate < INFINITY) found[s].x = larger(found[s].x, mode.rate);
+            if (scales[s].y == 0) continue;
+            // In the far tail of a front, and in ripples, no step is accurate against the value itself. So no more of
+            // an error counts than the reaction can have made.
+            const real value = state[start + s];
+            const real relative = part.z == EMBEDDED
+                                      ? fabs(ESTIMATE_AT(place, s)) / larger(fabs(value), fabs(copy0[start + s]))
+                                      : fabs((value - copy1[start + s]) / value);
+            real explained = weights.z;
+            for (int i = 0; i < (int)weights.w; ++i) explained *= fabs(own_slopes[s]) * weights.y;
+            found[s].y = larger(found[s].y, explained < relative ? explained : relative);
+            found[s].z = larger(found[s].z, own_slopes[s]);
+        }
+    }
+#if COMPARING_ITEMS == 1
+    EACH_SOLVED findings[3 * s + 2] = found[s];
+#else
+    __local real4 shared_findings[COMPARING_ITEMS];
+    EACH_SOLVED {
+        shared_findings[item] = found[s];
+        for (uint width = COMPARING_ITEMS / 2; width > 0; width /= 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (item < width) shared_findings[item] = merged(shared_findings[item], shared_findings[item + width]);
+        }
+        if (item == 0) findings[3 * s + 2] = shared_findings[0];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+#endif
+}
