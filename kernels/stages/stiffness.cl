@@ -1,5 +1,5 @@
-// Measures the reaction at every point, from its Jacobian. Needs copies.cl, and the generated tangents() and
-// exact_slopes(). It runs before compare(), which may change what it reads.
+// Measures the reaction at every point, from its Jacobian. Needs copies.cl, ERROR_POWER, and the generated tangents()
+// and exact_slopes(). It runs before compare(), which may change what it reads.
 
 #define POWER_ITERATIONS (SOLVED > 2 ? 10 : 0)
 #if SOLVED <= 4
@@ -71,7 +71,16 @@ INLINE FastestMode fastest_mode(real* u, real* own_slopes, Point point, KernelCo
     return SOLVED > 2 ? mode : fastest_of_two(columns[0], columns[1]);
 }
 
-// `weights` are the step of the reaction, and the step, the constant and the power of a ComparisonOrder. The findings
+// In the far tail of a front, and in ripples, no step is accurate against the value itself. So no more of a relative
+// error counts than the reaction can have made, while the value changed by this factor.
+INLINE real explained_error(real factor, real slope, real4 weights) {
+    const real per_step = fmin(fabs(slope) * weights.y, fabs(op_log(factor)) / weights.w);
+    real error = weights.z;
+    UNROLL for (int i = 0; i < ERROR_POWER; ++i) error *= per_step;
+    return error;
+}
+
+// `weights` are the step of the reaction, and the step, the constant and the count of a ComparisonOrder. The findings
 // are the stiffness, the relative error, the growth and the peak of a Comparison.
 COMPARISON_KERNEL void measure_reaction(COMPARISON_ARGUMENTS, __global const real* constants,
                                         __global const int* faults) {
@@ -91,16 +100,13 @@ COMPARISON_KERNEL void measure_reaction(COMPARISON_ARGUMENTS, __global const rea
         EACH_SOLVED {
             if (s == mode.species && mode.rate < INFINITY) found[s].x = larger(found[s].x, mode.rate);
             if (scales[s].y == 0) continue;
-            // In the far tail of a front, and in ripples, no step is accurate against the value itself. So no more of
-            // an error counts than the reaction can have made.
-            const real value = state[start + s];
-            const real relative = part.z == EMBEDDED
-                                      ? fabs(ESTIMATE_AT(place, s)) / larger(fabs(value), fabs(copy0[start + s]))
-                                      : fabs((value - copy1[start + s]) / value);
-            real explained = weights.z;
-            for (int i = 0; i < (int)weights.w; ++i) explained *= fabs(own_slopes[s]) * weights.y;
-            found[s].y = larger(found[s].y, explained < relative ? explained : relative);
+            const real value = state[start + s], before = copy0[start + s];
+            const real relative = part.z == EMBEDDED ? fabs(ESTIMATE_AT(place, s)) / larger(value, before)
+                                                     : fabs(value - copy1[start + s]) / value;
             found[s].z = larger(found[s].z, own_slopes[s]);
+            if (relative > found[s].y && value > 0 && before > 0)
+                found[s].y =
+                    larger(found[s].y, fmin(relative, explained_error(value / before, own_slopes[s], weights)));
         }
     }
 #if COMPARING_ITEMS == 1

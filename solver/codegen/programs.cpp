@@ -6,6 +6,7 @@
 #include "kernels/embedded.hpp"
 #include "solver/codegen/formula_code.hpp"
 #include "solver/codegen/source.hpp"
+#include "solver/model/accuracy.hpp"
 #include "solver/plan/bindings.hpp"
 
 namespace dapple {
@@ -57,6 +58,7 @@ void add_comparison(Source& source, const Problem& problem, const Plan& plan) {
             fmt::format("INLINE void {}(real* result, const real* u, Point point, KernelContext context)", name),
             code.statements(roots, "result[{}] = {};", false));
     }
+    source.define("ERROR_POWER", accuracy_of(problem).power);
     source.include({"stiffness"});
 }
 

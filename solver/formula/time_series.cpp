@@ -6,8 +6,8 @@ namespace dapple {
 
 TimeSeries::TimeSeries(std::vector<double> times, std::vector<double> values)
     : times_(std::move(times)), values_(std::move(values)), range_(Interval::of(values_.at(0))) {
-    constexpr double sharp_share = 0.05, negligible = 1e-6;
-    constexpr std::size_t most_corners = 50'000, reach = 32;
+    constexpr double sharp_share = 0.05, negligible = 1e-9;
+    constexpr std::size_t most_corners = 50'000;
     const auto slope_after = [&](std::size_t row) {
         return row + 1 == times_.size() ? 0 : (values_[row + 1] - values_[row]) / (times_[row + 1] - times_[row]);
     };
@@ -18,14 +18,14 @@ TimeSeries::TimeSeries(std::vector<double> times, std::vector<double> values)
         range_ = hull(range_, value);
         steepest_ = std::max(steepest_, std::abs(slope_after(row)));
     }
-    // A gentle pulse has corners too, unless a steep one is close by.
+    const auto bend_at = [&](std::size_t row) { return slope_after(row) - slope_after(row - 1); };
+    // Each is judged by its own slopes, so that a gentle pulse has corners beside a steep one.
     for (std::size_t row = 1; row < times_.size() && corners_.size() <= most_corners; ++row) {
-        const double bend = std::abs(slope_after(row) - slope_after(row - 1));
-        bool is_sharp = bend > sharp_share * negligible * steepest_;
-        for (std::size_t near = row - std::min(row, reach); is_sharp && near < std::min(row + reach, times_.size());
-             ++near)
-            is_sharp = bend > sharp_share * std::abs(slope_after(near));
-        if (is_sharp) corners_.push_back(times_[row]);
+        const double bend = bend_at(row), slope = std::max(std::abs(slope_after(row - 1)), std::abs(slope_after(row)));
+        if (std::abs(bend) <= std::max(sharp_share * slope, negligible * steepest_)) continue;
+        const auto bends_alike = [&](std::size_t other) { return Interval{0.5, 2}.holds(bend_at(other) / bend); };
+        const bool is_curve = row > 1 && row + 1 < times_.size() && bends_alike(row - 1) && bends_alike(row + 1);
+        if (!is_curve || std::abs(bend) > sharp_share * steepest_) corners_.push_back(times_[row]);
     }
     if (corners_.size() > most_corners) corners_ = {};
 }

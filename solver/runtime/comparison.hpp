@@ -34,9 +34,8 @@ struct ComparisonOrder {
     bool measures_reaction = false;
     double time = 0;
     double reaction_step = 0;  ///< The time that the reaction takes at once.
-    /// The reaction explains an error of constant (|r| step)^power times a value that changes at the relative rate r.
-    double step = 0, constant = 0;
-    int power = 0;
+    /// Of the steps: their length, their count, and their SchemeAccuracy::constant in all.
+    double step = 0, count = 1, constant = 0;
 
     [[nodiscard]] bool changes_state() const { return kind == Kind::interpolation || weights[0] != 0; }
 };

@@ -152,7 +152,7 @@ std::vector<Comparison> CopyStore::compare(const ComparisonOrder& order, const s
                   Kernels& kernels = kernels_[part.local.context_number];
                   if (order.measures_reaction && kernels.measure_reaction)
                       launch(*kernels.measure_reaction, part, order.kind,
-                             {order.reaction_step, order.step, order.constant, static_cast<double>(order.power)});
+                             {order.reaction_step, order.step, order.constant, order.count});
                   launch(kernels.compare, part, order.kind, order.weights);
               });
     if (!finds) return {};

@@ -93,6 +93,13 @@ double ErrorNorm::size_of(std::size_t species, const SpeciesSize& size) const {
     return std::max(std::min(size.present.magnitude(), size.range()), can_regrow ? 0 : faded * size.range());
 }
 
+// The errors of each e-fold down, and of each on the way back, all add up.
+double ErrorNorm::depth_factor(std::size_t species, const SpeciesSize& size) const {
+    constexpr double folds = 6, most = 8;
+    if (!problem_.species[species].can_regrow || !(size.present.magnitude() < size.range())) return 1;
+    return std::min(1 + std::log(size.range() / size.present.magnitude()) / folds, most);
+}
+
 std::vector<double> ErrorNorm::scales(const Sizes& sizes) const {
     std::vector<double> values(2 * sizes.size());
     for (std::size_t s = 0; s < is_switched_.size(); ++s) {
@@ -103,8 +110,9 @@ std::vector<double> ErrorNorm::scales(const Sizes& sizes) const {
     return values;
 }
 
+// A change of a few units in the last place rounds the same way in every step.
 double ErrorNorm::rounding(double magnitude, double steps) const {
-    return (6 + 2 * std::sqrt(steps)) * epsilon_ * magnitude + underflow_;
+    return (6 + 2 * steps) * epsilon_ * magnitude + underflow_;
 }
 
 // A species may be nothing but the rounding of the terms that make it, which no step resolves.
@@ -131,7 +139,7 @@ ErrorNorm::Worst ErrorNorm::of_window(const Sizes& before, const std::vector<Com
         if (found.greatest_error() <= rounding(sizes[s].present.magnitude(), steps.count) && found.relative_error == 0)
             continue;
         const double size = size_of(s, sizes[s]), noise = rounding_of(s, sizes, steps);
-        include(worst, s, found.greatest_error() - noise, size);
+        include(worst, s, found.greatest_error() - noise, size / depth_factor(s, sizes[s]));
         // A faint pattern on a level that moves would hide behind the error of that level.
         if (!is_switched_[s]) include(worst, s, found.error.half_width() - noise, std::max(pattern, faded * size));
         if (sizes[s].present.magnitude() > underflow_)

@@ -55,6 +55,7 @@ public:
 
 private:
     [[nodiscard]] bool is_population(std::size_t species, const SpeciesSize& size) const;
+    [[nodiscard]] double depth_factor(std::size_t species, const SpeciesSize& size) const;
     [[nodiscard]] double rounding_of(std::size_t species, const Sizes& sizes, const Steps& steps) const;
     void include_histories(const Sizes& sizes, const std::vector<Comparison>& comparisons, const Steps& steps,
                            Worst& worst) const;

@@ -77,8 +77,8 @@ constexpr std::uint32_t first_moving_leaf = 1U << 20U;
 
 FeatureSearch::Steps controlled_steps(double start, double length, Step count, double share_of_elapsed) {
     // A step misplaces a jump by up to an eighth of its length, without any sign.
-    constexpr double resolved_share = 0.1, jump_gap = 256, longest_with_a_jump = 1.0 / 1024;
-    return {start, length, count, {}, resolved_share, jump_gap, share_of_elapsed <= longest_with_a_jump};
+    constexpr double resolved_share = 0.1, corner_share = 0.004, jump_gap = 256, longest_with_a_jump = 1.0 / 1024;
+    return {start, length, count, {}, resolved_share, corner_share, jump_gap, share_of_elapsed <= longest_with_a_jump};
 }
 
 }  // namespace
@@ -146,7 +146,7 @@ std::optional<FeatureCheck::Feature> FeatureCheck::first_in_forcing(double start
                                                                     const Interval& times, bool is_given) {
     constexpr double seen_share = 0.25;
     FeatureSearch::Steps steps = is_given
-                                     ? FeatureSearch::Steps{start, length, count, {}, seen_share}
+                                     ? FeatureSearch::Steps{start, length, count, {}, seen_share, seen_share}
                                      : controlled_steps(start, length, count, length / (start - problem_.clock.start));
     steps.times = times;
     std::optional<Feature> first;

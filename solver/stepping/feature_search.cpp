@@ -66,6 +66,7 @@ void FeatureSearch::assess(Box& box, int depth) {
             box.room = INFINITY;
         } else if (!bounds_.may_jump()) {
             box.room = std::fmin(box.room, bound(slope_, box, span).width() * steps_.length / 4);
+            if (bounds_.may_turn()) box.room *= steps_.allowed_share / steps_.corner_share;
         }
     }
     box.priority = {std::ilogb(box.room) / 2, depth, -box.sides[0].first};
@@ -88,14 +89,15 @@ bool FeatureSearch::holds_feature(const Box& point) {
     const Interval span = span_of(point);
     const double first = value_at(point, span.low), last = value_at(point, span.high);
     if (!std::isfinite(first + last)) return false;
+    bound(bounds_, point, span);
     // A power of time is as far from straight in a short first step as in a long one, but not against what follows it.
+    const double share = bounds_.may_turn() ? steps_.corner_share : steps_.allowed_share;
     Interval around = hull(Interval::of(first), Interval::of(last));
-    for (const double steps : {-16.3, -3.7, 0.5, 4.7, 17.3})
-        include(around, value_at(point, span.low + steps * steps_.length));
+    for (const double reach : {-1.03, -0.23, 0.0, 0.23, 1.03})
+        include(around, value_at(point, span.middle() + reach * 1.6 / share * steps_.length));
     variation_ = std::max(variation_, around.width());
     constexpr double rounding = 1e-12;
-    const double allowed = steps_.allowed_share * around.width() + negligible_ + rounding * around.magnitude();
-    bound(bounds_, point, span);
+    const double allowed = share * around.width() + negligible_ + rounding * around.magnitude();
     if (!bounds_.may_jump()) {
         return leaves_band(point, span, [&](double time) {
             return Interval::around(std::lerp(first, last, (time - span.low) / span.width()), allowed);

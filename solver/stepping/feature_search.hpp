@@ -27,6 +27,7 @@ public:
         Interval times{};  ///< Between two switches.
         /// Of the formula's variation around a step, by which it may leave the line between the step's ends.
         double allowed_share = 0;
+        double corner_share = 0;     ///< The same for a step with a corner, whose error no estimate need see.
         double jump_gap = 0;         ///< The steps for which a jump must last.
         bool may_hold_jumps = true;  ///< Else no step may hold a jump or a corner.
     };

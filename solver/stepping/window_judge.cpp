@@ -56,7 +56,7 @@ double WindowJudge::allowed_error(const Window& window) const {
 ComparisonOrder WindowJudge::comparing(const Window& window) const {
     ComparisonOrder order = measuring(Copy::sound, problem_.clock.time(window.end), window.step);
     order.step = window.step * problem_.clock.dt;
-    order.power = accuracy_.power;
+    order.count = static_cast<double>(window.steps);
     order.constant = accuracy_.constant;
     if (accuracy_.is_embedded()) {
         order.kind = ComparisonOrder::Kind::embedded;
@@ -64,7 +64,7 @@ ComparisonOrder WindowJudge::comparing(const Window& window) const {
     }
     order.copies[1] = Copy::trial;
     order.weights[0] = 1 / (std::ldexp(1.0, accuracy_.order) - 1);
-    order.constant *= static_cast<double>(window.steps);
+    order.constant *= order.count;
     return order;
 }
 
@@ -112,7 +112,7 @@ std::optional<NodeId> WindowJudge::find_crossing(const IntegratorState& state, c
 
 Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
                            const std::vector<Comparison>& comparisons, const StiffnessBounds& bounds) const {
-    constexpr double stable_share = 0.9, calm_change = 0.01, upsurge = 2;
+    constexpr double stable_share = 0.9, calm_change = 0.02, upsurge = 4;
     using Cause = Hindrance::Cause;
     const Sizes sizes = including(state.sizes, comparisons);
     const auto [share, species] = norm_.of_window(state.sizes, comparisons, steps_of(window));
