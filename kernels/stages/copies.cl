@@ -68,11 +68,12 @@ __kernel void swap_values(__global real* state, __global real* copy, ulong first
 
 INLINE real4 merged(real4 a, real4 b) { return a > b ? a : b; }
 
-// An extrapolation takes no population below 0, and leaves at 0 what a cutoff has put there. A history keeps the
-// state's values.
+// An extrapolation takes no population below 0, and leaves at 0 what a cutoff has put there. It ends a decay that would
+// stay among the denormal numbers. A history keeps the state's values.
 INLINE real extrapolated(real value, real difference, real share, int s, bool can_regrow) {
+    if (s >= SOLVED) return value;
     const real better = fma(share, difference, value);
-    return s >= SOLVED || value == 0 || (can_regrow && value > 0 && better <= 0) ? value : better;
+    return fabs(value) < LEAST_NORMAL ? 0 : can_regrow && value > 0 && better <= 0 ? value : better;
 }
 
 // The sum needs no second weight. Its place says which node comes before, and a history takes that.

@@ -28,15 +28,17 @@ INLINE FastestMode fastest_of_two(real2 first, real2 second) {
 }
 
 // The greatest magnitude of an eigenvalue: in closed form for one or two species, and else by power iteration. A decay
-// that is integrated exactly leaves the matrix, and damps its row, unless the step is 0. It also gives the slope of
-// each rate by its own species, for those that can regrow. `u` has room for the vector after the species.
+// that is integrated exactly leaves the matrix, and damps its row; and a species that is absent cannot be unstable.
+// With a step of 0, all rates count. It also gives the slope of each rate by its own species, for those that can
+// regrow. `u` has room for the vector after the species.
 INLINE FastestMode fastest_mode(real* u, real* own_slopes, Point point, KernelContext context,
                                 __global const real2* scales, real reaction_step) {
     real decays[SOLVED], dampings[SOLVED], product[SOLVED];
     exact_slopes(decays, u, point, context);
     EACH_SOLVED {
         decays[s] = decays[s] < 0 && reaction_step > 0 ? decays[s] : 0;
-        dampings[s] = decays[s] < 0 ? op_exprel(decays[s] * reaction_step) : 1;
+        const bool is_absent = reaction_step > 0 && scales[s].x == 0 && u[s] == 0;
+        dampings[s] = is_absent ? 0 : decays[s] < 0 ? op_exprel(decays[s] * reaction_step) : 1;
     }
     real* vector = u + SPECIES;
     real2 columns[2] = {(real2)(0), (real2)(0)};

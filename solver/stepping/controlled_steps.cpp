@@ -1,8 +1,8 @@
 // The Integrator's steps of its own choice, which it takes and judges a window at a time.
-#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 
+#include "solver/stepping/failure.hpp"
 #include "solver/stepping/integrator.hpp"
 
 namespace dapple {
@@ -114,42 +114,20 @@ double Integrator::largest_step() const {
     return std::min(largest, margin / judge_->instability(state_.stiffness, 1, bounds_));
 }
 
-// What underflows is gone for good. That matters only once it would have come back.
-void Integrator::follow_lost_species(const Window& window, const std::vector<Comparison>& comparisons) {
-    constexpr double noticeable = 1e-9;
-    const double underflow = judge_->norm().underflow(),
-                 time = steps_between(state_.position.moment, window.end) * problem_.clock.dt;
-    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
-        const Species& species = problem_.species[s];
-        double& level = state_.lost_levels[s];
-        const SpeciesSize& size = state_.sizes[s];
-        if (comparisons[s].values.magnitude() > underflow || !problem_.graph[species.cutoff].is_zero()) {
-            level = -INFINITY;
-        } else if (std::isfinite(comparisons[s].growth)) {
-            if (size.present.magnitude() > underflow) level = std::log(size.present.magnitude());
-            level += comparisons[s].growth * time;
-        }
-        if (!(level > std::log(std::max(noticeable * size.range(), underflow)) && comparisons[s].growth > 0)) continue;
-        return_to_sound();
-        throw Impasse(
-            fmt::format("species {} fell below what {} precision holds, and would have grown back by t = {:.9g}. {}",
-                        species.name, precision_name(problem_.precision), problem_.clock.time(window.end),
-                        problem_.precision == Precision::float32
-                            ? "Set precision: double, or give it a cutoff if it is to die out"
-                            : "Give it a cutoff if it is to die out, or solve for its logarithm"));
-    }
-}
-
 void Integrator::leave_window() {
     const PassedWindow passed = std::exchange(passed_, std::nullopt).value();
     const auto& [window, comparisons, verdict] = std::tie(passed.window, passed.comparisons, passed.verdict);
     const Moment& end = window.end;
     const int power = judge_->accuracy().power;
-    follow_lost_species(window, comparisons);
+    if (verdict.returning) {
+        return_to_sound();
+        throw Impasse(describe_loss(problem_, *verdict.returning, problem_.clock.time(end)));
+    }
     engine_.trade(Copy::sound, Copy::trial);
     holds_sound_ = passed.is_in_state;
     state_.sizes = including(std::move(state_.sizes), comparisons);
     std::ranges::copy(verdict.paces, state_.paces.begin());
+    std::ranges::copy(verdict.lost_levels, state_.lost_levels.begin());
     state_.stiffness = verdict.stiffness;
     state_.position.moment = end;
     state_.position.steps_taken += window.steps;

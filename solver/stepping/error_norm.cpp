@@ -104,7 +104,8 @@ std::vector<double> ErrorNorm::scales(const Sizes& sizes) const {
     std::vector<double> values(2 * sizes.size());
     for (std::size_t s = 0; s < is_switched_.size(); ++s) {
         const double size = size_of(s, sizes[s]);
-        values[2 * s] = size > underflow_ ? std::exp2(std::floor(std::log2(size))) : 0;
+        values[2 * s] =
+            std::min(size, sizes[s].present.magnitude()) > underflow_ ? std::exp2(std::floor(std::log2(size))) : 0;
         values[2 * s + 1] = is_population(s, sizes[s]) ? 1 : 0;
     }
     return values;

@@ -71,6 +71,14 @@ std::optional<Suspect> find_suspect(const Problem& problem, const Plan& plan, En
 
 }  // namespace
 
+std::string describe_loss(const Problem& problem, std::size_t species, double time) {
+    return fmt::format(
+        "species {} fell below what {} precision holds, and would have grown back by t = {:.4g}. Give it a cutoff if "
+        "it is to die out, or else {}",
+        problem.species[species].name, precision_name(problem.precision), time,
+        problem.precision == Precision::float32 ? "set precision: double" : "solve for its logarithm");
+}
+
 std::string describe_failure(const Problem& problem, const Plan& plan, Engine& engine, const Failure& failure) {
     constexpr double beyond_reason = 1e9;
     std::size_t first = failure.species.at(0);

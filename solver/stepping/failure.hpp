@@ -17,4 +17,7 @@ struct Failure {
 /// Names the species that went first, the place, and the term if one left its domain.
 std::string describe_failure(const Problem& problem, const Plan& plan, Engine& engine, const Failure& failure);
 
+/// Of a species that has underflowed, and would have grown back by this time.
+std::string describe_loss(const Problem& problem, std::size_t species, double time);
+
 }  // namespace dapple

@@ -116,7 +116,6 @@ private:
     Window choose_window();
     void try_window();
     void reject_window(const Window& window, const Verdict& verdict);
-    void follow_lost_species(const Window& window, const std::vector<Comparison>& comparisons);
     void leave_window();
 
     // Inside a window that has passed.

@@ -110,6 +110,26 @@ std::optional<NodeId> WindowJudge::find_crossing(const IntegratorState& state, c
                                   passages);
 }
 
+// What underflows is gone for good. That matters only once it would have come back, so its logarithm is followed.
+void WindowJudge::follow_lost_species(const IntegratorState& state, const Window& window,
+                                      const std::vector<Comparison>& comparisons, Verdict& verdict) const {
+    constexpr double noticeable = 1e-9;
+    const double time = steps_between(state.position.moment, window.end) * problem_.clock.dt;
+    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+        const double before = state.sizes[s].present.magnitude(), growth = comparisons[s].growth;
+        const bool is_lost = comparisons[s].values.magnitude() <= norm_.underflow() && std::isfinite(growth) &&
+                             problem_.graph[problem_.species[s].cutoff].is_zero();
+        const double level = verdict.lost_levels.emplace_back(
+            is_lost ? (before > norm_.underflow() ? std::log(before) : state.lost_levels[s]) + growth * time
+                    : -INFINITY);
+        if (growth <= 0 || level <= std::log(std::max(noticeable * state.sizes[s].range(), norm_.underflow())))
+            continue;
+        // The run may end before that, within a long window.
+        verdict.returning = s;
+        if (growth * time > 1) verdict.excess = std::max(verdict.excess, 2.0);
+    }
+}
+
 Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
                            const std::vector<Comparison>& comparisons, const StiffnessBounds& bounds) const {
     constexpr double stable_share = 0.9, calm_change = 0.02, upsurge = 4;
@@ -139,6 +159,7 @@ Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
             comparisons[s].peak <= norm_.rounding(sizes[s].present.magnitude(), 1) ? 0 : comparisons[s].peak / size;
         verdict.paces.push_back(accuracy_.is_embedded() ? 0 : change / window.step);
     }
+    follow_lost_species(state, window, comparisons, verdict);
     if (is_shortest) return verdict;
     const auto include = [&](double excess, const Hindrance& hindrance) {
         if (excess > verdict.excess) verdict.excess = excess, verdict.hindrance = hindrance;

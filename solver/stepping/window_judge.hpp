@@ -27,7 +27,8 @@ struct Verdict {
     double stiffness = 0;  ///< The reaction's fastest rate.
     double excess = 0;     ///< Of the worst of all tests, as an error.
     Hindrance hindrance{};
-    std::vector<double> paces{};  ///< See IntegratorState.
+    std::vector<double> paces{}, lost_levels{};  ///< See IntegratorState.
+    std::optional<std::size_t> returning{};      ///< A species that has underflowed, and would now be back.
 
     [[nodiscard]] bool passes() const { return excess <= 1; }
 };
@@ -65,6 +66,9 @@ private:
                                                       const StiffnessBounds& bounds) const;
     [[nodiscard]] std::optional<NodeId> find_crossing(const IntegratorState& state, const Window& window,
                                                       const std::vector<Comparison>& comparisons) const;
+
+    void follow_lost_species(const IntegratorState& state, const Window& window,
+                             const std::vector<Comparison>& comparisons, Verdict& verdict) const;
 
     const Problem& problem_;
     FeatureCheck& features_;

@@ -169,3 +169,27 @@ def test_a_change_that_single_precision_loses_is_seen(work):
     found = converge(work, *settings("time.end=4e4"))
     assert found["species"]["u"]["precision"]["error"] == approx(4e-3)
     assert found["suggested"]["settings"] == ["precision=double"]
+
+
+@pytest.mark.parametrize(
+    "rate",
+    ["lap(u) + exp(-((t - 0.51)/0.0005)^2)/0.0005", "lap(u) - 160*u"],
+    ids=["lost pulse", "two steps that explode alike"],
+)
+def test_a_fault_that_half_the_step_shares_is_seen(work, rate):
+    work.write(
+        f"species: {{u: {{rate: {rate}, initial: cos(x)}}}}\n"
+        "domain: {size: 2*pi, points: 8}\ntime: {dt: 0.1, end: 1}"
+    )
+    data = json.loads(work.dapple("converge", "model.yaml", "--json").stdout)
+    assert data["species"]["u"]["step"]["share"] > 0.5 and not data["converged"]
+
+
+def test_a_history_that_the_step_misses_is_seen(work):
+    work.write(
+        "species: {u: {rate: lap(u) + 1}}\ndomain: {size: 8, points: 8}\ntime: {dt: 1, end: 10}\n"
+        "diagnostics: {values: {dose: 'mean(time_integral(exp(-((u - 5.25)/0.02)^2)))'}}"
+    )
+    data = json.loads(work.dapple("converge", "model.yaml", "--json").stdout)
+    (history,) = data["histories"].values()
+    assert history["step"]["error"] == approx(0.02 * np.sqrt(np.pi), rel=0.01) and not data["converged"]

@@ -2,9 +2,10 @@
 
 import json
 import math
+import shutil
 
 import pytest
-from driver import Workspace, settings
+from driver import ROOT, Workspace, settings
 
 AUTOMATIC = """\
 species:
@@ -98,6 +99,49 @@ def test_a_run_keeps_the_scheme_that_it_started_with(work):
     assert json.loads(work.dapple("check", "model.yaml", "--json").stdout)["scheme"] == "strang"
     work.run()
     assert work.state()["u"][0] == pytest.approx(math.exp(-0.5), abs=1e-8)
+
+
+def test_max_steps_is_exact_inside_a_window(work):
+    work.write(AUTOMATIC.replace("end: pi", "end: 100"))
+    for _ in range(2):
+        assert json.loads(work.run("--max-steps", "501", "--json", code=75).stdout)["steps_taken"] == 501
+
+
+@pytest.mark.parametrize("name", ["automatic", "retreated"])
+def test_a_stopped_run_of_version_0_4_0_continues(work, name):
+    fixture = ROOT / f"tests/fixtures/version-0.4.0-{name}"
+    work.write((fixture / "original/model.yaml").read_text())
+    shutil.copytree(fixture, work.directory, ignore=shutil.ignore_patterns("original"))
+    before = work.rows()
+    assert "continuing from" in work.run().stderr
+    rows = work.rows()
+    assert rows[: len(before)] == before
+    assert [float(row["time"]) for row in rows] == pytest.approx([0.7 * n for n in range(15)])
+    assert float(rows[-1]["level"]) == pytest.approx(1 / (1 + 999 * math.exp(-9.8)), rel=1e-3)
+    assert float(rows[-1]["half"]) == pytest.approx(math.log(999), rel=1e-3)
+
+
+def test_a_run_that_would_take_days_says_why_at_once(work):
+    work.write(
+        "species:\n  u: {rate: lap(u) + 1 - u, initial: 1}\n"
+        "  fast: {rate: u - 1e9*exp(-(x - 3)^2)*(fast^2 - 1), initial: 1}\n"
+        "domain: {size: 8, points: 8}\ntime: {end: 100}"
+    )
+    with work.start("run", "model.yaml", "--quiet") as process:
+        message = process.stderr.readline()
+        process.terminate()
+    for part in ("species fast", "(fast^2 - 1) is stiff", "at x = 3", "time.reaction: stiff"):
+        assert part in message
+
+
+def test_a_coarse_grid_is_blamed_before_the_equations(work):
+    work.write(
+        "species:\n  u: {rate: lap(u) - 5*div(u*grad(v)) + u*(1 - u), initial: 1 + 0.1*cos(pi*x/5)}\n"
+        "  v: {rate: lap(v) + 5*u - v, initial: 1}\ndomain: {size: 10, points: 16}\ntime: {end: 5}"
+    )
+    message = work.run(code=3).stderr
+    assert "raise domain.points to [32]" in message and "No step is short enough" not in message
+    work.run("--fresh", "--set", "domain.points=128")
 
 
 def test_crampins_pattern_doubles_with_its_domain(work):

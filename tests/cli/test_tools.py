@@ -7,7 +7,7 @@ import pytest
 from driver import ROOT
 
 
-@pytest.mark.parametrize("tool", ["bench", "gallery", "soak"])
+@pytest.mark.parametrize("tool", ["bench", "check-steps", "gallery", "soak"])
 def test_a_tool_explains_its_options(tool):
     shown = subprocess.run([sys.executable, "-B", ROOT / "tools" / tool, "--help"], capture_output=True, text=True)
     assert shown.returncode == 0, shown.stderr

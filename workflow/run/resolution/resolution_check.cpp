@@ -216,7 +216,7 @@ std::string blame_grid(Simulation& simulation) {
             shares.at(axis) = coupled_axes(problem, problem.species[s]).at(axis) ? tail.peaks.at(axis) / range : 0;
         if (greatest(shares) > rough_share)
             return fmt::format(
-                "The grid does not resolve species {}, which can be the cause, so first raise domain.points to [{}] or "
+                "The grid does not resolve species {}, which can be the cause: raise domain.points to [{}] or "
                 "more",
                 problem.species[s].name, fmt::join(finer_points(problem.grid, shares), ", "));
     }
