@@ -69,11 +69,11 @@ __kernel void swap_values(__global real* state, __global real* copy, ulong first
 INLINE real4 merged(real4 a, real4 b) { return a > b ? a : b; }
 
 // An extrapolation takes no population below 0, and leaves at 0 what a cutoff has put there. It ends a decay that would
-// stay among the denormal numbers. A history keeps the state's values.
+// stay about the denormal numbers. A history keeps the state's values.
 INLINE real extrapolated(real value, real difference, real share, int s, bool can_regrow) {
     if (s >= SOLVED) return value;
     const real better = fma(share, difference, value);
-    return fabs(value) < LEAST_NORMAL ? 0 : can_regrow && value > 0 && better <= 0 ? value : better;
+    return fabs(value) < 1024 * LEAST_NORMAL ? 0 : can_regrow && value > 0 && better <= 0 ? value : better;
 }
 
 // The sum needs no second weight. Its place says which node comes before, and a history takes that.
@@ -119,7 +119,7 @@ COMPARISON_KERNEL void compare(COMPARISON_ARGUMENTS) {
         if (!is_compared(part.x + place, stored)) continue;
         for (int s = 0; s < SPECIES; ++s) compare_value(found + s, place, s, COMPARED_VALUES);
     }
-    for (int s = 0; s < SPECIES; ++s) findings[3 * s] = found[s].bounds, findings[3 * s + 1] = found[s].change;
+    for (int s = 0; s < SPECIES; ++s) findings[3 * s] = found[s].bounds, findings[3 * s + 1].x = found[s].change;
 #else
     // The work-items form rows with one for each species, so that neighbours read neighbours.
     __local real4 shared_findings[2][COMPARING_ITEMS];
@@ -134,6 +134,6 @@ COMPARISON_KERNEL void compare(COMPARISON_ARGUMENTS) {
         for (int i = 0; i < 2 && row < width && row + width < rows; ++i)
             shared_findings[i][item] = merged(shared_findings[i][item], shared_findings[i][item + width * SPECIES]);
     }
-    if (row == 0) findings[3 * s] = shared_findings[0][item], findings[3 * s + 1] = shared_findings[1][item];
+    if (row == 0) findings[3 * s] = shared_findings[0][item], findings[3 * s + 1].x = shared_findings[1][item].x;
 #endif
 }

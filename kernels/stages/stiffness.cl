@@ -1,5 +1,5 @@
-// Measures the reaction at every point, from its Jacobian. Needs copies.cl, ERROR_POWER, and the generated tangents()
-// and exact_slopes(). It runs before compare(), which may change what it reads.
+// Measures the reaction at every point, from its Jacobian. Needs copies.cl, ERROR_POWER, SPLITS_REACTION, and the
+// generated reaction_rates(), exact_slopes() and tangents(). It runs before compare(), which may change what it reads.
 
 #define POWER_ITERATIONS (SOLVED > 2 ? 10 : 0)
 #if SOLVED <= 4
@@ -27,20 +27,12 @@ INLINE FastestMode fastest_of_two(real2 first, real2 second) {
     return mode;
 }
 
-// The greatest magnitude of an eigenvalue: in closed form for one or two species, and else by power iteration. A decay
-// that is integrated exactly leaves the matrix, and damps its row; and a species that is absent cannot be unstable.
-// With a step of 0, all rates count. It also gives the slope of each rate by its own species, for those that can
-// regrow. `u` has room for the vector after the species.
-INLINE FastestMode fastest_mode(real* u, real* own_slopes, Point point, KernelContext context,
-                                __global const real2* scales, real reaction_step) {
-    real decays[SOLVED], dampings[SOLVED], product[SOLVED];
-    exact_slopes(decays, u, point, context);
-    EACH_SOLVED {
-        decays[s] = decays[s] < 0 && reaction_step > 0 ? decays[s] : 0;
-        const bool is_absent = reaction_step > 0 && scales[s].x == 0 && u[s] == 0;
-        dampings[s] = is_absent ? 0 : decays[s] < 0 ? op_exprel(decays[s] * reaction_step) : 1;
-    }
-    real* vector = u + SPECIES;
+// The greatest magnitude of an eigenvalue of the Jacobian, less `decays` on its diagonal and with its rows times
+// `dampings`: in closed form for one or two species, and else by power iteration. It also gives the slope of each rate
+// by its own species, for those that can regrow.
+INLINE FastestMode fastest_mode(const real* u, const real* decays, const real* dampings, real* own_slopes, Point point,
+                                KernelContext context, __global const real2* scales, real reaction_step) {
+    real vector[SOLVED], product[SOLVED];
     real2 columns[2] = {(real2)(0), (real2)(0)};
     real4 roots = 0;  // of the last four gains
     FastestMode mode = {0, 0};
@@ -50,7 +42,7 @@ INLINE FastestMode fastest_mode(real* u, real* own_slopes, Point point, KernelCo
         if (turn <= SOLVED)
             EACH_SOLVED vector[s] =
                 turn < SOLVED ? TRUTH(s == turn) : (scales[s].x + fabs(u[s])) * (1 - s * 37 % 64 * REAL(0.0078125));
-        tangents(product, u, point, context);
+        tangents(product, u, vector, point, context);
         EACH_SOLVED {
             if (s == turn) own_slopes[s] = product[s];
             product[s] = dampings[s] * fma(-decays[s], vector[s], product[s]);
@@ -66,7 +58,7 @@ INLINE FastestMode fastest_mode(real* u, real* own_slopes, Point point, KernelCo
         roots = (real4)(sqrt(gain), roots.xyz);
         mode.rate = turn < SOLVED + 3 ? roots.x * roots.y : sqrt(roots.x * roots.y) * sqrt(roots.z * roots.w);
         // Far from any limit, a rough figure will do.
-        if (!(gain > 0) || (turn > SOLVED + 1 && mode.rate * reaction_step < REAL(0.1))) break;
+        if (!(gain > 0) || (turn > SOLVED + 1 && mode.rate * reaction_step < REAL(0.25))) break;
         const real shrink = 1 / gain;
         EACH_SOLVED vector[s] = product[s] * shrink;
     }
@@ -82,23 +74,42 @@ INLINE real explained_error(real factor, real slope, real4 weights) {
     return error;
 }
 
-// `weights` are the step of the reaction, and the step, the constant and the count of a ComparisonOrder. The findings
-// are the stiffness, the relative error, the growth and the peak of a Comparison.
+// Two gates that each settle to the other within a step are stable, but then hardly move together, and no estimate of
+// the error sees that. So a gate's row counts up to fourfold, which ends such steps.
+INLINE real gate_weight(real decay_in_step) { return SPLITS_REACTION ? 1 + 3 * fmin(-2 * decay_in_step, (real)1) : 1; }
+
+// `weights` are the step of the reaction, and the step, the constant and the count of a ComparisonOrder. With no step
+// of the reaction, all rates count. The findings are the stiffness, the relative error, the growth and the speed of a
+// Comparison, and its peak.
 COMPARISON_KERNEL void measure_reaction(COMPARISON_ARGUMENTS, __global const real* constants,
                                         __global const int* faults) {
     COMPARISON_OPENING;
     const KernelContext context = {constants, 0, stored, 0, 0};
     const uint item = get_local_id(0);
     real4 found[SOLVED];
-    EACH_SOLVED found[s] = (real4)(0, 0, -INFINITY, change_in_key(faults[SPECIES + s]));
+    EACH_SOLVED found[s] = (real4)(0, 0, -INFINITY, 0);
     for (uint place = from + item; place < to; place += COMPARING_ITEMS) {
         if (!is_compared(part.x + place, stored)) continue;
         const size_t start = (size_t)place * SPECIES;
-        real u[SPECIES + SOLVED], own_slopes[SOLVED];
+        const Point point = point_in_place(part.x + place);
+        real u[SPECIES], rates[SOLVED], decays[SOLVED], dampings[SOLVED], own_slopes[SOLVED];
+        EACH_SOLVED u[s] = state[start + s];
+        reaction_rates(rates, u, 0, point, context);
         // A slope that is steep only within a thousandth of a species' size from 0, as a root's, does no harm.
-        EACH_SOLVED u[s] = state[start + s] + copysign(scales[s].x * REAL(1e-3), state[start + s]);
-        const FastestMode mode =
-            fastest_mode(u, own_slopes, point_in_place(part.x + place), context, scales, weights.x);
+        EACH_SOLVED u[s] += copysign(scales[s].x * REAL(1e-3), u[s]);
+        exact_slopes(decays, u, 0, point, context);
+        EACH_SOLVED {
+            // A decay that is integrated exactly leaves the matrix, and damps its row.
+            decays[s] = decays[s] < 0 && weights.x > 0 ? decays[s] : 0;
+            dampings[s] = decays[s] < 0 ? op_exprel(decays[s] * weights.x) : 1;
+            if (fabs(rates[s]) < INFINITY) found[s].w = larger(found[s].w, dampings[s] * fabs(rates[s]));
+            // A species that has run out, and stays so, cannot be unstable.
+            const bool is_spent = weights.x > 0 && (weights.y > 0 || scales[s].x == 0) &&
+                                  state[start + s] == copy0[start + s] &&
+                                  fabs(state[start + s]) <= scales[s].x * REAL(1e-3);
+            dampings[s] *= is_spent ? 0 : gate_weight(decays[s] * weights.x);
+        }
+        const FastestMode mode = fastest_mode(u, decays, dampings, own_slopes, point, context, scales, weights.x);
         EACH_SOLVED {
             if (s == mode.species && mode.rate < INFINITY) found[s].x = larger(found[s].x, mode.rate);
             if (scales[s].y == 0) continue;
@@ -111,6 +122,7 @@ COMPARISON_KERNEL void measure_reaction(COMPARISON_ARGUMENTS, __global const rea
                     larger(found[s].y, fmin(relative, explained_error(value / before, own_slopes[s], weights)));
         }
     }
+    if (item == 0) EACH_SOLVED findings[3 * s + 1].y = change_in_key(faults[SPECIES + s]);
 #if COMPARING_ITEMS == 1
     EACH_SOLVED findings[3 * s + 2] = found[s];
 #else

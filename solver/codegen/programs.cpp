@@ -53,11 +53,18 @@ void add_comparison(Source& source, const Problem& problem, const Plan& plan) {
     source.include({"copies"});
     if (problem.step_control == StepControl::none) return;
     const FormulaCode code(plan.graph, copies.constants);
-    for (const auto& [name, roots] : {std::pair("tangents", copies.tangents), {"exact_slopes", copies.exact_slopes}}) {
+    FormulaCode::Overrides vector;
+    for (std::size_t s = 0; s < copies.vector.size(); ++s) vector[copies.vector[s]] = fmt::format("vector[{}]", s);
+    for (const auto& [name, roots] : {std::pair("reaction_rates", copies.rates),
+                                      {"exact_slopes", copies.exact_slopes},
+                                      {"tangents", copies.tangents}}) {
         source.function(
-            fmt::format("INLINE void {}(real* result, const real* u, Point point, KernelContext context)", name),
-            code.statements(roots, "result[{}] = {};", false));
+            fmt::format(
+                "INLINE void {}(real* result, const real* u, const real* vector, Point point, KernelContext context)",
+                name),
+            code.statements(roots, "result[{}] = {};", false, vector));
     }
+    source.define("SPLITS_REACTION", problem.splits_reaction ? 1 : 0);
     source.define("ERROR_POWER", accuracy_of(problem).power);
     source.include({"stiffness"});
 }

@@ -308,9 +308,9 @@ struct StateCopies {
     /// The first of the stored fields in which an embedded estimate leaves each species' greatest error.
     std::optional<std::size_t> estimates;
 
-    /// By species: the reaction's Jacobian times a vector, whose parts are the species after the last; and the part of
-    /// its diagonal that is integrated exactly.
-    std::vector<NodeId> tangents, exact_slopes;
+    /// By species: the reaction; its Jacobian times a vector; the leaves that stand for that vector; and the part of
+    /// the Jacobian's diagonal that is integrated exactly.
+    std::vector<NodeId> rates, tangents, vector, exact_slopes;
     ScalarTable constants;
 };
 

@@ -50,6 +50,7 @@ struct Comparison {
     double stiffness = 0;       ///< The fastest explicit rate at the points where this species leads it.
     double relative_error = 0;  ///< The greatest share of the value at its own point,
     double growth = -INFINITY;  ///< and the greatest slope of its rate by itself; both if it can regrow.
+    double speed = 0;           ///< The greatest magnitude of its rate, as far as the step does not damp that.
     double peak = 0;            ///< The greatest change that a step has noted.
 
     [[nodiscard]] bool is_finite() const { return error.high < INFINITY; }
@@ -58,7 +59,7 @@ struct Comparison {
         values.include(other.values);
         error.include(other.error);
         for (const auto part : {&Comparison::change, &Comparison::stiffness, &Comparison::relative_error,
-                                &Comparison::growth, &Comparison::peak})
+                                &Comparison::growth, &Comparison::speed, &Comparison::peak})
             this->*part = std::max(this->*part, other.*part);
     }
 };

@@ -127,7 +127,7 @@ void CopyStore::include_findings(const Context& context, bool of_reaction, std::
         const auto at = [&](std::size_t number) { return load_real(findings_, precision_, each * i + number); };
         Comparison own{{-at(2), at(3)}, {-at(0), at(1)}, at(4)};
         if (of_reaction && i % species_count_ < solved_count_)
-            own = {own.values, own.error, own.change, at(8), at(9), at(10), at(11)};
+            own = {own.values, own.error, own.change, at(8), at(9), at(10), at(11), at(5)};
         found[i % species_count_].include(own);
     }
 }

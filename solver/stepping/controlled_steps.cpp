@@ -15,7 +15,10 @@ constexpr double most_evaluations = 2000;
 
 // A window that has passed waits until the run leaves it, since what lies inside is read from its start.
 void Integrator::advance_controlled(const Moment& target) {
-    if (!passed_) return try_window();
+    if (!passed_) {
+        if (const std::optional<Window> next = choose_window()) try_window(*next);
+        return;
+    }
     const Window& window = passed_->window;
     Moment stop = target;
     if (const Step allowed = step_limit_ - state_.position.steps_taken; allowed < window.steps)
@@ -28,39 +31,38 @@ bool Integrator::is_shortest(const Window& window) const {
     return StepSizeControl::is_shortest(window.step, state_.position.moment, problem_.clock, judge_->least_time());
 }
 
-Window Integrator::choose_window() {
+// Where it shortens the step it gives no window, since the bounds on coefficients follow the step.
+std::optional<Window> Integrator::choose_window() {
     const RunPosition& position = state_.position;
     const Clock& clock = problem_.clock;
     StepSizeControl& control = state_.size;
     Step most_steps = judge_->most_steps(position.steps_taken);
-    while (problem_.is_local()) {
+    if (problem_.is_local()) {
         const double evaluations = choose_stages(problem_, bounds_, control.size * clock.dt).evaluations();
-        most_steps = std::clamp<Step>(static_cast<Step>(2 * most_evaluations / evaluations), 1,
-                                      judge_->most_steps(position.steps_taken));
-        if (evaluations <= most_evaluations) break;
-        control.size /= 2;
-        hindrance_ = {bounds_.reaction > fastest_stage_rate(problem_, bounds_) / 2 ? Hindrance::Cause::stability
-                                                                                   : Hindrance::Cause::transport,
-                      stiffest_};
+        if (evaluations > most_evaluations) {
+            const bool is_reaction = bounds_.reaction > fastest_stage_rate(problem_, bounds_) / 2;
+            hindrance_ = {is_reaction ? Hindrance::Cause::stability : Hindrance::Cause::transport, stiffest_};
+            control.size /= 2;
+            return std::nullopt;
+        }
+        most_steps = std::min(most_steps, static_cast<Step>(2 * most_evaluations / evaluations));
     }
     // A given dt may be taken up again at each of its ends.
     const Moment horizon =
         problem_.step_control == StepControl::watched ? Moment{position.moment.step + 1} : Moment::last();
-    while (true) {
-        Window window = control.next_window(position.moment, horizon, most_steps, clock);
-        if (const Moment next = timeline_->next_break(position, window.end); next < window.end)
-            window = control.next_window(position.moment, next, most_steps, clock);
-        const auto feature = is_shortest(window) ? std::nullopt : timeline_->first_feature(position, window);
-        if (!feature) return window;
-        if (feature->step > 0) return control.next_window(position.moment, window.end, feature->step, clock);
-        control.reject(window, 1, 1);
-        hindrance_ = {Hindrance::Cause::feature, 0, feature->term};
-    }
+    Window window = control.next_window(position.moment, horizon, most_steps, clock);
+    if (const Moment next = timeline_->next_break(position, window.end); next < window.end)
+        window = control.next_window(position.moment, next, most_steps, clock);
+    const auto feature = is_shortest(window) ? std::nullopt : timeline_->first_feature(position, window);
+    if (!feature) return window;
+    if (feature->step > 0) return control.next_window(position.moment, window.end, feature->step, clock);
+    control.reject(window, 1, 1);
+    hindrance_ = {Hindrance::Cause::feature, 0, feature->term};
+    return std::nullopt;
 }
 
 // It leaves the result in the state and in Copy::trial.
-void Integrator::try_window() {
-    const Window window = choose_window();
+void Integrator::try_window(const Window& window) {
     const SchemeAccuracy& accuracy = judge_->accuracy();
     Stretch whole = timeline_->steps_to(state_.position, window.end, window.steps);
     Stretch halves = timeline_->halves_to(state_.position, window.end, window.steps);

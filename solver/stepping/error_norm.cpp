@@ -120,9 +120,12 @@ double ErrorNorm::rounding(double magnitude, double steps) const {
 double ErrorNorm::rounding_of(std::size_t s, const Sizes& sizes, const Steps& steps) const {
     constexpr double margin = 8;
     const double magnitude = sizes[s].present.magnitude();
-    const double noise = rounding(size_of_terms(problem_, problem_.species[s].rate, sizes, s), steps.count);
-    return rounding(magnitude, steps.count) +
-           (magnitude < margin * noise * steps.elapsed ? noise * steps.length * steps.count : 0);
+    const NodeId rate = problem_.species[s].rate;
+    const double terms = size_of_terms(problem_, rate, sizes, s), noise = rounding(terms, steps.count);
+    // One that counts in its own rate is as large as those terms ask.
+    const bool is_rounding = magnitude < margin * noise * steps.elapsed &&
+                             size_of_terms(problem_, rate, sizes, sizes.size()) <= 1.001 * terms;
+    return rounding(magnitude, steps.count) + (is_rounding ? noise * steps.length * steps.count : 0);
 }
 
 ErrorNorm::Worst ErrorNorm::of_window(const Sizes& before, const std::vector<Comparison>& comparisons,

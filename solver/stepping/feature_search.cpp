@@ -72,16 +72,26 @@ void FeatureSearch::assess(Box& box, int depth) {
     box.priority = {std::ilogb(box.room) / 2, depth, -box.sides[0].first};
 }
 
-// It probes at the golden section, which no period divides.
+// It probes at the golden section, which no period divides, and first where the bounds reach furthest beyond the band.
 bool FeatureSearch::leaves_band(const Box& point, const Interval& times, const std::function<Interval(double)>& band) {
-    const Interval bounds = bound(bounds_, point, times), early = band(times.low), late = band(times.high);
-    if ((bounds.low >= std::max(early.low, late.low) && bounds.high <= std::min(early.high, late.high)) ||
-        --budget_ < 0)
-        return false;
-    const double inner = std::lerp(times.low, times.high, 0.381966), value = value_at(point, inner);
-    if (inner <= times.low || inner >= times.high || !std::isfinite(value)) return false;
-    return !band(inner).holds(value) || leaves_band(point, {times.low, inner}, band) ||
-           leaves_band(point, {inner, times.high}, band);
+    std::priority_queue<std::tuple<double, double, double>> waiting;
+    const auto consider = [&](double from, double to) {
+        const Interval bounds = bound(bounds_, point, {from, to}), early = band(from), late = band(to);
+        const double excess =
+            std::max(std::max(early.low, late.low) - bounds.low, bounds.high - std::min(early.high, late.high));
+        if (!(excess <= 0)) waiting.emplace(std::isnan(excess) ? INFINITY : excess, to - from, from);
+    };
+    for (consider(times.low, times.high); !waiting.empty() && --budget_ >= 0;) {
+        const auto [excess, width, from] = waiting.top();
+        waiting.pop();
+        const double to = std::min(from + width, times.high), inner = std::lerp(from, to, 0.381966);
+        const double value = value_at(point, inner);
+        if (inner <= from || inner >= to || !std::isfinite(value)) continue;
+        if (!band(inner).holds(value)) return true;
+        consider(from, inner);
+        consider(inner, to);
+    }
+    return false;
 }
 
 bool FeatureSearch::holds_feature(const Box& point) {

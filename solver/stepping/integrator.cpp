@@ -55,7 +55,15 @@ void Integrator::take_in_change() {
     timeline_->pass_switches(state_.position);
     update_histories(state_.position.moment == Moment{});
     keep_as_sound();
-    if (problem_.step_control != StepControl::none || problem_.is_local()) measure_sound_state();
+    // A given dt has its next step checked, which measures the reaction too.
+    const bool is_left_to_check = problem_.step_control == StepControl::watched && !state_.is_controlled && !is_start &&
+                                  (problem_.splits_reaction || !problem_.is_local());
+    if (is_left_to_check) {
+        state_.sizes = including(std::move(state_.sizes), engine_.compare({}));
+        state_.stiffness = 0;
+    } else if (problem_.step_control != StepControl::none || problem_.is_local()) {
+        measure_sound_state();
+    }
     state_.watch.restart(state_.position.moment.step);
     std::ranges::fill(state_.lost_levels, -INFINITY);
     state_.size.restart(state_.stiffness * problem_.clock.dt);

@@ -113,8 +113,8 @@ private:
     void advance_controlled(const Moment& target);
     [[nodiscard]] bool is_shortest(const Window& window) const;
     [[nodiscard]] double largest_step() const;
-    Window choose_window();
-    void try_window();
+    std::optional<Window> choose_window();
+    void try_window(const Window& window);
     void reject_window(const Window& window, const Verdict& verdict);
     void leave_window();
 

@@ -4,6 +4,20 @@
 #include "solver/model/equations/stabiliser.hpp"
 
 namespace dapple {
+namespace {
+
+/// With no error in the species that have only begun to move: from 0, or by a small share of their level.
+std::vector<Comparison> without_new_errors(const ErrorNorm& norm, const Sizes& before, std::vector<Comparison> found) {
+    for (std::size_t s = 0; s < found.size(); ++s) {
+        const double level = before[s].so_far.magnitude();
+        if (before[s].range() <= norm.rounding(level, 1) &&
+            (level <= norm.underflow() || found[s].change < level / 256))
+            found[s].error = {0, 0}, found[s].relative_error = 0;
+    }
+    return found;
+}
+
+}  // namespace
 
 std::size_t stiffest_species(const std::vector<Comparison>& comparisons) {
     return static_cast<std::size_t>(std::ranges::max_element(comparisons, {}, &Comparison::stiffness) -
@@ -102,8 +116,12 @@ std::optional<NodeId> WindowJudge::find_crossing(const IntegratorState& state, c
         Bounds values = size.present;
         values.include(found.values);
         size.include(found.values);
-        passages.push_back({values, found.change / static_cast<double>(window.steps), size.range(),
-                            2 * found.values.half_width() <= found.change});
+        // A step whose stages lie where the rate has switched off changes nothing, so the rate itself must count.
+        const double reach = found.speed * window.step * problem_.clock.dt;
+        double change = found.change / static_cast<double>(window.steps);
+        const bool is_uniform = 2 * found.values.half_width() <= std::max(found.change, reach);
+        if (is_uniform) values = {values.low - reach, values.high + reach}, change = std::max(change, reach);
+        passages.push_back({values, change, size.range(), is_uniform});
     }
     const Clock& clock = problem_.clock;
     return features_.crossed_term({clock.time(state.position.moment), clock.time(window.end)}, window.step * clock.dt,
@@ -147,11 +165,17 @@ Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
     const double elapsed = steps_between({}, state.position.moment);
     const bool is_shortest =
         StepSizeControl::is_shortest(window.step, state.position.moment, problem_.clock, least_time());
-    const bool is_short = window.step <= std::max(short_step(verdict.stiffness, bounds), 0x1p-30 * elapsed);
-    const bool is_new = state.sizes[species].range() <= norm_.rounding(state.sizes[species].so_far.magnitude(), 1);
+    const bool is_instant = window.step <= 0x1p-30 * elapsed;
+    const bool is_short = is_instant || window.step <= short_step(verdict.stiffness, bounds);
     const bool is_soaring = sizes[species].range() > 1.001 * state.sizes[species].range() || species >= solved;
-    if (window.steps == 1 && ((is_short && is_new) || (is_shortest && is_soaring)))
-        verdict.excess = verdict.error = std::min(verdict.error, 1.0);
+    if (window.steps == 1 && verdict.error > 1 && is_shortest && is_soaring) {
+        verdict.excess = verdict.error = 1;
+    } else if (window.steps == 1 && verdict.error > 1 && is_short) {
+        const auto [rest, other] =
+            norm_.of_window(state.sizes, without_new_errors(norm_, state.sizes, comparisons), steps_of(window));
+        verdict.excess = verdict.error = std::max(verdict.error * rest / share, 1.0);
+        if (verdict.error > 1) verdict.hindrance.species = other;
+    }
 
     for (std::size_t s = 0; s < solved; ++s) {
         const double size = std::max(norm_.size_of(s, state.sizes[s]), norm_.size_of(s, sizes[s]));
@@ -173,8 +197,10 @@ Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
     }
     if (const auto lagging = find_lag(sizes, window, comparisons, bounds); lagging && !is_short)
         include(2, {Cause::transport, *lagging});
-    if (!verdict.passes() || is_short) return verdict;
-    if (const auto term = find_crossing(state, window, comparisons)) include(2, {Cause::feature, 0, *term});
+    if (!verdict.passes() || is_instant) return verdict;
+    // The first step is only a guess, and may be far too long.
+    if (const auto term = find_crossing(state, window, comparisons))
+        include(elapsed > 0 ? 2 : 1e6, {Cause::feature, 0, *term});
     return verdict;
 }
 

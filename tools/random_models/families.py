@@ -101,7 +101,7 @@ def binding(draw: Draw) -> Model:
 @family
 def enzyme(draw: Draw) -> Model:
     speed = draw.rate(0.1, 10, 0)
-    constants = {"V": speed, "K": draw.amount(0.003, 3), "s0": ONE}
+    constants = {"V": speed, "K": draw.amount(0.0001, 3), "s0": ONE}
     species = {"s": Species("-V*s/(K + s)", f"s0*{RIPPLE}"), "p": Species("V*s/(K + s)")}
     return Model(constants, species, draw.round(0.5 / speed.value, 20 / speed.value), is_periodic=True)
 
@@ -279,3 +279,24 @@ def threshold(draw: Draw) -> Model:
     constants = {"v": speed, "at0": Constant(level, 1), "w": Constant(width, 1)}
     species = {"u": Species("v"), "p": Species(f"v*exp(-((u - at0)/w)^2)*{WAVE}")}
     return Model(constants, species, 100 / speed.value, [(level + n * width) / speed.value for n in (-6, -2, 0, 2, 6)])
+
+
+@family
+def filling(draw: Draw) -> Model:
+    """A level rises steadily until its supply shuts off."""
+    speed, level = draw.rate(0.1, 10, 0), draw.amount(1, 100)
+    constants = {"v": speed, "full": level, "w": Constant(level.value * draw.round(0.002, 0.1), 1)}
+    species = {"u": Species("v/(1 + exp((u - full)/w))", draw.choice(["0", f"0.1*full*{RIPPLE}"]))}
+    return Model(constants, species, draw.round(1.6, 10) * level.value / speed.value)
+
+
+@family
+def exchange(draw: Draw) -> Model:
+    """Two pools trade fast, and one leaks slowly."""
+    leak = draw.rate(0.01, 1)
+    constants = {"to": draw.rate(1, 100), "back": draw.rate(1, 100), "leak": leak, "a0": ONE}
+    species = {
+        "a": Species("back*b - to*a - leak*a", f"a0*{WAVE}", diffuses=draw.random() < 0.5),
+        "b": Species("to*a - back*b", diffuses=False),
+    }
+    return Model(constants, species, draw.round(0.1, 2) / leak.value)

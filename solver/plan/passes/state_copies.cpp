@@ -30,6 +30,8 @@ void plan_jacobian(Planning& planning) {
         const Formula tangent = differentiate(graph, reaction, is_known, [&](NodeId id) {
             return graph[id].op == Op::species ? part_of_vector(id) : zero(graph);
         });
+        copies.rates.push_back((planning.formula(reaction) + linear * planning.formula(species.value)).id);
+        copies.vector.push_back(part_of_vector(species.value).id);
         copies.tangents.push_back((tangent + linear * part_of_vector(species.value)).id);
         copies.exact_slopes.push_back((species.is_gate ? slope_by(graph, reaction, species.value) : linear).id);
     }
@@ -76,6 +78,7 @@ void plan_state_copies(Planning& planning) {
 
     if (is_checked) plan_jacobian(planning);
     std::vector<NodeId> roots = copies.tangents;
+    std::ranges::copy(copies.rates, std::back_inserter(roots));
     std::ranges::copy(copies.exact_slopes, std::back_inserter(roots));
     copies.constants = plan_constants(planning, roots);
 }
