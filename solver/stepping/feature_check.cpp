@@ -37,7 +37,7 @@ std::set<NodeId> polynomials_in(const Graph& graph, NodeId root, unsigned moving
 }
 
 /// Multiplies out sums, and drops the factors without time, so that each pulse is measured against itself.
-std::set<NodeId> terms_of(Graph& graph, NodeId root) {
+std::set<NodeId> timed_terms(Graph& graph, NodeId root) {
     constexpr std::size_t most_products = 64;
     const auto is_timed = [](const Node& node) { return (node.uses & uses_time) != 0; };
     std::map<NodeId, std::set<NodeId>> terms;
@@ -94,7 +94,7 @@ FeatureCheck::FeatureCheck(const Problem& problem) : problem_(problem), graph_(p
 }
 
 void FeatureCheck::add_forcing(NodeId formula) {
-    for (const NodeId term : terms_of(graph_, formula)) {
+    for (const NodeId term : timed_terms(graph_, formula)) {
         if (polynomials_in(graph_, term, uses_time).contains(term)) continue;
         forcing_.push_back({term < problem_.graph.size() ? term : formula,
                             {graph_, term, negligible_feature * greatest_variation(problem_, graph_, term)}});

@@ -15,7 +15,9 @@ REFERENCE_TOLERANCE = 1e-7
 # Windows of controlled steps have their full length by then, and checks of a given step are rare.
 SETTLING_STEPS = 1000
 CHECKED_STEPS = [
-    f"{grid}:{scheme}" for scheme in ("strang", "etdrk4") for grid in ("256x256", "1024x1024", "4096x4096", "256x256x256")
+    f"{grid}:{scheme}"
+    for scheme in ("strang", "etdrk4")
+    for grid in ("256x256", "1024x1024", "4096x4096", "256x256x256")
 ]
 
 

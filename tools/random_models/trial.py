@@ -100,4 +100,6 @@ class Trial:
             for path in sorted((run.directory / "checkpoints").glob("*.h5")):
                 with h5py.File(path) as checkpoint:
                     found.append([checkpoint["species"][name][...] for name in self.model.species])
-        return Result(self.error_of(np.array(found, float) / self.concentration), json.loads(done.stdout)["steps_taken"])
+        return Result(
+            self.error_of(np.array(found, float) / self.concentration), json.loads(done.stdout)["steps_taken"]
+        )

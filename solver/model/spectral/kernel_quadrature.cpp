@@ -56,7 +56,7 @@ Region reach_of(const Graph& graph, const Grid& grid, NodeId kernel) {
 }
 
 /// Falls smoothly from 1 at the centre to 0 at the radius.
-struct Window {
+struct SmoothWindow {
     double centre = 0, radius = INFINITY;
 
     double operator()(double offset) const {
@@ -87,7 +87,7 @@ public:
     }
 
 private:
-    using Windows = std::array<Window, 3>;
+    using Windows = std::array<SmoothWindow, 3>;
 
     [[nodiscard]] double spacing(std::size_t axis, int level) const { return std::ldexp(grid_.spacing(axis), level); }
 
@@ -156,7 +156,7 @@ private:
         Index3 counts{1, 1, 1};
         std::array<std::vector<double>, 3> within_outer{{{1}, {1}, {1}}}, within_inner = within_outer;
         for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) {
-            const Window& window = outer.at(axis);
+            const SmoothWindow& window = outer.at(axis);
             const double step = spacing(axis, level);
             const double low = std::max(support_.at(axis).low, window.centre - window.radius);
             const double high = std::min(support_.at(axis).high, window.centre + window.radius);
