@@ -111,9 +111,10 @@ std::vector<double> ErrorNorm::scales(const Sizes& sizes) const {
     return values;
 }
 
-// A change of a few units in the last place rounds the same way in every step.
+// A change of a few units in the last place rounds the same way in every step. Transforms round more as the grid grows.
 double ErrorNorm::rounding(double magnitude, double steps) const {
-    return (6 + 2 * steps) * epsilon_ * magnitude + underflow_;
+    const double of_transforms = problem_.is_local() ? 0 : std::log2(static_cast<double>(volume(problem_.grid.points)));
+    return (std::max(6.0, of_transforms) + 2 * steps) * epsilon_ * magnitude + underflow_;
 }
 
 // A species may be nothing but the rounding of the terms that make it, which no step resolves.

@@ -85,7 +85,8 @@ def compare(name: str, program: Path, scratch: Path) -> None:
 
 def cost_of_checks(points: list[int], scheme: str, options: argparse.Namespace, scratch: Path) -> None:
     times: list[float] = []
-    for time in ({"dt": 1, "tolerance": "none"}, {"dt": 1}, {}):
+    # In 3D the pattern dies out, and steps with no limit would reach the end at once.
+    for time in ({"dt": 1, "tolerance": "none"}, {"dt": 1}, {"dt": 1, "tolerance": 1e-4}):
         run = Run(options.dapple, scratch / f"checks-{points}-{scheme}-{len(times)}", gray_scott(points, "single"))
         run.configuration["time"] = time | {"scheme": scheme, "end": 10**11}
         run.advance("--max-steps", str(SETTLING_STEPS))
