@@ -95,7 +95,7 @@ std::string describe_hindrance(const Problem& given, const Plan& plan, Engine& e
     if (suspicions.empty()) suspicions = {{problem.species[species].rate, problem.species[species].value}};
 
     std::vector<NodeId> measures;
-    for (const Suspicion& own : suspicions) measures.push_back(own.measure);
+    std::ranges::transform(suspicions, std::back_inserter(measures), &Suspicion::measure);
     PointSampler sampler(problem, measures);
     std::optional<PointSampler> inside;
     if (problem.shape) inside.emplace(problem, std::vector{*problem.shape});

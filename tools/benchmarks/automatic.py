@@ -88,7 +88,8 @@ def cost_of_checks(points: list[int], scheme: str, options: argparse.Namespace, 
     # In 3D the pattern dies out, and steps with no limit would reach the end at once.
     for time in ({"dt": 1, "tolerance": "none"}, {"dt": 1}, {"dt": 1, "tolerance": 1e-4}):
         run = Run(options.dapple, scratch / f"checks-{points}-{scheme}-{len(times)}", gray_scott(points, "single"))
-        run.configuration["time"] = time | {"scheme": scheme, "end": 10**11}
+        # A run that is far from its end says why, which takes a scan of the whole state.
+        run.configuration["time"] = time | {"scheme": scheme, "end": 2 * 10**12 // int(np.prod(points))}
         run.advance("--max-steps", str(SETTLING_STEPS))
         times.append(run.median_microseconds(options.seconds, options.repeats, SETTLING_STEPS))
     unchecked, watched, controlled = times
