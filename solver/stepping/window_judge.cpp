@@ -151,13 +151,12 @@ void WindowJudge::follow_lost_species(const IntegratorState& state, const Window
 Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
                            const std::vector<Comparison>& comparisons, const StiffnessBounds& bounds) const {
     constexpr double stable_share = 0.9, calm_change = 0.02, upsurge = 4;
-    using Cause = Hindrance::Cause;
     const Sizes sizes = including(state.sizes, comparisons);
     const auto [share, species] = norm_.of_window(state.sizes, comparisons, steps_of(window));
     const std::size_t stiffest = stiffest_species(comparisons), solved = problem_.solved_species().size();
     Verdict verdict{share * accuracy_.error_share / allowed_error(window), comparisons[stiffest].stiffness};
     verdict.excess = verdict.error;
-    verdict.hindrance = {Cause::error, species};
+    verdict.hindrance = {Hindrance::Cause::error, species};
     if (!std::isfinite(verdict.error)) return verdict;
 
     // A species that starts from nothing errs by the same share at any step, and so does one that grows beyond all
@@ -189,18 +188,18 @@ Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
         if (excess > verdict.excess) verdict.excess = excess, verdict.hindrance = hindrance;
     };
     include(std::pow(instability(verdict.stiffness, window.step, bounds) / stable_share, accuracy_.power),
-            {Cause::stability, stiffest});
+            {Hindrance::Cause::stability, stiffest});
     if (!verdict.passes()) return verdict;
     for (std::size_t s = 0; s < solved && window.steps > 1; ++s) {
         if (verdict.paces[s] > std::max(calm_change / window.step, upsurge * state.paces[s]))
-            include(2, {Cause::upsurge, s});
+            include(2, {Hindrance::Cause::upsurge, s});
     }
     if (const auto lagging = find_lag(sizes, window, comparisons, bounds); lagging && !is_short)
-        include(2, {Cause::transport, *lagging});
+        include(2, {Hindrance::Cause::transport, *lagging});
     if (!verdict.passes() || is_instant) return verdict;
     // The first step is only a guess, and may be far too long.
     if (const auto term = find_crossing(state, window, comparisons))
-        include(elapsed > 0 ? 2 : 1e6, {Cause::feature, 0, *term});
+        include(elapsed > 0 ? 2 : 1e6, {Hindrance::Cause::feature, 0, *term});
     return verdict;
 }
 
