@@ -282,8 +282,8 @@ void Simulation::check_halo(const Problem& changed) const {
 // Some decisions rest on the values, such as which singularities cancel and which species stay non-negative. Building
 // the problem again on the host shows whether they still hold.
 void Simulation::set_parameters(const ParameterValues& given) {
-    std::vector<std::string> names, settings;
-    for (const SourceText& parameter : problem_.model->parameters) names.push_back(parameter.key);
+    const std::vector<std::string> names = names_of(problem_.parameters);
+    std::vector<std::string> settings;
     ParameterValues values = set_parameters_;
     for (const auto& [name, value] : given) {
         if (std::ranges::count(names, name) == 0)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include "solver/model/grid.hpp"
 #include "solver/model/precision.hpp"
@@ -29,6 +30,13 @@ struct Model {
         SourceText initial{"0"};
         OptionalText linear{}, cutoff{}, noise{}, conserved_noise{};
         Conditions fixed{}, influx{};
+        ValueKind kind = ValueKind::real;
+    };
+
+    struct Reaction {
+        SourceText entry;               ///< Its key is the equation.
+        std::vector<SourceText> rates;  ///< Forward, and perhaps backward.
+        bool is_mass_action = true;     ///< Then those are only the constants.
     };
 
     /// With one value for each axis.
@@ -53,6 +61,9 @@ struct Model {
     };
 
     std::vector<SourceText> parameters, definitions, inputs, series;
+    std::vector<SourceText> indices;  ///< Their counts.
+    std::vector<Reaction> reactions;
+    OptionalText molecules;
     SourceText species_entry;
     std::vector<Species> species;
     Domain domain;
@@ -65,6 +76,9 @@ struct Model {
     std::vector<SourceText> output_fields, diagnostics, spectra;
     std::vector<SourceText> tips;  ///< None, or two formulas.
     OptionalText stop_when;
+    /// A problem's model has each family written out, and only real species; see builder/expansion.hpp. This is what
+    /// it was expanded from.
+    std::shared_ptr<const Model> written;
 };
 
 }  // namespace dapple

@@ -15,12 +15,24 @@
 #include "solver/model/input.hpp"
 #include "solver/model/numerics.hpp"
 #include "solver/model/precision.hpp"
+#include "solver/model/reactions.hpp"
 
 namespace dapple {
 
 struct NamedFormula {
     std::string name;
     NodeId formula = 0;
+};
+
+/// A family, or a value that is no real scalar, which frames and checkpoints hold as its real parts.
+struct Composite {
+    std::string name;
+    std::vector<std::string> indices{};  ///< The names of a family's subscripts; empty ones for a list.
+    std::vector<std::size_t> extents{};  ///< Of those.
+    std::size_t rank = 0;                ///< Of each member: 1 for a vector, and 2 for a tensor.
+    bool is_complex = false;
+    /// Member after member, the last subscript fastest. Each has its components by rows, the imaginary ones last.
+    std::vector<std::string> parts{};
 };
 
 /// A product of operators, each of which only multiplies the modes of a field.
@@ -71,6 +83,7 @@ struct Species {
     NodeId linear = 0;              ///< and the same as a formula.
     NodeId remainder = 0;           ///< The reaction of strang, or the explicit terms of an exponential scheme.
     NodeId noise = 0, conserved_noise = 0, cutoff = 0;  ///< The number 0 where there is none.
+    bool fluctuates = false;                            ///< One of the problem's fluctuations moves it.
     bool is_gate = false;  ///< Its rate is linear in itself, and it is stepped exponentially; see gates.hpp.
     std::optional<ExplicitDiffusion> stabilised;  ///< See stabiliser.hpp.
     std::vector<LinearTerm> noise_damping;        ///< Under strang, the terms by which additive noise is weighted.
@@ -140,6 +153,9 @@ struct Problem {
     std::vector<SeriesInput> series;
     std::vector<History> histories;
     std::vector<Event> events;
+    std::vector<ChemicalReaction> reactions;  ///< For reports: the rates hold them already.
+    std::vector<Fluctuation> fluctuations;
+    std::vector<Composite> composites;      ///< Among the species and the output fields.
     std::vector<NamedFormula> definitions;  ///< For messages.
     Grid grid;
     std::optional<NodeId> shape;  ///< True inside.
@@ -184,11 +200,12 @@ struct Problem {
     [[nodiscard]] Step next_event_after(Step step) const;
     [[nodiscard]] bool has_noise() const;
     /// As it is written, whatever the parameters' values.
-    [[nodiscard]] bool is_noisy(const Species& own) const {
+    [[nodiscard]] bool is_noisy(const Species& own) const { return own.fluctuates || has_amplitude(own); }
+    [[nodiscard]] bool has_amplitude(const Species& own) const {
         return !graph[own.noise].is_number(0) || !graph[own.conserved_noise].is_number(0);
     }
     [[nodiscard]] bool has_additive_noise(const Species& own) const {
-        return is_noisy(own) && ((graph[own.noise].uses | graph[own.conserved_noise].uses) & uses_species) == 0;
+        return has_amplitude(own) && ((graph[own.noise].uses | graph[own.conserved_noise].uses) & uses_species) == 0;
     }
     [[nodiscard]] bool has_timed_terms() const;
     /// Of a formula of time alone.
