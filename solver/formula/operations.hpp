@@ -18,6 +18,8 @@ enum class Op : std::uint8_t {
     derivative, average, profile,
     // 1 inside the shape; and a leaf at a nearby cell, which only plans hold. See solver/model/local.
     inside, neighbour,
+    // Only in programs; see solver/plan/program.hpp.
+    regular, argument, scalar, total, greatest,
     // Only in plans; see solver/plan/passes/graph_builder.hpp.
     table, staged, forward, inverse, mirror,
     // f(z)/z from f(z), z and its slope at z = 0, where it is 1; see singularities.hpp.
