@@ -150,6 +150,7 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
         read_noise_and_cutoff(written, formulas, problem, species);
         initial_values.push_back(formulas.read(written.initial, Place::initial).root());
         rates.push_back(formulas.read_for_kernels(written.rate, Place::rate));
+        species.rate = rates.back().root();  // one species' walls can act in another's rate
     }
     for (const Model::Event& event : model.events) {
         for (const SourceText& value : event.set) set_by_events.push_back(formulas.read(value, Place::event).root());

@@ -12,6 +12,7 @@
 #include "solver/model/equations/signs.hpp"
 #include "solver/model/equations/switches.hpp"
 #include "solver/model/histories.hpp"
+#include "solver/model/host/labels.hpp"
 #include "solver/model/identity.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/model/local/geometry.hpp"
@@ -152,6 +153,7 @@ void ProblemBuilder::build(const EarlierNumerics& earlier, const Problem* like) 
     read_events();
     problem_.seed = read_seed(model_.seed, formulas_);
     read_outputs();
+    find_labels_in_formulas(problem_);
     if (problem_.step_control != StepControl::none) find_regrowing_species(problem_, rates);
     guard_nonnegative_species(problem_, rates);
     choice.choose_decomposition();
@@ -164,6 +166,7 @@ void ProblemBuilder::read_shape(const SourceText& source, bool is_new) {
         std::ranges::none_of(problem_.graph.walk({shape}), [&](NodeId id) { return can_jump(problem_.graph[id].op); }))
         source.refuse("expected a condition that is true inside, such as 'hypot(x, y) < 1'");
     problem_.shape = shape;
+    find_labels_in_shape(problem_);
     problem_.graph.leaf(Op::inside);  // so that plans know it by the same id
     const bool has_samples =
         std::ranges::all_of(problem_.inputs, [](const Input& input) { return input.samples.values != nullptr; });

@@ -104,6 +104,7 @@ constexpr auto operations = std::to_array<Operation>({
     {Op::maximum, "maximum", 1, nullptr},
     {Op::at, "at", 1, nullptr},  // and one coordinate per axis
     {Op::regions, "regions", 1, nullptr},
+    {Op::influx, "influx", 1, nullptr},  // and a wall
 });
 
 constexpr bool listed_in_order() {

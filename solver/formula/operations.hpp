@@ -37,8 +37,14 @@ enum class Op : std::uint8_t {
     first_time, last_time, duration, time_integral, time_maximum, time_minimum,
     // Reductions of a field to one number.
     mean, integral, minimum, maximum, at, regions,
+    // What enters of a species through a wall, whose number in wall_names is the index.
+    influx,
 };
 // clang-format on
+
+inline constexpr std::array<std::string_view, 7> wall_names{"x_low", "x_high", "y_low", "y_high",
+                                                            "z_low", "z_high", "shape"};
+inline constexpr std::size_t edge_of_shape = 6;
 
 inline constexpr std::size_t max_operands = 4;
 using Arguments = std::array<double, max_operands>;

@@ -65,6 +65,9 @@ std::string print_formula(const Graph& graph, NodeId root, const FormulaNames& n
                 result = {fmt::format("{}{}({})", node.index == radial_divergence ? "div_" : "dd",
                                       "xyz"[node.index % 4], operands[0].text)};
                 break;
+            case Op::influx:
+                result = {fmt::format("influx({}, {})", operands[0].text, wall_names.at(node.index))};
+                break;
             case Op::series: result = {names.series.at(node.index / 2)}; break;
             case Op::time: result = {"t"}; break;
             case Op::ratio: result = print_operation(Op::divide, operands); break;

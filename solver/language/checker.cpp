@@ -24,7 +24,9 @@ void check_callee(const Token& name, const Scope& scope) {
 void check_arity(const Expression& call, const Scope& scope) {
     const bool chains = takes_any_number(call.op);
     const std::size_t given = call.operands.size(),
-                      arity = describe(call.op).arity + (call.op == Op::at ? scope.dimensions : 0);
+                      arity = describe(call.op).arity + (call.op == Op::at       ? scope.dimensions
+                                                         : call.op == Op::influx ? 1
+                                                                                 : 0);
     if (chains ? given >= arity : given == arity) return;
     throw FormulaError(call.token.offset, fmt::format("{}() takes {} argument{}{}, not {}", call.token.text, arity,
                                                       arity == 1 ? "" : "s", chains ? " or more" : "", given));
@@ -47,7 +49,8 @@ const Rule* choose_rule(const Token& token, const std::vector<Type>& operands) {
 
 void check_expression(Expression& expression, const Syntax& syntax, const Scope& scope) {
     using enum Expression::Kind;
-    if (expression.kind == name) expression.type = type_of_name(expression.token, scope);
+    if (expression.kind == name && expression.type != Type::wall)
+        expression.type = type_of_name(expression.token, scope);
     if (expression.kind == callee) check_callee(expression.token, scope);
     if (expression.kind != operation && expression.kind != call) return;
     const auto functions = named_functions();
@@ -62,6 +65,15 @@ void check_expression(Expression& expression, const Syntax& syntax, const Scope&
     if (expression.rule != nullptr) expression.type = expression.rule->result;
 }
 
+/// A wall's name means the wall only where one is expected, so a model may have its own `shape` or `x_low`.
+void mark_walls(Syntax& syntax) {
+    for (const Expression& call : syntax.expressions) {
+        if (call.kind != Expression::Kind::call || call.token.text != "influx" || call.operands.size() != 2) continue;
+        Expression& wall = syntax.expressions[call.operands[1]];
+        if (wall.kind == Expression::Kind::name) wall.type = Type::wall;
+    }
+}
+
 }  // namespace
 
 bool is_reserved_name(std::string_view name) {
@@ -69,6 +81,7 @@ bool is_reserved_name(std::string_view name) {
 }
 
 void check_types(Syntax& syntax, const Scope& scope) {
+    mark_walls(syntax);
     auto next = syntax.expressions.begin();
     try {
         for (; next != syntax.expressions.end(); ++next) check_expression(*next, syntax, scope);

@@ -32,6 +32,7 @@ public:
 private:
     Components components_of(const Expression& expression) {
         if (expression.kind == Expression::Kind::callee) return {};
+        if (expression.type == Type::wall) return {graph_.number(wall_named(expression.token))};
         if (expression.kind == Expression::Kind::number) return {graph_.number(expression.token.value)};
         if (expression.kind == Expression::Kind::name) return named_value(expression.token);
         if (expression.rule == nullptr) return {apply_to_scalars(expression)};

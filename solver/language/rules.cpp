@@ -1,6 +1,7 @@
 #include "solver/language/rules.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -65,6 +66,13 @@ Components lower_diff(const Application& call) {
     return {differentiate(graph, formula, is_known, known).id};
 }
 
+Components lower_influx(const Application& call) {
+    if (call.graph[call.operands[0][0]].op != Op::species)
+        throw FormulaError(call.expression.token.offset, std::string(call.expression.rule->expectation));
+    return {call.graph.apply(Op::influx, call.operands[0],
+                             static_cast<std::uint32_t>(call.graph[call.operands[1][0]].value))};
+}
+
 }  // namespace
 
 std::span<const Rule> language_rules() {
@@ -75,6 +83,7 @@ std::span<const Rule> language_rules() {
         {"randn", {}, scalar, lower_random<Op::randn>, "randn() takes no arguments"},
         {"diff", {scalar, scalar}, scalar, lower_diff,
          "diff(f, u) takes a scalar formula, and a species or a parameter; a derivative in space is written ddx(f)"},
+        {"influx", {scalar, wall}, scalar, lower_influx, "influx() takes a species and a wall, as in influx(u, x_low)"},
         {"ddx", {scalar}, scalar, lower_along_axis, "ddx() takes one scalar"},
         {"ddy", {scalar}, scalar, lower_along_axis, "ddy() takes one scalar"},
         {"ddz", {scalar}, scalar, lower_along_axis, "ddz() takes one scalar"},
@@ -99,10 +108,19 @@ const std::vector<std::string>& function_names() {
         for (const Rule& rule : language_rules()) {
             if (!rule.expectation.empty()) found.emplace_back(rule.name);
         }
-        for (const Operation& function : named_functions()) found.emplace_back(function.name);
+        for (const Operation& function : named_functions()) {
+            if (std::ranges::count(found, function.name) == 0) found.emplace_back(function.name);
+        }
         return found;
     }();
     return names;
+}
+
+std::uint32_t wall_named(const Token& name) {
+    const auto* const found = std::ranges::find(wall_names, name.text);
+    if (found != wall_names.end()) return static_cast<std::uint32_t>(found - wall_names.begin());
+    throw FormulaError(name.offset,
+                       fmt::format("'{}' is no wall; walls are {}", name.text, fmt::join(wall_names, ", ")));
 }
 
 std::uint32_t axis_named(const Token& name, const Scope& scope) {

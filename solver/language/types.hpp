@@ -6,7 +6,7 @@
 
 namespace dapple {
 
-enum class Type { scalar, vector };
+enum class Type { scalar, vector, wall };
 
 /// The real scalars that stand for a value. A vector has one for each axis.
 using Components = std::vector<NodeId>;

@@ -128,6 +128,8 @@ Identity structure_of(const Problem& problem) {
     Identity keys = identity(problem);
     std::erase_if(keys, [](const auto& entry) { return entry.first.starts_with("parameters."); });
     if (problem.shape) keys["domain.shape"] = meaning_hash(problem, *problem.shape);
+    for (const SegmentMean& mean : problem.segment_means)
+        keys["the layers of a diffusivity"] += structure_hash(problem, {mean.formula}) + mean.axis;
     for (const auto* outputs : {&problem.output_fields, &problem.diagnostics, &problem.spectra}) {
         for (const auto& [name, formula] : *outputs)
             keys[name] = hash_combine(keys[name], structure_hash(problem, {formula}));

@@ -20,6 +20,7 @@ struct PlacedSamples {
     std::shared_ptr<const Samples> values{};
     /// Along each axis, rising. None where the samples lie as the points of a grid of their count would.
     std::array<std::vector<double>, 3> positions{};
+    bool are_labels = false;  ///< Each fills its pixel, and nothing lies between two of them.
 };
 
 /// A fixed field from a file. It has no samples in a problem that is only compared.

@@ -141,6 +141,16 @@ struct StiffTerm {
     bool is_at_wall = false;  ///< An exchange through a wall, which has the units of a drift.
 };
 
+/// The mean of a formula of position along an axis, between the centres of neighbouring cells. See local/layers.hpp.
+struct SegmentMean {
+    NodeId formula = 0;
+    std::size_t axis = 0;
+    bool is_harmonic = true;
+    bool stops_at_edge = false;  ///< It covers only the part inside the shape.
+
+    bool operator==(const SegmentMean&) const = default;
+};
+
 struct Model;
 
 /// What to solve and what to observe, as a ProblemBuilder makes it.
@@ -159,6 +169,7 @@ struct Problem {
     std::vector<NamedFormula> definitions;  ///< For messages.
     Grid grid;
     std::optional<NodeId> shape;  ///< True inside.
+    std::vector<SegmentMean> segment_means;
     Symmetry symmetry = Symmetry::none;
     Numerics numerics;
     std::vector<StiffTerm> stiff_terms;

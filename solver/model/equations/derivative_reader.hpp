@@ -18,12 +18,15 @@ public:
     virtual NodeId rate(NodeId formula, Species& species) = 0;
     /// The argument of a call such as first_time(), which is taken after each step.
     virtual NodeId remembered(NodeId call) = 0;
+    /// A call of influx(), once the rates have been read.
+    virtual NodeId influx(NodeId call) { throw TermError(call, "influx() is not served by this method"); }
 
     /// As plain(), but reductions outside any derivative stay, for the host to finish.
     NodeId observed(Graph& graph, NodeId formula) {
-        const auto is_atom = [](const Node& node) { return is_operator(node.op); };
+        const auto is_atom = [](const Node& node) { return is_operator(node.op) || node.op == Op::influx; };
         return rewrite(
-            graph, formula, is_atom, [this](NodeId id) { return plain(id); }, observed_);
+            graph, formula, is_atom, [&](NodeId id) { return graph[id].op == Op::influx ? influx(id) : plain(id); },
+            observed_);
     }
 
 private:

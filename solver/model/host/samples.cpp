@@ -159,6 +159,24 @@ InputSampler::InputSampler(const PlacedSamples& samples, const Grid& grid)
       is_on_grid_(samples.values->points() == grid.points && samples.positions == PlacedSamples{}.positions) {}
 
 InputSampler::Neighbours InputSampler::neighbours(std::size_t axis, double index) const {
+    const Neighbours around = samples_around(axis, index);
+    if (!samples_.are_labels) return around;
+    const std::size_t nearest = around.share < 0.5 ? around.below : around.above;
+    return {nearest, nearest, 0};
+}
+
+std::vector<double> InputSampler::places(std::size_t axis) const {
+    const SampleLine line(samples_, grid_, axis);
+    std::vector<double> found;
+    for (std::ptrdiff_t j = 0; j < line.count(); ++j) {
+        const double place = (line.position(j) - grid_.first_point(axis)) / grid_.spacing(axis);
+        const double end = static_cast<double>(grid_.points.at(axis)) - (grid_.has_walls(axis) ? 0.5 - 1e-6 : 1e-6);
+        if (place > (grid_.has_walls(axis) ? -0.5 - 1e-6 : -1e-6) && place < end) found.push_back(place);
+    }
+    return found;
+}
+
+InputSampler::Neighbours InputSampler::samples_around(std::size_t axis, double index) const {
     const std::size_t count = samples_.values->points().at(axis);
     if (samples_.positions.at(axis).empty()) {
         const double centre = grid_.has_walls(axis) ? 0.5 : 0;
@@ -192,7 +210,7 @@ Interval InputSampler::bounds(const Place& low, const Place& high) {
         if (!grid_.has_walls(axis) &&
             2 * (high.at(axis) - low.at(axis)) + 1 > static_cast<double>(grid_.points.at(axis)))
             box.extent.at(axis) = counts.at(axis);
-        if (counts.at(axis) <= 4) box.extent.at(axis) = counts.at(axis);
+        if (counts.at(axis) <= 4 && !grid_.has_walls(axis)) box.extent.at(axis) = counts.at(axis);
     }
     Interval found{INFINITY, -INFINITY};
     each_point(box, [&](const Index3& point) {

@@ -30,6 +30,8 @@ public:
     double at(const Place& place, bool keeps_pixels = false);
     /// Of all that at() gives between two corners.
     Interval bounds(const Place& low, const Place& high);
+    /// Of the samples that lie in the box, along an axis.
+    [[nodiscard]] std::vector<double> places(std::size_t axis) const;
 
 private:
     struct Neighbours {
@@ -38,6 +40,7 @@ private:
     };
 
     [[nodiscard]] Neighbours neighbours(std::size_t axis, double index) const;
+    [[nodiscard]] Neighbours samples_around(std::size_t axis, double index) const;
 
     const PlacedSamples& samples_;
     const Grid& grid_;
