@@ -5,44 +5,58 @@
 #include <algorithm>
 #include "solver/builder/problem_builder.hpp"
 #include "solver/builder/time_reader.hpp"
+#include "solver/model/equations/signs.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/space/discretisation.hpp"
 #include "solver/support/text.hpp"
 
 namespace dapple {
+namespace {
 
-bool falls_below_zero(const Bounds& values) {
-    constexpr double ripples = 0.2, negligible = 1e-6;
-    return values.low < -ripples * values.high && values.magnitude() >= negligible;
+/// The leader's connection outlives an engine, and with it the staging memory and the kernels that have been built.
+Placement with_connection(Placement placement, const Transport& transport) {
+    Assignment& first = placement.assignments.at(0);
+    if (transport.rank() == 0 && !first.connection) first.connection = on_device([&] { return connect(first.device); });
+    return placement;
 }
+
+}  // namespace
 
 Simulation::Simulation(Problem problem, Placement placement, Transport& transport)
     : problem_(std::move(problem)),
-      placement_(std::move(placement)),
-      engine_(problem_, placement_.plan, placement_.assignments, transport),
-      integrator_(problem_, placement_.plan, engine_),
+      placement_(with_connection(std::move(placement), transport)),
+      transport_(transport),
+      engine_(std::in_place, problem_, placement_.plan, placement_.assignments, transport),
+      integrator_(problem_, placement_.plan, *engine_, *this),
       as_built_(structure_of(problem_)),
+      first_numerics_(problem_.numerics),
       first_time_(problem_.clock.start) {}
+
+std::span<std::byte> Simulation::allocate_staging() {
+    const std::size_t bytes = plan().buffers[plan().observation.staging].bytes;
+    return on_device([&] { return staging_.emplace_back(*placement_.assignments[0].connection, bytes).bytes(); });
+}
 
 void Simulation::refuse_infinite(std::string_view complaint) {
     for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
-        if (!engine_.is_finite(s))
+        if (!engine_->is_finite(s))
             throw InputError(
                 fmt::format(fmt::runtime(complaint), problem_.species[s].name, precision_name(problem_.precision)));
     }
 }
 
 void Simulation::start() {
-    engine_.set_initial_values(problem_.clock.start);
+    take_numerics_of({});
+    engine_->set_initial_values(problem_.clock.start);
     refuse_infinite("species.{}.initial is not finite at every point in {} precision");
     step_ = 0, time_ = problem_.clock.start;
-    integrator_.start({}, true);
+    integrator_.start({}, true, Occasion::event);
 }
 
 void Simulation::start_from_fields(Step step, bool runs_events) {
     refuse_infinite("the checkpoint's species {} is not finite in {} precision");
     step_ = step, time_ = problem_.clock.time(step);
-    integrator_.start(problem_.clock.moment(step), runs_events);
+    integrator_.start(problem_.clock.moment(step), runs_events, Occasion::given);
 }
 
 Step Simulation::step_count() const { return problem_.clock.is_automatic ? integrator_.steps_taken() : step_; }
@@ -138,21 +152,26 @@ void Simulation::prepare_reading() {
 
 void Simulation::read(const std::vector<NodeId>& fields, const Box& box, std::span<std::byte> values) {
     prepare_reading();
-    engine_.read(fields, box, time_, values);
+    engine_->read(fields, box, time_, values);
 }
 
 void Simulation::write(std::size_t species, const Box& box, std::span<const std::byte> values) {
-    engine_.write(species, box, values);
+    engine_->write(species, box, values);
 }
 
 HostField<double> Simulation::read_whole(std::size_t species) {
+    prepare_reading();
+    return fetch(species);
+}
+
+HostField<double> Simulation::fetch(std::size_t species) {
     HostField<double> field(problem_.grid.points);
     std::vector<double> values;
     for (const Box& box :
          tile(problem_.grid.points, std::min(plan().observation.staging_points, HostBudget{}.box_points))) {
         values.resize(volume(box.extent));
         passing_.resize(values.size() * real_bytes(problem_.precision));
-        read({problem_.species[species].value}, box, passing_);
+        engine_->read({problem_.species[species].value}, box, time_, passing_);
         for (std::size_t i = 0; i < values.size(); ++i) values[i] = load_real(passing_, problem_.precision, i);
         field.write(box, values);
     }
@@ -174,7 +193,7 @@ std::vector<double> Simulation::read_values(NodeId formula) {
     values.reserve(volume(problem_.grid.points));
     for (const Box& box : tile(problem_.grid.points, plan().observation.staging_points)) {
         passing_.resize(volume(box.extent) * real_bytes(problem_.precision));
-        engine_.read({formula}, box, time_, passing_);
+        engine_->read({formula}, box, time_, passing_);
         for (std::size_t i = 0; i < volume(box.extent); ++i)
             values.push_back(load_real(passing_, problem_.precision, i));
     }
@@ -190,6 +209,7 @@ void Simulation::clear_outside(std::span<double> values, double blank) {
 }
 
 std::vector<double> Simulation::field(std::string_view name) {
+    if (std::ranges::count(problem_.species, name, &Species::name) == 0) integrator_.review_given_state();
     std::vector<NamedFormula> fields;
     for (const Species& species : problem_.solved_species()) fields.push_back({species.name, species.value});
     fields.insert(fields.end(), problem_.output_fields.begin(), problem_.output_fields.end());
@@ -220,11 +240,11 @@ void Simulation::check_values(const Species& species, std::span<const double> va
                                      precision_name(problem_.precision)));
     Bounds bounds;
     bounds.include(values);
-    if (species.is_nonnegative && falls_below_zero(bounds))
-        throw InputError(
-            fmt::format("{0} was given values down to {1:.3g}, and this model keeps it non-negative. If that is meant, "
-                        "give it an initial value below 0",
-                        species.name, bounds.low));
+    if (species.is_nonnegative && falls_below_zero(bounds) &&
+        is_undefined_at(problem_, problem_.graph[species.value].index, bounds.low))
+        throw InputError(fmt::format(
+            "{0} was given values down to {1:.3g}, and must be non-negative for a root or a logarithm in a rate",
+            species.name, bounds.low));
 }
 
 void Simulation::set_field(std::string_view name, std::span<const double> values) {
@@ -238,23 +258,26 @@ void Simulation::set_field(std::string_view name, std::span<const double> values
     settle();
     clear_outside(field, 0);
     check_values(*species, field);
-    write_values(static_cast<std::size_t>(species - problem_.species.begin()), field);
+    const auto number = static_cast<std::size_t>(species - problem_.species.begin());
+    write_values(number, field);
+    integrator_.forget_size(number);
     integrator_.note_change(integrator_.moment());
 }
 
 std::span<const double> Simulation::diagnostics() {
+    integrator_.review_given_state();
     prepare_reading();
-    return engine_.diagnostics(time_).first(problem_.diagnostics.size());
+    return engine_->diagnostics(time_).first(problem_.diagnostics.size());
 }
 
 bool Simulation::meets_stop_condition() {
     prepare_reading();
-    return problem_.stop_condition && std::abs(engine_.diagnostics(time_).back()) > 0;
+    return problem_.stop_condition && std::abs(engine_->diagnostics(time_).back()) > 0;
 }
 
 std::vector<std::vector<RadialSpectrum::Shell>> Simulation::spectra() {
     settle();
-    return engine_.spectra(time_);
+    return engine_->spectra(time_);
 }
 
 std::vector<Tip> Simulation::tips() {
@@ -293,8 +316,9 @@ void Simulation::set_parameters(const ParameterValues& given) {
         values[name] = value;
         settings.push_back(fmt::format("{} = {}", name, value));
     }
-    if (!structure_) structure_ = structure_of(rebuild_problem(problem_, set_parameters_));
-    Problem changed = rebuild_problem(problem_, values);
+    const EarlierNumerics same = EarlierNumerics::exactly(problem_.numerics);
+    if (!structure_) structure_ = structure_of(rebuild_problem(problem_, set_parameters_, same));
+    Problem changed = rebuild_problem(problem_, values, same);
     if (const std::vector<std::string> keys = differing_keys(*structure_, structure_of(changed)); !keys.empty())
         throw InputError(fmt::format("with {}, more than a number changes in {}; make a new simulation",
                                      fmt::join(settings, ", "), fmt::join(keys, ", ")));
@@ -311,7 +335,8 @@ void Simulation::set_parameters(const ParameterValues& given) {
     problem_.graph.update_constants();
     for (std::size_t s = 0; s < changed.species.size(); ++s)
         problem_.species[s].can_regrow = changed.species[s].can_regrow;
-    engine_.set_parameters(numbers);
+    engine_->set_parameters(numbers);
+    method_judge_.reset();
     integrator_.note_change(integrator_.moment());
 }
 
@@ -339,13 +364,15 @@ void Simulation::set_dt(double dt) {
 
 StoredSteps Simulation::stepping_state() {
     settle();
-    return integrator_.state().stored(problem_, integrator_.moment().offset);
+    StoredSteps stored = integrator_.state().stored(problem_, integrator_.moment().offset);
+    store_changes(changes_, stored);
+    return stored;
 }
 
 void Simulation::with_sound_copy(const std::function<void()>& work) {
-    engine_.swap_with(Copy::sound);
+    engine_->swap_with(Copy::sound);
     work();
-    engine_.swap_with(Copy::sound);
+    engine_->swap_with(Copy::sound);
 }
 
 void Simulation::resume(Step step, double time, const StoredSteps& stepping_state) {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include "solver/builder/formula_reader.hpp"
+#include "solver/model/equations/method_judge.hpp"
 #include "solver/model/host/host_field.hpp"
 #include "solver/model/host/tips.hpp"
 #include "solver/model/identity.hpp"
+#include "solver/opencl/host_memory.hpp"
 #include "solver/runtime/placement.hpp"
 #include "solver/stepping/integrator.hpp"
 
@@ -32,9 +35,10 @@ struct Snapshot {
 ///     simulation.advance_to(100);
 ///     const std::vector<double> u = simulation.field("u");
 ///
-/// Nothing is planned, built or allocated on a device after the start. Any method may throw DeviceError. Those that
-/// step may throw Divergence, and then leave the last finite state.
-class Simulation {
+/// Where the state calls for other numerics, a step builds its problem, plan and engine again, and the ids of formulas
+/// change. Nothing else is planned, built or allocated on a device after the start. Any method may throw DeviceError.
+/// Those that step may throw Divergence, and then leave the last finite state.
+class Simulation : private Reviewer {
 public:
     /// On the best device of this process.
     explicit Simulation(const Problem& problem) : Simulation(problem, place(problem, {}, list_devices())) {}
@@ -44,12 +48,12 @@ public:
     Simulation& operator=(const Simulation&) = delete;
 
     /// Takes this process's part in the leader's next call.
-    void follow() { engine_.follow(); }
+    void follow();
 
     [[nodiscard]] const Problem& problem() const { return problem_; }
     [[nodiscard]] const Placement& placement() const { return placement_; }
     [[nodiscard]] const Plan& plan() const { return placement_.plan; }
-    [[nodiscard]] const LinkReport& links() const { return engine_.links(); }
+    [[nodiscard]] const LinkReport& links() const { return engine_->links(); }
 
     /// From the initial formulas and the events of that time. Throws InputError if they are not finite.
     void start();
@@ -110,6 +114,14 @@ public:
     /// Events keep their times. The problem must have a given dt.
     void set_dt(double dt);
 
+    /// Goes on from the present state with other numerics; what `wanted` does not keep is chosen. With a given dt the
+    /// state is checked first, and a retreat takes the place of the change. Throws Impasse if they cannot serve.
+    void change_numerics(const EarlierNumerics& wanted);
+    /// Since the start of the run, which had the numerics of the problem as it was built.
+    [[nodiscard]] const std::vector<NumericsChange>& changes() const { return changes_; }
+    /// Those of the method or the scheme since the last call, in words.
+    std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
+
     Snapshot snapshot();
     /// The parameters and dt stay as they are now. Of another model's snapshot it takes the time, and the fields by
     /// name. Throws InputError, and changes nothing, if that has other species, histories or cells.
@@ -125,7 +137,7 @@ public:
     HostField<double> read_whole(std::size_t species);
     void write_whole(std::size_t species, const HostField<double>& field);
     /// Host memory for one such box of all species, which lives as long as the simulation.
-    std::span<std::byte> allocate_staging() { return engine_.allocate_staging(); }
+    std::span<std::byte> allocate_staging();
 
     // For checkpoints, which are snapshots that go box by box.
     /// What the choice of steps depends on.
@@ -136,11 +148,24 @@ public:
     [[nodiscard]] bool has_sound_copy() const { return integrator_.has_sound_copy(); }
     /// While `work` runs, read() and write() mean those.
     void with_sound_copy(const std::function<void()>& work);
-    /// After all fields have been written.
+    /// Before the fields are written,
+    void take_numerics_of(const StoredSteps& stepping_state);
+    /// and after all have been.
     void resume(Step step, double time, const StoredSteps& stepping_state);
 
 private:
     friend class SimulationBatch;
+
+    Review review(Occasion occasion) override;
+    void change(const EarlierNumerics& wanted) override;
+    void review_method(Occasion occasion, Review& review, EarlierNumerics& wanted);
+    /// Its formulas will be those of `owner`.
+    StateSample sample_state(const Problem& owner);
+    [[nodiscard]] Problem problem_under(const EarlierNumerics& wanted) const;
+    /// The new one has no state.
+    void replace_engine(const Numerics& numerics);
+    /// As the engine holds it.
+    HostField<double> fetch(std::size_t species);
 
     void note_position(Step target, double target_time);
     void note_position();
@@ -161,9 +186,16 @@ private:
 
     Problem problem_;
     Placement placement_;
-    Engine engine_;
+    Transport& transport_;
+    std::optional<Engine> engine_;
+    std::list<HostMemory> staging_;
     Integrator integrator_;
     const Identity as_built_;
+    const Numerics first_numerics_;
+    std::vector<NumericsChange> changes_;
+    std::vector<std::string> notices_;
+    std::size_t engines_built_ = 1;
+    std::optional<MethodJudge> method_judge_;
     const double first_time_;  ///< The clock's start moves with dt.
     Step step_ = 0;
     double time_ = 0;
@@ -172,8 +204,5 @@ private:
     std::vector<std::byte> passing_;
     std::vector<bool> is_inside_;  ///< Once it has been needed.
 };
-
-/// Formulas take a species that is_nonnegative as never negative, so its values may fall below 0 only by ripples.
-bool falls_below_zero(const Bounds& values);
 
 }  // namespace dapple

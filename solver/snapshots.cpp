@@ -54,6 +54,7 @@ void Simulation::restore(const Snapshot& snapshot) {
     Clock& clock = problem_.clock;
     if (const auto keys = differing_keys(snapshot.model, with_unit(as_built_, clock)); !keys.empty())
         return adopt(snapshot, keys);
+    take_numerics_of(snapshot.stepping);
     write_fields(snapshot.fields);
     if (!snapshot.sound_fields.empty()) with_sound_copy([&] { write_fields(snapshot.sound_fields); });
     const double dt = std::exchange(clock.dt, snapshot.dt);

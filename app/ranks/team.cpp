@@ -53,7 +53,7 @@ Order pack_series(const Problem& problem) {
 }
 
 Problem problem_from(const std::string& resolved, const Numerics& numerics, const Order& series) {
-    const ReadingContext context{.earlier = EarlierNumerics{numerics, true, true, true}};
+    const ReadingContext context{.earlier = EarlierNumerics::exactly(numerics)};
     for (const auto& entry : series.items())
         (*context.inputs.loaded_series)[entry.key()].series =
             std::make_shared<TimeSeries>(entry.value()[0], entry.value()[1]);

@@ -76,6 +76,7 @@ public:
                 if (!source.distortion.empty()) call.warn(fmt::format("input {}: {}", source.name, source.distortion));
             }
             simulation_ = start_simulation(configuration, call);
+            as_built_ = std::move(configuration.problem);
             picture_ranges_ = std::move(configuration.picture_ranges);
         });
     }
@@ -90,8 +91,8 @@ public:
         return work(*simulation_);
     }
 
-    /// Of what never changes.
-    [[nodiscard]] const Problem& problem() const { return simulation_->problem(); }
+    /// As it was built, for what never changes.
+    [[nodiscard]] const Problem& problem() const { return as_built_; }
 
     [[nodiscard]] const std::string& model() const { return model_; }
 
@@ -105,6 +106,7 @@ public:
                 forecast.update();
                 if (const auto retreat = simulation.take_retreat(); retreat && !retreat->reason.empty())
                     call.warn(retreat->reason);
+                for (const std::string& notice : simulation.take_notices()) call.note(notice);
                 if (call.wants_progress())
                     call.progress((simulation.time() - start) / (time - start),
                                   fmt::format("t = {:.6g}", simulation.time()), "");
@@ -139,6 +141,7 @@ public:
 private:
     std::unique_ptr<Simulation> simulation_;
     std::map<std::string, Bounds> picture_ranges_;
+    Problem as_built_;
     std::string model_;
     Pace pace_;
     std::atomic<bool> is_busy_ = false;

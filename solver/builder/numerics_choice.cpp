@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "solver/model/equations/gates.hpp"
-#include "solver/model/equations/invasion.hpp"
 #include "solver/model/equations/locality.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/model/spectral/taper.hpp"
@@ -42,32 +41,7 @@ std::optional<std::string> find_spectral_need(const Problem& problem, const std:
     return std::nullopt;
 }
 
-bool has_held_wall(const Problem& problem) {
-    return std::ranges::any_of(problem.species, [](const Species& own) {
-        return std::ranges::any_of(own.walls(), &BoundaryCondition::is_fixed);
-    });
-}
-
-/// Where the spectral method would be wrong.
-std::optional<std::pair<Method, std::string>> find_gain(const Model& model, const std::vector<NodeId>& rates,
-                                                        const std::vector<NodeId>& initial_values, Problem& problem) {
-    for (std::size_t s = 0; s < rates.size(); ++s) {
-        if (auto reason = find_rough_transport(problem, s, rates[s], initial_values))
-            return {{Method::finite_volume, *reason}};
-    }
-    if (const auto invader = find_invader(problem, rates, initial_values)) {
-        return {{has_held_wall(problem) ? Method::finite_volume : Method::finite_difference,
-                 problem.species[*invader].name + " invades a state in which the rounding of a transform would grow"}};
-    }
-    // Only a slope suffers here, so a spectral scheme that is asked for stands.
-    const bool asks_for_spectral =
-        model.time.scheme || std::ranges::any_of(model.species, [](const auto& own) { return own.linear.has_value(); });
-    for (std::size_t s = 0; s < rates.size() && !asks_for_spectral; ++s) {
-        if (is_curved_at_held_wall(problem, problem.species[s], rates[s]))
-            return {{Method::finite_volume, problem.species[s].name + " is curved at a held wall"}};
-    }
-    return std::nullopt;
-}
+bool is_local_scheme(const OptionalText& scheme) { return scheme && (scheme->text == "rkl2" || scheme->text == "rk4"); }
 
 /// The first reason why strang cannot be used, and the key that holds it.
 std::optional<std::pair<SourceText, std::string>> find_obstacle(const Model& model,
@@ -113,24 +87,29 @@ bool NumericsChoice::may_keep_method(bool needs_volumes, bool needs_series) cons
     return earlier_.keeps_method && (!needs_volumes || earlier.method == Method::finite_volume) &&
            (!needs_series || is_spectral) &&
            (earlier.method != Method::finite_difference || !has_held_wall(problem_)) &&
-           (method ? method->text == earlier.method_name() : !scheme || (scheme->text != "rkl2") == is_spectral);
+           (method ? method->text == earlier.method_name() : !is_spectral || !is_local_scheme(scheme));
 }
 
-void NumericsChoice::choose_by_gain(const std::vector<NodeId>& rates, const std::vector<NodeId>& initial_values,
-                                    const std::optional<std::string>& spectral_need) {
-    const auto gain = find_gain(model_, rates, initial_values, problem_);
-    if (!gain || !spectral_need) {
-        std::tie(numerics_.method, numerics_.method_reason) =
-            gain.value_or(std::pair(Method::spectral, "nothing needs a local one"));
-        return;
-    }
-    numerics_.method_reason = fmt::format("{} needs it", *spectral_need);
+std::optional<std::string> take_method(const std::optional<Ground>& ground, Numerics& numerics) {
+    const std::string& need = numerics.spectral_need;
+    const bool is_taken = ground && need.empty();
+    numerics.method = is_taken ? ground->method : Method::spectral;
+    numerics.local_until = is_taken ? ground->until : INFINITY;
+    numerics.method_reason = is_taken ? ground->reason : ground ? need + " needs it" : "nothing needs a local one";
     // The tails of fraclap() fall as a power, and stay far above rounding.
-    if (gain->first != Method::finite_difference || *spectral_need == "fraclap()") return;
-    model_.species_entry.refuse(
-        fmt::format("{}, and no local method takes {}. Give it a cutoff, such as 1e-12 in double precision; for a run "
-                    "that ends before rounding has grown, set domain.method: spectral",
-                    gain->second, *spectral_need));
+    if (is_taken || !ground || ground->method != Method::finite_difference || need == "fraclap()") return std::nullopt;
+    return fmt::format(
+        "{}, and no local method takes {}. Give it a cutoff, such as 1e-12 in double precision; for a run that ends "
+        "before rounding has grown, set domain.method: spectral",
+        ground->reason, need);
+}
+
+void NumericsChoice::choose_by_state(const std::vector<NodeId>& initial_values) {
+    MethodJudge judge(problem_);
+    const std::optional<Ground> ground =
+        judge.can_find() ? judge.judge_new(StateSample::of_formulas(judge.problem(), initial_values), initial_values)
+                         : std::nullopt;
+    if (const auto refusal = take_method(ground, numerics_)) model_.species_entry.refuse(*refusal);
 }
 
 void NumericsChoice::choose_method(const std::vector<SourcedFormula>& rates, const std::vector<NodeId>& initial_values,
@@ -141,7 +120,11 @@ void NumericsChoice::choose_method(const std::vector<SourcedFormula>& rates, con
     all.insert(all.end(), roots.begin(), roots.end());
     all.insert(all.end(), initial_values.begin(), initial_values.end());
     const std::optional<std::string> need = find_need(problem_), spectral_need = find_spectral_need(problem_, all);
+    for (std::size_t s = 0; s < roots.size(); ++s) problem_.species[s].written_rate = roots[s];
+    numerics_.spectral_need = spectral_need.value_or("");
+    numerics_.signed_species = earlier_.numerics.signed_species;
     if (may_keep_method(need.has_value(), spectral_need.has_value())) {
+        numerics_.local_until = earlier_.numerics.local_until;
         numerics_.method = earlier_.numerics.method;
         numerics_.method_reason = earlier_.numerics.method_reason;
         numerics_.is_method_asked = earlier_.numerics.is_method_asked;
@@ -153,13 +136,14 @@ void NumericsChoice::choose_method(const std::vector<SourcedFormula>& rates, con
             asked->refuse(fmt::format("only finite-volume can serve, since {}", *need));
         if (numerics_.method == Method::finite_difference && has_held_wall(problem_))
             asked->refuse("finite-difference takes no held wall; use finite-volume");
-    } else if (need || (model_.time.scheme && model_.time.scheme->text == "rkl2")) {
+    } else if (need || is_local_scheme(model_.time.scheme)) {
         numerics_.method = Method::finite_volume;
         numerics_.method_reason = need.value_or("time.scheme asks for it");
         numerics_.is_method_asked = !need;
     } else {
-        choose_by_gain(roots, initial_values, spectral_need);
+        choose_by_state(initial_values);
     }
+    numerics_.is_method_open = !need && !numerics_.is_method_asked;
     if (is_local() && spectral_need)
         model_.species_entry.refuse(fmt::format("{} needs the spectral method, and this is {}, since {}",
                                                 *spectral_need, numerics_.method_name(), numerics_.method_reason));
@@ -180,8 +164,8 @@ void NumericsChoice::choose_spectral_scheme(const std::vector<Equation>& equatio
                        : obstacle ? Scheme::etdrk4
                                   : Scheme::strang;
     numerics_.is_scheme_asked = asked.has_value();
-    if (asked && numerics_.scheme == Scheme::rkl2)
-        asked->refuse("rkl2 serves only the local methods, and domain.method is spectral");
+    if (is_local_scheme(asked))
+        asked->refuse(asked->text + " serves only the local methods, and domain.method is spectral");
     if (obstacle && numerics_.scheme == Scheme::strang)
         obstacle->first.refuse(
             fmt::format("time.scheme is strang, which cannot take this: {}; use etdrk4", obstacle->second));
@@ -192,17 +176,33 @@ void NumericsChoice::choose_spectral_scheme(const std::vector<Equation>& equatio
             : "every term is pointwise, or a uniform factor times a derivative of the species itself along one axis";
 }
 
-void NumericsChoice::choose_scheme(const std::vector<Equation>& equations) {
-    if (is_local()) {
-        const OptionalText& asked = model_.time.scheme;
-        numerics_.scheme = Scheme::rkl2;
-        numerics_.scheme_reason = asked && static_cast<Scheme>(asked->choice(scheme_names)) != Scheme::rkl2
-                                      ? fmt::format("{} serves only the spectral method", asked->text)
-                                      : "the method is local";
-    } else {
-        choose_spectral_scheme(equations);
+// A scheme that serves only the spectral method gives way to the local one of its order.
+void NumericsChoice::choose_local_scheme() {
+    const OptionalText& asked = model_.time.scheme;
+    const Numerics& earlier = earlier_.numerics;
+    if (earlier_.keeps_scheme && earlier.has_stages() &&
+        (!is_local_scheme(asked) || asked->text == earlier.scheme_name())) {
+        numerics_.scheme = earlier.scheme;
+        numerics_.scheme_reason = earlier.scheme_reason;
+        numerics_.is_scheme_asked = earlier.is_scheme_asked;
+        return;
     }
+    const Scheme named = asked ? static_cast<Scheme>(asked->choice(scheme_names)) : Scheme::rkl2;
+    if (named == Scheme::rk4 && problem_.has_noise()) asked->refuse("rk4 takes no noise; use rkl2");
+    const bool is_fourth_order = named == Scheme::rk4 || (named == Scheme::etdrk4 && !problem_.has_noise());
+    numerics_.scheme = is_fourth_order ? Scheme::rk4 : Scheme::rkl2;
+    numerics_.is_scheme_asked = is_local_scheme(asked);
+    numerics_.scheme_reason = !asked                      ? "the method is local"
+                              : numerics_.is_scheme_asked ? "time.scheme asks for it"
+                                                          : asked->text + " serves only the spectral method";
+}
+
+void NumericsChoice::choose_scheme(const std::vector<Equation>& equations) {
+    is_local() ? choose_local_scheme() : choose_spectral_scheme(equations);
     choose_reaction_steps(equations);
+    // Splitting is of second order, and for that rkl2 is the cheaper.
+    if (numerics_.scheme == Scheme::rk4 && numerics_.splits_reaction && !numerics_.is_scheme_asked)
+        numerics_.scheme = Scheme::rkl2;
 }
 
 /// An exponential scheme leaves the pointwise terms to half steps of their own where they are those of a cell model.

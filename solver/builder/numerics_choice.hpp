@@ -1,6 +1,7 @@
 #pragma once
 
 #include "solver/builder/formula_reader.hpp"
+#include "solver/model/equations/method_judge.hpp"
 #include "solver/model/equations/split.hpp"
 
 namespace dapple {
@@ -12,6 +13,9 @@ struct Equation {
     NodeId rate;
     RateSplit for_strang;
 };
+
+/// Sets the method that a ground calls for, or the spectral one without any. Returns why no method can serve, if so.
+std::optional<std::string> take_method(const std::optional<Ground>& ground, Numerics& numerics);
 
 /// The one place that decides a problem's Numerics, each with its reason. Every step needs what has been read under the
 /// one before. It refuses what the user asks for, if that cannot serve.
@@ -36,8 +40,8 @@ private:
     [[nodiscard]] bool is_local() const { return numerics_.method != Method::spectral; }
     [[nodiscard]] bool may_keep_method(bool needs_volumes, bool needs_series) const;
     void refuse_ambiguous_drifts(const std::vector<SourcedFormula>& rates) const;
-    void choose_by_gain(const std::vector<NodeId>& rates, const std::vector<NodeId>& initial_values,
-                        const std::optional<std::string>& spectral_need);
+    void choose_by_state(const std::vector<NodeId>& initial_values);
+    void choose_local_scheme();
     void choose_spectral_scheme(const std::vector<Equation>& equations);
     void choose_reaction_steps(const std::vector<Equation>& equations);
 

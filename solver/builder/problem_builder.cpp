@@ -285,12 +285,13 @@ Problem build_problem(Model model) {
     return std::move(builder.problem());
 }
 
-Problem rebuild_problem(const Problem& problem, const ParameterValues& values) {
+Problem rebuild_problem(const Problem& problem, const ParameterValues& values, const EarlierNumerics& numerics) {
     ProblemBuilder builder(*problem.model, values);
+    builder.problem().precision = problem.precision;
     builder.problem().inputs = problem.inputs;
     builder.problem().series = problem.series;
     builder.problem().graph.series = problem.graph.series;
-    builder.build({.numerics = problem.numerics, .keeps_split = true}, &problem);
+    builder.build(numerics, &problem);
     return std::move(builder.problem());
 }
 

@@ -42,7 +42,7 @@ private:
 /// For a model with no inputs.
 Problem build_problem(Model model);
 
-/// The problem's own model with other values of some parameters, and the same inputs.
-Problem rebuild_problem(const Problem& problem, const ParameterValues& values);
+/// The problem's own model with the same inputs, under other numerics or other values of some parameters.
+Problem rebuild_problem(const Problem& problem, const ParameterValues& values, const EarlierNumerics& numerics);
 
 }  // namespace dapple

@@ -1,4 +1,5 @@
 #include "solver/model/problem.hpp"
+#include "solver/model/model.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>
@@ -35,6 +36,10 @@ void Problem::drop_outputs() {
     output_fields = diagnostics = spectra = {};
     tips.clear();
     stop_condition.reset();
+    Model bare = *model;
+    bare.output_fields = bare.diagnostics = bare.spectra = bare.tips = {};
+    bare.stop_when.reset();
+    model = std::make_shared<const Model>(std::move(bare));
 }
 
 void Problem::check_series_reach(double time) const {

@@ -76,6 +76,7 @@ struct Species {
     std::string name;
     NodeId value = 0;  ///< The leaf that stands for it in formulas.
     NodeId initial = 0;
+    NodeId written_rate = 0;        ///< As parsed.
     NodeId rate = 0;                ///< Whole, and with no guard on signs.
     bool is_nonnegative = false;    ///< Its equations keep it so; looked for only where that matters. See signs.hpp.
     bool can_regrow = false;        ///< From a trace; see regrowth.hpp.

@@ -9,6 +9,7 @@ namespace dapple {
 struct Engine::Call {
     enum class Kind : std::int64_t {
         prepare,
+        dismiss,
         start,
         write,
         check_finite,
@@ -46,7 +47,7 @@ struct Engine::Exchanged {
     std::span<std::byte> read{};
     std::span<const std::byte> written{};
 
-    bool is_finite = true;
+    bool is_finite = true, is_dismissed = false;
     StepNotes notes{};
     std::vector<Comparison> comparisons{};
     std::vector<std::vector<RadialSpectrum::Shell>> spectra{};
@@ -72,6 +73,7 @@ Engine::Exchanged Engine::lead(Call call, Exchanged data) {
     call.field_count = data.fields.size();
     call.parameter_count = data.parameters.size();
     transport_.broadcast(bytes_of(call));
+    data.is_dismissed = call.kind == Call::Kind::dismiss;
     data.fields.resize(call.field_count);
     data.parameters.resize(call.parameter_count);
     if (!data.fields.empty()) transport_.broadcast(std::as_writable_bytes(std::span(data.fields)));
@@ -88,12 +90,15 @@ Engine::Exchanged Engine::lead(const Call& call) { return lead(call, {}); }
 
 const LinkReport& Engine::links() const { return leader().links(); }
 
-void Engine::follow() { lead({}); }
+bool Engine::follow() { return !lead({}).is_dismissed; }
+
+void Engine::dismiss_followers() { lead({Call::Kind::dismiss}); }
 
 void Engine::obey(Stepper& stepper, const Call& call, Exchanged& data) {
     const auto copy = static_cast<Copy>(call.number);
     switch (call.kind) {
         case Call::Kind::prepare: stepper.prepare(); break;
+        case Call::Kind::dismiss: break;
         case Call::Kind::start: stepper.set_initial_values(call.value); break;
         case Call::Kind::write: stepper.observer(true).write(call.number, call.box, data.written); break;
         case Call::Kind::check_finite: data.is_finite = stepper.observer().is_finite(call.number); break;
@@ -173,10 +178,6 @@ std::span<const double> Engine::diagnostics(double time) {
 
 std::vector<std::vector<RadialSpectrum::Shell>> Engine::spectra(double time) {
     return lead({Call::Kind::spectra, 0, time}).spectra;
-}
-
-std::span<std::byte> Engine::allocate_staging() {
-    return on_device([&] { return leader().allocate_staging(); });
 }
 
 }  // namespace dapple

@@ -27,8 +27,10 @@ public:
     Engine(const Engine&) = delete;
     Engine& operator=(const Engine&) = delete;
 
-    /// Takes this process's part in the leader's next call.
-    void follow();
+    /// Takes this process's part in the leader's next call. Returns false if that was dismiss_followers().
+    bool follow();
+    /// Before the leader destroys its engine, to make another.
+    void dismiss_followers();
 
     [[nodiscard]] const LinkReport& links() const;
 
@@ -62,9 +64,6 @@ public:
     /// One value for each of the problem's diagnostics, valid until the next call.
     std::span<const double> diagnostics(double time);
     std::vector<std::vector<RadialSpectrum::Shell>> spectra(double time);
-
-    /// Host memory as large as the plan's staging buffer, which lives as long as the engine.
-    std::span<std::byte> allocate_staging();
 
 private:
     friend class Batch;

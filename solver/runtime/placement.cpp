@@ -341,6 +341,11 @@ Placement place(const Problem& problem, const DeviceRequest& request, const std:
     return place_on_ranks(problem, request, {{"", devices}}, listener);
 }
 
+Placement place_again(const Problem& problem, const Placement& before) {
+    if (auto placement = try_to_fit(problem, before.assignments)) return std::move(*placement);
+    refuse_size(problem, before.assignments);
+}
+
 std::size_t Placement::fullest_device_bytes() const {
     std::size_t most = 1;
     for (const Assignment& assignment : assignments) most = std::max(most, assignment.subdomains.count);

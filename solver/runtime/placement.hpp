@@ -43,6 +43,9 @@ Placement place_on_ranks(const Problem& problem, const DeviceRequest& request, c
 Placement place(const Problem& problem, const DeviceRequest& request, const std::vector<DeviceInfo>& devices,
                 Listener& listener = no_listener());
 
+/// The same model under other numerics, on the same devices. Throws DeviceError if it does not fit there.
+Placement place_again(const Problem& problem, const Placement& before);
+
 /// Runs work that places a problem and starts it. If the driver proves unfit and the request leaves a choice, that
 /// device is never taken again, and the work is repeated. It serves a single process only.
 void on_fit_devices(const DeviceRequest& request, Listener& listener, const std::function<void()>& work);

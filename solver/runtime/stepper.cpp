@@ -117,10 +117,6 @@ void Stepper::read(std::vector<NodeId> fields, const Box& box, double time, std:
     (std::ranges::any_of(fields, is_derived) ? refreshed_observer(time) : observer()).read(fields, box, values);
 }
 
-std::span<std::byte> Stepper::allocate_staging() {
-    return staging_.emplace_back(*devices_.context.connection, plan_.buffers[plan_.observation.staging].bytes).bytes();
-}
-
 void Stepper::run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter, double elapsed) {
     constants.update([&](NodeId id) { return plan_.graph[id].index == elapsed_time ? elapsed : time; });
     for (const PassId pass : operators.passes) launcher_.enqueue(pass, {.window_step = counter, .seed = problem_.seed});

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <list>
-#include "solver/opencl/host_memory.hpp"
 #include "solver/runtime/coefficient_sets.hpp"
 #include "solver/runtime/copy_store.hpp"
 #include "solver/runtime/launcher.hpp"
@@ -31,7 +30,6 @@ public:
     /// With its reductions up to date.
     Observer& refreshed_observer(double time);
     void read(std::vector<NodeId> fields, const Box& box, double time, std::span<std::byte> values);
-    std::span<std::byte> allocate_staging();
 
 private:
     friend class Batch;
@@ -51,7 +49,6 @@ private:
     Launcher launcher_;
     ConstantTable derived_constants_;
     std::map<BufferId, ConstantTable> event_constants_;
-    std::list<HostMemory> staging_;
     std::vector<cl_int> faults_;
     bool is_settled_ = true;
     std::optional<double> observed_time_;  ///< None if the state has changed since.

@@ -37,8 +37,8 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     plan.faults = plan.add_buffer("tables", 2 * problem.species.size() * sizeof(std::int32_t));
 
     HistoryStep histories(planning);
-    std::array{plan_strang, plan_etdrk2, plan_etdrk4, plan_rkl2}.at(static_cast<std::size_t>(problem.numerics.scheme))(
-        planning);
+    std::array{plan_strang, plan_etdrk2, plan_etdrk4, plan_rkl2, plan_rkl2}.at(
+        static_cast<std::size_t>(problem.numerics.scheme))(planning);
     histories.add_to_cycle();
     plan.decomposition.pairs_modes =
         !plan.decomposition.is_by_rows &&

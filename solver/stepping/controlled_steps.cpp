@@ -36,7 +36,7 @@ std::optional<Window> Integrator::choose_window() {
     const RunPosition& position = state_.position;
     const Clock& clock = problem_.clock;
     StepSizeControl& control = state_.size;
-    Step most_steps = judge_->most_steps(position.steps_taken);
+    Step most_steps = std::clamp<Step>(steps_to_review(), 1, judge_->most_steps(position.steps_taken));
     if (problem_.numerics.has_stages()) {
         const double evaluations = choose_stages(problem_, bounds_, control.size * clock.dt).evaluations();
         if (evaluations > most_evaluations) {

@@ -12,7 +12,7 @@ Stretch Integrator::ordinary_steps(Step target) {
     bound_coefficients();
     const RunPosition& position = state_.position;
     const Step step = position.moment.step;
-    Step end = std::min(target, state_.watch.next_check);
+    Step end = std::min({target, state_.watch.next_check, step + steps_to_review()});
     if (problem_.step_control == StepControl::watched) {
         end = std::min(end, timeline_->next_doubtful_step(position));
         if (step < checked_arrival_) end = std::min(end, checked_arrival_ - 1);
@@ -193,6 +193,8 @@ void Integrator::retreat(Step failed, const std::string& cause) {
     state_.is_controlled = true;
     state_.size = {.size = 0x1p-4};
     state_.watch.fail(failed);
+    state_.last_review = std::min(state_.last_review, steps_taken());
+    ask_for_review(Occasion::routine);
     const Clock& clock = problem_.clock;
     retreat_ = {state_.sound.moment.step, ""};
     if (!std::isnan(state_.first_unsafe_time)) return;

@@ -8,19 +8,23 @@
 
 namespace dapple {
 
-Integrator::Integrator(const Problem& problem, const Plan& plan, Engine& engine)
-    : problem_(problem), plan_(plan), engine_(engine), state_(problem), bounded_(problem.bounded_coefficients()) {}
+Integrator::Integrator(const Problem& problem, const Plan& plan, Engine& engine, Reviewer& reviewer)
+    : problem_(problem), plan_(plan), engine_(engine), reviewer_(reviewer), state_(problem) {}
 
-void Integrator::start(const Moment& moment, bool runs_events) {
+void Integrator::start(const Moment& moment, bool runs_events, Occasion occasion) {
     state_ = IntegratorState(problem_);
     state_.size.size = INFINITY;
     state_.position.steps_taken = moment.step;
     retreat_.reset();
-    note_change(moment);
+    restart_from(moment);
     take_in_change();
-    if (!runs_events || problem_.next_event_after({moment.step, std::nextafter(moment.offset, -1.0)}) != moment) return;
-    if (!arrive(moment)) fail(moment, faulty_species_, false);
-    note_change(moment);
+    if (runs_events && problem_.next_event_after({moment.step, std::nextafter(moment.offset, -1.0)}) == moment) {
+        if (!arrive(moment)) fail(moment, faulty_species_, false);
+        restart_from(moment);
+        take_in_change();
+    }
+    ask_for_review(occasion);
+    review();
 }
 
 void Integrator::resume(IntegratorState state, const Moment& shown) {
@@ -34,6 +38,11 @@ void Integrator::resume(IntegratorState state, const Moment& shown) {
 }
 
 void Integrator::note_change(const Moment& moment) {
+    restart_from(moment);
+    ask_for_review(Occasion::given);
+}
+
+void Integrator::restart_from(const Moment& moment) {
     state_.position.moment = moment;
     state_.position.steps_taken = steps_taken();
     open_.reset();
@@ -43,7 +52,10 @@ void Integrator::note_change(const Moment& moment) {
 
 void Integrator::make_timeline() {
     judge_.emplace(problem_, timeline_.emplace(problem_).features());
+    bounded_ = problem_.bounded_coefficients();
+    bounds_ = {};
     bounds_from_.clear();
+    has_sent_bounds_ = false;
     passed_.reset();
 }
 
@@ -131,7 +143,8 @@ void Integrator::bound_coefficients() {
                 ? bound
                 : std::exp2(std::ceil(notches_per_doubling * std::log2(bound)) / notches_per_doubling));
     }
-    if (std::exchange(bounds_, bounds) != bounds) engine_.set_stiffness(bounds);
+    if (std::exchange(bounds_, bounds) != bounds || !has_sent_bounds_) engine_.set_stiffness(bounds);
+    has_sent_bounds_ = true;
 }
 
 const IntegratorState& Integrator::state() {
@@ -177,6 +190,8 @@ bool Integrator::arrive(const Moment& moment) {
     for (std::size_t event = 0; event < problem_.events.size(); ++event) {
         if (!problem_.events[event].is_due(moment, problem_.clock)) continue;
         has_break = true;
+        // Steps that are repeated for a check have had their review.
+        if (state_.position.steps_taken > state_.last_review) ask_for_review(Occasion::event);
         holds_sound_ = false;
         const StepNotes notes =
             engine_.apply_event(event, problem_.clock.time(moment), problem_.clock.nearest_step(moment));
@@ -201,6 +216,10 @@ void Integrator::advance(const Moment& target, Step most_steps) {
     };
     for (bool has_moved = false;
          (moment() < target && steps_taken() < last && !retreat_) || (has_moved && is_between()); has_moved = true) {
+        if (!passed_ && steps_to_review() == 0) {
+            open_ ? settle() : review();
+            continue;
+        }
         if (!passed_) bound_coefficients();
         if (state_.is_controlled) {
             advance_controlled(target);

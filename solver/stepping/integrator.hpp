@@ -12,6 +12,22 @@ struct Retreat {
     std::string reason;  ///< In words; empty if the run has said so before.
 };
 
+struct Review {
+    std::optional<EarlierNumerics> wanted{};  ///< None if the numerics stand.
+    Step wait = never;                        ///< Steps until the next routine review.
+};
+
+/// Chooses the numerics again. An integrator asks it between steps, at moments that outputs and stops do not move.
+class Reviewer {
+public:
+    virtual ~Reviewer() = default;
+
+    /// From the engine's state and the integrator's, and nothing else.
+    virtual Review review(Occasion occasion) = 0;
+    /// Replaces the problem, the plan and the engine where they lie, and gives the new engine the state.
+    virtual void change(const EarlierNumerics& wanted) = 0;
+};
+
 /// Takes an engine through time: it chooses or watches the steps, and ends them at events and switches. Its choices
 /// depend on the state and the time alone, so stops, outputs and devices change no bit. docs/steps.md has the method.
 ///
@@ -19,14 +35,22 @@ struct Retreat {
 class Integrator {
 public:
     /// All must outlive it.
-    Integrator(const Problem& problem, const Plan& plan, Engine& engine);
+    Integrator(const Problem& problem, const Plan& plan, Engine& engine, Reviewer& reviewer);
 
     /// From the engine's state, as the first of a run.
-    void start(const Moment& moment, bool runs_events);
+    void start(const Moment& moment, bool runs_events, Occasion occasion);
     /// The engine must hold both the state and Copy::sound as they were, if has_sound_copy().
     void resume(IntegratorState state, const Moment& shown);
     /// The fields, a parameter or the clock have been changed. The present state is then taken as sound.
     void note_change(const Moment& moment);
+    /// A species has been given new values, and its errors no longer count against the old ones.
+    void forget_size(std::size_t species) { state_.sizes[species] = {}; }
+    /// Reviews the numerics now, if the next step would do so for such a change.
+    void review_given_state();
+    /// The last step must be closed. Returns false, with a retreat in place of the change, if that was not sound.
+    bool change_numerics(const EarlierNumerics& wanted);
+    /// As last measured.
+    [[nodiscard]] const Bounds& bounds_of(std::size_t species) const { return state_.sizes[species].present; }
 
     /// What follows from such changes waits for this, so that several count as one. Stepping does it by itself.
     void take_in_change();
@@ -83,6 +107,11 @@ private:
         Step oldest_node = 0, newest_node = 0, whole_step = 0;  ///< That copies hold.
     };
 
+    void restart_from(const Moment& moment);
+    void ask_for_review(Occasion occasion);
+    [[nodiscard]] Step steps_to_review() const;
+    void review();
+
     void make_timeline();
     void update_histories(bool starts);
     void bound_coefficients();
@@ -133,6 +162,7 @@ private:
     const Problem& problem_;
     const Plan& plan_;
     Engine& engine_;
+    Reviewer& reviewer_;
     std::optional<Timeline> timeline_;
     std::optional<WindowJudge> judge_;
     IntegratorState state_;
@@ -148,6 +178,7 @@ private:
     bool has_had_break_ = false;  ///< An event or a switch, at the last arrival.
     Step checked_arrival_ = never;
     std::optional<Retreat> retreat_;
+    bool has_sent_bounds_ = false;
     StiffnessBounds bounds_;                   ///< That the engine has,
     std::vector<double> bounds_from_;          ///< and their arguments.
     std::vector<std::size_t> faulty_species_;  ///< Of the last event or step that had any.

@@ -29,6 +29,9 @@ void each_number(const Problem& problem, IntegratorState& state, const Visit& vi
     visit("first_unsafe_time", state.first_unsafe_time);
     visit("branch_steps", state.branch_steps);
     visit("stiffness", state.stiffness);
+    visit("review.next", state.next_review);
+    visit("review.last", state.last_review);
+    visit("review.occasion", state.occasion);
     visit("history.stride", state.history.stride);
     state.size.each_number(visit);
     state.watch.each_number(visit);

@@ -18,7 +18,14 @@ struct StepHistory {
 };
 
 /// By name, as a checkpoint keeps them. Those of the species are in the order of their names.
-using StoredSteps = std::map<std::string, std::vector<double>>;
+using StoredSteps = NamedNumbers;
+
+/// Why the numerics are chosen again. Each includes those before it.
+enum class Occasion {
+    routine,  ///< So many steps have passed.
+    event,    ///< Formulas have set the state.
+    given     ///< The user has set fields or parameters.
+};
 
 /// All that the choice of steps depends on, besides the fields. A checkpoint holds it.
 struct IntegratorState {
@@ -37,6 +44,8 @@ struct IntegratorState {
     std::vector<double> paces;
     /// By species. For one that can regrow and has underflowed, the logarithm of what it would be.
     std::vector<double> lost_levels;
+    Step next_review = Step{1} << 50, last_review = -1;  ///< In steps taken.
+    Occasion occasion = Occasion::routine;
 
     IntegratorState() = default;
     explicit IntegratorState(const Problem& problem);

@@ -232,5 +232,5 @@ def test_a_run_goes_on_with_the_numerics_in_its_checkpoint(work):
 def test_the_resolved_configuration_names_the_scheme_that_ran(work):
     options = settings("time.scheme=etdrk4", "domain.shape=x < 9")
     work.run(*options, "--max-steps", "5", code=75)
-    assert "scheme: rkl2" in (work.directory / "config.yaml").read_text()
+    assert "scheme: rk4" in (work.directory / "config.yaml").read_text()
     assert "continuing from" in work.run(*options).stderr

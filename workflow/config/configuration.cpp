@@ -21,7 +21,7 @@ void check_top_level(Value& document) {
     if (document.kind == Value::Kind::empty) document.refuse("the configuration is empty");
     document.with_keys({"parameters", "definitions", "species", "domain", "time", "precision", "seed", "devices",
                         "inputs", "events", "output", "checkpoint", "diagnostics", "decomposition", "halo_width",
-                        "links"});
+                        "links", "chosen"});
 }
 
 Step read_end(Value& time, FormulaReader& formulas, Clock& clock) {
@@ -86,6 +86,7 @@ void set_directory(Value& document, const Path& directory) {
 
 Configuration read_configuration(Value document, const ReadingContext& context) {
     check_top_level(document);
+    forget_choices(document);
     Configuration configuration;
     ProblemBuilder builder(read_model(document, context.start_time, follow_input(document, context.inputs)));
     Problem& problem = builder.problem();

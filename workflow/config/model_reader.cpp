@@ -203,11 +203,30 @@ Model read_model(Value& document, double default_start, const std::vector<AxisSp
     return model;
 }
 
+void forget_choices(Value& document) {
+    Value* chosen = document.find("chosen");
+    if (chosen == nullptr) return;
+    for (const Value& entry : chosen->with_keys({"method", "scheme"}).entries()) {
+        Value& section = document.section(entry.key == "method" ? "domain" : "time");
+        if (const Value* named = section.find(entry.key);
+            named != nullptr && named->text == entry.scalar() && !named->place.starts_with("--"))
+            section.erase(entry.key);
+    }
+    document.erase("chosen");
+}
+
 void note_choices(Value& document, const Problem& problem) {
-    document.section("domain").or_default("method", problem.numerics.method_name());
+    const auto note = [&](Value& section, const char* key, const std::string& name) {
+        if (section.find(key) != nullptr) return;
+        section.or_default(key, name);
+        document.section("chosen").entries();
+        document.section("chosen").or_default(key, name);
+    };
+    note(document.section("domain"), "method", problem.numerics.method_name());
     Value& time = document.section("time");
-    time.or_default("scheme", "").text =
-        problem.numerics.scheme_name();  // also where the method cannot take the one asked for
+    note(time, "scheme", problem.numerics.scheme_name());
+    // Where no state could bring the spectral method back, a scheme that serves only that has no use.
+    if (!problem.numerics.is_method_open) time.section("scheme").text = problem.numerics.scheme_name();
     if (!problem.numerics.splits_reaction) return;
     time.or_default("reaction", "midpoint");
     time.or_default("substeps", "1");

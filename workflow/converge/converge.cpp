@@ -331,7 +331,8 @@ Json converge(const RunRequest& run, double tolerance, Listener& listener) {
     // Read afresh, since the point counts decide how some terms are treated.
     const auto [nx, ny, nz] = problem.grid.points;
     apply_overrides(document, {points_setting({2 * nx, 2 * ny, 2 * nz}, problem.grid)});
-    document.section("domain").or_default("method", configuration.problem.numerics.method_name());
+    if (problem.numerics.method != Method::spectral)
+        document.section("domain").or_default("method", configuration.problem.numerics.method_name());
     Problem finer = read_configuration(document, context).problem;
     finer.drop_outputs();
 

@@ -46,6 +46,22 @@ std::string equations_section(Value& document) {
     return fmt::format("<h2>Equations</h2>\n<table>\n{}{}</table>\n", rates, conditions);
 }
 
+std::string numerics_section(const ReportedRun& run) {
+    std::vector<NumericsChange> periods{{run.times().low, run.configuration.problem.numerics}};
+    for (const NumericsChange& change : run.changes) {
+        if (change.time == periods.back().time) periods.pop_back();
+        if (periods.empty() || !describe_change(periods.back().numerics, change).empty()) periods.push_back(change);
+    }
+    std::string rows;
+    for (const auto& [time, own] : periods)
+        rows += fmt::format("<tr><td>{:.6g}</td><td>{}</td><td>{}</td><td>{}; {}</td></tr>\n", time, own.method_name(),
+                            own.scheme_name(), escaped(own.method_reason), escaped(own.scheme_reason));
+    return fmt::format(
+        "<h2>Method and scheme</h2>\n<table id=\"numerics\">\n"
+        "<tr><th>from t</th><th>method</th><th>scheme</th><th>since</th></tr>\n{}</table>\n",
+        rows);
+}
+
 std::string provenance_section(const ReportedRun& run, Value& document) {
     const Problem& problem = run.configuration.problem;
     std::string rows = table_row("domain", inline_text(document.required("domain"))) +
@@ -79,6 +95,7 @@ bool write_report(const ReportedRun& run, const std::function<bool()>& should_ab
         [&] { return tips_section(run, should_abandon); },
         [&] { return spectrum_section(run, should_abandon); },
         [&] { return step_section(run); },
+        [&] { return numerics_section(run); },
         [&] { return equations_section(document); },
         [&] { return provenance_section(run, document); },
     };

@@ -19,6 +19,7 @@ struct ReportedRun {
     std::string status;  ///< A sentence.
     std::string warning;
     std::vector<StepHistory::Sample> history{};  ///< Empty where every step was dt.
+    std::vector<NumericsChange> changes{};
 
     /// The times from step 0 to `step`.
     [[nodiscard]] Bounds times() const {

@@ -28,18 +28,17 @@ std::function<bool(const CheckpointHeader&)> kept_longer(const Configuration& co
 }
 
 /// The kernels watch for this themselves, so here it means that the driver has miscompiled them.
-void check_finite(const Problem& problem, const std::vector<NodeId>& fields, std::size_t points,
+void check_finite(const Problem& problem, const std::vector<std::optional<std::size_t>>& species, std::size_t points,
                   Writer::Buffer values) {
-    for (std::size_t field = 0; field < fields.size(); ++field) {
-        const Node& node = problem.graph[fields[field]];
-        if (node.op != Op::species) continue;
+    for (std::size_t field = 0; field < species.size(); ++field) {
+        if (!species[field]) continue;
         double probe = 0;
         for (std::size_t i = 0; i < points; ++i) probe += 0 * load_real(values, problem.precision, field * points + i);
         if (probe == 0) continue;
         throw DeviceError(
             fmt::format("the device returned values of {} that are not finite, and its kernels did not notice; the "
                         "driver is at fault, and nothing of this step was stored",
-                        problem.species[node.index].name));
+                        problem.species[species[field].value()].name));
     }
 }
 
@@ -59,8 +58,6 @@ Recorder::Recorder(Simulation& simulation, const StartingPoint& start, const Run
       configuration_(start.configuration),
       run_directory_(directory),
       directory_(directory.path()),
-      species_(configuration_.problem.formulas(&Species::value)),
-      output_fields_(roots_of(configuration_.problem.output_fields)),
       checkpoint_boxes_(tile(configuration_.problem.grid.points, simulation.plan().observation.staging_points)),
       store_(directory.checkpoints()),
       writer_(std::move(buffers)) {
@@ -153,13 +150,18 @@ void Recorder::record_tips() {
 bool Recorder::stream(const std::vector<NodeId>& fields, const std::vector<Box>& boxes,
                       const std::function<void(std::size_t, Writer::Buffer)>& write,
                       const std::function<bool()>& should_abandon) {
+    std::vector<std::optional<std::size_t>> species;
+    for (const NodeId field : fields) {
+        const Node& node = simulation_.problem().graph[field];
+        species.push_back(node.op == Op::species ? std::optional<std::size_t>(node.index) : std::nullopt);
+    }
     for (std::size_t number = 0; number < boxes.size(); ++number) {
         if (boxes.size() > 1 && should_abandon()) return false;
         const Writer::Buffer buffer = writer_.take_buffer();
         simulation_.read(fields, boxes[number], buffer);
         writer_.submit(
-            [this, &fields, points = volume(boxes[number].extent), write, number, buffer] {
-                check_finite(configuration_.problem, fields, points, buffer);
+            [this, species, points = volume(boxes[number].extent), write, number, buffer] {
+                check_finite(configuration_.problem, species, points, buffer);
                 write(number, buffer);
             },
             buffer);
@@ -190,7 +192,7 @@ bool Recorder::record_frame(Step step, const std::function<bool()>& should_aband
         if (pictures_) pictures_->add_piece(step, time, frames_->pieces()[number], values);
         frames_->write_piece(step, time, number, values);
     };
-    return stream(output_fields_, frames_->pieces(), write, should_abandon);
+    return stream(roots_of(simulation_.problem().output_fields), frames_->pieces(), write, should_abandon);
 }
 
 void Recorder::record_last_frame() {
@@ -223,6 +225,7 @@ bool Recorder::record_report(const std::string& status, const std::function<bool
         const auto taken = static_cast<double>(simulation_.steps_taken());
         if (taken > run.history.back().steps_taken) run.history.push_back({simulation_.time(), taken});
     }
+    run.changes = simulation_.changes();
     return write_report(run, should_abandon);
 }
 
@@ -246,7 +249,7 @@ void Recorder::write_checkpoint(bool is_final, bool prunes) {
     writer_.submit([this, header] { checkpoint_.emplace(store_.path_of(header.step), header); });
     const auto write = [&](FieldSet set) {
         stream(
-            species_, checkpoint_boxes_,
+            simulation_.problem().formulas(&Species::value), checkpoint_boxes_,
             [this, set](std::size_t number, Writer::Buffer values) {
                 checkpoint_->write(checkpoint_boxes_[number], values, set);
             },

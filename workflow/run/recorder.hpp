@@ -64,7 +64,6 @@ private:
     const Configuration& configuration_;
     const RunDirectory& run_directory_;
     const Path directory_;
-    const std::vector<NodeId> species_, output_fields_;
     const std::vector<Box> checkpoint_boxes_;
     std::optional<Step> last_checkpoint_, warned_step_;
     Step last_frame_ = -1;

@@ -109,6 +109,7 @@ void RunController::test_stop_condition() {
 
 void RunController::record() {
     recorder().throw_if_failed();
+    for (const std::string& notice : simulation_.take_notices()) listener_->note(notice);
     follow_retreat();
     has_outputs_ = recorder().record_outputs(stop_);
     test_stop_condition();

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 #include "solver/model/equations/gates.hpp"
+#include "solver/model/equations/regrowth.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/host/point_sampler.hpp"
 #include "solver/model/limits.hpp"
@@ -37,6 +38,10 @@ bool has_growth(std::vector<double> matrix, std::size_t size) {
         if (std::ranges::any_of(matrix, [](double entry) { return std::abs(entry) > 1e30; })) return true;
     }
     return false;
+}
+
+bool can_be_absent(const Problem& problem, const Species& species) {
+    return problem.graph[species.cutoff].is_zero() && !problem.has_additive_noise(species);
 }
 
 class InvasionSearch {
@@ -105,7 +110,7 @@ public:
 
 private:
     static std::vector<NodeId> with_slopes(Problem& problem, std::vector<NodeId> formulas) {
-        for (std::size_t s = 0; s < problem.species.size(); ++s)
+        for (std::size_t s = 0; s < problem.solved_species().size(); ++s)
             formulas.push_back(slope_by(problem.graph, formulas[s], problem.species[s].value).id);
         return formulas;
     }
@@ -125,54 +130,64 @@ private:
 
 }  // namespace
 
-std::optional<std::size_t> find_invader(Problem& problem, const std::vector<NodeId>& rates,
-                                        const std::vector<NodeId>& initial_values) {
-    constexpr std::size_t scattered = 200, most_followed = 4;
+bool may_invade(Problem& problem) {
+    std::vector<NodeId> rates;
+    for (const Species& own : problem.solved_species()) rates.push_back(own.written_rate);
+    Problem bare = problem;
+    bare.species.resize(rates.size());
+    bare.histories.clear();
+    find_regrowing_species(bare, rates);
+    return std::ranges::any_of(bare.species, [&](const Species& own) {
+        return own.can_regrow && can_be_absent(problem, own) &&
+               (problem.graph[split_pointwise(problem.graph, own.written_rate).pointwise.id].uses & uses_species) != 0;
+    });
+}
+
+std::optional<std::size_t> find_invader(Problem& problem, const StateSample& state, bool counts_empty_species) {
+    constexpr std::size_t most_places = 200, most_followed = 4;
     constexpr double next_to_nothing = 1e-9;
     Graph& graph = problem.graph;
-    const std::size_t count = rates.size();
+    const std::size_t count = problem.solved_species().size(), points = state.points().size();
     std::vector<NodeId> reactions;
-    reactions.reserve(count);
-    for (const NodeId rate : rates) reactions.push_back(split_pointwise(graph, rate).pointwise.id);
-
-    PointSampler initial(problem, initial_values);
-    std::map<ReactionState, std::vector<PointSampler::Place>> starts;
-    ReactionState largest(count);
-    for (const Index3& point : scattered_points(problem.grid, scattered)) {
-        const std::span<const double> values = initial(place_of_point(point), problem.clock.start);
-        if (!std::isfinite(std::accumulate(values.begin(), values.end(), 0.0))) continue;
-        starts[{values.begin(), values.end()}].push_back(place_of_point(point));
-        for (std::size_t s = 0; s < count; ++s) largest[s] = std::max(largest[s], std::abs(values[s]));
+    ReactionState largest;
+    for (std::size_t s = 0; s < count; ++s) {
+        reactions.push_back(split_pointwise(graph, problem.species[s].written_rate).pointwise.id);
+        largest.push_back(bounds_of(state.species(s)).magnitude());
     }
-    const auto absent_from = [&](const ReactionState& state) {
+    const auto absent_from = [&](std::size_t point) {
         std::vector<std::size_t> absent;
+        bool spreads = false;
         for (std::size_t s = 0; s < count; ++s) {
             const Species& own = problem.species[s];
-            const bool is_random =
-                problem.has_additive_noise(own) || (graph[initial_values[s]].uses & uses_random) != 0;
-            // A random part counts as its mean here, so only a random factor of nothing is nothing.
-            const bool is_nothing = std::abs(state[s]) <= next_to_nothing * largest[s] &&
-                                    (!is_random || (largest[s] > 0 && !problem.has_additive_noise(own)));
-            if (is_nothing && graph[own.cutoff].is_zero()) absent.push_back(s);
+            if (!state.is_void(state.species(s), point, next_to_nothing * largest[s]) || !can_be_absent(problem, own))
+                continue;
+            absent.push_back(s);
+            spreads = spreads || (graph[own.written_rate].has_derivative() && (counts_empty_species || largest[s] > 0));
         }
-        const bool spreads =
-            std::ranges::any_of(absent, [&](std::size_t s) { return graph[rates[s]].has_derivative(); });
         return spreads ? absent : std::vector<std::size_t>{};
     };
-    if (std::ranges::all_of(starts, [&](const auto& start) { return absent_from(start.first).empty(); }))
-        return std::nullopt;
+    std::vector<std::size_t> voids;
+    for (std::size_t point = 0; point < points; ++point) {
+        if (!absent_from(point).empty()) voids.push_back(point);
+    }
+    if (voids.empty()) return std::nullopt;
 
+    const auto sample_at = [&](std::size_t point) {
+        return ReactionSample{place_of_point(state.points()[point]), state.time(), state.state_at(point)};
+    };
+    std::map<ReactionState, std::size_t> starts;
+    for (std::size_t point = 0; point < points; point += divide_up(points, most_places) | 1U) {
+        ReactionState values = state.state_at(point);
+        if (std::isfinite(std::accumulate(values.begin(), values.end(), 0.0))) starts.emplace(std::move(values), point);
+    }
     InvasionSearch search(problem, reactions);
     std::size_t number = 0;
-    for (const auto& [state, places] : starts) {
+    for (const auto& [values, point] : starts) {
         if (number++ % divide_up(starts.size(), most_followed) == 0 || number == starts.size())
-            search.follow({places[0], problem.clock.start, state});
+            search.follow(sample_at(point));
     }
-    for (const auto& [state, places] : starts) {
-        for (const PointSampler::Place& place : places) {
-            if (const auto invader = search.invader_among(absent_from(state), {place, problem.clock.start, state}))
-                return invader;
-        }
+    for (std::size_t i = 0; i < voids.size(); i += divide_up(voids.size(), most_places) | 1U) {
+        if (const auto invader = search.invader_among(absent_from(voids[i]), sample_at(voids[i]))) return invader;
     }
     return std::nullopt;
 }

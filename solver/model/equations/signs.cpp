@@ -179,7 +179,8 @@ bool stays_nonnegative(const Problem& problem, std::size_t index, NodeId rate) {
 /// All that start non-negative are assumed to stay so, and those that then might not are dropped.
 void find_nonnegative_species(Problem& problem, const std::vector<NodeId>& rates) {
     for (Species& species : std::span(problem.species).first(rates.size())) {
-        species.is_nonnegative = FormulaBounds(problem, known_signs(problem)).is_nonnegative(species.initial);
+        species.is_nonnegative = !problem.numerics.is_signed(species.name) &&
+                                 FormulaBounds(problem, known_signs(problem)).is_nonnegative(species.initial);
         for (const BoundaryCondition& wall : species.walls())
             species.is_nonnegative =
                 species.is_nonnegative &&
@@ -307,6 +308,34 @@ std::vector<bool> nonnegative_species(Problem& problem, const std::vector<NodeId
     std::vector<bool> found;
     for (Species& species : problem.species) found.push_back(std::exchange(species.is_nonnegative, false));
     return found;
+}
+
+bool falls_below_zero(const Bounds& values) {
+    constexpr double ripples = 0.2, negligible = 1e-6;
+    return values.low < -ripples * values.high && values.magnitude() >= negligible;
+}
+
+bool is_undefined_at(const Problem& problem, std::size_t species, double value) {
+    const Graph& graph = problem.graph;
+    std::vector<Interval> values(problem.species.size(), nonnegative);
+    values[species] = Interval::of(value);
+    FormulaBounds bounds(problem, std::move(values));
+    std::vector<NodeId> roots;
+    for (const Species& own : problem.solved_species()) roots.push_back(own.written_rate);
+    return std::ranges::any_of(graph.walk(roots), [&](NodeId id) {
+        const std::optional<Restriction> restriction = restriction_of(graph, graph[id]);
+        const bool is_whole_power = graph[id].op == Op::pow && graph[graph[id].operands[1]].is_constant() &&
+                                    std::fmod(graph[graph[id].operands[1]].value, 1) == 0;
+        return restriction && graph[id].op != Op::divide && !is_whole_power &&
+               bounds(graph[id].operands[0]).high < (graph[id].op == Op::log1p ? -1 : 0);
+    });
+}
+
+// A series undershoots by about as much as its shortest waves hold, and steps by about their tolerance.
+bool is_meant_negative(const Problem& problem, std::size_t species, const StateSample& state, const Bounds& values) {
+    constexpr double step_errors = 1e-3, ripples = 4;
+    const double excused = std::max(step_errors * values.high, ripples * state.ripple(state.species(species)));
+    return (values.low < -excused || falls_below_zero(values)) && !is_undefined_at(problem, species, values.low);
 }
 
 void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rates) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/model/problem.hpp"
+#include "solver/model/host/state_sample.hpp"
 
 namespace dapple {
 
@@ -11,5 +11,14 @@ void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rate
 
 /// The same finding by itself, by species. It leaves the problem as it was.
 std::vector<bool> nonnegative_species(Problem& problem, const std::vector<NodeId>& rates);
+
+/// Whether values fall further below 0 than any ripple of a series.
+bool falls_below_zero(const Bounds& values);
+
+/// Whether some rate takes the root or the logarithm of a negative number while a species has this value.
+bool is_undefined_at(const Problem& problem, std::size_t species, double value);
+
+/// Whether a species that has been given `values` is negative by intent, so that formulas must take it with its sign.
+bool is_meant_negative(const Problem& problem, std::size_t species, const StateSample& state, const Bounds& values);
 
 }  // namespace dapple

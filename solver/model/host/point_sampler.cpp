@@ -1,6 +1,17 @@
 #include "solver/model/host/point_sampler.hpp"
 
+#include <bit>
+#include "solver/support/hash.hpp"
+
 namespace dapple {
+namespace {
+
+double uniform_at(const PointSampler::Place& place, std::uint64_t bits) {
+    for (const double along : place) bits = hash_combine(bits, std::bit_cast<std::uint64_t>(along));
+    return 0x1p-53 * static_cast<double>(bits >> 11U);
+}
+
+}  // namespace
 
 PointSampler::PointSampler(const Problem& problem, const std::vector<NodeId>& formulas, bool keeps_pixels)
     : problem_(problem),
@@ -27,7 +38,9 @@ std::span<const double> PointSampler::operator()(const Place& place, double time
             case Op::input:
                 return inputs_[node.index] ? inputs_[node.index]->at(place, keeps_pixels_)
                                            : problem_.inputs[node.index].range.middle();
-            default: return node.op == Op::rand ? 0.5 : 0.0;
+            case Op::rand: return draws_ ? uniform_at(place, node.index) : 0.5;
+            case Op::randn: return draws_ ? std::sqrt(12) * (uniform_at(place, node.index) - 0.5) : 0.0;
+            default: return 0.0;
         }
     };
     return values_.evaluate(std::cref(leaf));

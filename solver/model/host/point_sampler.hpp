@@ -15,6 +15,8 @@ public:
     /// The problem must outlive it. With `keeps_pixels` it reads inputs as finely as their files have them.
     PointSampler(const Problem& problem, const std::vector<NodeId>& formulas, bool keeps_pixels = false);
 
+    /// Random numbers then differ from place to place, though not as the kernels draw them.
+    void draw_random_numbers() { draws_ = true; }
     /// Valid until the next call.
     std::span<const double> operator()(const Place& place, double time, std::span<const double> species = {});
     /// Of the first formula between two corners, if it holds no species and no time.
@@ -24,7 +26,7 @@ private:
     [[nodiscard]] double coordinate(std::size_t axis, double place) const;
 
     const Problem& problem_;
-    bool keeps_pixels_;
+    bool keeps_pixels_, draws_ = false;
     Evaluator values_;
     IntervalEvaluator bounds_;
     std::vector<std::unique_ptr<InputSampler>> inputs_;

@@ -58,6 +58,9 @@ RklStage StagePlan::stage(std::size_t substep, std::size_t number, double dt) co
     const auto at = [&](double share) {
         return (static_cast<double>(substep) + share) / static_cast<double>(substeps);
     };
+    if (is_rk4)
+        return number == 4 ? RklStage{4, 1.0 / 3, 2.0 / 3, 1.0 / 3, h / 6, at(1)}
+                           : RklStage{number, 0, 0, 0, number == 3 ? h : h / 2, at(number == 1 ? 0 : 0.5)};
     if (stages == 2) return number == 1 ? RklStage{1, 0, 0, 0, h, at(0)} : RklStage{2, 0.5, 0, 0, h / 2, at(1)};
     const double w = 4 / (s * s + s - 2);
     if (number == 1) return {1, 0, 0, 0, h * w / 3, at(0)};
@@ -103,6 +106,8 @@ StagePlan choose_stages(const Problem& problem, const StiffnessBounds& bounds, d
     const double most_stages = problem.precision == Precision::float32 ? 64 : 256;  // rounding grows with their square
     const auto [decay, drift] = stiffness_of(problem, bounds);
     const auto whole = [&](double count) { return std::clamp(std::ceil(count), 1.0, most_substeps); };
+    if (constexpr double damped_decay = 2.5; problem.numerics.scheme == Scheme::rk4)
+        return {static_cast<std::size_t>(whole(dt * (decay / damped_decay + limited_crossings * drift))), 4, true};
     const double by_heun = whole(dt * (decay / (problem.has_noise() ? noisy_decay : 2) + limited_crossings * drift));
     const double reach = dt * (decay + 2 * drift);
     const double substeps =
@@ -116,7 +121,7 @@ StagePlan choose_stages(const Problem& problem, const StiffnessBounds& bounds, d
 StagePlan choose_stages_of_half(const Problem& problem, const StiffnessBounds& bounds, double half_step) {
     const StagePlan whole = choose_stages(problem, bounds, 2 * half_step);
     const StagePlan own = choose_stages(problem, bounds, half_step / static_cast<double>(whole.substeps));
-    return {whole.substeps, own.substeps == 1 ? own.stages : whole.stages};
+    return {whole.substeps, own.substeps == 1 ? own.stages : whole.stages, whole.is_rk4};
 }
 
 }  // namespace dapple

@@ -16,12 +16,13 @@ struct RklStage {
 /// Heun's method, under which limited drift stays non-negative.
 struct StagePlan {
     std::size_t substeps = 1, stages = 2;
+    bool is_rk4 = false;  ///< Whether its four stages are those of the classical Runge-Kutta method.
 
     [[nodiscard]] RklStage stage(std::size_t substep, std::size_t number, double dt) const;
     [[nodiscard]] double evaluations() const { return static_cast<double>(substeps) * static_cast<double>(stages); }
     /// The greatest rate of decay, times the whole step, at which it is stable.
     [[nodiscard]] double reach() const {
-        return static_cast<double>(substeps) * static_cast<double>(stages * stages + stages - 2) / 2;
+        return static_cast<double>(substeps) * (is_rk4 ? 2.78 : static_cast<double>(stages * stages + stages - 2) / 2);
     }
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "solver/disturbance.hpp"
+#include "solver/model/equations/signs.hpp"
 #include "solver/model/identity.hpp"
 #include "solver/space/discretisation.hpp"
 #include "solver/support/bounds.hpp"
@@ -54,7 +55,6 @@ std::vector<std::string> changed_outputs(const Configuration& stored, const Conf
     return keys;
 }
 
-/// Formulas take such a species as never negative, on the word of an initial value that --from does not use.
 void check_signs(const Problem& problem, const CheckpointReader& reader, const Path& path) {
     for (const Species& species : problem.species) {
         if (!species.is_nonnegative) continue;
@@ -64,10 +64,11 @@ void check_signs(const Problem& problem, const CheckpointReader& reader, const P
             reader.read(species.name, box, Precision::float64, std::as_writable_bytes(std::span(values)));
             bounds.include(values);
         }
-        if (!falls_below_zero(bounds)) continue;
+        if (!falls_below_zero(bounds) || !is_undefined_at(problem, problem.graph[species.value].index, bounds.low))
+            continue;
         throw InputError(
-            fmt::format("cannot start from {0}: its {1} falls to {2:.3g}, and this model keeps {1} non-negative. If "
-                        "that is meant, add --set species.{1}.initial={2:.3g}",
+            fmt::format("cannot start from {0}: its {1} falls to {2:.3g}, and must be non-negative for a root or a "
+                        "logarithm in a rate",
                         path.string(), species.name, bounds.low));
     }
 }
@@ -214,6 +215,7 @@ void warn_of_unapplied_outputs(const StartingPoint& start, Listener& listener) {
 
 void load_state(Simulation& simulation, const StartingPoint& start, std::span<std::byte> buffer) {
     if (!start.own && !start.borrowed) return simulation.start();
+    if (start.own) simulation.take_numerics_of(start.own->header.parts);
     const Problem& problem = simulation.problem();
     const StoredCheckpoint& source = start.own ? *start.own : *start.borrowed;
     const CheckpointReader reader(source.path);

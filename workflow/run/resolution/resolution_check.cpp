@@ -87,7 +87,7 @@ Step ResolutionCheck::step_at(Step tick) const {
 
 ResolutionCheck::Finding ResolutionCheck::examine(LineReader& reader, std::size_t species) {
     Seen& seen = seen_[species];
-    TailSampler sampler(reader, configuration_.problem, species);
+    TailSampler sampler(reader, simulation_.problem(), species);
     const SpectralTail again = sampler.measure(seen.feature);
     seen.feature = sampler.find_feature();
     const SpectralTail now = sampler.measure(seen.feature);
@@ -118,6 +118,7 @@ ResolutionCheck::Finding ResolutionCheck::examine(LineReader& reader, std::size_
 
 std::optional<std::string> ResolutionCheck::check(bool is_stopping) {
     const Step step = tick_at(simulation_.step());
+    if (!discretisation_of(simulation_.problem()).has_spectral_tail()) next_check_ = never;
     if (next_check_ == never || step == last_check_) return {};
     // Early frames add checks, so that a long run is warned before a twentieth of it has gone.
     const bool is_early_frame = step >= std::max(least_interval, 2 * last_check_.value_or(0)) &&

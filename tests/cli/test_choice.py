@@ -1,0 +1,71 @@
+"""A run that changes its method on the way."""
+
+import re
+
+import pytest
+from driver import Workspace, settings
+from ranks import needs_mpi, run_ranks
+
+TRAFFIC = """\
+species:
+  rho: {rate: -ddx(rho*(1 - rho)), initial: 0.3 + 0.2*sin(2*pi*(x + y))}
+domain: {size: [1, 1], points: [48, 48]}
+time: {end: 0.6}
+output: {every: 0.2, pictures: false}
+diagnostics: {values: {top: maximum(rho), slope: maximum(ddx(rho))}}
+"""
+
+
+@pytest.fixture(scope="module", name="whole")
+def whole_run(tmp_path_factory):
+    work = Workspace(tmp_path_factory.mktemp("whole"), TRAFFIC)
+    assert re.search(r"from t = 0\.\d+ the method is finite-volume with rkl2, since rho steepens", work.run().stderr)
+    return work
+
+
+def periods(work):
+    table = re.search(r'id="numerics">(.*?)</table>', (work.directory / "report.html").read_text(), re.S)[1]
+    return re.findall(r"<tr><td>(.*?)</td><td>(.*?)</td><td>(.*?)</td>", table)
+
+
+def test_the_report_says_which_ran_when(whole):
+    first, second = periods(whole)
+    assert first == ("0", "spectral", "etdrk4")
+    assert second[1:] == ("finite-volume", "rkl2")
+    assert 0.1 < float(second[0]) < 0.398  # when the wave breaks
+
+
+def test_restarts_change_no_bit(whole, tmp_path):
+    work = Workspace(tmp_path, TRAFFIC)
+    code = work.run("--max-steps", "7", code=75).returncode
+    while code == 75:
+        code = work.dapple("resume", work.directory, "--max-steps", "23", code=None).returncode
+    assert work.results() == whole.results()
+    assert periods(work) == periods(whole)
+
+
+def test_the_resolved_configuration_repeats_the_run(whole, tmp_path):
+    work = Workspace(tmp_path, (whole.directory / "config.yaml").read_text())
+    work.run("--output", work.directory)
+    assert work.results() == whole.results()
+    asked = work.run("--output", "asked", *settings("domain.method=finite-volume")).stderr
+    assert "domain.method asks for it" in asked
+
+
+def test_a_run_from_other_fields_takes_their_method(tmp_path):
+    work = Workspace(
+        tmp_path,
+        "species: {u: {rate: lap(u) + u*(1 - u), initial: exp(-x^2/4)}}\n"
+        "domain: {size: 600, points: 1024, origin: -300}\ntime: {end: 1}\noutput: {pictures: false}\n"
+        "diagnostics: {values: {front: integral(u)/2}}\n",
+    )
+    work.run("--output", "seed")
+    work.run("--from", "seed", *settings("species.u.initial=0.5", "time.end=40"))
+    assert float(work.rows()[-1]["front"]) == pytest.approx(74.55, abs=0.1)
+
+
+@needs_mpi
+def test_ranks_change_together(whole, tmp_path):
+    work = Workspace(tmp_path, TRAFFIC)
+    run_ranks(work, 2)
+    assert work.results() == whole.results()

@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <deque>
+
+#include "solver/simulation_batch.hpp"
+#include "tests/support/model_run.hpp"
+
+namespace dapple::test {
+namespace {
+
+using testing::HasSubstr;
+
+const std::string traffic = R"yaml(
+parameters: {a: 0.2}
+species:
+  rho: {rate: -ddx(rho*(1 - rho)), initial: 0.3 + a*sin(2*pi*x)}
+domain: {size: 1, points: 200}
+time: {end: 1}
+diagnostics: {values: {top: maximum(rho), low: minimum(rho)}}
+)yaml";
+
+const std::string cleared_ground = R"yaml(
+species:
+  u: {rate: lap(u) + u*(1 - u), initial: 1}
+domain: {size: 600, points: 1024, origin: -300}
+time: {end: 40}
+diagnostics: {values: {front: integral(u)/2, far: "at(u, 250)"}}
+)yaml";
+
+// The wave breaks at t = 1 / (0.8 pi) = 0.398. The extremes at t = 1 are from its characteristics.
+TEST(ChoiceOfMethod, TurnsToFiniteVolumesJustBeforeAShock) {
+    for (const char* steps : {"time.tolerance=1e-4", "time.dt=0.002"}) {
+        ModelRun run(traffic, {steps});
+        const std::vector<double> found = run.run_to_end().diagnostics();
+        ASSERT_EQ(run.changes().size(), 1);
+        EXPECT_NEAR(run.changes()[0].time, 0.36, 0.04);
+        EXPECT_THAT(run.take_notices(), testing::ElementsAre(HasSubstr("rho steepens into a shock")));
+        EXPECT_NEAR(found[0], 0.469515, 0.005);
+        EXPECT_NEAR(found[1], 0.130485, 0.005);
+    }
+}
+
+TEST(ChoiceOfMethod, StopsAndSnapshotsMoveNoChange) {
+    for (const char* steps : {"time.tolerance=1e-4", "time.dt=0.002"}) {
+        ModelRun run(traffic, {steps});
+        const std::vector<Field> expected = run.run_to_end().state();
+        run.start();
+        std::vector<Snapshot> snapshots;
+        for (int stop = 1; stop <= 20; ++stop) run.advance_to(0.3 + 0.006 * stop), snapshots.push_back(run.snapshot());
+        EXPECT_EQ(run.run_to_end().state(), expected);
+        for (const std::size_t number : {0U, 19U, 9U}) {
+            run.restore(snapshots[number]);
+            EXPECT_EQ(run.run_to_end().state(), expected);
+        }
+    }
+}
+
+TEST(ChoiceOfMethod, MembersOfABatchChangeByThemselves) {
+    const std::shared_ptr<Connection> connection = connect(test_device());
+    std::deque<ModelRun> runs;
+    std::vector<Simulation*> members;
+    std::vector<std::vector<Field>> alone;
+    for (const double height : {0.2, 0.01, 0.1, 0.02}) {
+        const std::vector<std::string> settings{"time.dt=0.002", fmt::format("parameters.a={}", height)};
+        members.push_back(&runs.emplace_back(traffic, settings, PlanOptions{}, 1, connection));
+        alone.push_back(runs.back().run_to_end().state());
+        runs.back().start();
+    }
+    SimulationBatch(runs[0], 4).advance_towards(members, runs[0].end);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        EXPECT_EQ(runs[i].changes().size(), i % 2 == 0 ? 1 : 0);
+        EXPECT_EQ(runs[i].state(), alone[i]);
+    }
+}
+
+// The front from exp(-x^2/4) is at 74.55 after a time of 40.
+TEST(ChoiceOfMethod, AnEventMakesAnInvasion) {
+    for (const auto& [time, steps] :
+         {std::pair(0.0, "time.tolerance=1e-4"), {3.0, "time.tolerance=1e-4"}, {3.0, "time.dt=0.025"}}) {
+        ModelRun run(cleared_ground, {fmt::format("events=[{{at: {}, set: {{u: u*exp(-x^2/4)}}}}]", time), steps,
+                                      fmt::format("time.end={}", time + 40)});
+        const std::vector<double> found = run.run_to_end().diagnostics();
+        EXPECT_NEAR(found[0], 74.55, 0.1) << time << steps;
+        EXPECT_LT(std::abs(found[1]), 1e-30) << time << steps;
+    }
+}
+
+TEST(ChoiceOfMethod, AnAssignedFieldIsSteppedAsAnInitialOne) {
+    const auto expect_same = [](const std::string& rate, const std::string& old, const std::string& given) {
+        const auto settings = [&](const std::string& initial) {
+            return std::vector<std::string>{"species.u.rate=" + rate, "species.u.initial=" + initial, "time.end=4"};
+        };
+        ModelRun fresh(cleared_ground, settings(given)), run(cleared_ground, settings(old));
+        run.set_field("u", fresh.field("u"));
+        const Field expected = fresh.run_to_end().field("u");
+        EXPECT_LT(distance(run.run_to_end().field("u"), expected), 1e-9 * std::ranges::max(expected)) << rate;
+        EXPECT_EQ(run.problem().numerics.method, fresh.problem().numerics.method);
+    };
+    expect_same("0.01*lap(u) - 0.01*u/(1 + u)", "1", "2.1 + 2.9*cos(pi*x/300)");
+    expect_same("lap(u) + u*(1 - u)", "0.5", "exp(-x^2/4)");
+    expect_same("lap(u) + u*(1 - u)", "0", "0.5 + 0.1*cos(pi*x/300)");
+    expect_same("lap(u) + u*(1 - u/1e-6)", "1e-6 + cos(pi*x/300)^2", "1e-9*(1.5 + cos(pi*x/300))");
+}
+
+TEST(ChoiceOfMethod, AnySchemeCanTakeOver) {
+    ModelRun run(R"yaml(
+species:
+  u: {rate: 0.5*lap(u) - u, initial: cos(x)}
+domain: {size: 2*pi, points: 16}
+time: {dt: 0.01, end: 2}
+diagnostics: {values: {top: maximum(u), dose: "at(time_integral(u), 0)"}}
+)yaml");
+    run.advance_to(1);
+    Numerics wanted = run.problem().numerics;
+    wanted.scheme = Scheme::etdrk4;
+    run.change_numerics({wanted, true, true, false});
+    EXPECT_EQ(run.problem().numerics.scheme, Scheme::etdrk4);
+    const std::vector<double> found = run.run_to_end().diagnostics();
+    EXPECT_NEAR(found[0], std::exp(-3), 1e-6);
+    EXPECT_NEAR(found[1], (1 - std::exp(-3)) / 1.5, 1e-4);
+}
+
+TEST(ChoiceOfMethod, ANamedSchemeKeepsItsOrderInAnInvasion) {
+    const auto error_at = [](double dt) {
+        ModelRun run(R"yaml(
+definitions: {exact: (1 + exp((x - 70 - 5*t/sqrt(6))/sqrt(6)))^(-2)}
+species:
+  u: {rate: lap(u) + u*(1 - u), initial: exact}
+domain: {size: 160, points: 256, boundary: no-flux}
+time: {end: 10, scheme: etdrk4}
+diagnostics: {values: {error: maximum(abs(u - exact))}}
+)yaml",
+                     {fmt::format("time.dt={}", dt)});
+        EXPECT_EQ(run.problem().numerics.method, Method::finite_difference);
+        return run.run_to_end().diagnostics()[0];
+    };
+    const double error = error_at(0.05);
+    EXPECT_LT(error, 1e-6);
+    EXPECT_GT(error_at(0.1), 10 * error);
+}
+
+// erfc(0.725 / sqrt(4 t)) = 1e-6 at t = 0.0109834.
+TEST(ChoiceOfMethod, AHistoryRecordsNoRinging) {
+    ModelRun wall(R"yaml(
+species:
+  c: {rate: lap(c), fixed: {x: [1, no-flux]}}
+domain: {size: 1, points: 100, boundary: no-flux}
+time: {end: 0.1}
+diagnostics: {values: {when: "at(first_time(c > 1e-6), 0.725)"}}
+)yaml");
+    EXPECT_NEAR(wall.run_to_end().diagnostics()[0], 0.0109834, 2e-5);
+    EXPECT_EQ(wall.problem().numerics.method, Method::spectral);
+
+    ModelRun block(R"yaml(
+species:
+  c: {rate: lap(c), initial: abs(x - 0.5) < 0.2}
+domain: {size: 1, points: 100}
+time: {end: 0.01}
+diagnostics: {values: {top: maximum(time_maximum(c))}}
+)yaml");
+    EXPECT_NEAR(block.run_to_end().diagnostics()[0], 1, 1e-5);
+}
+
+}  // namespace
+}  // namespace dapple::test
