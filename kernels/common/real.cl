@@ -10,12 +10,14 @@
 typedef double real;
 typedef double2 real2;
 typedef double4 real4;
+typedef double8 real8;
 #define REAL(literal) literal
 #define LEAST_NORMAL DBL_MIN
 #else
 typedef float real;
 typedef float2 real2;
 typedef float4 real4;
+typedef float8 real8;
 #define REAL(literal) literal##f
 #define LEAST_NORMAL FLT_MIN
 #endif

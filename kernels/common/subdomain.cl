@@ -6,7 +6,8 @@
 
 #define SUBDOMAIN (SUBDOMAINS == 1 ? 0 : (uint)(get_global_id(2) - 1) / 2)
 #define HOLDS_Y_LINES (SUBDOMAINS > 1 && (get_global_id(2) - 1) % 2 == 1)
-#define SPLIT_AXIS (HALO_AXIS ? HALO_AXIS : HOLDS_Y_LINES ? 0 : 1)
+#define SPLITS_PLANES (HALO_AXIS == 2 || (BY_ROWS && DIMENSIONS == 3))
+#define SPLIT_AXIS (SPLITS_PLANES ? 2 : HALO_AXIS ? HALO_AXIS : HOLDS_Y_LINES ? 0 : 1)
 
 #define UNIT_PLANES(axis) ((axis) == 2 ? 1 : 2)
 #define UNITS(axis) ((axis) == 0 ? TILES_X : (axis) == 1 ? TILES_Y : NZ)

@@ -1,14 +1,7 @@
 // Reduces a field to one pair of numbers per work-group, in an order that only the grid decides.
 // REDUCTION_SHARES groups take each unit along the split, so that the order is the same on any count of subdomains.
-// Needs those, REDUCTION_GROUP, REDUCE_MINIMUM, REDUCE_MAXIMUM, REDUCE_INTERPOLATE and the generated observed().
-
-// Adds two sums, each a value and its rounding error (Knuth's two-sum).
-INLINE real2 add_exactly(real2 a, real2 b) {
-    const real sum = a.x + b.x, taken = sum - a.x;
-    const real error = a.y + b.y + ((a.x - (sum - taken)) + (b.x - taken));
-    const real value = sum + error;
-    return isfinite(sum) ? (real2)(value, error - (value - sum)) : (real2)(sum, 0);
-}
+// Needs those, units.cl, REDUCTION_GROUP, REDUCE_MINIMUM, REDUCE_MAXIMUM, REDUCE_INTERPOLATE and the generated
+// observed().
 
 INLINE real2 combine(int kind, real2 a, real2 b) {
     if (kind == REDUCE_MINIMUM) return (real2)(op_min(a.x, b.x), 0);
@@ -42,14 +35,6 @@ INLINE real interpolation_weight(uint stored, int axis, int nearest, real shift,
     if (BY_ROWS) return polynomial_weight(count / 2 - distance, count, count / 2, shift);
     const real angle = (distance + shift) / count;
     return (distance % 2 == 0 ? 1 : -1) * sinpi(shift) * (count % 2 == 0 ? cospi(angle) : 1) / (count * sinpi(angle));
-}
-
-#define UNIT_ROWS (HALO_AXIS == 2 ? NY : NY == 1 ? 1 : 2)
-#define UNIT_POINTS ((size_t)NX * UNIT_ROWS * (HALO_AXIS == 2 ? 1 : NZ))
-
-INLINE Point point_in_unit(uint unit, size_t index) {
-    if (HALO_AXIS == 2) return make_point(index % NX, index / NX, unit);
-    return make_point(index % NX, 2 * unit + index / NX % UNIT_ROWS, index / NX / UNIT_ROWS);
 }
 
 __kernel __attribute__((reqd_work_group_size(REDUCTION_GROUP, 1, 1))) void reduce(

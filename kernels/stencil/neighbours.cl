@@ -33,24 +33,3 @@ INLINE size_t neighbour_place(Point p, size_t place, int x, int y, int z, bool i
 INLINE real coordinate_beyond(uint index, int offset, int axis, KernelContext context) {
     return fma((real)((int)index + offset), context.constants[2 * axis + 1], context.constants[2 * axis]);
 }
-
-// Knowing their alignment, a compiler loads the values of one cell together.
-#define ALIGNED_FOR(count) \
-    __attribute__((aligned((count) * sizeof(real) % 16 == 0 ? 16 : (count) * sizeof(real) % 8 == 0 ? 8 : 4)))
-typedef struct ALIGNED_FOR(SPECIES) {
-    real of[SPECIES];
-} CellState;
-typedef struct ALIGNED_FOR(TARGETS) {
-    real of[TARGETS];
-} CellStage;
-
-// A formula of time at any fraction of the step, by the parabola through its start, middle and end.
-INLINE real at_fraction(__global const real* start, real fraction) {
-    const real first = start[TIMED_ROWS_PER_HALF * TIMED_COUNT] - *start,
-               second = start[2 * TIMED_ROWS_PER_HALF * TIMED_COUNT] - *start - 2 * first;
-    return *start + fraction * (2 * first + (2 * fraction - 1) * second);
-}
-
-#define STENCIL_ARGUMENTS                                                                                       \
-    real *result, __global const CellState *state, __global const CellStage *source, Point point, size_t place, \
-        KernelContext context, real fraction

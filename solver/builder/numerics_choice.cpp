@@ -30,7 +30,7 @@ std::optional<std::string> find_spectral_need(const Problem& problem, const std:
     if (problem.dealias < 1) return "domain.dealias";
     for (const NodeId id : problem.graph.walk(formulas)) {
         const Op op = problem.graph[id].op;
-        if (op == Op::fraclap || op == Op::convolve || is_reduction(op)) return fmt::format("{}()", describe(op).name);
+        if (op == Op::fraclap || op == Op::convolve) return fmt::format("{}()", describe(op).name);
     }
     for (const Species& species : problem.species) {
         if ((problem.graph[species.conserved_noise].uses & uses_species) != 0)

@@ -19,8 +19,8 @@ namespace {
 /// Numbers its variables as it goes, so equal formulas give equal text, and drivers find them in their caches.
 class Block {
 public:
-    Block(const Graph& graph, bool fuse, const FormulaCode::Overrides& known)
-        : graph_(graph), fuse_(fuse), known_(known) {}
+    Block(const FormulaCode& code, const Graph& graph, bool fuse, const FormulaCode::Overrides& known)
+        : code_(code), graph_(graph), fuse_(fuse), known_(known) {}
 
     void define(NodeId id, const std::string& expression) { names_[id] = variable(expression); }
     [[nodiscard]] const std::string& name(NodeId id) const { return names_.at(id); }
@@ -31,7 +31,10 @@ public:
             case Op::species: return fmt::format("u[{}]", node.index);
             case Op::coordinate:
                 return fmt::format("coordinate(point.{}, {}, context)", axis_name(node.index), node.index);
-            case Op::input: return fmt::format("context.stored[{} * FIELD_SIZE + place_of(point)]", node.index);
+            case Op::input:
+                return fmt::format("context.stored[{} * FIELD_SIZE + place_of(point)]", code_.slot(node.index));
+            case Op::scalar: return fmt::format("totals[{}]", node.index);
+            case Op::argument: return fmt::format("numbers.s{}", node.index);
             case Op::table: return fmt::format("mode_tables[{} * TABLE_SIZE + mode_place]", node.index);
             case Op::rand:
             case Op::randn: return fmt::format("op_{}(context, {}u, point)", describe(node.op).name, node.index);
@@ -85,6 +88,7 @@ private:
                            name(node.operands[0]));
     }
 
+    const FormulaCode& code_;
     const Graph& graph_;
     bool fuse_;
     const FormulaCode::Overrides& known_;
@@ -114,6 +118,17 @@ FormulaCode::FormulaCode(const Graph& graph, const ScalarTable& constants, const
     }
 }
 
+FormulaCode::FormulaCode(const Plan& plan, const FormulaPass& pass)
+    : FormulaCode(plan.graph, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{}) {
+    fields_ = pass.fields;
+}
+
+std::string FormulaCode::slot(std::size_t field) const {
+    const auto found = std::ranges::find_if(fields_, [&](Field own) { return own.holds(field); });
+    return found == fields_.end() ? std::to_string(field)
+                                  : fmt::format("({} + shifts.s{})", field, found - fields_.begin());
+}
+
 bool FormulaCode::is_computed(const Node& node, const Overrides& known) const {
     return node.is_field && node.op != Op::staged && !known.contains(graph_.id_of(node));
 }
@@ -127,7 +142,7 @@ std::optional<std::string> FormulaCode::term_statements(NodeId term, std::string
                                                         const std::function<std::string(NodeId)>& uniform_part) const {
     const std::vector<NodeId> nodes = graph_.walk({term}, [&](const Node& node) { return is_computed(node, known); });
     if (nodes.size() > DeviceProfile::largest_looped_term) return std::nullopt;
-    Block block(graph_, false, known);
+    Block block(*this, graph_, false, known);
     for (const NodeId id : nodes)
         block.define(id, known.contains(id)    ? known.at(id)
                          : graph_[id].is_field ? block.expression(graph_[id])
@@ -209,7 +224,7 @@ std::string FormulaCode::statements(const std::vector<NodeId>& roots, std::strin
         if (loop) loops += *loop, named[graph_.id_of(node)] = name;
         return !loop;
     };
-    Block block(graph_, fuse, named);
+    Block block(*this, graph_, fuse, named);
     for (const NodeId id : graph_.walk(roots, descends)) {
         const Node& node = graph_[id];
         if (const auto context = named.find(id); context != named.end()) {

@@ -18,6 +18,11 @@ std::string real_literal(double value);
 class FormulaCode {
 public:
     FormulaCode(const Graph& graph, const ScalarTable& constants, const ScalarTable& timed = {});
+    /// Its statements may also expect `totals`, `shifts` and `numbers`.
+    FormulaCode(const Plan& plan, const FormulaPass& pass);
+
+    /// The slot that a launch uses for a stored field.
+    [[nodiscard]] std::string slot(std::size_t field) const;
 
     /// The text of values that the kernel already has.
     using Overrides = std::unordered_map<NodeId, std::string>;
@@ -43,6 +48,7 @@ private:
     [[nodiscard]] bool is_computed(const Node& node, const Overrides& known) const;
 
     const Graph& graph_;
+    std::vector<Field> fields_;
     std::unordered_map<NodeId, std::size_t> constant_places_;
     std::unordered_map<NodeId, std::string> table_entries_;
     mutable std::size_t array_bytes_ = 0;  ///< Of the loops so far.

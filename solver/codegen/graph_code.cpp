@@ -180,8 +180,8 @@ private:
             const std::size_t target = pass_.results[i].target;
             if (!pass_.results[i].is_species) {
                 stores += if_held(in_modes_.contains(pass_.results[i].value),
-                                  fmt::format("store_field(stored + {} * FIELD_SIZE + HELD_PLACE, a{}[e]);\n", target,
-                                              result_arrays_[i]));
+                                  fmt::format("store_field(stored + {} * FIELD_SIZE + HELD_PLACE, a{}[e]);\n",
+                                              code_.slot(target), result_arrays_[i]));
                 continue;
             }
             before += fmt::format("bool is_finite{} = true;\n", i);
@@ -210,7 +210,7 @@ private:
 
 std::string pass_source(const Problem& problem, const Plan& plan, const GraphPass& pass) {
     if (pass.fft && plan.ffts[*pass.fft].lanes > 1) return lane_graph_source(problem, plan, pass);
-    const FormulaCode code(plan.graph, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{});
+    const FormulaCode code(plan, pass);
     std::vector<GraphWriter> writers;
     writers.reserve(pass.subgraphs.size());
     for (const Subgraph& subgraph : pass.subgraphs) writers.emplace_back(plan, pass, subgraph, code);

@@ -19,7 +19,7 @@ public:
           graph_(plan.graph),
           pass_(pass),
           phases_(pass.subgraphs[0]),
-          code_(graph_, pass.constants, pass.is_stepping ? plan.timed : ScalarTable{}),
+          code_(plan, pass),
           arrays_(graph_, pass, phases_) {
         const AxisFft& fft = plan.ffts[pass.fft.value()];
         has_whole_blocks_ = pair_count(plan.decomposition, fft.axis) % fft.lanes == 0;
@@ -53,9 +53,10 @@ private:
     [[nodiscard]] bool lies_by_line(const WorkField& field) const { return field.is_by_line && has_whole_blocks_; }
 
     /// Adds a call that fills or empties a new short array, and returns the array's value.
-    static std::string through_array(Stretch& stretch, std::string& calls, std::string_view function,
-                                     std::string_view buffer, std::size_t slot) {
-        calls += fmt::format("{}(w[{}], {} + {} * {}, &block, first);\n", function, stretch.short_arrays, buffer, slot,
+    std::string through_array(Stretch& stretch, std::string& calls, std::string_view function, std::string_view buffer,
+                              std::size_t slot) const {
+        calls += fmt::format("{}(w[{}], {} + {} * {}, &block, first);\n", function, stretch.short_arrays, buffer,
+                             buffer == "stored" ? code_.slot(slot) : std::to_string(slot),
                              buffer == "mode_tables" ? "TABLE_SIZE" : "FIELD_SIZE");
         return fmt::format("IN_LANE(w[{}][e])", stretch.short_arrays++);
     }

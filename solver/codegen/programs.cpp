@@ -91,7 +91,7 @@ std::string observation_source(const Problem& problem, const Plan& plan) {
     source.define("REDUCE_MINIMUM", static_cast<int>(ReductionKind::minimum));
     source.define("REDUCE_MAXIMUM", static_cast<int>(ReductionKind::maximum));
     source.define("REDUCE_INTERPOLATE", static_cast<int>(ReductionKind::interpolate));
-    source.include({"transfer", "reduce"});
+    source.include({"transfer", "units", "reduce"});
     add_comparison(source, problem, plan);
     return source.take();
 }
@@ -112,6 +112,8 @@ std::string pass_preamble(const Plan& plan, PassId pass, bool is_batched) {
         }
         if (is_batched) opening += fmt::format(" TO_MEMBER({}, {}UL);", name, member_stride(buffer));
     }
+    if (const FormulaPass* formulas = formulas_in(plan.passes[pass]); formulas != nullptr && formulas->takes_arguments)
+        arguments += ", int8 shifts, real8 numbers";
     if (is_batched) {
         arguments += ", __global const ulong* seeds";
         opening += " draw.x = seeds[get_global_id(2)];";

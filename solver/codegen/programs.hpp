@@ -19,6 +19,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LibraryD
 std::string pass_source(const Problem& problem, const Plan& plan, const ReactionPass& pass);
 std::string pass_source(const Problem& problem, const Plan& plan, const GraphPass& pass);
 std::string pass_source(const Problem& problem, const Plan& plan, const StencilPass& pass);
+std::string pass_source(const Problem& problem, const Plan& plan, const ReductionPass& pass);
 std::string pass_source(const Problem& problem, const Plan& plan, const LibraryTransformPass& pass);
 
 /// What precedes the source of a fused pass, and binds its buffers. A batched launch serves the members of a batch.

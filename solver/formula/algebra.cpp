@@ -53,7 +53,7 @@ NodeId rewrite(Graph& graph, NodeId root, const Graph::Filter& is_atom, const st
         if (done.contains(id)) continue;
         Node node = graph[id];  // a copy, as the graph grows
         NodeId result = id;
-        if (is_atom(node)) {
+        if (is_atom(graph[id])) {
             result = replace(id);
         } else if (!node.operands.empty()) {
             for (NodeId& operand : node.operands) operand = done.at(operand);

@@ -1,5 +1,6 @@
 #include "solver/formula/calculus.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -14,6 +15,11 @@ Formula exprel_slope(Formula a, Formula f) {
     Formula series = a.number(0);
     for (int n = last_term; n >= 0; --n) series = series * a + a.number((n + 1) / std::tgamma(n + 3));
     return choose(a.call(Op::abs).call(Op::less, a.number(near)), series, (a.call(Op::exp) - f) / a);
+}
+
+Formula no_slope(Op op, Formula a) {
+    if (!can_jump(op)) throw std::logic_error(fmt::format("{}() has no derivative", describe(op).name));
+    return a.number(0);
 }
 
 /// The slope of f = op(a).
@@ -41,7 +47,8 @@ Formula slope(Op op, Formula a, Formula f) {
         case Op::sech: return -f * a.call(Op::tanh);
         case Op::erfc: return -slope(Op::erf, a, f);
         case Op::erf: return a.number(2 * std::numbers::inv_sqrtpi) * (-(a * a)).call(Op::exp);
-        default: return a.number(0);
+        case Op::recorded: return one;
+        default: return no_slope(op, a);
     }
 }
 
@@ -61,31 +68,34 @@ Formula chain(Op op, const std::vector<Formula>& x, const std::vector<Formula>& 
         case Op::min: return choose(a.call(Op::less, b), da, db);
         case Op::max: return choose(a.call(Op::greater, b), da, db);
         case Op::choose: return choose(a, dx[1], dx[2]);
-        default: return a.number(0);
+        default: return no_slope(op, a);
     }
 }
 
 }  // namespace
 
+Formula differentiate_operation(Graph& graph, NodeId id, const std::function<Formula(NodeId)>& slope_of) {
+    const Node node = graph[id];
+    std::vector<Formula> x, dx;
+    for (const NodeId operand : node.operands) {
+        x.push_back({&graph, operand});
+        dx.push_back(slope_of(operand));
+    }
+    if (std::ranges::all_of(dx, [](Formula d) { return d.is(0); })) return zero(graph);
+    if (node.op == Op::series) return {&graph, graph.apply(node.op, node.operands, node.index + 1)};
+    if (node.op == Op::staged && graph[dx[0].id].is_constant()) return dx[0];
+    constexpr std::array linear{Op::neighbour, Op::total, Op::staged, Op::forward, Op::inverse, Op::mirror};
+    if (std::ranges::count(linear, node.op) > 0) return {&graph, graph.apply(node.op, {dx[0].id}, node.index)};
+    return chain(node.op, x, dx, {&graph, id});
+}
+
 Formula differentiate(Graph& graph, NodeId root, const std::function<bool(NodeId)>& is_known,
                       const std::function<Formula(NodeId)>& known) {
     std::unordered_map<NodeId, Formula> slopes;
     for (const NodeId id : graph.walk({root}, [&](const Node& node) { return !is_known(graph.id_of(node)); })) {
-        if (is_known(id)) {
-            slopes.emplace(id, known(id));
-            continue;
-        }
-        const Node node = graph[id];
-        std::vector<Formula> x, dx;
-        for (const NodeId operand : node.operands) {
-            x.push_back({&graph, operand});
-            dx.push_back(slopes.at(operand));
-        }
-        const bool is_flat = std::all_of(dx.begin(), dx.end(), [](Formula d) { return d.is(0); });
-        slopes.emplace(id, is_flat ? zero(graph)
-                           : node.op == Op::series
-                               ? Formula{&graph, graph.apply(node.op, node.operands, node.index + 1)}
-                               : chain(node.op, x, dx, {&graph, id}));
+        slopes.emplace(id, is_known(id) ? known(id) : differentiate_operation(graph, id, [&](NodeId operand) {
+                           return slopes.at(operand);
+                       }));
     }
     return slopes.at(root);
 }

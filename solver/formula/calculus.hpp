@@ -4,8 +4,12 @@
 
 namespace dapple {
 
+/// The derivative of one operation from those of its operands. Comparisons, sign() and floor() count as flat, and the
+/// operators of programs are linear. Throws std::logic_error for one that has no rule.
+Formula differentiate_operation(Graph& graph, NodeId id, const std::function<Formula(NodeId)>& slope_of);
+
 /// The chain rule. `known(id)` gives the derivative of each outermost node that `is_known` accepts, which must
-/// include every node that is not pointwise. Comparisons, sign() and floor() count as flat.
+/// include every node that is not pointwise.
 Formula differentiate(Graph& graph, NodeId root, const std::function<bool(NodeId)>& is_known,
                       const std::function<Formula(NodeId)>& known);
 

@@ -33,6 +33,9 @@ unsigned own_uses(Op op);
 /// The index of the derivative by x that div() takes where x is a radius. Any other parsed derivative has its axis.
 inline constexpr std::uint32_t radial_divergence = 1U << 11U;
 
+/// That of an Op::average which stands for integral(), where the volume is known only to the device.
+inline constexpr std::uint32_t average_as_integral = 1U << 11U;
+
 struct Node {
     Op op = Op::number;
     std::uint32_t index = 0;  ///< Which parameter, axis, species, input or random stream; an operator's code.

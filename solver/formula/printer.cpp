@@ -57,6 +57,10 @@ std::string print_formula(const Graph& graph, NodeId root, const FormulaNames& n
             case Op::number:
                 result = {fmt::format("{}", node.value), std::signbit(node.value) ? sign_binding : atom_binding};
                 break;
+            case Op::average:
+                result = {
+                    fmt::format("{}({})", node.index == average_as_integral ? "integral" : "mean", operands[0].text)};
+                break;
             case Op::parameter: result = {names.parameters.at(node.index)}; break;
             case Op::species: result = {names.species.at(node.index)}; break;
             case Op::coordinate: result = {std::string(1, "xyz"[node.index])}; break;

@@ -25,12 +25,13 @@ void Kernel::launch(Site site, Range items, std::size_t group_size, std::size_t 
     const std::size_t count = divide_up(items.count, group_size) * group_size;
     const std::size_t third =
         1 + 2 * site.subdomain + static_cast<std::size_t>(site.layout);  // see kernels/common/subdomain.cl
-    const cl::NDRange offset =
-        context_.is_decomposed ? cl::NDRange{items.first, site.subgraph.value_or(0), third} : cl::NullRange;
+    const cl::NDRange offset = context_.is_decomposed   ? cl::NDRange{items.first, site.subgraph.value_or(0), third}
+                               : site.members.first > 0 ? cl::NDRange{0, 0, site.members.first}
+                                                        : cl::NullRange;
     if (site.subgraph) layers = 1;
     const std::size_t width = std::max(count, layers);  // as PoCL 3.1 counts it
     context_.connection->gate.admit(width > widest_, [&] {
-        context_.queue.enqueueNDRangeKernel(kernel_, offset, {count, layers, site.members}, {group_size, 1, 1});
+        context_.queue.enqueueNDRangeKernel(kernel_, offset, {count, layers, site.members.count}, {group_size, 1, 1});
     });
     widest_ = std::max(widest_, width);
     // This device can start while the host turns to the next.

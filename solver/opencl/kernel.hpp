@@ -9,7 +9,7 @@ namespace dapple {
 struct Site {
     std::size_t subdomain = 0;
     SlabLayout layout = SlabLayout::x_lines;
-    std::size_t members = 1;                ///< Of a batch, which has one subdomain.
+    Range members{0, 1};                    ///< Of a batch, which has one subdomain.
     std::optional<std::size_t> subgraph{};  ///< The only one to launch, among several subdomains.
 };
 

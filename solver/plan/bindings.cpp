@@ -14,18 +14,23 @@ std::vector<Binding> bindings_of(const Plan& plan, PassId pass) {
     };
     const auto* line = std::get_if<LinePass>(&plan.passes[pass]);
     const auto* operators = std::get_if<GraphPass>(&plan.passes[pass]);
-    if (line == nullptr && operators == nullptr && !std::holds_alternative<ReactionPass>(plan.passes[pass])) return {};
+    const FormulaPass* formulas = formulas_in(plan.passes[pass]);
+    if (line == nullptr && formulas == nullptr && !std::holds_alternative<ReactionPass>(plan.passes[pass])) return {};
 
     std::vector<Binding> bindings{
         {"real*", "state", if_used(plan.state)},
         {"real*", "stored", if_used(plan.stored)},
-        {"const real*", "constants", (operators != nullptr ? operators->constants : plan.constants).buffer},
+        {"const real*", "constants", (formulas != nullptr ? formulas->constants : plan.constants).buffer},
         {"const real*", "timed", plan.timed.buffer},
         {"int*", "faults", plan.faults}};
     if (line != nullptr) {
         bindings.push_back({"const Propagator*", "propagators", line->diffusion.propagators});
         bindings.push_back({"const real2*", "twiddles", line->twiddles});
     }
+    if (formulas == nullptr) return bindings;
+    bindings.push_back({"real*", "totals", footprint.uses_scalars ? std::optional(plan.scalars) : std::nullopt});
+    if (std::holds_alternative<ReductionPass>(plan.passes[pass]))
+        bindings.push_back({"real2*", "partials", plan.partials});
     if (operators == nullptr) return bindings;
     bindings.push_back({"real*", "work", if_used(plan.work)});
     if (footprint.reads_tables)
@@ -47,6 +52,9 @@ std::set<PassId> stepping_passes(const Plan& plan) {
     for (const std::vector<Launch>& launches : plan.cycle) {
         for (const Launch& launch : launches) passes.insert(launch.pass);
     }
+    if (!plan.stages) return passes;
+    for (const ProgramId id : {plan.stages->first, plan.stages->inner, plan.stages->last})
+        passes.insert(plan.programs[id].passes.begin(), plan.programs[id].passes.end());
     return passes;
 }
 

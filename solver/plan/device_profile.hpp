@@ -37,6 +37,8 @@ struct DeviceProfile {
     static constexpr std::size_t stencil_rows = 4, least_stencil_rows_points = std::size_t{1} << 19;
     /// Its work-group takes a tile this wide, so that a warp reads one row.
     static constexpr std::size_t stencil_width = 32;
+    /// A work-group of a reduction takes enough points to outweigh its merging, and one group merges all their parts.
+    static constexpr std::size_t reducing_items = 256, least_reduced_points = 2048, most_reducing_groups = 2048;
     /// A comparison of states: the work-items and values of a group, and the groups that fill a GPU and a CPU.
     static constexpr std::size_t comparing_items = 256, compared_values = 2048;
     static constexpr std::size_t comparing_groups = 512, serial_comparing_groups = 64;

@@ -28,6 +28,33 @@ std::size_t ModeTables::function_count() const {
     return block == nullptr ? 1 : block->weights.size() * block->entries.size();
 }
 
+std::vector<NodeId> values_of(const std::vector<GraphResult>& results) {
+    std::vector<NodeId> values(results.size());
+    std::ranges::transform(results, values.begin(), &GraphResult::value);
+    return values;
+}
+
+std::set<FieldId> Plan::used_fields(const FormulaPass& pass, const std::set<FieldId>& named,
+                                    const ProgramArguments& arguments) const {
+    std::set<FieldId> used;
+    for (FieldId field : named) {
+        const auto own = std::ranges::find_if(pass.fields, [&](Field formal) { return formal.holds(field.slot); });
+        if (field.buffer == stored && own != pass.fields.end())
+            field.slot +=
+                static_cast<std::size_t>(arguments.shifts.at(static_cast<std::size_t>(own - pass.fields.begin())));
+        used.insert(field);
+    }
+    return used;
+}
+
+const FormulaPass* formulas_in(const Pass& pass) {
+    const auto of_kind = []<class Kind>(const Kind& own) -> const FormulaPass* {
+        if constexpr (std::is_base_of_v<FormulaPass, Kind>) return &own;
+        return nullptr;
+    };
+    return std::visit(of_kind, pass);
+}
+
 const AxisDiffusion* diffusion_in(const Pass& pass) {
     if (const auto* line = std::get_if<LinePass>(&pass)) return &line->diffusion;
     const auto* library = std::get_if<LibraryDiffusionPass>(&pass);
@@ -100,5 +127,30 @@ bool Plan::pads_lines() const {
 }
 
 DeviceProfile Planning::profile() const { return DeviceProfile(limits); }
+
+Field Planning::declare_field(std::size_t count) {
+    const Field field{static_cast<std::uint32_t>(plan.stored_fields), static_cast<std::uint32_t>(count)};
+    plan.stored_fields += count;
+    plan.grow_buffer(plan.stored, plan.stored_fields * field_size(plan.decomposition) * real_size());
+    return field;
+}
+
+Formula Planning::declare_scalar() {
+    plan.grow_buffer(plan.scalars, ++plan.scalar_count * real_size());
+    return formula(plan.graph.leaf(Op::scalar, static_cast<std::uint32_t>(plan.scalar_count - 1)));
+}
+
+Formulas Planning::values(Field field) {
+    Formulas leaves;
+    for (std::uint32_t i = 0; i < field.count; ++i)
+        leaves.push_back(formula(plan.graph.leaf(Op::input, field.first + i)));
+    return leaves;
+}
+
+Formulas Planning::species() {
+    Formulas leaves;
+    for (const Species& own : problem.species) leaves.push_back(formula(own.value));
+    return leaves;
+}
 
 }  // namespace dapple

@@ -14,13 +14,11 @@
 #include "solver/plan/decomposition/decomposition.hpp"
 #include "solver/plan/fft/device_limits.hpp"
 #include "solver/plan/fft/line_shape.hpp"
+#include "solver/plan/program.hpp"
 
 namespace dapple {
 
 struct DeviceProfile;
-
-using BufferId = std::size_t;
-using PassId = std::size_t;
 
 struct Buffer {
     std::string purpose;
@@ -32,15 +30,6 @@ struct Buffer {
     /// With the gap that lets the next one in the pool be a sub-buffer on any device.
     [[nodiscard]] std::size_t room() const { return is_pooled ? divide_up(bytes, 4096) * 4096 : bytes; }
 };
-
-/// Formulas that the host evaluates, in double, and hands to kernels as a table.
-struct ScalarTable {
-    std::vector<NodeId> formulas;
-    BufferId buffer = 0;
-};
-
-/// A table of constants opens with origin and spacing for each of three axes, and the length of a substep.
-inline constexpr std::size_t leading_constants = 7;
 
 /// How lines go through VkFFT, a chunk at a time.
 struct LibraryChunks {
@@ -124,11 +113,26 @@ struct AxisFft {
     [[nodiscard]] bool holds_mirrors() const { return shape && shape->holds_mirrors; }
 };
 
-/// A value that an operator graph leaves behind.
+/// A value that a pass leaves behind at each point.
 struct GraphResult {
     NodeId value = 0;
     std::size_t target = 0;
     bool is_species = true;  ///< Else the target is a stored field.
+};
+
+std::vector<NodeId> values_of(const std::vector<GraphResult>& results);
+
+struct ScalarResult {
+    NodeId value = 0;
+    std::size_t target = 0;
+};
+
+/// What the passes of a Program have in common.
+struct FormulaPass {
+    ScalarTable constants{};
+    bool is_stepping = false;
+    std::vector<Field> fields{};   ///< The program's.
+    bool takes_arguments = false;  ///< Whether its kernel gets the ProgramArguments.
 };
 
 /// Pointwise work, and then transforms, whose results the next phase has.
@@ -156,15 +160,13 @@ struct GraphTuning : Tuning {
 };
 
 /// A part of an operator graph in one kernel: along the lines of an FFT plan, or point by point.
-struct GraphPass {
+struct GraphPass : FormulaPass {
     std::optional<std::size_t> fft;
     std::vector<Subgraph> subgraphs;
     std::vector<GraphResult> results;  ///< Written after the last phase; a pass with results has one subgraph.
     std::map<NodeId, WorkField> loaded, stored;
     std::map<NodeId, std::uint32_t>
         reflected;  ///< For a mirror across the split, the slot of its operand's reflection.
-    ScalarTable constants;
-    bool is_stepping = false;
     GraphTuning tuning{};
 
     [[nodiscard]] std::size_t transform_count() const;
@@ -176,12 +178,6 @@ struct LibraryTransformPass {
     NodeId transform = 0;
     std::uint32_t from = 0, to = 0;
     Tuning tuning{};
-};
-
-/// Any formulas of the state, operators included, as a sequence of passes.
-struct OperatorGraph {
-    std::vector<PassId> passes;
-    ScalarTable constants;
 };
 
 /// expm1 * (exp(z) - 1) + h (phi1 * phi_1(z) + phi2 * phi_2(z) + phi3 * phi_3(z)), where h is the step or half of
@@ -230,28 +226,28 @@ struct UniformWeights {
 };
 
 /// Formulas of neighbouring cells; see kernels/stencil/stencil_pass.cl.
-struct StencilPass {
-    enum class Kind {
-        store,  ///< Into stored fields.
-        // The stages of a step, which differ in what they read: the state, a change to it, or the values of a stage.
-        first,
-        inner,
-        last
-    };
-
-    Kind kind = Kind::store;
-    std::vector<std::size_t> targets;  ///< Stored fields, or the species that the stages move.
-    std::vector<NodeId> anywhere,
-        regular;                  ///< One for each target; the second are simpler, and hold far from every wall.
-    std::vector<NodeId> cut_off;  ///< By species.
+struct StencilPass : FormulaPass {
+    std::vector<GraphResult> results;
+    std::vector<NodeId> regular{};  ///< None, or simpler formulas for the results, which hold far from every wall.
     Index3 reach{};
     std::size_t run = 1, rows = 1;  ///< The cells along x, or along y, that a work-item takes.
-    ScalarTable constants;
 };
 
-using Pass = std::variant<LinePass, LibraryDiffusionPass, ReactionPass, GraphPass, LibraryTransformPass, StencilPass>;
+/// Reduces pointwise formulas to partial results, and stores others on its way. Or it finishes: it merges those parts,
+/// and computes scalars from them. See kernels/stages/reduction_pass.cl.
+struct ReductionPass : FormulaPass {
+    std::vector<NodeId> reductions;
+    std::vector<GraphResult> results;
+    std::vector<ScalarResult> scalars;
+    bool finishes = false;
+    std::size_t shares = 1, group_size = 1;  ///< So many work-groups take each unit along the split.
+};
+
+using Pass = std::variant<LinePass, LibraryDiffusionPass, ReactionPass, GraphPass, LibraryTransformPass, StencilPass,
+                          ReductionPass>;
 
 /// Null for a pass of another kind.
+const FormulaPass* formulas_in(const Pass& pass);
 const AxisDiffusion* diffusion_in(const Pass& pass);
 
 /// What lies in one layout at a time: the whole state, or one field of another buffer.
@@ -270,7 +266,8 @@ struct FieldUses {
 struct Footprint : FieldUses {
     std::optional<SlabLayout> layout;  ///< None where it takes the state as it lies.
     std::optional<std::size_t> axis;   ///< Of its lines, if one can be launched before the others are there.
-    bool reads_tables = false;
+    bool reads_tables = false, uses_scalars = false, sets_species = false;
+    std::set<FieldId> read_in_halos{};
     std::vector<FieldUses> subgraphs{};  ///< If they can be launched one by one.
 };
 
@@ -296,13 +293,20 @@ struct Launch {
     PassId pass = 0;
     Role role = Role::opens;
     bool feeds_halos = false;  ///< When it opens a step, halos are filled from its result.
+    bool is_staged = false;    ///< It stands for all the plan's stages, of which it names the first pass.
+};
+
+/// Explicit stages, whose count depends on the step; see each_stage() in window.hpp.
+struct Stages {
+    ProgramId first = 0, inner = 0, last = 0;
+    std::array<Field, 3> changes{};  ///< That of the first stage, and two that the others take in turn.
 };
 
 inline constexpr std::size_t reduction_group = 128;
 
 /// How fields leave and enter the device, and how they are reduced.
 struct Observation {
-    OperatorGraph derived;  ///< Stores the fields with derivatives, which these formulas then read like inputs.
+    ProgramId derived = 0;  ///< Stores the fields with derivatives, which these formulas then read like inputs.
     std::map<NodeId, NodeId> in_plan;  ///< The problem's species and other fields, as kernels observe them.
     std::vector<NodeId> diagnostics;   ///< And last any condition to stop.
 
@@ -347,6 +351,7 @@ struct Plan {
     std::vector<Buffer> buffers;
     std::size_t library_table_bytes = 0;  ///< A bound on the tables that VkFFT allocates for itself.
     BufferId state = 0, stored = 0, work = 0, faults = 0, mode_table_buffer = 0;
+    BufferId scalars = 0, partials = 0;  ///< The values of Op::scalar, and the parts of reductions.
     std::vector<ModeTables> mode_tables;
     std::vector<UniformWeights> uniform_weights;
     std::map<std::size_t, NodeId> stabilisers;  ///< By species, a variable for the strength; see stabiliser.hpp.
@@ -355,20 +360,23 @@ struct Plan {
     StateCopies copies;
     // Variables of the graph.
     NodeId dt = 0;
-    NodeId noise_switch = 0;        ///< 1, or 0 in the steps of a check.
-    NodeId stage_step = 0;          ///< The length of a StagePlan's substep.
-    NodeId substep = 0;             ///< The length of a substep of the reaction.
-    std::size_t stored_fields = 0;  ///< Inputs, the geometry of a shape, and derived fields.
-    std::vector<PassId>
-        stage_passes;  ///< Under a local method: the first, the inner and the last. The cycle names the first.
+    NodeId noise_switch = 0;  ///< 1, or 0 in the steps of a check.
+    NodeId stage_step = 0;    ///< The length of a StagePlan's substep.
+    NodeId substep = 0;       ///< The length of a substep of the reaction.
+    /// The inputs and the geometry of a shape are given. The fields that have been declared follow them.
+    std::size_t stored_fields = 0, given_fields = 0;
+    std::size_t scalar_count = 0;
+    std::size_t geometry_reach = 0;  ///< A cell is regular if those so near to it are whole.
+    std::optional<Stages> stages;
     std::vector<AxisFft> ffts;
     std::vector<Pass> passes;
     std::vector<Footprint> footprints;  ///< By pass.
     MessageBuffers message_buffers;
 
-    OperatorGraph initial;
+    std::vector<Program> programs;
+    ProgramId initial = 0;
     /// The problem's events; then, if it has histories, their start and their update after a change of the state.
-    std::vector<OperatorGraph> events;
+    std::vector<ProgramId> events;
     Observation observation;
 
     Reaction reaction;
@@ -383,6 +391,9 @@ struct Plan {
     BufferId add_subdomain_buffer(std::string purpose, std::size_t bytes = 0);
     void grow_buffer(BufferId id, std::size_t bytes);
     PassId add_pass(Pass pass);
+    /// Those that a launch uses in place of the ones that the formulas name.
+    [[nodiscard]] std::set<FieldId> used_fields(const FormulaPass& pass, const std::set<FieldId>& named,
+                                                const ProgramArguments& arguments) const;
     /// On a device that holds so many subdomains.
     [[nodiscard]] std::size_t device_bytes(std::size_t subdomains) const;
     [[nodiscard]] std::size_t device_bytes() const { return device_bytes(decomposition.subdomains); }
@@ -394,6 +405,8 @@ struct Plan {
     [[nodiscard]] bool pads_lines() const;
 };
 
+struct Planning;
+
 struct PlanOptions {
     bool fuse = true;                                   ///< Else every transform goes through the library.
     std::size_t staging_bytes = std::size_t{64} << 20;  ///< The most moved at once, to the host or through the library.
@@ -404,6 +417,9 @@ struct PlanOptions {
 
     /// In place of the DeviceProfile's, so that a small problem can take the kernels of a large one.
     std::optional<std::size_t> least_device_weights{}, least_stencil_rows_points{};
+
+    /// An algorithm declares its fields and writes its programs here. It may be called more than once for one plan.
+    std::function<void(Planning&)> plan_programs{};
 };
 
 /// A plan in the making, and what it is made from.
@@ -413,15 +429,21 @@ struct Planning {
     const PlanOptions& options;
     Plan plan;
     std::vector<NodeId> closing_formulas{};  ///< What passes compute after each step, besides the scheme's own.
+    std::vector<Field> temporaries{};        ///< Of ProgramBuilder.
 
     [[nodiscard]] std::size_t real_size() const { return real_bytes(problem.precision); }
     [[nodiscard]] DeviceProfile profile() const;
-    /// Returns its number.
-    std::size_t add_stored_field() {
-        plan.grow_buffer(plan.stored, ++plan.stored_fields * field_size(plan.decomposition) * real_size());
-        return plan.stored_fields - 1;
-    }
     [[nodiscard]] Formula formula(NodeId id) { return {&plan.graph, id}; }
+
+    /// Both are 0 until a program sets them.
+    Field declare_field(std::size_t count = 1);
+    Formula declare_scalar();
+
+    // Leaves for the formulas of programs.
+    Formulas values(Field field);
+    /// Those of the histories too.
+    Formulas species();
+    Formula argument(std::uint32_t number) { return formula(plan.graph.leaf(Op::argument, number)); }
 };
 
 }  // namespace dapple

@@ -5,12 +5,35 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace dapple {
 
 Span span_of(Role role, bool closes, bool opens) {
     if (role == Role::leads) return {closes && opens ? 2 : 1, opens ? 1 : 0, 0};
     return {closes ? 0 : 1, closes && opens ? 2 : 1, opens && role != Role::repeats ? 0 : 1};
+}
+
+// The first stage keeps its field, and each later one takes that of the one before the last. The numbers are those of
+// StageWeights, in solver/schemes/rkl2.cpp.
+void each_stage(const Plan& plan, const StagePlan& stages, Span span,
+                const std::function<void(PassId, const Span&)>& enqueue) {
+    const Stages& own = plan.stages.value();
+    const auto change = [&](std::size_t number) { return own.changes.at(number <= 1 ? 0 : 1 + number % 2); };
+    for (std::size_t substep = 0; substep < stages.substeps; ++substep) {
+        for (std::size_t number = 1; number <= stages.stages; ++number) {
+            const Program& program = plan.programs[number == 1              ? own.first
+                                                   : number < stages.stages ? own.inner
+                                                                            : own.last];
+            RklStage stage = stages.stage(substep, number, 1);
+            if (number == 3) stage.first += std::exchange(stage.older, 0);
+            span.arguments = program.bind({change(number - 1), change(number)},
+                                          {stage.previous, stage.older, stage.first, stage.rate,
+                                           number + 1 == stages.stages ? 1.0 : 0.0, stage.fraction});
+            span.arguments.substep = static_cast<std::int32_t>(substep);
+            for (const PassId pass : program.passes) enqueue(pass, span);
+        }
+    }
 }
 
 void StepNotes::include(std::span<const std::int32_t> faults, Step first, Precision precision) {

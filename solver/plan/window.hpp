@@ -37,19 +37,31 @@ struct Span {
     int first_half = 0;
     Step window_step = 0;
     std::uint64_t seed = 0;
-    RklStage stage{};
-    std::size_t stage_count = 2;
+    ProgramArguments arguments{};
+};
+
+/// For a program outside the steps.
+struct ProgramCall {
+    double time = 0;
+    ProgramArguments arguments{};
+    double dt = 0;       ///< The step whose coefficients it reads; 0 for the present one.
+    Step counter = 0;    ///< It decides the random numbers.
+    double elapsed = 0;  ///< Since the histories were last updated.
 };
 
 /// The work of a launch that closes the step before a boundary, opens the one after it, or both.
 Span span_of(Role role, bool closes, bool opens);
 
-/// Calls `enqueue(pass, span, feeds_halos)` for the launches that open `steps` steps from `first`; with none, for
+/// Calls `enqueue(pass, span)` for all the stages of one step.
+void each_stage(const Plan& plan, const StagePlan& stages, Span span,
+                const std::function<void(PassId, const Span&)>& enqueue);
+
+/// Calls `enqueue(launch, span)` for the launches that open `steps` steps from `first`; with none, for
 /// those that close the step that is open. Returns whether no step is open afterwards.
 template <class Enqueue>
 bool launch_window(const Plan& plan, Step first, int steps, bool is_settled, const Enqueue& enqueue) {
     if (const Launch& only = plan.cycle[0][0]; only.role == Role::repeats) {
-        enqueue(only.pass, Span{1, steps, 1, 1, first}, false);
+        enqueue(only, Span{1, steps, 1, 1, first});
         return true;
     }
     for (int offset = 0; offset < std::max(steps, 1); ++offset) {
@@ -60,7 +72,7 @@ bool launch_window(const Plan& plan, Step first, int steps, bool is_settled, con
             Span span = span_of(launch.role, closes, opens);
             span.first_half = 2 * offset + (closes ? 0 : 1);
             span.window_step = first;
-            enqueue(launch.pass, span, launch.feeds_halos && opens);
+            enqueue(Launch{launch.pass, launch.role, launch.feeds_halos && opens, launch.is_staged}, span);
         }
         is_settled = steps == 0;
     }

@@ -79,8 +79,22 @@ public:
                 for (const BufferId id : members[slot]->timed_.buffers()) copy_in(slot, *members[slot], id);
             }
         };
-        const auto enqueue = [&](PassId pass, const Span& span, bool /*feeds_halos*/) {
-            passes_[pass].enqueue(span, {.members = members.size()}, {0, passes_[pass].pair_count()});
+        // Members in a row that take the same stages share their launches.
+        std::vector<std::pair<StagePlan, Range>> alike;
+        for (std::size_t slot = 0; slot < members.size(); ++slot) {
+            const StagePlan own = members[slot]->coefficients_.present().stages(false);
+            if (alike.empty() || own.stages != alike.back().first.stages || own.substeps != alike.back().first.substeps)
+                alike.emplace_back(own, Range{slot, 0});
+            ++alike.back().second.count;
+        }
+        const auto launch_for = [&](Range slots) {
+            return [this, slots](PassId pass, const Span& span) {
+                passes_[pass].enqueue(span, {.members = slots}, {0, passes_[pass].pair_count()});
+            };
+        };
+        const auto enqueue = [&](const Launch& launch, const Span& span) {
+            if (!launch.is_staged) return launch_for({0, members.size()})(launch.pass, span);
+            for (const auto& [stages, slots] : alike) each_stage(plan_, stages, span, launch_for(slots));
         };
         bool is_settled = true;
         run_windows(plan_, stretches[0].first, stretches[0].count, true, is_settled, prepare, enqueue, [&](Step first) {

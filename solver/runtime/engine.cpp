@@ -14,6 +14,8 @@ struct Engine::Call {
         write,
         check_finite,
         event,
+        apply,
+        read_scalars,
         set_parameters,
         set_stiffness,
         advance,
@@ -30,13 +32,13 @@ struct Engine::Call {
     };
 
     Kind kind = Kind::prepare;
-    std::size_t number = 0;  ///< A species, an event or a copy; or whether to close.
+    std::size_t number = 0;  ///< A species, a program or a copy; or whether to close.
     double value = 0;        ///< A time, or a rate.
-    Step other = 0;          ///< A counter, or a second copy.
+    Step other = 0;          ///< A second copy.
     Box box{};
     Stretch stretch{};
     ComparisonOrder comparison{};
-    double elapsed = 0;
+    ProgramCall program{};
     std::size_t field_count = 0, parameter_count = 0;
 };
 
@@ -102,9 +104,9 @@ void Engine::obey(Stepper& stepper, const Call& call, Exchanged& data) {
         case Call::Kind::start: stepper.set_initial_values(call.value); break;
         case Call::Kind::write: stepper.observer(true).write(call.number, call.box, data.written); break;
         case Call::Kind::check_finite: data.is_finite = stepper.observer().is_finite(call.number); break;
-        case Call::Kind::event:
-            data.notes = stepper.apply_event(call.number, call.value, call.other, call.elapsed);
-            break;
+        case Call::Kind::event: data.notes = stepper.apply_event(call.number, call.program); break;
+        case Call::Kind::apply: stepper.apply(call.number, call.program); break;
+        case Call::Kind::read_scalars: data.parameters = stepper.scalars(); break;
         case Call::Kind::set_parameters: stepper.set_parameters(data.parameters); break;
         case Call::Kind::set_stiffness: stepper.set_stiffness({data.parameters, call.value}); break;
         case Call::Kind::advance: data.notes = stepper.advance(call.stretch, call.number != 0, true); break;
@@ -133,9 +135,17 @@ void Engine::write(std::size_t species, const Box& box, std::span<const std::byt
 bool Engine::is_finite(std::size_t species) { return lead({Call::Kind::check_finite, species}).is_finite; }
 
 StepNotes Engine::apply_event(std::size_t event, double time, Step counter, double elapsed) {
-    return lead({.kind = Call::Kind::event, .number = event, .value = time, .other = counter, .elapsed = elapsed})
+    return lead({.kind = Call::Kind::event,
+                 .number = event,
+                 .program = {.time = time, .counter = counter, .elapsed = elapsed}})
         .notes;
 }
+
+void Engine::apply(ProgramId program, const ProgramCall& call) {
+    lead({.kind = Call::Kind::apply, .number = program, .program = call});
+}
+
+std::vector<double> Engine::scalars() { return lead({Call::Kind::read_scalars}).parameters; }
 
 void Engine::set_parameters(std::vector<double> values) {
     lead({Call::Kind::set_parameters}, {.parameters = std::move(values)});

@@ -14,7 +14,7 @@ namespace dapple {
 class ContextThreads;
 class Stepper;
 
-/// Runs a plan on its devices. It knows no scheme and no clock: a Simulation tells it each stretch of steps.
+/// Runs a plan on its devices. It knows no scheme and no clock: it is told each stretch of steps, and each program.
 /// Construction allocates and touches all memory and launches every pass once; nothing is allocated on a device
 /// afterwards. The problem and the plan must outlive the engine. Any method may throw DeviceError.
 class Engine {
@@ -40,6 +40,10 @@ public:
     [[nodiscard]] bool is_finite(std::size_t species);
     /// `counter` decides its random numbers. `elapsed` is the time since the histories were last updated.
     StepNotes apply_event(std::size_t event, double time, Step counter, double elapsed = 0);
+    /// It does not wait for the devices. The last step must be closed.
+    void apply(ProgramId program, const ProgramCall& call = {});
+    /// The values of all scalars, by the index of their leaves.
+    std::vector<double> scalars();
     /// One value for each of the problem's parameters.
     void set_parameters(std::vector<double> values);
     void set_stiffness(const StiffnessBounds& bounds);

@@ -244,7 +244,7 @@ void Exchange::copy(const Move& move, const Message& message, bool packs, const 
     Kernel& kernel = packs ? pack_ : unpack_;
     const PlaneRun planes = packs ? message.planes->first : message.planes->second;
     kernel.set(0, field, message_buffer, cl_ulong{start},
-               static_cast<cl_uint>(id.buffer == plan_.state ? species_count_ : move.width),
+               static_cast<cl_uint>(id.buffer == plan_.state ? species_count_ : 1),
                cl_int4{{planes.first, planes.step, static_cast<int>(message.rows.first),
                         static_cast<int>(message.rows.count)}},
                cl_ulong{message.values.first}, static_cast<cl_uint>(message.values.count));

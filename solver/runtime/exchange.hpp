@@ -30,7 +30,6 @@ public:
         const MessageSchedule& rounds;
         FieldId source, target;
         SlabLayout layout = SlabLayout::x_lines;
-        std::size_t width = 1;  ///< The values at a point, outside the state.
     };
 
     /// Queues work that the devices do meanwhile. It is called after packing, with each count from 1 to that of the

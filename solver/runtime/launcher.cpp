@@ -4,9 +4,7 @@
 #include <utility>
 
 #include "solver/plan/decomposition/decomposition.hpp"
-#include "solver/plan/passes/stencils.hpp"
 #include "solver/runtime/checks/checks.hpp"
-#include "solver/support/hash.hpp"
 
 namespace dapple {
 
@@ -22,9 +20,7 @@ Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& pla
     const std::size_t most = plan.message_buffers.values;
     halos_ = halo_schedule(plan.decomposition, problem.species.size(), most);
     crossing_ = plan.cycle[0].back().pass;
-    if (!plan.stage_passes.empty())
-        stage_halos_ = halo_schedule(plan.decomposition,
-                                     std::get<StencilPass>(plan.passes[plan.stage_passes[0]]).targets.size(), most);
+    field_halos_ = halo_schedule(plan.decomposition, 1, most);
 }
 
 LinkReport Launcher::connect() {
@@ -37,14 +33,24 @@ LinkReport Launcher::connect() {
 
 void Launcher::check(const std::vector<PassId>& passes, const Coefficients& coefficients) {
     for (const PassId pass : passes) check_pass(devices_.context, problem_, plan_, coefficients, passes_, pass);
+    note_change();
+    const Context& context = devices_.context;
+    const std::size_t given = plan_.given_fields * field_size(plan_.decomposition) * real_bytes(problem_.precision);
+    for (const std::size_t subdomain : devices_.subdomains()) {
+        for (const auto& [id, first] : {std::pair(plan_.stored, given), {plan_.state, 0}, {plan_.scalars, 0}}) {
+            if (first < plan_.buffers[id].bytes)
+                context.queue.enqueueFillBuffer(context.buffer(id, subdomain), cl_uint2{}, first,
+                                                plan_.buffers[id].bytes - first);
+        }
+    }
 }
 
 void Launcher::warm_up(const Coefficients& coefficients) {
     std::vector<PassId> passes;
     for (PassId pass = 0; pass < plan_.passes.size(); ++pass) {
-        if (std::ranges::count(plan_.initial.passes, pass) == 0) passes.push_back(pass);
+        if (std::ranges::count(plan_.programs[plan_.initial].passes, pass) == 0) passes.push_back(pass);
     }
-    for (const PassId pass : passes) enqueue(pass, {.stage = {.number = 2}});
+    for (const PassId pass : passes) enqueue(pass, {});
     transpose_to_x_lines();
     check(passes, coefficients);
     if (plan_.decomposition.has_halos() && devices_.transport.carries_values())
@@ -56,38 +62,42 @@ void Launcher::launch(PassId pass, const Span& span, std::size_t subdomain, Rang
     if (pairs.count > 0) passes_[pass].enqueue(span, {subdomain}, pairs);
 }
 
-void Launcher::fill_stored_halos() {
-    if (!plan_.decomposition.is_by_rows || !exchange_) return;
-    const MessageSchedule rounds = halo_schedule(plan_.decomposition, 1, plan_.message_buffers.values);
-    for (std::size_t field = 0; field < problem_.inputs.size() + GeometryFields(problem_).count; ++field)
-        exchange_->run({rounds, {plan_.stored, field}, {plan_.stored, field}});
-}
-
-void Launcher::fill_stencil_halos(const StencilPass& pass, const RklStage& stage) {
-    if (pass.kind <= StencilPass::Kind::first) return exchange_->run({halos_, {plan_.state}, {plan_.state}});
-    const FieldId source{plan_.work, StageSlots(stage.number).source * pass.targets.size()};
-    exchange_->run({stage_halos_, source, source, SlabLayout::x_lines, pass.targets.size()});
-}
-
-void Launcher::enqueue_stages(Span span, const StagePlan& stages, double dt) {
-    constexpr std::size_t most_queued = 4096;
-    const std::uint64_t seed = span.seed;
-    span.stage_count = stages.stages;
-    for (std::size_t substep = 0; substep < stages.substeps; ++substep) {
-        span.seed = hash_combine(seed, substep);
-        for (std::size_t number = 1; number <= stages.stages; ++number) {
-            span.stage = stages.stage(substep, number, dt);
-            enqueue(plan_.stage_passes[number == 1 ? 0 : number < stages.stages ? 1 : 2], span);
-        }
-        if ((queued_stages_ += stages.stages) < most_queued) continue;
-        devices_.context.queue.finish();
-        queued_stages_ = 0;
+void Launcher::fill_halos_for(PassId pass, const ProgramArguments& arguments) {
+    const Footprint& footprint = plan_.footprints[pass];
+    const FormulaPass* formulas = formulas_in(plan_.passes[pass]);
+    if (formulas == nullptr) {
+        with_halos_.erase({plan_.state});
+        return;
     }
+    for (const FieldId field : plan_.used_fields(*formulas, footprint.read_in_halos, arguments)) {
+        if (with_halos_.insert(field).second)
+            exchange_->run({field.buffer == plan_.state ? halos_ : field_halos_, field, field});
+    }
+    for (const FieldId field : plan_.used_fields(*formulas, footprint.overwritten, arguments)) with_halos_.erase(field);
+    if (footprint.sets_species) with_halos_.erase({plan_.state});
+}
+
+// Each context has the parts of its own units, and needs all.
+void Launcher::share_partials(const ReductionPass& pass) {
+    const Context& context = devices_.context;
+    const Decomposition& decomposition = plan_.decomposition;
+    const std::size_t unit_bytes = pass.shares * pass.reductions.size() * 2 * real_bytes(problem_.precision);
+    const std::size_t first = decomposition.own_units(context.subdomains.first).first * unit_bytes,
+                      end = decomposition.own_units(context.subdomains.end() - 1).end() * unit_bytes;
+    std::vector<std::byte> parts(decomposition.units(decomposition.axis()) * unit_bytes);
+    context.queue.enqueueReadBuffer(context[plan_.partials], CL_TRUE, first, end - first, &parts[first]);
+    devices_.transport.merge_everywhere(std::span(parts), [](std::byte& all, std::byte own) { all |= own; });
+    context.queue.enqueueWriteBuffer(context[plan_.partials], CL_TRUE, 0, parts.size(), parts.data());
 }
 
 void Launcher::enqueue(PassId pass, const Span& span) {
-    if (const auto* stencil = std::get_if<StencilPass>(&plan_.passes[pass]); stencil != nullptr && exchange_)
-        fill_stencil_halos(*stencil, span.stage);
+    if (exchange_ && plan_.decomposition.is_by_rows) fill_halos_for(pass, span.arguments);
+    if (const auto* reduction = std::get_if<ReductionPass>(&plan_.passes[pass]);
+        reduction != nullptr && reduction->finishes && !reduction->reductions.empty() &&
+        devices_.assignments.size() > 1) {
+        flush();
+        share_partials(*reduction);
+    }
     if (transposer_) return transposer_->enqueue(pass, span);
     const std::size_t first = std::exchange(crossed_pairs_, 0);
     for (const std::size_t subdomain : devices_.subdomains())

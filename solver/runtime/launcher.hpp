@@ -14,7 +14,7 @@ public:
     /// Builds, checks and launches all that steps and events use, since a first launch is where drivers finish
     /// compiling and find memory for private arrays. It spoils the state.
     void warm_up(const Coefficients& coefficients);
-    /// Checks passes against known answers; see pass_check.hpp.
+    /// Checks passes against known answers; see pass_check.hpp. It leaves the state and all declared fields 0.
     void check(const std::vector<PassId>& passes, const Coefficients& coefficients);
 
     /// It may put the launch off until flush().
@@ -25,10 +25,8 @@ public:
     /// Launches the planes beside the halos first, and the rest while the halos are filled. The diffusion across them
     /// must be enqueued next, since it may have started by then.
     void enqueue_and_fill_halos(PassId pass, const Span& span);
-    /// All stages of one step of a local method.
-    void enqueue_stages(Span span, const StagePlan& stages, double dt);
-    /// Of the inputs and the geometry, for stencils.
-    void fill_stored_halos();
+    /// Something other than a pass has written to the state or to a stored field.
+    void note_change() { with_halos_.clear(); }
 
     /// The state and the stored fields.
     void transpose_to_x_lines() {
@@ -36,7 +34,8 @@ public:
     }
 
 private:
-    void fill_stencil_halos(const StencilPass& pass, const RklStage& stage);
+    void fill_halos_for(PassId pass, const ProgramArguments& arguments);
+    void share_partials(const ReductionPass& pass);
     void launch(PassId pass, const Span& span, std::size_t subdomain, Range pairs);
 
     /// The pairs of a pass that lie in no plane that a halo takes.
@@ -50,8 +49,8 @@ private:
     Passes passes_;
     std::optional<Exchange> exchange_;
     std::optional<Transposer> transposer_;
-    MessageSchedule halos_, stage_halos_;
-    std::size_t queued_stages_ = 0;
+    MessageSchedule halos_, field_halos_;
+    std::set<FieldId> with_halos_;   ///< Those whose halos a stencil can read as they are.
     PassId crossing_ = 0;            ///< The diffusion across the halos.
     std::size_t crossed_pairs_ = 0;  ///< Of those that it has launched ahead.
 };

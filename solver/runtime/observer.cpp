@@ -50,14 +50,7 @@ void Observer::store_inputs() {
         store(input, [&](const Index3& at) { return (*sample)(at); });
     }
     std::optional<Geometry> geometry;
-    if (problem_.shape && devices_.leads()) {
-        const std::vector<PassId>& stages = whole_plan_.stage_passes;
-        geometry.emplace(problem_,
-                         stages.empty()
-                             ? 0
-                             : reach_of_geometry(graph_, std::get<StencilPass>(whole_plan_.passes[stages[0]]).anywhere,
-                                                 GeometryFields(problem_)));
-    }
+    if (problem_.shape && devices_.leads()) geometry.emplace(problem_, whole_plan_.geometry_reach);
     const GeometryFields fields(problem_);
     for (std::size_t field = fields.first; field < fields.first + fields.count; ++field)
         store(field, [&](const Index3& at) { return geometry->value(field, at); });

@@ -8,7 +8,6 @@
 #include "solver/plan/device_profile.hpp"
 #include "solver/plan/passes/diffusion.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
-#include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/transform_tables.hpp"
 
 namespace dapple {
@@ -24,8 +23,13 @@ static_assert(sizeof(PassScalars) == sizeof(cl_uint16));
 
 class KernelPass final : public BuiltPass {
 public:
-    KernelPass(const Context& context, const Kernel& kernel, std::vector<BufferId> pooled, const LaunchShape& geometry)
-        : context_(context), kernel_(kernel), pooled_(std::move(pooled)), geometry_(geometry) {}
+    KernelPass(const Context& context, const Kernel& kernel, std::vector<BufferId> pooled, const LaunchShape& geometry,
+               std::optional<cl_uint> first_argument)
+        : context_(context),
+          kernel_(kernel),
+          pooled_(std::move(pooled)),
+          geometry_(geometry),
+          first_argument_(first_argument) {}
 
     void enqueue(const Span& span, Site site, Range pairs) override {
         PassScalars scalars{{{span.leading_halves, span.diffusions, span.trailing_halves, span.first_half}},
@@ -35,6 +39,7 @@ public:
         for (std::size_t i = 0; i < pooled_.size(); ++i)
             scalars.offsets.s[i] = static_cast<cl_uint>(context_.pool_offset(pooled_[i]) / sizeof(cl_uint4));
         kernel_.set(0, scalars);
+        if (first_argument_) set_arguments(*first_argument_, span.arguments);
         const auto items = [&](std::size_t count) {
             return divide_up(count, geometry_.group_pairs) * geometry_.group_size;
         };
@@ -45,50 +50,25 @@ public:
     [[nodiscard]] std::size_t granule() const override { return geometry_.group_pairs; }
 
 private:
+    void set_arguments(cl_uint first, const ProgramArguments& arguments) {
+        // A step may take any count of stages, and the queue must stay bounded.
+        constexpr std::size_t most_queued = 4096;
+        if (++launches_ % most_queued == 0) context_.queue.finish();
+        cl_int8 shifts{};
+        *std::ranges::copy(arguments.shifts, std::begin(shifts.s)).out = arguments.substep;
+        std::array<std::byte, sizeof arguments.numbers> bytes{};
+        for (std::size_t i = 0; i < arguments.numbers.size(); ++i)
+            store_real(bytes, context_.precision, i, arguments.numbers.at(i));
+        kernel_.set(first, shifts);
+        kernel_.set_bytes(first + 1, std::span(bytes).first(arguments.numbers.size() * real_bytes(context_.precision)));
+    }
+
     const Context& context_;
     Kernel kernel_;
     std::vector<BufferId> pooled_;
     LaunchShape geometry_;
-};
-
-/// Always over its whole subdomain.
-class BuiltStencil final : public BuiltPass {
-public:
-    BuiltStencil(const Kernel& kernel, const Decomposition& decomposition, const StencilPass& pass, Precision precision)
-        : kernel_(kernel), precision_(precision), group_size_(pass.run > 1 ? 1 : pointwise_group) {
-        // As in kernels/stencil/stencil_pass.cl.
-        const std::size_t across = pass.run > 1                         ? 1
-                                   : decomposition.grid.dimensions == 1 ? pointwise_group
-                                                                        : DeviceProfile::stencil_width;
-        Index3 own = decomposition.grid.points;
-        if (const std::size_t axis = decomposition.halo_axis; axis != 0)
-            own.at(axis) = decomposition.part_units(axis) * Decomposition::unit_planes(axis);
-        items_ = divide_up(own[0], across * pass.run) * divide_up(own[1], group_size_ / across * pass.rows) * own[2] *
-                 group_size_;
-    }
-
-    void enqueue(const Span& span, Site site, Range /*pairs*/) override {
-        const RklStage& stage = span.stage;
-        const StageSlots slots(stage.number);
-        const std::array<double, 8> weights{
-            stage.previous, stage.older, stage.first, stage.rate, stage.number + 1 == span.stage_count ? 1.0 : 0.0,
-            stage.fraction};
-        std::array<std::byte, sizeof weights> bytes{};
-        for (std::size_t i = 0; i < weights.size(); ++i) store_real(bytes, precision_, i, weights.at(i));
-        kernel_.set(7, cl_uint4{{static_cast<cl_uint>(slots.source), static_cast<cl_uint>(slots.older),
-                                 static_cast<cl_uint>(slots.target), static_cast<cl_uint>(span.first_half)}});
-        kernel_.set_bytes(8, std::span(bytes).first(weights.size() * real_bytes(precision_)));
-        kernel_.set(9, cl_ulong2{{span.seed, static_cast<cl_ulong>(span.window_step)}});
-        kernel_.launch(site, {0, items_}, group_size_);
-    }
-
-    [[nodiscard]] std::size_t pair_count() const override { return 1; }
-    [[nodiscard]] std::size_t granule() const override { return 1; }
-
-private:
-    Kernel kernel_;
-    Precision precision_;
-    std::size_t group_size_, items_ = 0;
+    std::optional<cl_uint> first_argument_;  ///< Where the kernel takes ProgramArguments.
+    std::size_t launches_ = 0;
 };
 
 /// Packs each chunk of lines, has it transformed, and unpacks it. Both kernels take the first pair last.
@@ -178,8 +158,11 @@ std::unique_ptr<BuiltPass> Passes::bind(PassId pass, const char* name, const Lau
         }
     }
 
-    if (seeds_) kernel.bind(argument, {*seeds_});
-    return std::make_unique<KernelPass>(context_, kernel, std::move(pooled), geometry);
+    const FormulaPass* formulas = formulas_in(plan_.passes[pass]);
+    const bool takes_arguments = formulas != nullptr && formulas->takes_arguments;
+    if (seeds_) kernel.bind(argument + (takes_arguments ? 2 : 0), {*seeds_});
+    return std::make_unique<KernelPass>(context_, kernel, std::move(pooled), geometry,
+                                        takes_arguments ? std::optional(argument) : std::nullopt);
 }
 
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const LinePass& pass) {
@@ -207,11 +190,24 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const GraphPass& pass) {
     return bind(id, "graph_pass", geometry);
 }
 
+// As in kernels/stencil/stencil_pass.cl.
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const StencilPass& pass) {
-    const Kernel kernel(
-        context_, program_of(id), "stencil_pass",
-        {plan_.state, plan_.work, plan_.work, plan_.stored, pass.constants.buffer, plan_.timed.buffer, plan_.faults});
-    return std::make_unique<BuiltStencil>(kernel, plan_.decomposition, pass, problem_.precision);
+    const Decomposition& decomposition = plan_.decomposition;
+    const std::size_t group_size = pass.run > 1 ? 1 : pointwise_group;
+    const std::size_t across =
+        pass.run > 1 || decomposition.grid.dimensions == 1 ? group_size : DeviceProfile::stencil_width;
+    Index3 own = decomposition.grid.points;
+    if (const std::size_t axis = decomposition.halo_axis; axis != 0)
+        own.at(axis) = decomposition.part_units(axis) * Decomposition::unit_planes(axis);
+    const std::size_t groups =
+        divide_up(own[0], across * pass.run) * divide_up(own[1], group_size / across * pass.rows) * own[2];
+    return bind(id, "stencil_pass", {groups, 1, group_size});
+}
+
+std::unique_ptr<BuiltPass> Passes::build(PassId id, const ReductionPass& pass) {
+    if (pass.finishes) return bind(id, "finish_reductions", {1, 1, pass.group_size});
+    return bind(id, "reduce_parts",
+                {plan_.decomposition.part_units(plan_.decomposition.axis()) * pass.shares, 1, pass.group_size});
 }
 
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const LibraryDiffusionPass& pass) {

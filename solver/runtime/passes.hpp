@@ -40,6 +40,7 @@ private:
     std::unique_ptr<BuiltPass> build(PassId id, const ReactionPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const GraphPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const StencilPass& pass);
+    std::unique_ptr<BuiltPass> build(PassId id, const ReductionPass& pass);
     std::unique_ptr<BuiltPass> build(PassId id, const LibraryTransformPass& pass);
 
     const cl::Program& program_of(PassId pass);

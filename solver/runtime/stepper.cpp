@@ -17,11 +17,7 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Ass
       copies_(devices_, problem, plan, coefficients_.present()),
       timed_(devices_, problem, plan, coefficients_.present()),
       launcher_(devices_, problem, plan),
-      derived_constants_(devices_, coefficients_.present(), plan.observation.derived.constants),
-      faults_(2 * problem.species.size()) {
-    for (const OperatorGraph& event : plan.events)
-        event_constants_.try_emplace(event.constants.buffer, devices_, coefficients_.present(), event.constants);
-}
+      faults_(2 * problem.species.size()) {}
 
 void Stepper::prepare() {
     links_ = launcher_.connect();
@@ -30,29 +26,47 @@ void Stepper::prepare() {
             fmt::format("'links: direct' was asked for, but no link is direct, since {}",
                         links_.cause.empty() ? "only NVIDIA's cards in one machine have such links" : links_.cause));
     observer_.store_inputs();
-    launcher_.fill_stored_halos();
     launcher_.warm_up(coefficients_.present());
     if (devices_.transport.carries_values()) {
         observer_.check_kernels();
         if (problem_.step_control != StepControl::none) copies_.check_kernels();
     }
+    launcher_.note_change();
     coefficients_.upload_constants();
 }
 
 void Stepper::set_initial_values(double time) {
     observer(true);
-    launcher_.check(plan_.initial.passes, coefficients_.present());
-    ConstantTable constants(devices_, coefficients_.present(), plan_.initial.constants);
-    run(plan_.initial, constants, time, 0);
+    launcher_.check(plan_.programs[plan_.initial].passes, coefficients_.present());
+    apply(plan_.initial, {time});
 }
 
-StepNotes Stepper::apply_event(std::size_t event, double time, Step counter, double elapsed) {
-    observed_time_.reset();
+void Stepper::apply(ProgramId id, const ProgramCall& call) {
+    const Program& program = plan_.programs[id];
+    if (id != plan_.observation.derived) observed_time_.reset();
+    if (call.dt != 0) coefficients_.select(call.dt, true);
+    constants_.try_emplace(id, devices_, coefficients_.present(), program.constants)
+        .first->second.update(
+            [&](NodeId leaf) { return plan_.graph[leaf].index == elapsed_time ? call.elapsed : call.time; });
+    for (const PassId pass : program.passes)
+        launcher_.enqueue(pass, {.window_step = call.counter, .seed = problem_.seed, .arguments = call.arguments});
+    launcher_.flush();
+}
+
+std::vector<double> Stepper::scalars() {
+    std::vector<std::byte> bytes(plan_.buffers[plan_.scalars].bytes);
+    devices_.context.queue.enqueueReadBuffer(devices_.context[plan_.scalars], CL_TRUE, 0, bytes.size(), bytes.data());
+    std::vector<double> values(plan_.scalar_count);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = load_real(bytes, problem_.precision, i);
+    return values;
+}
+
+StepNotes Stepper::apply_event(std::size_t event, const ProgramCall& call) {
     clear_faults();
-    run(plan_.events[event], event_constants_.at(plan_.events[event].constants.buffer), time, counter, elapsed);
+    apply(plan_.events[event], call);
     gather_faults();
     StepNotes notes;
-    notes.include(faults_, counter, problem_.precision);
+    notes.include(faults_, call.counter, problem_.precision);
     return notes;
 }
 
@@ -64,11 +78,12 @@ StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes
         if (takes_notes) clear_faults();
         timed_.update(stretch, first, steps);
     };
-    const auto enqueue = [&](PassId pass, Span span, bool feeds_halos) {
+    const auto enqueue = [&](const Launch& launch, Span span) {
         span.seed = stretch.seed;
-        if (!plan_.stage_passes.empty() && pass == plan_.stage_passes[0])
-            return launcher_.enqueue_stages(span, coefficients_.present().stages(stretch.are_halves), stretch.dt);
-        feeds_halos ? launcher_.enqueue_and_fill_halos(pass, span) : launcher_.enqueue(pass, span);
+        if (launch.is_staged)
+            return each_stage(plan_, coefficients_.present().stages(stretch.are_halves), span,
+                              [&](PassId pass, const Span& own) { launcher_.enqueue(pass, own); });
+        launch.feeds_halos ? launcher_.enqueue_and_fill_halos(launch.pass, span) : launcher_.enqueue(launch.pass, span);
     };
     run_windows(plan_, stretch.first, stretch.count, closes, is_settled_, prepare_window, enqueue, [&](Step first) {
         launcher_.flush();
@@ -93,7 +108,7 @@ void Stepper::set_parameters(std::span<const double> values) {
 }
 
 Observer& Stepper::observer(bool changes_state) {
-    if (changes_state) observed_time_.reset(), is_settled_ = true;
+    if (changes_state) observed_time_.reset(), launcher_.note_change(), is_settled_ = true;
     if (!is_settled_) throw std::logic_error("the last step is still open");
     launcher_.transpose_to_x_lines();
     return observer_;
@@ -106,7 +121,7 @@ CopyStore& Stepper::copies(bool changes_state) {
 
 Observer& Stepper::refreshed_observer(double time) {
     if (std::exchange(observed_time_, time) == time) return observer();
-    run(plan_.observation.derived, derived_constants_, time, 0);
+    apply(plan_.observation.derived, {time});
     observer().refresh(time);
     return observer_;
 }
@@ -115,12 +130,6 @@ void Stepper::read(std::vector<NodeId> fields, const Box& box, double time, std:
     for (NodeId& field : fields) field = plan_.observation.in_plan.at(field);
     const auto is_derived = [&](NodeId field) { return plan_.graph[field].op != Op::species; };
     (std::ranges::any_of(fields, is_derived) ? refreshed_observer(time) : observer()).read(fields, box, values);
-}
-
-void Stepper::run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter, double elapsed) {
-    constants.update([&](NodeId id) { return plan_.graph[id].index == elapsed_time ? elapsed : time; });
-    for (const PassId pass : operators.passes) launcher_.enqueue(pass, {.window_step = counter, .seed = problem_.seed});
-    launcher_.flush();
 }
 
 void Stepper::clear_faults() {

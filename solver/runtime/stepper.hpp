@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <map>
 #include "solver/runtime/coefficient_sets.hpp"
 #include "solver/runtime/copy_store.hpp"
 #include "solver/runtime/launcher.hpp"
@@ -18,7 +18,9 @@ public:
     void prepare();
     [[nodiscard]] const LinkReport& links() const { return links_; }
     void set_initial_values(double time);
-    StepNotes apply_event(std::size_t event, double time, Step counter, double elapsed);
+    StepNotes apply_event(std::size_t event, const ProgramCall& call);
+    void apply(ProgramId id, const ProgramCall& call);
+    std::vector<double> scalars();
     StepNotes advance(const Stretch& stretch, bool closes, bool takes_notes);
     void set_parameters(std::span<const double> values);
     void set_stiffness(const StiffnessBounds& bounds) { coefficients_.set_stiffness(bounds); }
@@ -34,7 +36,6 @@ public:
 private:
     friend class Batch;
 
-    void run(const OperatorGraph& operators, ConstantTable& constants, double time, Step counter, double elapsed = 0);
     void clear_faults();
     void gather_faults();
 
@@ -47,8 +48,7 @@ private:
     CopyStore copies_;
     TimedTable timed_;
     Launcher launcher_;
-    ConstantTable derived_constants_;
-    std::map<BufferId, ConstantTable> event_constants_;
+    std::map<ProgramId, ConstantTable> constants_;
     std::vector<cl_int> faults_;
     bool is_settled_ = true;
     std::optional<double> observed_time_;  ///< None if the state has changed since.

@@ -15,6 +15,8 @@ Transposer::Transposer(DeviceGroup& devices, const Plan& plan, const Problem& pr
       exchange_(exchange),
       state_transpose_(transpose_schedule(plan.decomposition, species_, plan.message_buffers.values)),
       field_transpose_(transpose_schedule(plan.decomposition, 1, plan.message_buffers.values)) {
+    for (std::size_t slot = plan.given_fields; slot < plan.stored_fields; ++slot)
+        layouts_[{plan.stored, slot}] = SlabLayout::x_lines;
     for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
         const Footprint& footprint = plan.footprints[pass];
         for (const FieldId field : footprint.read) layouts_[field] = SlabLayout::x_lines;
@@ -32,6 +34,10 @@ void Transposer::enqueue(PassId pass, const Span& span) {
     if (std::ranges::all_of(footprint.read, is_in_place)) flush();
     for (std::size_t part = 0; part < std::max<std::size_t>(1, footprint.subgraphs.size()); ++part) {
         Task task{pass, span, layout, footprint.subgraphs.empty() ? std::nullopt : std::optional(part)};
+        if (const FormulaPass* formulas = formulas_in(plan_.passes[pass]);
+            formulas != nullptr && !formulas->fields.empty())
+            task.uses = FieldUses{plan_.used_fields(*formulas, uses_of(task).read, span.arguments),
+                                  plan_.used_fields(*formulas, uses_of(task).overwritten, span.arguments)};
         std::vector<FieldId> moved;
         std::ranges::remove_copy_if(uses_of(task).read, std::back_inserter(moved), is_in_place);
         for (const FieldId field : moved) transpose(field, field == moved.back() ? &task : nullptr);
@@ -57,7 +63,7 @@ void Transposer::transpose_to_x_lines() {
 
 const FieldUses& Transposer::uses_of(const Task& task) const {
     const Footprint& footprint = plan_.footprints[task.pass];
-    return task.subgraph ? footprint.subgraphs[*task.subgraph] : footprint;
+    return task.uses ? *task.uses : task.subgraph ? footprint.subgraphs[*task.subgraph] : footprint;
 }
 
 // It goes on to the end of a work-group.

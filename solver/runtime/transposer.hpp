@@ -38,7 +38,8 @@ private:
         Span span;
         SlabLayout layout = SlabLayout::x_lines;
         std::optional<std::size_t> subgraph;
-        std::size_t launched = 0;  ///< Of its pairs.
+        std::size_t launched = 0;         ///< Of its pairs.
+        std::optional<FieldUses> uses{};  ///< Where the launch names other fields than the footprint.
     };
 
     [[nodiscard]] const FieldUses& uses_of(const Task& task) const;

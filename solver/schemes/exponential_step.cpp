@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include "solver/model/accuracy.hpp"
-#include "solver/model/equations/split.hpp"
-#include "solver/plan/passes/graph_schedule.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
+#include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/scalars.hpp"
 #include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
@@ -19,7 +18,9 @@ std::vector<std::vector<LinearTerm>> plan_linear_terms(Planning& planning) {
         const std::size_t s = terms.size();
         terms.push_back(species.terms);
         if (!species.stabilised) continue;
-        const Formula strength = planning.formula(planning.plan.stabilisers[s] = planning.plan.graph.variable());
+        const auto [entry, is_new] = planning.plan.stabilisers.try_emplace(s);
+        if (is_new) entry->second = planning.plan.graph.variable();
+        const Formula strength = planning.formula(entry->second);
         const std::size_t laplacians = species.stabilised->laplacians;
         terms[s].push_back({(laplacians % 2 == 0 ? -strength : strength).id, s, {{}, laplacians, {}}});
     }
@@ -28,28 +29,26 @@ std::vector<std::vector<LinearTerm>> plan_linear_terms(Planning& planning) {
 
 }  // namespace
 
-ExponentialStep::ExponentialStep(Planning& planning, const std::vector<Weight>& weights)
+ExponentialStep::ExponentialStep(Planning& planning, const Formulas& start, const std::vector<Weight>& weights)
     : planning_(planning),
       problem_(planning.problem),
       builder_(planning),
       linear_(planning, plan_linear_terms(planning)),
+      explicit_(transport_terms(planning)),
       start_(builder_.state(0)) {
+    start_.points = start;
+    explicit_.resize(start.size(), planning.plan.graph.number(0));
     for (const LinearPart::Block& block : linear_.blocks()) weights_.push_back(linear_.plan_weights(block, weights));
     for (std::size_t s = 0; s < problem_.species.size(); ++s) {
         state_.push_back(builder_.convert(start_.points[s], at_points, linear_.held_in(s)));
         if (linear_.held_in(s) != at_points) start_.modes[s] = state_[s];
-        explicit_.push_back(problem_.species[s].remainder);
-        if (!problem_.numerics.splits_reaction) continue;
-        const auto [pointwise, spatial] = split_pointwise(planning.plan.graph, explicit_[s]);
-        explicit_[s] = spatial.id;
-        reaction_.push_back(pointwise.id);
     }
     noise_ = plan_noise(planning, builder_, start_, linear_, true);
 }
 
-std::function<Fields(const Fields&)> ExponentialStep::weight(std::size_t number) {
-    return [this, number](const Fields& fields) {
-        Fields product = linear_.zeros();
+std::function<Formulas(const Formulas&)> ExponentialStep::weight(std::size_t number) {
+    return [this, number](const Formulas& fields) {
+        Formulas product = linear_.zeros();
         for (const LinearPart::PlannedWeights& block : weights_) {
             const bool is_still = problem_.numerics.splits_reaction && terms_in(block.weights).empty() && !block.tables;
             if (!is_still || block.weights.weights[number].expm1 == 0)
@@ -66,7 +65,7 @@ Formula ExponentialStep::dealiased(Formula coefficients, const Bases& bases) {
     return multiply_modes(planning_.plan.mode_tables[mask->second], 0, coefficients);
 }
 
-Fields ExponentialStep::explicit_terms(const Fields& fields, StageTime time) {
+Formulas ExponentialStep::explicit_terms(const Formulas& fields, StageTime time) {
     GraphBuilder::Stage later =
         builder_.state(static_cast<std::uint32_t>(time) * static_cast<std::uint32_t>(problem_.numerics.substeps));
     for (std::size_t s = 0; s < fields.size(); ++s) {
@@ -74,7 +73,7 @@ Fields ExponentialStep::explicit_terms(const Fields& fields, StageTime time) {
         if (linear_.held_in(s) != at_points) later.modes[s] = fields[s];
     }
     GraphBuilder::Stage& stage = time == StageTime::start ? start_ : later;
-    Fields terms;
+    Formulas terms;
     for (std::size_t s = 0; s < fields.size(); ++s) {
         const Bases& bases = linear_.held_in(s);
         terms.push_back(dealiased(builder_.evaluate(stage, explicit_[s], bases), bases));
@@ -87,33 +86,41 @@ Fields ExponentialStep::explicit_terms(const Fields& fields, StageTime time) {
     return terms + noise_.forcing;
 }
 
-// With its sign, so that the error of a pattern can be told from that of its mean.
-GraphResult ExponentialStep::keep_greatest(Formula difference) {
-    Plan& plan = planning_.plan;
-    const std::size_t field = planning_.add_stored_field();
-    plan.copies.estimates = plan.copies.estimates.value_or(field);
-    const Formula kept = planning_.formula(plan.graph.leaf(Op::input, static_cast<std::uint32_t>(field)));
-    return {choose(kept.call(Op::abs).call(Op::greater, difference.call(Op::abs)), kept, difference).id, field, false};
+StepResult ExponentialStep::finish(const Formulas& change, const Formulas& last_stage) {
+    StepResult result{{start_.points.begin(), start_.points.end()}, {}};
+    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+        Formula& next = result.state[s];
+        next = next + builder_.convert(change[s] + noise_.increment[s], linear_.held_in(s), at_points);
+        if (accuracy_of(problem_).is_embedded())
+            result.errors.push_back(next - builder_.convert(last_stage[s], linear_.held_in(s), at_points));
+    }
+    return result;
 }
 
-void ExponentialStep::finish(const Fields& change, const Fields& last_stage) {
-    std::vector<GraphResult> results;
-    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
-        const Formula next =
-            start_.points[s] + builder_.convert(change[s] + noise_.increment[s], linear_.held_in(s), at_points);
-        if (!problem_.numerics.splits_reaction) results.push_back({cut_off(next, problem_.species[s]).id, s});
-        if (accuracy_of(problem_).is_embedded())
-            results.push_back(keep_greatest(next - builder_.convert(last_stage[s], linear_.held_in(s), at_points)));
-        if (problem_.numerics.splits_reaction && next.id != problem_.species[s].value) results.push_back({next.id, s});
+void plan_exponential(Planning& planning) {
+    const Problem& problem = planning.problem;
+    const Formulas species = planning.species();
+    const StepResult result =
+        (problem.numerics.scheme == Scheme::etdrk2 ? etdrk2_step : etdrk4_step)(planning, species);
+    const bool splits = problem.numerics.splits_reaction;
+    const Field estimates = planning.declare_field(result.errors.size());
+    if (!result.errors.empty()) planning.plan.copies.estimates = estimates.first;
+    const Formulas kept = planning.values(estimates);
+    ProgramBuilder program(planning);
+    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
+        if (!splits) program.set(species[s], cut_off(result.state[s], problem.species[s]));
+        if (splits && result.state[s].id != species[s].id) program.set(species[s], result.state[s]);
+        if (kept.empty()) continue;
+        // With its sign, so that the error of a pattern can be told from that of its mean.
+        const Formula error = result.errors[s];
+        program.set(kept[s], choose(kept[s].call(Op::abs).call(Op::greater, error.call(Op::abs)), kept[s], error));
     }
-    std::vector<NodeId> roots = values_of(results);
-    if (problem_.numerics.splits_reaction)
-        std::ranges::copy(plan_reaction(planning_, reaction_), std::back_inserter(roots));
-    plan_stepping_scalars(planning_, roots);
-    std::vector<Launch> launches = plan_stepping_graph(planning_, results);
-    if (problem_.numerics.splits_reaction)
-        launches.insert(launches.begin(), {plan_reaction_pass(planning_), Role::joins});
-    planning_.plan.cycle = {launches};
+    std::vector<NodeId> roots = program.formulas();
+    if (splits) std::ranges::copy(plan_reaction(planning), std::back_inserter(roots));
+    plan_stepping_scalars(planning, roots);
+    std::vector<Launch> launches = launches_of(planning.plan, program.plan_in_step());
+    if (splits) launches.insert(launches.begin(), {plan_reaction_pass(planning), Role::joins});
+    planning.plan.cycle = {launches};
 }
 
 }  // namespace dapple

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include "solver/model/histories.hpp"
-#include "solver/plan/passes/graph_builder.hpp"
-#include "solver/plan/passes/graph_schedule.hpp"
 #include "solver/schemes/noise.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/space/discretisation.hpp"
@@ -17,23 +15,23 @@ bool reaction_updates_histories(const Problem& problem) {
                                 [&](const History& own) { return problem.graph[own.argument].has_derivative(); });
 }
 
-HistoryStep::HistoryStep(Planning& planning)
-    : planning_(planning), derivatives_(discretisation_of(planning.problem).derivative_pass(planning)) {
+HistoryStep::HistoryStep(Planning& planning) : planning_(planning), program_(planning) {
     const Problem& problem = planning.problem;
     if (reaction_updates_histories(problem)) return;
-    GraphBuilder builder(planning);
-    GraphBuilder::Stage end_of_step = builder.state(static_cast<std::uint32_t>(2 * problem.numerics.substeps));
-    for (const auto& [species, formula] : update_histories(problem, planning.formula(planning.plan.dt)))
-        results_.push_back({builder.evaluate(end_of_step, derivatives_->pointwise(formula), at_points).id, species});
-    planning.closing_formulas = values_of(results_);
-    std::ranges::copy(derivatives_->stencils(), std::back_inserter(planning.closing_formulas));
+    Formulas targets;
+    std::vector<NodeId> formulas;
+    for (const auto& [species, formula] : update_histories(problem, planning.formula(planning.plan.dt))) {
+        targets.push_back(planning.formula(problem.species[species].value));
+        formulas.push_back(formula);
+    }
+    // The closing half step starts in the middle of the step.
+    program_.set(targets, at_row(planning, discretisation_of(problem).discretise(planning, formulas).ids(),
+                                 static_cast<std::uint32_t>(2 * problem.numerics.substeps)));
+    planning.closing_formulas = program_.formulas();
 }
 
 void HistoryStep::add_to_cycle() {
-    if (results_.empty()) return;
-    std::vector<Launch> launches = plan_stepping_graph(planning_, results_);
-    if (const auto pass = derivatives_->plan_pass(planning_.plan.constants)) launches.insert(launches.begin(), {*pass});
-    close_steps_with(planning_.plan, std::move(launches));
+    close_steps_with(planning_.plan, launches_of(planning_.plan, program_.plan_in_step()));
 }
 
 }  // namespace dapple

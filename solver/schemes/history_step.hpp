@@ -1,7 +1,6 @@
 #pragma once
 
-#include <memory>
-#include "solver/plan/passes/derivative_pass.hpp"
+#include "solver/plan/passes/program_builder.hpp"
 
 namespace dapple {
 
@@ -18,8 +17,7 @@ public:
 
 private:
     Planning& planning_;
-    std::unique_ptr<DerivativePass> derivatives_;
-    std::vector<GraphResult> results_;
+    ProgramBuilder program_;
 };
 
 }  // namespace dapple

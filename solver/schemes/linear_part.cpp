@@ -20,16 +20,6 @@ Relation couplings(const std::vector<std::vector<LinearTerm>>& terms, bool both_
 
 }  // namespace
 
-Fields operator+(Fields a, const Fields& b) {
-    for (std::size_t s = 0; s < a.size(); ++s) a[s] = a[s] + b[s];
-    return a;
-}
-
-Fields operator-(Fields a, const Fields& b) {
-    for (std::size_t s = 0; s < a.size(); ++s) a[s] = a[s] - b[s];
-    return a;
-}
-
 LinearPart::LinearPart(Planning& planning, const std::vector<std::vector<LinearTerm>>& terms)
     : planning_(planning), held_in_(terms.size(), at_points) {
     const Relation reaches = couplings(terms, false), shares_block = couplings(terms, true);
@@ -67,8 +57,8 @@ void LinearPart::add_block(const std::vector<std::size_t>& species, const std::v
         held_in_[s] = block.needs_modes ? problem.species[species[0]].bases() : at_points;
 }
 
-Fields LinearPart::zeros() const {
-    Fields fields;
+Formulas LinearPart::zeros() const {
+    Formulas fields;
     fields.assign(held_in_.size(), zero(planning_.plan.graph));
     return fields;
 }
@@ -87,8 +77,8 @@ LinearPart::PlannedWeights LinearPart::plan_weights(Block block, std::vector<Wei
     return planned;
 }
 
-void LinearPart::add_product(const PlannedWeights& planned, std::size_t weight, const Fields& fields,
-                             Fields& sum) const {
+void LinearPart::add_product(const PlannedWeights& planned, std::size_t weight, const Formulas& fields,
+                             Formulas& sum) const {
     const BlockWeights& block = planned.weights;
     std::size_t function = weight * block.entries.size();
     for (const auto& [row, column] : block.entries) {

@@ -4,13 +4,8 @@
 
 namespace dapple {
 
-/// One field per species: its modes, or its values at the points where its linear part has no derivative.
-struct Fields : std::vector<Formula> {};
-
-Fields operator+(Fields a, const Fields& b);
-Fields operator-(Fields a, const Fields& b);
-
-/// Linear terms among the species, and multiplication by functions of them.
+/// Linear terms among the species, and multiplication by functions of them. It holds each species as its modes, or as
+/// its values at the points where its terms have no derivative.
 class LinearPart {
 public:
     /// Species that the terms couple.
@@ -32,11 +27,11 @@ public:
 
     [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
     [[nodiscard]] const Bases& held_in(std::size_t species) const { return held_in_[species]; }
-    [[nodiscard]] Fields zeros() const;
+    [[nodiscard]] Formulas zeros() const;
 
     PlannedWeights plan_weights(Block block, std::vector<Weight> weights);
     /// Adds the product of one weight and the fields to `sum`.
-    void add_product(const PlannedWeights& planned, std::size_t weight, const Fields& fields, Fields& sum) const;
+    void add_product(const PlannedWeights& planned, std::size_t weight, const Formulas& fields, Formulas& sum) const;
 
 private:
     void add_block(const std::vector<std::size_t>& species, const std::vector<std::vector<LinearTerm>>& terms,

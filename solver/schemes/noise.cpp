@@ -37,7 +37,7 @@ StepNoise plan_noise(Planning& planning, GraphBuilder& builder, GraphBuilder::St
                                return problem.graph[problem.species[s].noise].is_constant() &&
                                       problem.graph[problem.species[s].conserved_noise].is_constant();
                            });
-        Fields drawn = linear.zeros();
+        Formulas drawn = linear.zeros();
         for (const std::size_t s : members) {
             const Species& own = problem.species[s];
             const Formula rate =

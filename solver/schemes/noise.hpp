@@ -13,8 +13,8 @@ Formula noise_rate(Planning& planning, const Species& species);
 
 /// One step's noise, as the LinearPart holds fields.
 struct StepNoise {
-    Fields forcing;    ///< A rate, for the stages of the step.
-    Fields increment;  ///< Added at its end.
+    Formulas forcing;    ///< A rate, for the stages of the step.
+    Formulas increment;  ///< Added at its end.
 };
 
 /// Additive noise is weighted so that each mode of a linear equation has its exact variance at any step. A scheme with

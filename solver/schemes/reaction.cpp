@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include "solver/model/equations/gates.hpp"
+#include "solver/model/equations/split.hpp"
 #include "solver/model/histories.hpp"
 #include "solver/plan/device_profile.hpp"
+#include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/tuning.hpp"
 #include "solver/schemes/history_step.hpp"
 #include "solver/schemes/schemes.hpp"
@@ -51,11 +53,18 @@ std::vector<NodeId> plan_end_of_step(Planning& planning) {
 
 }  // namespace
 
-std::vector<NodeId> plan_reaction(Planning& planning, const std::vector<NodeId>& rates) {
+std::vector<NodeId> transport_terms(Planning& planning) {
+    const bool splits = planning.problem.numerics.splits_reaction;
+    std::vector<NodeId> terms;
+    for (const Species& own : planning.problem.solved_species())
+        terms.push_back(splits ? split_pointwise(planning.plan.graph, own.remainder).spatial.id : own.remainder);
+    return terms;
+}
+
+std::vector<NodeId> plan_reaction(Planning& planning) {
     const Problem& problem = planning.problem;
     Graph& graph = planning.plan.graph;
     Reaction& reaction = planning.plan.reaction;
-    reaction.rates = rates;
     reaction.rates.resize(problem.solved_species().size());
     reaction.with_noise = problem.formulas(&Species::value);
     const bool has_gates = std::ranges::any_of(problem.species, &Species::is_gate);
@@ -63,7 +72,11 @@ std::vector<NodeId> plan_reaction(Planning& planning, const std::vector<NodeId>&
     NodeMap done;
     for (std::size_t s = 0; s < reaction.rates.size(); ++s) {
         const Species& species = problem.species[s];
-        const NodeId rate = reaction.rates[s] = spare_divisions(graph, rates[s], species, done);
+        const Formula pointwise = problem.numerics.scheme == Scheme::strang
+                                      ? planning.formula(species.remainder)
+                                      : split_pointwise(graph, species.remainder).pointwise;
+        const NodeId rate = reaction.rates[s] =
+            spare_divisions(graph, inside_shape(planning, pointwise, zero(graph)).id, species, done);
         if (has_gates)
             reaction.gate_slopes.push_back((species.is_gate ? slope_by(graph, rate, species.value) : zero(graph)).id);
         if (problem.numerics.reaction_method != ReactionMethod::stiff) continue;

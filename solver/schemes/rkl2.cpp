@@ -1,29 +1,25 @@
 #include <algorithm>
-#include "solver/model/equations/split.hpp"
+#include "solver/model/local/finite_volumes.hpp"
+#include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/scalars.hpp"
-#include "solver/plan/passes/stencils.hpp"
 #include "solver/schemes/noise.hpp"
 #include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
+#include "solver/space/discretisation.hpp"
 
 namespace dapple {
 namespace {
 
 /// A rate that is constant through a substep, with its amplitudes from the start of that.
-Formula noise_in_cell(Planning& planning, FiniteVolumes& volumes, const Species& species) {
+Formula noise_in_cell(Planning& planning, const Species& species, bool is_regular) {
     Graph& graph = planning.plan.graph;
+    const FiniteVolumes volumes(planning.problem, graph, is_regular);
     const Cells& cells = volumes.cells();
     const auto drawn = [&](NodeId amplitude, const char* key, std::size_t component, const Offset& cell) {
         const Formula noise =
             planning.formula(amplitude) * white_noise(planning, planning.plan.stage_step, species, key, component);
-        NodeMap done;
-        const auto is_leaf = [](const Node& node) { return node.is_field && node.operands.empty(); };
-        return planning.formula(rewrite(
-            graph, noise.id, is_leaf,
-            [&](NodeId id) {
-                return cells.leaf(id, {cell, false, true}).id;
-            },
-            done));
+        return noise.is(0) ? noise
+                           : planning.formula(graph.apply(Op::neighbour, {noise.id}, NeighbourCode{cell}.pack()));
     };
     const Formula capacity = volumes.capacity(species);
     Formula sum = drawn(species.noise, ".noise", 0, {}) * capacity.call(Op::sqrt);
@@ -38,47 +34,135 @@ Formula noise_in_cell(Planning& planning, FiniteVolumes& volumes, const Species&
     return sum / capacity;
 }
 
+/// Those of an RklStage, with `rate` as a share of dt.
+struct StageWeights {
+    Formula previous, older, first, rate, fraction;
+};
+
+/// The species that the stages move, and their rates. The reaction is a part of every stage, so that steady states and
+/// walls are exact. Only that of a cell model, or one whose method is asked for, takes half steps of its own.
+class LegendreStages {
+public:
+    LegendreStages(Planning& planning, const Formulas& start) : planning_(planning), all_(start) {
+        const Problem& problem = planning.problem;
+        const std::vector<NodeId> terms = transport_terms(planning);
+        const Formulas rates = discretisation_of(problem).discretise_rates(planning, terms);
+        const Formula is_regular = planning.formula(planning.plan.graph.leaf(Op::regular));
+        for (std::size_t s = 0; s < terms.size(); ++s) {
+            const Species& species = problem.species[s];
+            if (problem.numerics.splits_reaction && planning.formula(terms[s]).is(0) && !problem.is_noisy(species))
+                continue;
+            moved.push_back(s);
+            this->start.push_back(start[s]);
+            rates_.push_back(rates[s]);
+            noise_.push_back(
+                choose(is_regular, noise_in_cell(planning, species, true), noise_in_cell(planning, species, false)));
+        }
+        noise_ = substitute(noise_, planning.species(), start);
+    }
+
+    /// The change since the start, from the values of the stage before and the changes so far.
+    Formulas change(const StageWeights& weights, const Formulas& values, const Formulas& previous,
+                    const Formulas& older, const Formulas& first) {
+        Formulas all = all_, changes;
+        for (std::size_t i = 0; i < moved.size(); ++i) all[moved[i]] = values[i];
+        const Formulas rates = substitute(at_fraction(rates_, weights.fraction), planning_.species(), all) +
+                               at_fraction(noise_, weights.fraction);
+        for (std::size_t i = 0; i < moved.size(); ++i) {
+            Formula sum =
+                weights.rate * planning_.formula(planning_.plan.dt) * rates[i] + weights.previous * previous[i];
+            // Until a stage has written it, that field may hold anything.
+            sum = sum + weights.first * first[i] + weights.older * choose(weights.older, older[i], sum.number(0));
+            changes.push_back(sum);
+        }
+        return changes;
+    }
+
+    std::vector<std::size_t> moved;
+    Formulas start;
+
+private:
+    /// A formula of time is the parabola through its values at the start, the middle and the end of the step.
+    Formulas at_fraction(Formulas formulas, Formula fraction) {
+        Graph& graph = planning_.plan.graph;
+        const auto rows_per_half = static_cast<std::uint32_t>(2 * planning_.problem.numerics.substeps);
+        const auto is_timed = [](const Node& node) {
+            return node.op == Op::staged || (!node.is_field && !node.is_constant());
+        };
+        const auto parabola = [&](NodeId id) {
+            if (graph[id].op == Op::staged) return id;
+            const auto at = [&](std::uint32_t half) {
+                return planning_.formula(graph.apply(Op::staged, {id}, half * rows_per_half));
+            };
+            const Formula two = fraction.number(2), rise = at(1) - at(0), bend = at(2) - at(0) - two * rise;
+            return (at(0) + fraction * (two * rise + (two * fraction - fraction.number(1)) * bend)).id;
+        };
+        NodeMap done;
+        for (Formula& formula : formulas) formula.id = rewrite(graph, formula.id, is_timed, parabola, done);
+        return formulas;
+    }
+
+    Planning& planning_;
+    Formulas all_, rates_, noise_;
+};
+
 }  // namespace
 
-// The reaction is a part of every stage, so that steady states and walls are exact. Only that of a cell model, or one
-// whose method is asked for, takes half steps of its own.
+Formulas rkl2_transport(Planning& planning, Formulas state, const StagePlan& plan) {
+    const Formula none = zero(planning.plan.graph);
+    for (std::size_t substep = 0; substep < plan.substeps; ++substep) {
+        LegendreStages stages(planning, state);
+        Formulas values = stages.start, previous(values.size(), none), older = previous, first = previous;
+        for (std::size_t number = 1; number <= plan.stages; ++number) {
+            const RklStage own = plan.stage(substep, number, 1);
+            const StageWeights weights{none.number(own.previous), none.number(own.older), none.number(own.first),
+                                       none.number(own.rate), none.number(own.fraction)};
+            values = stages.start + stages.change(weights, values, previous, older, first);
+            older = std::exchange(previous, values - stages.start);
+            if (number == 1) first = previous;
+        }
+        for (std::size_t i = 0; i < values.size(); ++i)
+            state[stages.moved[i]] = cut_off(values[i], planning.problem.species[stages.moved[i]]);
+    }
+    return state;
+}
+
+// Three programs take any count of stages. They keep the change since the start, so that rounding scales with the
+// change. The stage before the last keeps its values instead: the last one then reads no neighbour from the state, and
+// can write over it.
 void plan_rkl2(Planning& planning) {
     const Problem& problem = planning.problem;
     Plan& plan = planning.plan;
     plan.stage_step = plan.graph.variable(problem.clock.dt);
-    FiniteVolumes anywhere(problem, plan.graph, false), regular(problem, plan.graph, true);
-    StencilPass pass;
-    std::vector<NodeId> reactions;
-    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
-        const Species& species = problem.species[s];
-        NodeId terms = species.remainder;
-        if (problem.numerics.splits_reaction) {
-            const auto [pointwise, spatial] = split_pointwise(plan.graph, terms);
-            reactions.push_back(inside_shape(planning, pointwise, zero(plan.graph)).id);
-            terms = spatial.id;
-        }
-        pass.cut_off.push_back(cut_off(planning.formula(species.value), species).id);
-        if (problem.numerics.splits_reaction && plan.graph[terms].is_number(0) && !problem.is_noisy(species)) continue;
-        pass.targets.push_back(s);
-        pass.anywhere.push_back((anywhere.rate(terms, species) + noise_in_cell(planning, anywhere, species)).id);
-        pass.regular.push_back((regular.rate(terms, species) + noise_in_cell(planning, regular, species)).id);
-    }
-    std::vector<NodeId> roots =
-        problem.numerics.splits_reaction ? plan_reaction(planning, reactions) : std::vector<NodeId>{};
-    for (const auto* part : {&pass.anywhere, &pass.regular, &pass.cut_off})
-        roots.insert(roots.end(), part->begin(), part->end());
-    plan_stepping_scalars(planning, roots);
-    pass.constants = plan.constants;
+    LegendreStages stages(planning, planning.species());
+    std::vector<NodeId> roots = problem.numerics.splits_reaction ? plan_reaction(planning) : std::vector<NodeId>{};
     plan.cycle.emplace_back();
-    if (problem.numerics.splits_reaction)
-        plan.cycle[0].push_back({plan_reaction_pass(planning), pass.targets.empty() ? Role::repeats : Role::joins});
-    if (pass.targets.empty()) return;
-    for (const auto kind : {StencilPass::Kind::first, StencilPass::Kind::inner, StencilPass::Kind::last}) {
-        pass.kind = kind;
-        plan.stage_passes.push_back(add_stencil_pass(planning, pass));
+    if (stages.moved.empty()) {
+        plan_stepping_scalars(planning, roots);
+        return plan.cycle[0].push_back({plan_reaction_pass(planning), Role::repeats});
     }
-    plan.cycle[0].push_back({plan.stage_passes[0], Role::opens});
-    plan.grow_buffer(plan.work, 3 * pass.targets.size() * field_size(plan.decomposition) * planning.real_size());
+
+    Stages planned;
+    for (Field& field : planned.changes) field = planning.declare_field(stages.moved.size());
+    const auto& [first_field, source_field, target_field] = planned.changes;
+    const Formulas &start = stages.start, none(start.size(), zero(plan.graph));
+    const Formulas first = planning.values(first_field), source = planning.values(source_field),
+                   target = planning.values(target_field);
+    const StageWeights weights{planning.argument(0), planning.argument(1), planning.argument(2), planning.argument(3),
+                               planning.argument(5)};
+    const Formulas kept = planning.argument(4) * start;
+    Formulas result = start + stages.change(weights, source, source - start, target, first);
+    for (std::size_t i = 0; i < result.size(); ++i) result[i] = cut_off(result[i], problem.species[stages.moved[i]]);
+
+    std::vector<ProgramBuilder> programs(3, ProgramBuilder(planning, {source_field, target_field}));
+    programs[0].set(target, kept + stages.change(weights, start, none, none, none));
+    programs[1].set(target, kept + stages.change(weights, start + source, source, target, first));
+    programs[2].set(start, result);
+    for (ProgramBuilder& program : programs) std::ranges::copy(program.formulas(), std::back_inserter(roots));
+    plan_stepping_scalars(planning, roots);
+    if (problem.numerics.splits_reaction) plan.cycle[0].push_back({plan_reaction_pass(planning), Role::joins});
+    plan.stages = {programs[0].plan_in_step(), programs[1].plan_in_step(), programs[2].plan_in_step(), planned.changes};
+    plan.cycle[0].push_back({.pass = plan.programs[plan.stages->first].passes.back(), .is_staged = true});
 }
 
 }  // namespace dapple

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include "solver/model/histories.hpp"
+#include "solver/model/local/geometry.hpp"
 #include "solver/plan/passes/footprints.hpp"
 #include "solver/plan/passes/lanes.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
 #include "solver/plan/passes/observation.hpp"
+#include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/state_copies.hpp"
 #include "solver/plan/passes/stencils.hpp"
@@ -14,6 +16,18 @@
 
 namespace dapple {
 namespace {
+
+/// All formulas see the state before any of them.
+ProgramId plan_assignments(Planning& planning, const Assignments& new_values) {
+    std::vector<NodeId> formulas(new_values.size());
+    std::ranges::transform(new_values, formulas.begin(), &Assignments::value_type::second);
+    const Formulas values = discretisation_of(planning.problem).discretise(planning, formulas),
+                   species = planning.species();
+    ProgramBuilder program(planning);
+    for (std::size_t i = 0; i < values.size(); ++i)
+        program.set(species[new_values[i].first], inside_shape(planning, values[i], zero(planning.plan.graph)));
+    return program.plan();
+}
 
 Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const PlanOptions& options,
                     std::size_t stencil_reach) {
@@ -27,7 +41,7 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     plan.state = plan.add_subdomain_buffer(
         "state", field_size(plan.decomposition) * problem.species.size() * planning.real_size());
     plan.stored = plan.add_subdomain_buffer("stored fields");
-    while (plan.stored_fields < problem.inputs.size() + GeometryFields(problem).count) planning.add_stored_field();
+    plan.given_fields = planning.declare_field(problem.inputs.size() + GeometryFields(problem).count).count;
     plan.work = plan.add_subdomain_buffer("work");
     plan.mode_table_buffer = plan.add_subdomain_buffer("tables");
     plan.buffers[plan.mode_table_buffer].is_per_step_size = true;
@@ -35,10 +49,12 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     plan.dt = plan.graph.variable(problem.clock.dt);
     plan.noise_switch = plan.graph.variable(1);
     plan.faults = plan.add_buffer("tables", 2 * problem.species.size() * sizeof(std::int32_t));
+    plan.scalars = options.subdomains == 1 ? plan.add_buffer("tables") : plan.add_subdomain_buffer("tables");
+    plan.partials = plan.add_buffer("tables");
 
     HistoryStep histories(planning);
-    std::array{plan_strang, plan_etdrk2, plan_etdrk4, plan_rkl2, plan_rkl2}.at(
-        static_cast<std::size_t>(problem.numerics.scheme))(planning);
+    const Numerics& numerics = problem.numerics;
+    (numerics.scheme == Scheme::strang ? plan_strang : numerics.has_stages() ? plan_rkl2 : plan_exponential)(planning);
     histories.add_to_cycle();
     plan.decomposition.pairs_modes =
         !plan.decomposition.is_by_rows &&
@@ -46,16 +62,16 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
 
     Assignments initial;
     for (std::size_t s = 0; s < problem.species.size(); ++s) initial.emplace_back(s, problem.species[s].initial);
-    plan.initial = space.plan_assignments(planning, initial);
-    std::map<Assignments, OperatorGraph> planned;  // the times of one list share their passes
+    plan.initial = plan_assignments(planning, initial);
+    std::map<Assignments, ProgramId> planned;  // the times of one list share their passes
     for (const Event& event : problem.events) {
         const auto [entry, is_new] = planned.try_emplace(event.new_values);
-        if (is_new) entry->second = space.plan_assignments(planning, event.new_values);
+        if (is_new) entry->second = plan_assignments(planning, event.new_values);
         plan.events.push_back(entry->second);
     }
     if (!problem.histories.empty()) {
-        plan.events.push_back(space.plan_assignments(planning, start_histories(problem, plan.graph)));
-        plan.events.push_back(space.plan_assignments(
+        plan.events.push_back(plan_assignments(planning, start_histories(problem, plan.graph)));
+        plan.events.push_back(plan_assignments(
             planning, update_histories(problem, planning.formula(plan.graph.leaf(Op::time, elapsed_time)))));
     }
     Observation observation;
@@ -64,6 +80,7 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     plan_readout(planning, observation);
     plan.observation = std::move(observation);
     plan_state_copies(planning);
+    if (options.plan_programs) options.plan_programs(planning);
     plan_fft_lanes(planning);
     plan_footprints(planning);
     return std::move(plan);
@@ -82,6 +99,24 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
     if (plan.decomposition.has_halos() && reach > plan.decomposition.reach)
         plan = plan_with_halo(problem, limits, options, reach);
     return plan;
+}
+
+Formulas at_row(Planning& planning, const std::vector<NodeId>& formulas, std::uint32_t row) {
+    Graph& graph = planning.plan.graph;
+    const auto is_timed = [](const Node& node) { return !node.is_field && !node.is_constant(); };
+    NodeMap done;
+    Formulas staged;
+    for (const NodeId formula : formulas)
+        staged.push_back({&graph, rewrite(
+                                      graph, formula, is_timed,
+                                      [&](NodeId id) { return graph.apply(Op::staged, {id}, row); }, done)});
+    return staged;
+}
+
+std::vector<Launch> launches_of(const Plan& plan, ProgramId program) {
+    std::vector<Launch> launches;
+    for (const PassId pass : plan.programs[program].passes) launches.push_back({pass});
+    return launches;
 }
 
 Formula cut_off(Formula value, const Species& species) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "solver/model/local/stages.hpp"
 #include "solver/plan/plan.hpp"
 
 namespace dapple {
@@ -11,14 +12,24 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
 
 /// Half a step of reaction, an exact linear step, half a step of reaction.
 void plan_strang(Planning& planning);
-/// Exponential time differencing with Runge-Kutta stages (Cox and Matthews 2002).
-void plan_etdrk2(Planning& planning);
-void plan_etdrk4(Planning& planning);
+/// See exponential_step.hpp.
+void plan_exponential(Planning& planning);
 /// Runge-Kutta-Legendre stages on the stencils of a local method.
 void plan_rkl2(Planning& planning);
 
+// Parts of their steps, as formulas of the state; see graph_step.hpp.
+
+/// Under strang, after the step, where noise is not pointwise.
+Formulas add_weighted_noise(Planning& planning, Formulas values);
+Formulas rkl2_transport(Planning& planning, Formulas state, const StagePlan& plan);
+
+/// With all that depends on time alone taken at a row of the step's times.
+Formulas at_row(Planning& planning, const std::vector<NodeId>& formulas, std::uint32_t row);
+
 /// The value, or 0 where it is below the species' cutoff.
 Formula cut_off(Formula value, const Species& species);
+
+std::vector<Launch> launches_of(const Plan& plan, ProgramId program);
 
 /// Opens the boundary between two steps in each part of the cycle, and has these launches close the first of them.
 void close_steps_with(Plan& plan, std::vector<Launch> closing);

@@ -3,7 +3,7 @@
 #include "solver/plan/device_profile.hpp"
 #include "solver/plan/passes/diffusion.hpp"
 #include "solver/plan/passes/graph_builder.hpp"
-#include "solver/plan/passes/graph_schedule.hpp"
+#include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/scalars.hpp"
 #include "solver/schemes/noise.hpp"
 #include "solver/schemes/reaction.hpp"
@@ -11,25 +11,6 @@
 
 namespace dapple {
 namespace {
-
-/// The new values where noise is not pointwise. Those need an operator graph, after each step.
-std::vector<GraphResult> plan_noisy_values(Planning& planning) {
-    const Problem& problem = planning.problem;
-    if (has_pointwise_noise(problem)) return {};
-    std::vector<std::vector<LinearTerm>> damping;
-    damping.reserve(problem.species.size());
-    for (const Species& species : problem.species) damping.push_back(species.noise_damping);
-    GraphBuilder builder(planning);
-    GraphBuilder::Stage state = builder.state(0);
-    LinearPart linear(planning, damping);
-    const Fields increments = plan_noise(planning, builder, state, linear, false).increment;
-    std::vector<GraphResult> results;
-    for (std::size_t s = 0; s < increments.size(); ++s) {
-        const Formula next = state.points[s] + builder.convert(increments[s], linear.held_in(s), at_points);
-        if (!increments[s].is(0)) results.push_back({cut_off(next, problem.species[s]).id, s});
-    }
-    return results;
-}
 
 /// A work-item of a GPU has no registers for the many species of a cell model at all its points.
 bool keeps_reaction_apart(const Planning& planning) {
@@ -95,22 +76,42 @@ std::vector<std::vector<Launch>> plan_cycle(Planning& planning) {
 
 }  // namespace
 
+Formulas add_weighted_noise(Planning& planning, Formulas values) {
+    const Problem& problem = planning.problem;
+    if (has_pointwise_noise(problem)) return values;
+    std::vector<std::vector<LinearTerm>> damping;
+    damping.reserve(problem.species.size());
+    for (const Species& species : problem.species) damping.push_back(species.noise_damping);
+    GraphBuilder builder(planning);
+    GraphBuilder::Stage state = builder.state(0);
+    state.points = values;
+    LinearPart linear(planning, damping);
+    const Formulas increments = plan_noise(planning, builder, state, linear, false).increment;
+    for (std::size_t s = 0; s < increments.size(); ++s) {
+        if (!increments[s].is(0))
+            values[s] =
+                cut_off(values[s] + builder.convert(increments[s], linear.held_in(s), at_points), problem.species[s]);
+    }
+    return values;
+}
+
 void plan_strang(Planning& planning) {
     const Problem& problem = planning.problem;
     Plan& plan = planning.plan;
-    std::vector<NodeId> roots = plan_reaction(planning, problem.formulas(&Species::remainder));
-    const std::vector<GraphResult> noisy = plan_noisy_values(planning);
-    for (std::size_t s = 0; s < problem.species.size() && noisy.empty(); ++s) {
-        NodeId& value = plan.reaction.with_noise[s];
-        roots.push_back(
-            value =
-                (planning.formula(value) + planning.formula(plan.dt) * noise_rate(planning, problem.species[s])).id);
+    std::vector<NodeId> roots = plan_reaction(planning);
+    const Formulas species = planning.species(), noisy = add_weighted_noise(planning, species);
+    ProgramBuilder noise(planning);
+    for (std::size_t s = 0; s < species.size(); ++s) {
+        if (noisy[s].id != species[s].id) noise.set(species[s], noisy[s]);
+        if (noisy.ids() == species.ids())
+            roots.push_back(plan.reaction.with_noise[s] =
+                                (species[s] + planning.formula(plan.dt) * noise_rate(planning, problem.species[s])).id);
     }
-    std::ranges::copy(values_of(noisy), std::back_inserter(roots));
+    std::ranges::copy(noise.formulas(), std::back_inserter(roots));
     plan_stepping_scalars(planning, roots);
-    std::vector<Launch> noise = plan_stepping_graph(planning, noisy);
+    std::vector<Launch> closing = launches_of(plan, noise.plan_in_step());
     plan.cycle = plan_cycle(planning);
-    close_steps_with(plan, std::move(noise));
+    close_steps_with(plan, std::move(closing));
 }
 
 }  // namespace dapple

@@ -4,7 +4,7 @@
 #include "solver/model/equations/derivative_reader.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/histories.hpp"
-#include "solver/plan/passes/derivative_pass.hpp"
+#include "solver/plan/plan.hpp"
 
 namespace dapple {
 
@@ -31,12 +31,12 @@ public:
     /// Into at most that many. `stencil_reach` is in planes.
     [[nodiscard]] virtual Decomposition decompose(const Problem& problem, std::size_t subdomains,
                                                   std::size_t stencil_reach) const = 0;
-    /// All formulas see the state before any of them.
-    virtual OperatorGraph plan_assignments(Planning& planning, const Assignments& new_values) const = 0;
+    /// The values at the points of formulas whose derivatives are plain, for a ProgramBuilder.
+    virtual Formulas discretise(Planning& planning, const std::vector<NodeId>& formulas) const = 0;
+    /// The same for terms of each species' rate, with what its walls do.
+    virtual Formulas discretise_rates(Planning& planning, const std::vector<NodeId>& terms) const = 0;
     /// Makes the outputs' formulas pointwise, and plans what they need computed first.
     virtual void plan_observed_fields(Planning& planning, Observation& observation) const = 0;
-    /// For the formulas of an operator graph that runs after each step.
-    virtual std::unique_ptr<DerivativePass> derivative_pass(Planning& planning) const = 0;
 
     // Fields on the host.
 

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "solver/model/equations/wave_response.hpp"
+#include "solver/model/local/finite_volumes.hpp"
 #include "solver/model/local/interpolation.hpp"
 #include "solver/plan/passes/observation.hpp"
+#include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/space/discretisation.hpp"
 
@@ -13,33 +15,82 @@ namespace {
 
 class LocalDerivatives final : public DerivativeReader {
 public:
-    explicit LocalDerivatives(const Problem& problem) : graph_(problem.graph), numerics_(problem.numerics) {}
+    explicit LocalDerivatives(Problem& problem) : graph_(problem.graph), numerics_(problem.numerics) {}
 
     NodeId plain(NodeId formula) override {
         for (const NodeId id : graph_.walk({formula})) {
             const Op op = graph_[id].op;
-            if (op == Op::fraclap || op == Op::convolve || is_reduction(op))
+            if (op == Op::fraclap || op == Op::convolve)
                 throw TermError(id, fmt::format("{}() needs the spectral method here, and this is {}, since {}",
                                                 describe(op).name, numerics_.method_name(), numerics_.method_reason));
         }
-        return formula;
+        const auto average = [&](NodeId id) {
+            const Node node = graph_[id];
+            return graph_.apply(Op::average, {plain(node.argument())},
+                                node.op == Op::integral ? average_as_integral : 0);
+        };
+        NodeMap done;
+        return rewrite(
+            graph_, formula, [](const Node& node) { return node.op == Op::mean || node.op == Op::integral; }, average,
+            done);
     }
 
     NodeId rate(NodeId formula, Species& /*species*/) override { return plain(formula); }
 
-    NodeId remembered(NodeId call) override {
-        const NodeId argument = graph_[call].operands[0];
-        for (const NodeId id : graph_.walk({argument})) {
-            if (is_operator(graph_[id].op) && (graph_[id].uses & uses_time) != 0)
-                throw TermError(id, fmt::format("under a local method, a derivative inside {}() cannot depend on t",
-                                                describe(graph_[call].op).name));
-        }
-        return plain(argument);
+    NodeId remembered(NodeId call) override { return plain(graph_[call].operands[0]); }
+
+private:
+    Graph& graph_;
+    const Numerics& numerics_;
+};
+
+/// Finite volumes, with means and integrals as totals over the cells.
+class Stencils {
+public:
+    explicit Stencils(Planning& planning)
+        : planning_(planning),
+          graph_(planning.plan.graph),
+          anywhere_(planning.problem, graph_, false),
+          regular_(planning.problem, graph_, true) {}
+
+    Formula plain(NodeId formula) { return with_totals(anywhere_.in_cell(with_uniform_means(formula))); }
+
+    Formula rate(NodeId terms, const Species& species) {
+        terms = with_uniform_means(terms);
+        const Formula anywhere = anywhere_.rate(terms, species);
+        return with_totals(
+            choose(planning_.formula(graph_.leaf(Op::regular)), regular_.rate(terms, species), anywhere));
     }
 
 private:
-    const Graph& graph_;
-    const Numerics& numerics_;
+    /// To a stencil they are then numbers like any other.
+    NodeId with_uniform_means(NodeId formula) {
+        const auto uniform = [&](NodeId id) {
+            const Node node = graph_[id];
+            return graph_.apply(node.index == average_as_integral ? Op::integral : Op::mean,
+                                {with_uniform_means(node.argument())});
+        };
+        return rewrite(
+            graph_, formula, [](const Node& node) { return node.op == Op::average; }, uniform, uniform_);
+    }
+
+    Formula with_totals(Formula stencil) {
+        const auto total = [&](NodeId id) {
+            const Node node = graph_[id];
+            const Grid& grid = planning_.problem.grid;
+            const Formula weight = cell_weight(planning_), sum = (weight * plain(node.argument())).call(Op::total);
+            const Formula cells = weight.number(static_cast<double>(volume(grid.points)));
+            if (node.op == Op::integral) return (sum * (weight.number(grid.measure()) / cells)).id;
+            return (sum / (weight.is(1) ? cells : weight.call(Op::total))).id;
+        };
+        const auto is_sum = [](const Node& node) { return node.op == Op::mean || node.op == Op::integral; };
+        return planning_.formula(rewrite(graph_, stencil.id, is_sum, total, totals_));
+    }
+
+    Planning& planning_;
+    Graph& graph_;
+    FiniteVolumes anywhere_, regular_;
+    NodeMap uniform_, totals_;
 };
 
 class Local final : public Discretisation {
@@ -81,21 +132,33 @@ public:
         return {.grid = problem.grid, .subdomains = subdomains, .halo_axis = last, .reach = reach, .is_by_rows = true};
     }
 
-    OperatorGraph plan_assignments(Planning& planning, const Assignments& new_values) const override {
-        StoredDerivatives derivatives(planning);
-        std::vector<GraphResult> results;
-        for (const auto& [species, formula] : new_values)
-            results.push_back(
-                {inside_shape(planning, planning.formula(derivatives.pointwise(formula)), zero(planning.plan.graph)).id,
-                 species});
-        return derivatives.plan_graph(results);
+    Formulas discretise(Planning& planning, const std::vector<NodeId>& formulas) const override {
+        Stencils stencils(planning);
+        Formulas values;
+        for (const NodeId formula : formulas) values.push_back(stencils.plain(formula));
+        return values;
+    }
+
+    Formulas discretise_rates(Planning& planning, const std::vector<NodeId>& terms) const override {
+        Stencils stencils(planning);
+        Formulas rates;
+        for (std::size_t s = 0; s < terms.size(); ++s)
+            rates.push_back(stencils.rate(terms[s], planning.problem.species[s]));
+        return rates;
     }
 
     /// Means and integrals weigh each cell by its volume; the kernels pass over the cells outside.
     void plan_observed_fields(Planning& planning, Observation& observation) const override {
         const Problem& problem = planning.problem;
         Graph& graph = planning.plan.graph;
-        StoredDerivatives derivatives(planning);
+        Stencils stencils(planning);
+        ProgramBuilder derived(planning);
+        const auto is_stored = [](const Node& node) { return is_operator(node.op) || node.op == Op::inside; };
+        const auto store = [&](NodeId id) {
+            if (graph[id].op != Op::inside) return derived.keep(stencils.plain(id)).id;
+            return graph.leaf(Op::input, static_cast<std::uint32_t>(GeometryFields(problem).kind()));
+        };
+        NodeMap stored;
         const Formula weight = cell_weight(planning);
         NodeMap done;
         const auto is_sum = [](const Node& node) { return node.op == Op::mean || node.op == Op::integral; };
@@ -106,20 +169,16 @@ public:
             return (node.op == Op::mean && !weight.is(1) ? sum / weight.call(Op::mean) : sum).id;
         };
         const auto pointwise = [&](NodeId formula) {
-            return rewrite(graph, derivatives.pointwise(formula), is_sum, weighted, done);
+            return rewrite(graph, rewrite(graph, formula, is_stored, store, stored), is_sum, weighted, done);
         };
         take_formulas(problem, pointwise, observation);
         for (const NamedFormula& field : problem.spectra)
             observation.spectra.push_back(
                 inside_shape(planning, planning.formula(pointwise(field.formula)), zero(graph)).id);
         observation.are_spectra_values = true;
-        if (problem.shape) observation.kind = derivatives.pointwise(graph.leaf(Op::inside));
+        if (problem.shape) observation.kind = store(graph.leaf(Op::inside));
         if (problem.shape) observation.in_plan[graph.leaf(Op::inside)] = observation.kind;
-        observation.derived = derivatives.plan_graph({});
-    }
-
-    std::unique_ptr<DerivativePass> derivative_pass(Planning& planning) const override {
-        return std::make_unique<StoredDerivatives>(planning);
+        observation.derived = derived.plan();
     }
 
     [[nodiscard]] Samples resample(Samples field, const Problem& problem, const Species& /*species*/) const override {

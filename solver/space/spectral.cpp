@@ -5,8 +5,8 @@
 #include "solver/model/spectral/low_rank_halo.hpp"
 #include "solver/model/spectral/taper.hpp"
 #include "solver/plan/passes/graph_builder.hpp"
-#include "solver/plan/passes/graph_schedule.hpp"
 #include "solver/plan/passes/observation.hpp"
+#include "solver/plan/passes/program_builder.hpp"
 #include "solver/space/discretisation.hpp"
 
 namespace dapple {
@@ -60,13 +60,16 @@ public:
         return decomposition;
     }
 
-    OperatorGraph plan_assignments(Planning& planning, const Assignments& new_values) const override {
+    Formulas discretise(Planning& planning, const std::vector<NodeId>& formulas) const override {
         GraphBuilder builder(planning);
         GraphBuilder::Stage state = builder.state();
-        std::vector<GraphResult> results;
-        for (const auto& [species, formula] : new_values)
-            results.push_back({builder.evaluate(state, formula, at_points).id, species});
-        return plan_operator_graph(planning, results);
+        Formulas values;
+        for (const NodeId formula : formulas) values.push_back(builder.evaluate(state, formula, at_points));
+        return values;
+    }
+
+    Formulas discretise_rates(Planning& planning, const std::vector<NodeId>& terms) const override {
+        return discretise(planning, terms);
     }
 
     /// Moves all that is not pointwise into an operator graph, whose results stand in the formulas as stored fields.
@@ -75,11 +78,8 @@ public:
         Graph& graph = planning.plan.graph;
         GraphBuilder builder(planning);
         GraphBuilder::Stage state = builder.state();
-        std::vector<GraphResult> results;
-        const auto store = [&](Formula value) {
-            results.push_back({value.id, planning.add_stored_field(), false});
-            return graph.leaf(Op::input, static_cast<std::uint32_t>(results.back().target));
-        };
+        ProgramBuilder derived(planning);
+        const auto store = [&](Formula value) { return derived.keep(value).id; };
         NodeMap done;
         const auto pointwise = [&](NodeId formula) {
             return rewrite(
@@ -90,11 +90,7 @@ public:
         for (const NamedFormula& field : problem.spectra) {
             observation.spectra.push_back(store(builder.evaluate(state, field.formula, even_bases(problem.grid))));
         }
-        observation.derived = plan_operator_graph(planning, results);
-    }
-
-    std::unique_ptr<DerivativePass> derivative_pass(Planning& /*planning*/) const override {
-        return std::make_unique<DerivativePass>();
+        observation.derived = derived.plan();
     }
 
     [[nodiscard]] Samples resample(Samples field, const Problem& problem, const Species& species) const override {

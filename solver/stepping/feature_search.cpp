@@ -9,7 +9,9 @@ namespace {
 
 NodeId slope_in_time(Graph& graph, NodeId formula) {
     const NodeId time = graph.leaf(Op::time);
-    const auto is_known = [&](NodeId part) { return part == time || (graph[part].uses & uses_time) == 0; };
+    const auto is_known = [&](NodeId part) {
+        return describe(graph[part].op).apply == nullptr || (graph[part].uses & uses_time) == 0;
+    };
     return differentiate(graph, formula, is_known,
                          [&](NodeId part) { return zero(graph).number(part == time ? 1 : 0); })
         .id;

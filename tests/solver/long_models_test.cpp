@@ -34,7 +34,7 @@ TEST(LongSum, HasTheValueOfItsTerms) {
         return sum;
     });
     EXPECT_LT(distance(run.field("u"), exact), 1e-12);
-    const auto& pass = std::get<GraphPass>(run.plan().passes[run.plan().initial.passes.back()]);
+    const auto& pass = std::get<GraphPass>(run.plan().passes[run.plan().programs[run.plan().initial].passes.back()]);
     const std::string source = pass_source(run.problem(), run.plan(), pass);
     EXPECT_LT(std::ranges::count(source, ';'), 1000);
 }
@@ -52,7 +52,7 @@ TEST(LongSum, StaysWithinConstantMemory) {
         const Problem problem = pose(yaml).problem;
         const Plan plan = make_plan(problem, {}, {});
         std::istringstream source(
-            pass_source(problem, plan, std::get<GraphPass>(plan.passes[plan.initial.passes.back()])));
+            pass_source(problem, plan, std::get<GraphPass>(plan.passes[plan.programs[plan.initial].passes.back()])));
         std::ptrdiff_t bytes = 0, lines = 0;
         for (std::string line; std::getline(source, line); ++lines) {
             if (line.starts_with("const ") && line.find(" column") != std::string::npos)
@@ -76,9 +76,9 @@ TEST(Events, ThatDifferInTheirNumbersShareAKernel) {
     });
     EXPECT_EQ(run.run_to_end().field("u"), exact);
     std::set<std::string> sources;
-    for (const OperatorGraph& event : run.plan().events)
-        sources.insert(
-            pass_source(run.problem(), run.plan(), std::get<GraphPass>(run.plan().passes[event.passes.back()])));
+    for (const ProgramId event : run.plan().events)
+        sources.insert(pass_source(run.problem(), run.plan(),
+                                   std::get<GraphPass>(run.plan().passes[run.plan().programs[event].passes.back()])));
     EXPECT_EQ(sources.size(), 1U);
 }
 

@@ -148,7 +148,7 @@ TEST(Kernels, HoldNoNameOrValueOfTheUser) {
         const Problem problem = two_species({16, 16}, settings);
         const Plan plan = make_plan(problem, {});
         return pass_source(problem, plan, std::get<LinePass>(plan.passes[0])) +
-               pass_source(problem, plan, std::get<GraphPass>(plan.passes[plan.initial.passes[0]]));
+               pass_source(problem, plan, std::get<GraphPass>(plan.passes[plan.programs[plan.initial].passes[0]]));
     };
     EXPECT_EQ(source({}), source({"parameters.secret=3", "time.dt=0.5", "seed=5", "domain.size=[1, 2]"}));
     EXPECT_THAT(source({}), testing::Not(testing::ContainsRegex("secret|prey|hunter")));

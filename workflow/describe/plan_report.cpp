@@ -23,6 +23,7 @@ std::string describe_pass(const Plan& plan, const Pass& pass) {
         return fmt::format("VkFFT along {}", axis_name(plan.ffts[library->fft].axis));
     if (const auto* stencil = std::get_if<StencilPass>(&pass))
         return fmt::format("stages of a stencil that reaches {} cells", std::ranges::max(stencil->reach));
+    if (std::holds_alternative<ReductionPass>(pass)) return "sums over the grid";
     const auto* operators = std::get_if<GraphPass>(&pass);
     if (operators == nullptr || !operators->fft) return "pointwise";
     return fmt::format("fused along {}, transforms: {}", axis_name(plan.ffts[*operators->fft].axis),

@@ -77,7 +77,7 @@ bool is_slow(const Problem& problem, NodeId slope) {
 
 Formula slope_by(Graph& graph, NodeId formula, NodeId species) {
     const auto is_known = [&](NodeId id) {
-        return graph[id].op == Op::species || (graph[id].uses & uses_species) == 0;
+        return describe(graph[id].op).apply == nullptr || (graph[id].uses & uses_species) == 0;
     };
     return differentiate(graph, formula, is_known,
                          [&](NodeId id) { return zero(graph).number(id == species ? 1 : 0); });

@@ -42,7 +42,7 @@ bool PeriodicityFinder::closes_smoothly(NodeId formula) {
     if (std::ranges::count(nodes, position) == 0 || holds(can_jump)) return true;
     if (!has_equal_ends(formula)) return false;
     if (holds([](Op op) { return op == Op::abs || op == Op::min || op == Op::max || op == Op::hypot; })) return true;
-    const auto is_leaf = [&](NodeId id) { return graph[id].operands.empty() || !graph[id].is_field; };
+    const auto is_leaf = [&](NodeId id) { return describe(graph[id].op).apply == nullptr || !graph[id].is_field; };
     return has_equal_ends(differentiate(graph, formula, is_leaf, [&](NodeId id) {
                               return zero(graph).number(id == position ? 1 : 0);
                           }).id);

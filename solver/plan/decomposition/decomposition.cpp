@@ -7,6 +7,8 @@
 namespace dapple {
 
 std::size_t Decomposition::axis(SlabLayout layout) const {
+    // Sums go unit by unit, so one subdomain counts in the same units as several.
+    if (is_by_rows && grid.dimensions == 3) return 2;
     return has_halos() ? halo_axis : layout == SlabLayout::x_lines ? 1 : 0;
 }
 

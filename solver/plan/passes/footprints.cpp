@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "solver/model/local/cells.hpp"
 #include "solver/plan/bindings.hpp"
 #include "solver/plan/device_profile.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
@@ -16,7 +17,9 @@ public:
     explicit FootprintFinder(Planning& planning)
         : plan_(planning.plan),
           field_bytes_(field_size(plan_.decomposition) * planning.real_size()),
-          first_free_slot_(static_cast<std::uint32_t>(divide_up(plan_.buffers[plan_.work].bytes, field_bytes_))) {}
+          first_free_slot_(static_cast<std::uint32_t>(divide_up(plan_.buffers[plan_.work].bytes, field_bytes_))) {
+        if (planning.problem.shape) kind_field_ = GeometryFields(planning.problem).kind();
+    }
 
     Footprint operator()(const LinePass& pass) const { return of_diffusion(pass.diffusion, pass.reacts); }
     Footprint operator()(const LibraryDiffusionPass& pass) const { return of_diffusion(pass.diffusion, false); }
@@ -27,7 +30,26 @@ public:
         return footprint;
     }
 
-    Footprint operator()(const StencilPass& /*pass*/) const { return {in_place_, {}, {}}; }
+    Footprint operator()(const StencilPass& pass) const {
+        Footprint footprint = of_formulas(pass.regular, pass.results);
+        const std::size_t axis = plan_.decomposition.halo_axis;
+        for (const NodeId id : plan_.graph.walk(values_of(pass.results))) {
+            const Node& node = plan_.graph[id];
+            if (axis == 0 || node.op != Op::neighbour || NeighbourCode::unpack(node.index).offset.at(axis) == 0)
+                continue;
+            Footprint beside;
+            add_leaf(beside, plan_.graph[node.operands[0]]);
+            footprint.read_in_halos.merge(beside.read);
+        }
+        return footprint;
+    }
+
+    // Both halves are one program, so they take the same buffers.
+    Footprint operator()(const ReductionPass& pass) const {
+        Footprint footprint = of_formulas(pass.reductions, pass.results);
+        footprint.uses_scalars = true;
+        return footprint;
+    }
 
     Footprint operator()(const LibraryTransformPass& pass) const {
         const std::size_t axis = plan_.ffts[pass.fft].axis;
@@ -41,14 +63,12 @@ public:
             const Footprint own = of_subgraph(pass, subgraph, mirrors);
             footprint.read.insert(own.read.begin(), own.read.end());
             footprint.reads_tables = footprint.reads_tables || own.reads_tables;
+            footprint.uses_scalars = footprint.uses_scalars || own.uses_scalars;
             footprint.subgraphs.push_back(own);
         }
         for (const auto& entry : pass.loaded) footprint.read.insert({plan_.work, entry.second.slot});
         for (const auto& entry : pass.stored) footprint.overwritten.insert({plan_.work, entry.second.slot});
-        for (const GraphResult& result : pass.results) {
-            if (result.is_species) footprint.read.insert({plan_.state});
-            if (!result.is_species) footprint.overwritten.insert({plan_.stored, result.target});
-        }
+        add_results(footprint, pass.results);
         // Transforms end along y, so that is where modes are. All passes of an FFT plan share a layout.
         const bool has_modes = footprint.reads_tables || !mirrors.empty();
         footprint.layout = layout_for(pass.fft ? plan_.ffts[*pass.fft].axis : has_modes ? 1 : 0);
@@ -68,6 +88,24 @@ private:
         if (node.op == Op::species) footprint.read.insert({plan_.state});
         if (node.op == Op::input) footprint.read.insert({plan_.stored, node.index});
         if (node.op == Op::table) footprint.reads_tables = true;
+        if (node.op == Op::scalar) footprint.uses_scalars = true;
+    }
+
+    void add_results(Footprint& footprint, const std::vector<GraphResult>& results) const {
+        for (const GraphResult& result : results) {
+            if (result.is_species) footprint.read.insert({plan_.state}), footprint.sets_species = true;
+            if (!result.is_species) footprint.overwritten.insert({plan_.stored, result.target});
+        }
+    }
+
+    /// Of a pass that takes the cells inside the shape one by one.
+    [[nodiscard]] Footprint of_formulas(std::vector<NodeId> roots, const std::vector<GraphResult>& results) const {
+        Footprint footprint{{}, SlabLayout::x_lines, {}};
+        std::ranges::copy(values_of(results), std::back_inserter(roots));
+        for (const NodeId id : plan_.graph.walk(roots)) add_leaf(footprint, plan_.graph[id]);
+        if (kind_field_) footprint.read.insert({plan_.stored, *kind_field_});
+        add_results(footprint, results);
+        return footprint;
     }
 
     Footprint of_subgraph(const GraphPass& pass, const Subgraph& subgraph, std::vector<NodeId>& mirrors) const {
@@ -113,6 +151,7 @@ private:
     FieldUses in_place_{{{plan_.state}}, {}};
     std::size_t field_bytes_;
     std::uint32_t first_free_slot_;
+    std::optional<std::size_t> kind_field_;
 };
 
 void plan_message_buffers(Planning& planning) {

@@ -150,12 +150,16 @@ Formula GraphBuilder::convert_axis(Formula field, std::size_t axis, Basis from, 
     return field;
 }
 
-Formula GraphBuilder::multiply(const Multiplier& multiplier, const Bases& bases, Formula coefficients) {
+const ModeTables& GraphBuilder::tables_of(const Multiplier& multiplier, const Bases& bases) {
     const auto [entry, is_new] = tables_.try_emplace({multiplier, bases});
     if (is_new)
         entry->second =
             add_mode_tables(planning_, {bases, odd_parts(graph_, planning_.problem.grid, multiplier), multiplier});
-    return multiply_modes(planning_.plan.mode_tables[entry->second], 0, coefficients);
+    return planning_.plan.mode_tables[entry->second];
+}
+
+Formula GraphBuilder::multiply(const Multiplier& multiplier, const Bases& bases, Formula coefficients) {
+    return multiply_modes(tables_of(multiplier, bases), 0, coefficients);
 }
 
 }  // namespace dapple

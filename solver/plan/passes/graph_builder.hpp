@@ -32,6 +32,7 @@ public:
     using Derivatives = std::array<std::vector<Basis>, 3>;
     Formula convert(Formula field, const Bases& from, const Bases& to, const Derivatives& derivatives = {});
 
+    const ModeTables& tables_of(const Multiplier& multiplier, const Bases& bases);
     Formula multiply(const Multiplier& multiplier, const Bases& bases, Formula coefficients);
 
 private:

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "solver/plan/passes/scalars.hpp"
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/subgraphs.hpp"
 #include "solver/plan/passes/transform_tables.hpp"
@@ -26,7 +25,7 @@ public:
           results_(results),
           nodes_(graph_.walk(values_of(results), [](const Node& node) { return node.is_field; })) {}
 
-    std::vector<PassId> schedule(const ScalarTable& constants, bool is_stepping) {
+    std::vector<PassId> schedule(const FormulaPass& common) {
         if (results_.empty()) return {};
         choose_ffts();
         find_pending();
@@ -42,8 +41,7 @@ public:
         for (Pass& planned : passes_) {
             auto* pass = std::get_if<GraphPass>(&planned);
             if (pass == nullptr) continue;
-            pass->constants = constants;
-            pass->is_stepping = is_stepping;
+            static_cast<FormulaPass&>(*pass) = common;
             const bool spreads = pass->fft && !planning_.plan.ffts[*pass->fft].shape->is_serial;
             if (spreads && pass->results.empty()) separate_subgraphs(graph_, *pass);
         }
@@ -235,25 +233,9 @@ private:
 
 }  // namespace
 
-std::vector<NodeId> values_of(const std::vector<GraphResult>& results) {
-    std::vector<NodeId> values;
-    values.reserve(results.size());
-    for (const GraphResult& result : results) values.push_back(result.value);
-    return values;
-}
-
-OperatorGraph plan_operator_graph(Planning& planning, const std::vector<GraphResult>& results,
-                                  std::vector<NodeId> other_formulas) {
-    std::ranges::copy(values_of(results), std::back_inserter(other_formulas));
-    ScalarTable constants = plan_constants(planning, other_formulas, true);
-    return {Scheduler(planning, results).schedule(constants, false), constants};
-}
-
-std::vector<Launch> plan_stepping_graph(Planning& planning, const std::vector<GraphResult>& results) {
-    std::vector<Launch> launches;
-    for (const PassId pass : Scheduler(planning, results).schedule(planning.plan.constants, true))
-        launches.push_back({pass, Role::opens});
-    return launches;
+std::vector<PassId> schedule_graph(Planning& planning, const FormulaPass& common,
+                                   const std::vector<GraphResult>& results) {
+    return Scheduler(planning, results).schedule(common);
 }
 
 }  // namespace dapple

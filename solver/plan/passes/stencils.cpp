@@ -1,47 +1,74 @@
 #include "solver/plan/passes/stencils.hpp"
 
+#include <algorithm>
+#include "solver/model/local/cells.hpp"
 #include "solver/plan/device_profile.hpp"
-#include "solver/plan/passes/graph_schedule.hpp"
 
 namespace dapple {
 
-PassId add_stencil_pass(Planning& planning, StencilPass pass) {
-    pass.reach = reach_of(planning.plan.graph, pass.anywhere);
-    pass.run =
-        planning.limits.prefers_serial && planning.limits.vector_bytes > 0 && pass.kind != StencilPass::Kind::store
-            ? DeviceProfile::stencil_run
-            : 1;
+std::vector<NodeId> for_cells(Graph& graph, std::vector<NodeId> roots, bool are_regular) {
+    NodeMap done;
+    for (const NodeId id : graph.walk(roots, &Node::is_field)) {
+        const Node node = graph[id];
+        Formulas x;
+        for (const NodeId operand : node.is_field ? node.operands : std::vector<NodeId>{})
+            x.push_back({&graph, done.at(operand)});
+        done[id] = node.op == Op::regular                  ? graph.number(are_regular ? 1 : 0)
+                   : x.empty() || x.ids() == node.operands ? id
+                   : node.op == Op::choose                 ? choose(x[0], x[1], x[2]).id
+                   : node.op == Op::add                    ? (x[0] + x[1]).id
+                                                           : graph.apply(node.op, x.ids(), node.index);
+    }
+    for (NodeId& root : roots) root = done.at(root);
+    return roots;
+}
+
+NodeId move_neighbours_to_leaves(Graph& graph, NodeId formula, NodeMap& done) {
+    const auto is_neighbour = [](const Node& node) { return node.op == Op::neighbour; };
+    const auto is_whole = [](const Node& node) {
+        return !node.is_field || node.operands.empty() || (node.op >= Op::neighbour && node.op <= Op::staged);
+    };
+    const auto moved = [&](NodeId id) {
+        const NeighbourCode code = NeighbourCode::unpack(graph[id].index);
+        const NodeId operand = move_neighbours_to_leaves(graph, graph[id].operands[0], done);
+        if (code.offset == Offset{}) return operand;
+        const auto beside = [&](NodeId part) {
+            const bool goes_on = code.goes_on && graph[part].op == Op::coordinate;
+            return graph.apply(Op::neighbour, {part}, NeighbourCode{code.offset, goes_on}.pack());
+        };
+        if (std::ranges::any_of(graph.walk({operand}, std::not_fn(is_whole)), [&](NodeId part) {
+                return is_neighbour(graph[part]) || graph[part].op == Op::regular;
+            }))
+            return beside(operand);
+        NodeMap shifted;
+        const auto leaf = [&](NodeId part) {
+            return graph[part].is_field && graph[part].op <= Op::randn ? beside(part) : part;
+        };
+        return rewrite(graph, operand, is_whole, leaf, shifted);
+    };
+    return rewrite(graph, formula, is_neighbour, moved, done);
+}
+
+PassId add_stencil_pass(Planning& planning, const FormulaPass& common, const std::vector<GraphResult>& results) {
+    Plan& plan = planning.plan;
     const Grid& grid = planning.problem.grid;
-    if (pass.run == 1 && pass.kind != StencilPass::Kind::store && grid.dimensions > 1 &&
+    const std::vector<NodeId> values = values_of(results), anywhere = for_cells(plan.graph, values, false);
+    StencilPass pass{common, results};
+    pass.takes_arguments = true;
+    for (std::size_t i = 0; i < results.size(); ++i) pass.results[i].value = anywhere[i];
+    pass.reach = reach_of(plan.graph, values);
+    if (anywhere == values) return plan.add_pass(std::move(pass));
+
+    pass.regular = for_cells(plan.graph, values, true);
+    plan.geometry_reach =
+        std::max(plan.geometry_reach, reach_of_geometry(plan.graph, anywhere, GeometryFields(planning.problem)));
+    pass.run = planning.limits.prefers_serial && planning.limits.vector_bytes > 0 ? DeviceProfile::stencil_run : 1;
+    if (pass.run == 1 && grid.dimensions > 1 &&
         volume(grid.points) >=
             planning.options.least_stencil_rows_points.value_or(DeviceProfile::least_stencil_rows_points) &&
-        planning.plan.graph.walk(pass.regular).size() <= DeviceProfile::most_unrolled_stencil_nodes)
+        plan.graph.walk(pass.regular).size() <= DeviceProfile::most_unrolled_stencil_nodes)
         pass.rows = DeviceProfile::stencil_rows;
-    return planning.plan.add_pass(std::move(pass));
-}
-
-NodeId StoredDerivatives::pointwise(NodeId formula) {
-    Graph& graph = planning_.plan.graph;
-    const auto is_atom = [](const Node& node) { return is_operator(node.op) || node.op == Op::inside; };
-    const auto stored = [&](NodeId id) {
-        if (graph[id].op == Op::inside)
-            return graph.leaf(Op::input, static_cast<std::uint32_t>(GeometryFields(planning_.problem).kind()));
-        pass_.anywhere.push_back(volumes_.in_cell(id).id);
-        return graph.leaf(Op::input,
-                          static_cast<std::uint32_t>(pass_.targets.emplace_back(planning_.add_stored_field())));
-    };
-    return rewrite(graph, formula, is_atom, stored, done_);
-}
-
-OperatorGraph StoredDerivatives::plan_graph(const std::vector<GraphResult>& results) {
-    OperatorGraph planned = plan_operator_graph(planning_, results, pass_.anywhere);
-    if (const auto pass = plan_pass(planned.constants)) planned.passes.insert(planned.passes.begin(), *pass);
-    return planned;
-}
-
-std::optional<PassId> StoredDerivatives::plan_pass(const ScalarTable& constants) {
-    pass_.constants = constants;
-    return pass_.targets.empty() ? std::nullopt : std::optional(add_stencil_pass(planning_, pass_));
+    return plan.add_pass(std::move(pass));
 }
 
 Formula inside_shape(Planning& planning, Formula formula, Formula outside) {
@@ -55,16 +82,7 @@ Formula cell_weight(Planning& planning) {
     Graph& graph = planning.plan.graph;
     const Cells cells(planning.problem, graph, false);
     NodeMap done;
-    const auto is_neighbour = [](const Node& node) { return node.op == Op::neighbour; };
-    return planning.formula(rewrite(
-        graph, (cells.volume({}) * cells.radial_volume({})).id, is_neighbour,
-        [&](NodeId id) { return graph[id].operands[0]; }, done));
-}
-
-// The first stage keeps its slot, and each later one takes the place of the one before the last.
-StageSlots::StageSlots(std::size_t stage) {
-    const auto slot_of = [](std::size_t number) -> std::size_t { return number <= 1 ? 0 : 1 + number % 2; };
-    source = slot_of(stage - 1), older = slot_of(std::max<std::size_t>(stage, 2) - 2), target = slot_of(stage);
+    return planning.formula(move_neighbours_to_leaves(graph, (cells.volume({}) * cells.radial_volume({})).id, done));
 }
 
 }  // namespace dapple

@@ -58,11 +58,7 @@ void PassCheck::operator()(const GraphPass& pass) {
     for (std::size_t i = 0; i < points_.size(); ++i) {
         for (const auto& [id, field] : pass.stored)
             answers_.expect(plan_.work, offset(field, points_[i]), known_.at(id)[i]);
-        for (const auto& [id, target, is_species] : pass.results) {
-            answers_.expect(is_species ? plan_.state : plan_.stored,
-                            is_species ? in_state(points_[i], target) : target * field_size_ + points_[i].place,
-                            known_.at(id)[i]);
-        }
+        for (const GraphResult& result : pass.results) expect(result, points_[i], known_.at(result.value)[i]);
     }
     launch(fft != nullptr ? fmt::format("a pass along {}", axis_name(fft->axis)) : "a pointwise pass", {});
 }

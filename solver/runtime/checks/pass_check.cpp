@@ -38,13 +38,18 @@ std::size_t PassCheck::in_state(const TestPoint& at, std::size_t species) const 
 }
 
 // Work fields may be modes, which sum to values of a sane size only if they are small and of both signs.
-Interval PassCheck::give(BufferId buffer, std::size_t offset, bool may_be_modes) {
+Interval PassCheck::give(BufferId buffer, std::size_t offset) {
     const double value = test_value(hash_combine(buffer, offset));
-    return Interval::of(
-        answers_.give(buffer, offset, buffer == plan_.work && may_be_modes ? (value - 0.5) / 8 : value));
+    return Interval::of(answers_.give(buffer, offset, buffer == plan_.work ? (value - 0.5) / 8 : value));
 }
 
-void PassCheck::launch(std::string_view kernel, const Span& span) {
+void PassCheck::expect(const GraphResult& result, const TestPoint& at, const Interval& value) {
+    answers_.expect(result.is_species ? plan_.state : plan_.stored,
+                    result.is_species ? in_state(at, result.target) : result.target * field_size_ + at.place, value);
+}
+
+void PassCheck::launch(std::string_view kernel, Span span) {
+    for (std::size_t i = 0; i < span.arguments.numbers.size(); ++i) span.arguments.numbers.at(i) = test_value(i);
     answers_.check(kernel, [&] { built_.enqueue(span, site_, {0, built_.pair_count()}); });
 }
 
@@ -73,7 +78,12 @@ void PassCheck::fetch(NodeId id, const GraphPass* pass) {
     for (const TestPoint& at : points_) {
         if (node.op == Op::species) known_[id].push_back(give(plan_.state, in_state(at, node.index)));
         if (node.op == Op::mirror) known_[id].push_back(mirrored(id, *pass, at.point));
-        if (node.op == Op::input) offsets.push_back(node.index * field_size_ + at.place);
+        if (node.op == Op::argument) known_[id].push_back(Interval::of(test_value(node.index)));
+        if (node.op == Op::scalar) known_[id].push_back(give(plan_.scalars, node.index));
+        if (node.op == Op::input && node.index < plan_.given_fields)
+            offsets.push_back(node.index * field_size_ + at.place);
+        if (node.op == Op::input && node.index >= plan_.given_fields)
+            known_[id].push_back(give(plan_.stored, node.index * field_size_ + at.place));
         if (node.op == Op::table)
             offsets.push_back(node.index * table_size + table_place(plan_.decomposition, site_.subdomain, at.point));
     }
@@ -116,7 +126,8 @@ void check_pass(Context& context, const Problem& problem, const Plan& plan, cons
                 Passes& passes, PassId pass) {
     BuiltPass& built = passes[pass];
     std::set<std::uint64_t>& checked = context.connection->checked_kernels;
-    if (checked.contains(passes.kernel_hash(pass))) return;
+    const auto* reduction = std::get_if<ReductionPass>(&plan.passes[pass]);
+    if (checked.contains(passes.kernel_hash(pass)) || (reduction != nullptr && reduction->finishes)) return;
     std::visit(PassCheck(context, problem, plan, coefficients, built,
                          plan.footprints[pass].layout.value_or(SlabLayout::x_lines)),
                plan.passes[pass]);

@@ -52,14 +52,15 @@ public:
     void operator()(const LibraryTransformPass& pass);
     void operator()(const GraphPass& pass);
     void operator()(const StencilPass& pass);
+    void operator()(const ReductionPass& pass);
 
 private:
     /// One for each test point.
     using Values = std::vector<Interval>;
 
     [[nodiscard]] std::size_t in_state(const TestPoint& at, std::size_t species) const;
-    Interval give(BufferId buffer, std::size_t offset, bool may_be_modes = true);
-    void launch(std::string_view kernel, const Span& span);
+    Interval give(BufferId buffer, std::size_t offset);
+    void launch(std::string_view kernel, Span span);
     void upload_scalars(const ScalarTable& table, std::optional<double> substep = {});
     void fetch(NodeId id, const GraphPass* pass);
     std::vector<Values> evaluate(const std::vector<NodeId>& roots);
@@ -69,7 +70,9 @@ private:
     Interval mirrored(NodeId id, const GraphPass& pass, Index3 point);
     HostRealTransform& real_transform(std::size_t axis, Basis basis);
     Values transform(const Node& node, const Values& operand);
-    void fetch_neighbour(NodeId id, const StencilPass& pass, std::size_t slot);
+    void fetch_neighbour(NodeId id);
+    void expect(const GraphResult& result, const TestPoint& at, const Interval& value);
+    std::vector<Values> expect_results(const std::vector<GraphResult>& results, const std::vector<NodeId>& others);
 
     Context& context_;
     const Problem& problem_;

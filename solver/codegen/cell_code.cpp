@@ -1,0 +1,113 @@
+// The kernels that take the cells one by one: stencils and reductions.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <algorithm>
+#include "solver/codegen/formula_code.hpp"
+#include "solver/codegen/programs.hpp"
+#include "solver/codegen/source.hpp"
+#include "solver/model/local/cells.hpp"
+#include "solver/plan/device_profile.hpp"
+
+namespace dapple {
+namespace {
+
+std::string neighbour_value(const Graph& graph, const FormulaCode& formulas, NodeId id, bool is_regular) {
+    const Node& leaf = graph[graph[id].operands[0]];
+    const NeighbourCode code = NeighbourCode::unpack(graph[id].index);
+    const std::string offset = fmt::format("{}, {}", fmt::join(code.offset, ", "), is_regular);
+    const std::string point = fmt::format("neighbour(point, {})", offset),
+                      place = fmt::format("neighbour_place(point, place, {})", offset);
+    if (leaf.op == Op::input)
+        return fmt::format("context.stored[{} * FIELD_SIZE + {}]", formulas.slot(leaf.index), place);
+    if (leaf.op == Op::coordinate) {
+        const char axis = axis_name(leaf.index);
+        return code.goes_on ? fmt::format("coordinate_beyond(point.{}, {}, {}, context)", axis,
+                                          code.offset.at(leaf.index), leaf.index)
+                            : fmt::format("coordinate({}.{}, {}, context)", point, axis, leaf.index);
+    }
+    if (leaf.op != Op::species)
+        return fmt::format("op_{}(context, {}u, {})", describe(leaf.op).name, leaf.index, point);
+    return fmt::format("state[{}].of[{}]", place, leaf.index);
+}
+
+/// What kernels/common/results.cl needs.
+void add_results(Source& source, const FormulaCode& code, const FormulaPass& pass,
+                 const std::vector<GraphResult>& results) {
+    std::vector<std::string> species, slots;
+    for (const GraphResult& result : results) {
+        species.push_back(result.is_species ? std::to_string(result.target) : "-1");
+        slots.push_back(result.is_species ? "0" : code.slot(result.target));
+    }
+    source.define("RESULTS", results.size());
+    source.define("RESULT_SPECIES", fmt::format("{}", fmt::join(species, ", ")));
+    source.define("RESULT_SLOTS", fmt::format("{}", fmt::join(slots, ", ")));
+    source.flag("IS_STEPPING", pass.is_stepping);
+    source.include({"results"});
+}
+
+/// Sets `result`, in a function with CELL_ARGUMENTS.
+std::string cell_statements(const Graph& graph, const FormulaCode& code, const std::vector<NodeId>& roots, bool fuse,
+                            bool is_regular) {
+    FormulaCode::Overrides known;
+    for (const NodeId id : graph.walk(roots, [](const Node& node) { return node.op != Op::neighbour; })) {
+        const Node& node = graph[id];
+        if (node.op == Op::neighbour) known[id] = neighbour_value(graph, code, id, is_regular);
+        if (node.op == Op::species) known[id] = fmt::format("state[place].of[{}]", node.index);
+        if (node.op == Op::input)
+            known[id] = fmt::format("context.stored[{} * FIELD_SIZE + place]", code.slot(node.index));
+    }
+    return code.statements(roots, "result[{}] = {};", fuse, known);
+}
+
+}  // namespace
+
+std::string pass_source(const Problem& problem, const Plan& plan, const StencilPass& pass) {
+    const FormulaCode code(plan, pass);
+    Source source(problem, plan.decomposition, pass.is_stepping ? plan.timed.formulas.size() : 0);
+    add_results(source, code, pass, pass.results);
+    source.flag("HAS_REGULAR", !pass.regular.empty());
+    source.define("RUN", pass.run);
+    source.define("ROWS", pass.rows);
+    source.define("TILE_WIDTH", DeviceProfile::stencil_width);
+    source.define("STENCIL_REACH", std::ranges::max(pass.reach));
+    for (std::size_t axis = 0; axis < 3; ++axis)
+        source.define(fmt::format("REACH_{}", "XYZ"[axis]), pass.reach.at(axis));
+    source.include({"neighbours"});
+    source.function("INLINE void anywhere(real* result, CELL_ARGUMENTS)",
+                    cell_statements(plan.graph, code, values_of(pass.results), pass.is_stepping, false));
+    source.function("INLINE void regular(real* result, CELL_ARGUMENTS)",
+                    cell_statements(plan.graph, code, pass.regular, pass.is_stepping, true));
+    source.include({"stencil_pass"});
+    return source.take();
+}
+
+std::string pass_source(const Problem& problem, const Plan& plan, const ReductionPass& pass) {
+    const FormulaCode code(plan, pass);
+    Source source(problem, plan.decomposition, pass.is_stepping ? plan.timed.formulas.size() : 0);
+    add_results(source, code, pass, pass.results);
+    std::vector<NodeId> roots = values_of(pass.results), scalars;
+    FormulaCode::Overrides reduced;
+    std::string takes_greatest, stores;
+    for (const NodeId id : pass.reductions) {
+        reduced[id] = fmt::format("reduced[{}].x", roots.size() - pass.results.size());
+        roots.push_back(plan.graph[id].operands[0]);
+        takes_greatest += plan.graph[id].op == Op::greatest ? "1, " : "0, ";
+    }
+    for (const ScalarResult& result : pass.scalars) {
+        stores += fmt::format("totals[{}] = scalar{};\n", result.target, scalars.size());
+        scalars.push_back(result.value);
+    }
+    source.define("REDUCTIONS", pass.reductions.size());
+    source.define("TAKES_GREATEST", takes_greatest);
+    source.define("SHARES", pass.shares);
+    source.define("REDUCING_ITEMS", pass.group_size);
+    source.function("INLINE void compute(real* result, CELL_ARGUMENTS)",
+                    cell_statements(plan.graph, code, roots, true, false));
+    source.function(
+        "INLINE void set_scalars(const real2* reduced, __global real* totals, KernelContext context, real8 numbers)",
+        code.statements(scalars, "const real scalar{} = {};", false, reduced) + stores);
+    source.include({"units", "reduction_pass"});
+    return source.take();
+}
+
+}  // namespace dapple
