@@ -80,8 +80,9 @@ ExitCode info_command(const Options& options) {
               {"dapple_version", header.provenance.version},
               {"device", header.provenance.device},
               {"driver", header.provenance.driver}};
-    if (header.numerics)
-        data["method"] = header.numerics->method_name(), data["scheme"] = header.numerics->scheme_name();
+    const std::vector<NumericsChange> changes = stored_changes(header.parts);
+    if (const std::optional<Numerics> last = changes.empty() ? header.numerics : changes.back().numerics)
+        data["method"] = last->method_name(), data["scheme"] = last->scheme_name();
     if (!header.provenance.layout.empty()) data["layout"] = header.provenance.layout;
     if (!header.ancestor.path.empty()) data["started_from"] = header.ancestor.path;
     if (options.json) {

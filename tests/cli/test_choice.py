@@ -69,3 +69,16 @@ def test_ranks_change_together(whole, tmp_path):
     work = Workspace(tmp_path, TRAFFIC)
     run_ranks(work, 2)
     assert work.results() == whole.results()
+
+
+@pytest.mark.parametrize(("points", "is_coarse"), [(32, True), (48, True), (96, False)])
+def test_finite_volumes_warn_where_a_front_has_the_wrong_speed(tmp_path, points, is_coarse):
+    work = Workspace(
+        tmp_path,
+        "species: {u: {rate: lap(u) + u*(1 - u)*(u - 0.25), initial: 1/(1 + exp((x - 20)/sqrt(2)))}}\n"
+        f"domain: {{size: 100, points: {points}, boundary: no-flux, method: finite-volume}}\n"
+        "time: {end: 100}\noutput: {pictures: false}\n"
+        "diagnostics: {values: {error: (integral(u) - 20)/(50/sqrt(2)) - 1}}\n",
+    )
+    assert ("no longer resolves species u" in work.run("--quiet").stderr) == is_coarse
+    assert (abs(float(work.rows()[-1]["error"])) > 0.03) == is_coarse

@@ -1,5 +1,6 @@
 #include "workflow/run/resolution/resolution_check.hpp"
-#include "solver/space/discretisation.hpp"
+#include "solver/formula/calculus.hpp"
+#include "solver/model/equations/wave_response.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -22,9 +23,24 @@ bool is_passive(double lately, double in_all) {
     return lately < -least_fading || (std::abs(in_all) < about_the_same && !has_settled);
 }
 
+/// The local methods are made for kinks and jumps, which no grid resolves. Those come from drift with no diffusion, and
+/// from a diffusivity that can jump or vanish.
+bool is_smooth_by_nature(const Problem& problem, const Species& species) {
+    Problem own = problem;
+    const Graph& graph = own.graph;
+    const int order = derivative_order(graph, species.written_rate, species.value);
+    if (order < 2) return false;
+    const NodeId diffusivity =
+        greatest_coefficient(own, species.written_rate, species.value, order - order % 2, true).id;
+    return !graph[diffusivity].is_zero() && (graph[diffusivity].uses & (uses_species | uses_input)) == 0 &&
+           std::ranges::none_of(graph.walk({diffusivity}),
+                                [&](NodeId id) { return graph[id].is_field && can_jump(graph[id].op); });
+}
+
 /// Along any other axis each point of the species is solved by itself, however rough they are together.
 std::array<bool, 3> coupled_axes(const Problem& problem, const Species& species) {
     std::array<bool, 3> axes{};
+    if (problem.numerics.method != Method::spectral && !is_smooth_by_nature(problem, species)) return axes;
     for (const NodeId id : problem.graph.walk({species.linear, species.remainder})) {
         const Node& node = problem.graph[id];
         if (node.op == Op::derivative) {
@@ -62,15 +78,11 @@ ResolutionCheck::ResolutionCheck(Simulation& simulation, const Configuration& co
       staging_points_(staging_points),
       interval_(std::max(least_interval, tick_at(configuration.end) / checks_in_a_run)),
       // White noise fills the spectrum on every grid, and passes to whatever it is coupled to.
-      next_check_(tick_at(configuration.end) < least_interval || configuration.problem.has_noise() ||
-                          !discretisation_of(configuration.problem).has_spectral_tail()
+      next_check_(tick_at(configuration.end) < least_interval || configuration.problem.has_noise()
                       ? never
                       : tick_at(simulation.step())),
       seen_(configuration.problem.solved_species().size()),
-      is_fed_by_(dependencies(configuration.problem)) {
-    for (const Species& species : configuration.problem.solved_species())
-        coupled_axes_.push_back(coupled_axes(configuration.problem, species));
-}
+      is_fed_by_(dependencies(configuration.problem)) {}
 
 Step ResolutionCheck::tick_at(Step step) const {
     if (!configuration_.problem.clock.is_automatic || step == 0) return step;
@@ -118,13 +130,17 @@ ResolutionCheck::Finding ResolutionCheck::examine(LineReader& reader, std::size_
 
 std::optional<std::string> ResolutionCheck::check(bool is_stopping) {
     const Step step = tick_at(simulation_.step());
-    if (!discretisation_of(simulation_.problem()).has_spectral_tail()) next_check_ = never;
     if (next_check_ == never || step == last_check_) return {};
     // Early frames add checks, so that a long run is warned before a twentieth of it has gone.
     const bool is_early_frame = step >= std::max(least_interval, 2 * last_check_.value_or(0)) &&
                                 configuration_.frames.is_due(simulation_.step());
     if (step < next_check_ && !is_early_frame && !is_stopping) return {};
 
+    const Problem& problem = simulation_.problem();
+    if (std::exchange(method_, problem.numerics.method) != problem.numerics.method) {
+        coupled_axes_.clear();
+        for (const Species& own : problem.solved_species()) coupled_axes_.push_back(coupled_axes(problem, own));
+    }
     const std::vector<bool> is_set = set_since_last_check();
     LineReader reader(simulation_, staging_points_);
     std::vector<Finding> findings;
@@ -148,6 +164,7 @@ std::optional<std::string> ResolutionCheck::check(bool is_stopping) {
     }
     for (std::size_t s = 0; s < seen_.size(); ++s) seen_[s].was_set = last_check_ && is_set[s];
     last_check_ = step;
+    ++checks_;
     last_checked_step_ = simulation_.step();
     schedule(is_any_disturbed);
 
@@ -177,6 +194,9 @@ std::optional<std::string> ResolutionCheck::blame(std::size_t species, const std
 /// At the first check, all are.
 std::vector<bool> ResolutionCheck::set_since_last_check() const {
     std::vector<bool> is_set(seen_.size(), !last_check_);
+    // What a wall brings in shows only after the start.
+    for (std::size_t s = 0; s < is_set.size() && checks_ == 1 && method_ == Method::finite_volume; ++s)
+        is_set[s] = std::ranges::any_of(simulation_.problem().species[s].walls(), &BoundaryCondition::has_value);
     for (const Event& event : configuration_.problem.events) {
         const Clock& clock = configuration_.problem.clock;
         const Moment next = event.next_after(clock.moment(last_checked_step_), clock);
@@ -207,15 +227,15 @@ std::string ResolutionCheck::warning(std::size_t species, const std::array<doubl
 
 std::string blame_grid(Simulation& simulation) {
     const Problem& problem = simulation.problem();
-    if (!discretisation_of(problem).has_spectral_tail() || problem.has_noise()) return "";
+    if (problem.has_noise()) return "";
     LineReader reader(simulation, simulation.plan().observation.staging_points);
     for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
         TailSampler sampler(reader, problem, s);
         const SpectralTail tail = sampler.measure(sampler.find_feature());
         const double range = std::max(2 * tail.values.half_width(), least_contrast * tail.values.magnitude());
         std::array<double, 3> shares{};
-        for (std::size_t axis = 0; axis < 3; ++axis)
-            shares.at(axis) = coupled_axes(problem, problem.species[s]).at(axis) ? tail.peaks.at(axis) / range : 0;
+        const std::array<bool, 3> axes = coupled_axes(problem, problem.species[s]);
+        for (std::size_t axis = 0; axis < 3; ++axis) shares.at(axis) = axes.at(axis) ? tail.peaks.at(axis) / range : 0;
         if (greatest(shares) > rough_share)
             return fmt::format(
                 "The grid does not resolve species {}, which can be the cause: raise domain.points to [{}] or "

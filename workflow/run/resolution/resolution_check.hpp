@@ -53,9 +53,10 @@ private:
     std::size_t staging_points_;
     Step interval_, next_check_;
     std::optional<Step> last_check_;
-    Step last_checked_step_ = 0;
+    Step last_checked_step_ = 0, checks_ = 0;
     std::vector<Seen> seen_;
-    std::vector<std::array<bool, 3>> coupled_axes_;  ///< Of each species.
+    std::vector<std::array<bool, 3>> coupled_axes_;  ///< Of each species,
+    std::optional<Method> method_;                   ///< under this.
     std::vector<std::vector<bool>> is_fed_by_;       ///< Whether a species depends on another, or is it.
 };
 

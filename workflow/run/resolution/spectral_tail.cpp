@@ -52,7 +52,7 @@ TailSampler::TailSampler(LineReader& reader, const Problem& problem, std::size_t
       problem_(problem),
       number_(species),
       species_(problem.species[species]),
-      filter_(low_pass(problem_.dealias * 2 / 3)) {
+      filter_(low_pass(problem.numerics.method == Method::finite_volume ? 0.5 : problem_.dealias * 2 / 3)) {
     const Grid& grid = problem_.grid;
     // From the centre, in irrational strides, so that the lines keep step with no pattern.
     constexpr std::array strides{0.6180339887, 0.4142135624, 0.7320508076};
@@ -63,14 +63,19 @@ TailSampler::TailSampler(LineReader& reader, const Problem& problem, std::size_t
             point.at(axis) = static_cast<std::size_t>(share * static_cast<double>(grid.points.at(axis)));
         }
         for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
-            lattice_.push_back(reader_.line_through(point, axis));
+            lattice_.push_back(reader_.line_through(off_walls(point), axis));
     }
 }
 
+// Finite volumes follow any slope at a wall, so there the line goes on through its end by a half turn.
 double TailSampler::continued(std::span<const double> values, std::size_t axis, std::ptrdiff_t index) const {
     const std::ptrdiff_t count = std::ssize(values);
     if (index >= 0 && index < count) return values[static_cast<std::size_t>(index)];
-    if (!problem_.grid.has_walls(axis)) return continued(values, axis, index < 0 ? index + count : index - count);
+    if (!problem_.grid.has_walls(axis) && values.size() == problem_.grid.points.at(axis))
+        return continued(values, axis, index < 0 ? index + count : index - count);
+    if (problem_.numerics.method == Method::finite_volume)
+        return 2 * (index < 0 ? values.front() : values.back()) -
+               continued(values, axis, (index < 0 ? 0 : 2 * (count - 1)) - index);
     const double mirrored = continued(values, axis, (index < 0 ? 0 : 2 * count) - 1 - index);
     const BoundaryCondition& wall = species_.boundary.at(axis)[index < 0 ? 0 : 1];
     return wall.is_fixed() ? 2 * problem_.graph[wall.value].value - mirrored : mirrored;
@@ -80,13 +85,27 @@ SpectralTail TailSampler::tail_of(const Line& line) {
     const std::size_t axis = line.first;
     const std::span<const double> values = reader_.read(line, number_);
     SpectralTail tail;
-    tail.values.include(values);
-    for (const BoundaryCondition& wall : species_.boundary.at(axis)) {
-        if (wall.is_fixed()) tail.values.include(problem_.graph[wall.value].value);
+    for (const BoundaryCondition& wall : species_.walls()) {
+        if (wall.is_fixed() && problem_.graph[wall.value].is_constant())
+            tail.values.include(problem_.graph[wall.value].value);
     }
-    if (values.size() < fewest_points) return tail;
+    const bool is_whole = values.size() == problem_.grid.points.at(axis);
+    // Outside a shape the state is 0. The cells at its edge are cut, and their values belong to no even spacing.
+    for (auto first = values.begin(); first != values.end();) {
+        const auto last = problem_.shape ? std::find(first, values.end(), 0.0) : values.end();
+        const std::span<const double> inside(first, last);
+        const std::size_t skipped = first == values.begin() ? 0 : 1, cut = skipped + (last == values.end() ? 0 : 1);
+        tail.values.include(inside);
+        if (inside.size() > cut) add_tail(inside.subspan(skipped, inside.size() - cut), axis, is_whole, tail);
+        first = last == values.end() ? last : last + 1;
+    }
+    return tail;
+}
+
+void TailSampler::add_tail(std::span<const double> values, std::size_t axis, bool has_ends, SpectralTail& tail) const {
+    if (values.size() < fewest_points) return;
     // A stretch cannot be continued, so its ends only serve its middle.
-    const std::ptrdiff_t margin = values.size() == problem_.grid.points.at(axis) ? std::ssize(filter_) - 1 : 0;
+    const std::ptrdiff_t margin = has_ends ? std::ssize(filter_) - 1 : 0;
     const std::size_t known = values.size() + 2 * static_cast<std::size_t>(margin);
     std::vector<double> padded(known + Neighbours{}.size());
     const auto start = padded.begin() + margin, end = std::copy(values.begin(), values.end(), start);
@@ -102,9 +121,8 @@ SpectralTail TailSampler::tail_of(const Line& line) {
             energy += high * high;
         }
     }
-    tail.peaks.at(axis) = peak;
-    tail.energy = energy;
-    return tail;
+    tail.peaks.at(axis) = std::max(tail.peaks.at(axis), peak);
+    tail.energy += energy;
 }
 
 SpectralTail TailSampler::measure(const std::vector<Line>& more) {
@@ -126,13 +144,23 @@ std::pair<double, Index3> TailSampler::outlier(const Line& line) {
     std::size_t place = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
         const double distance = std::abs(values[i] - mean);
-        if (distance <= furthest) continue;
+        if (distance <= furthest || (problem_.shape && values[i] == 0)) continue;
         furthest = distance;
         place = i;
     }
     Index3 point = line.second;
     point.at(line.first) += place;
     return {furthest, point};
+}
+
+// Where a wall's value jumps or two walls meet, the solution is rough on every grid.
+Index3 TailSampler::off_walls(Index3 point) const {
+    constexpr std::size_t distance = 3;
+    for (std::size_t axis = 0; axis < 3 && problem_.numerics.method == Method::finite_volume; ++axis) {
+        const std::size_t count = problem_.grid.points.at(axis), margin = std::min(distance, (count - 1) / 2);
+        if (problem_.grid.has_walls(axis)) point.at(axis) = std::clamp(point.at(axis), margin, count - 1 - margin);
+    }
+    return point;
 }
 
 // Even rounding is greatest in line with a feature, so each pass leads closer to it.
@@ -143,7 +171,7 @@ std::vector<TailSampler::Line> TailSampler::find_feature() {
     std::vector<Line> lines(dimensions);
     for (std::size_t turn = 0; turn < dimensions * dimensions; ++turn) {
         Line& line = lines[turn % dimensions];
-        line = reader_.line_through(best.second, turn % dimensions);
+        line = reader_.line_through(off_walls(best.second), turn % dimensions);
         best = std::max(best, outlier(line));
     }
     return lines;

@@ -8,7 +8,8 @@
 namespace dapple {
 
 /// What the top third of the spectrum adds to a species on some lines. Between walls the spectrum is that of the
-/// species' own series, and with dealiasing it ends where the explicit terms do.
+/// species' own series, and with dealiasing it ends where the explicit terms do. Finite volumes need more
+/// points in a wave, so there it is the top half.
 struct SpectralTail {
     std::array<double, 3> peaks{};  ///< The greatest magnitude, on the lines along each axis.
     double energy = 0;              ///< The sum of squares.
@@ -31,6 +32,8 @@ public:
 
 private:
     SpectralTail tail_of(const Line& line);
+    void add_tail(std::span<const double> values, std::size_t axis, bool has_ends, SpectralTail& tail) const;
+    [[nodiscard]] Index3 off_walls(Index3 point) const;
     /// The point of a line that is furthest from the line's mean, and how far.
     std::pair<double, Index3> outlier(const Line& line);
     /// A line's value beyond its ends too, as its series continues it.
