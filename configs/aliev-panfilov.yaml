@@ -7,11 +7,11 @@
 # Look at u.
 parameters: {k: 8, a: 0.15, eps: 0.002, mu1: 0.2, mu2: 0.3, along: 1, across: 0.3, angle: pi/6}
 definitions:
-  u_fibre: (along - across)*(cos(angle)*ddx(u) + sin(angle)*ddy(u))
-  conduction: ddx(across*ddx(u) + cos(angle)*u_fibre) + ddy(across*ddy(u) + sin(angle)*u_fibre)
+  fibre: vec(cos(angle), sin(angle))
+  D: across*identity() + (along - across)*outer(fibre, fibre)
 species:
   u:
-    rate: conduction - k*u*(u - a)*(u - 1) - u*v
+    rate: div(dot(D, grad(u))) - k*u*(u - a)*(u - 1) - u*v
     initial: (1 - tanh(x - 4))/2
   v:
     rate: (eps + mu1*v/(u + mu2))*(-v - k*u*(u - a - 1))

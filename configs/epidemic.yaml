@@ -10,17 +10,17 @@
 parameters: {beta: 1, gamma: 0.4, D: 0.5}
 definitions:
   towns: exp(-hypot(x - 20, y - 25)^2/60) + exp(-hypot(x - 62, y - 35)^2/100) + exp(-hypot(x - 45, y - 75)^2/80)
-  infections: beta*S*I
 species:
   S:
-    rate: -infections
     initial: 0.8 + 1.5*towns
   I:
-    rate: D*lap(I) + infections - gamma*I
+    rate: D*lap(I)
     initial: 0.01*exp(-hypot(x - 20, y - 25)^2/4)
     cutoff: 1e-12
-  R:
-    rate: gamma*I
+  R: {}
+reactions:
+  S + I -> 2 I: beta
+  I -> R: gamma
 domain:
   size: [100, 100]
   points: [256, 256]

@@ -46,6 +46,12 @@ std::string as_text(const Json& data, const Configuration& configuration, const 
     }
     for (const auto& definition : data["definitions"].items())
         out += fmt::format("define    {} = {}\n", definition.key(), definition.value().get<std::string>());
+    for (const Json& reaction : data["reactions"]) {
+        out += fmt::format("react     {}, at {}\n", reaction["equation"].get<std::string>(),
+                           reaction["rate"].get<std::string>());
+    }
+    for (const Json& sum : data["conserved"])
+        out += fmt::format("conserved {}, by the reactions\n", sum.get<std::string>());
     for (const auto& species : data["species"].items()) {
         out += fmt::format("species   {}\n", species.key());
         for (const auto& part : species.value().items()) {

@@ -124,8 +124,7 @@ public:
     nb::bytes picture() {
         const std::string png = with([&](Simulation& simulation) {
             const Problem& own = simulation.problem();
-            FramePicture picture({own.grid, own.precision, names_of(own.output_fields), own.shape.has_value()},
-                                 picture_ranges_);
+            FramePicture picture(FrameLayout::of(own), picture_ranges_);
             for (const Box& piece :
                  tile_sharing_planes(own.grid.points, simulation.plan().observation.staging_points)) {
                 std::vector<std::byte> values(volume(piece.extent) * own.output_fields.size() *

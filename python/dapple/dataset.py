@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
 from dapple import frames, tables
+from dapple.composites import Composite, composites_of, index_names
 from dapple.errors import InputError
 from dapple.opened_run import OpenedRun
 from dapple.request import PathLike
@@ -26,11 +28,14 @@ DECODERS = ("mask_and_scale", "decode_times", "decode_timedelta", "use_cftime", 
 class Field(BackendArray):
     """One field of many runs, which have an axis for each key. `paths` has one more for time.
 
-    Both hold None for what is missing.
+    Both hold None for what is missing. The subscripts of the field come between time and space.
     """
 
-    def __init__(self, name: str, dtype: np.dtype[Any], runs: Objects, paths: Objects, shape: tuple[int, ...]) -> None:
-        self.name, self.dtype, self.runs, self.paths, self.shape = name, dtype, runs, paths, paths.shape + shape
+    def __init__(
+        self, whole: Composite, dtype: np.dtype[Any], runs: Objects, paths: Objects, shape: tuple[int, ...]
+    ) -> None:
+        self.parts, self.runs, self.paths, self.shape = whole.parts, runs, paths, paths.shape + whole.shape + shape
+        self.dtype = np.result_type(dtype, np.complex64) if whole.is_complex else dtype
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
@@ -38,15 +43,28 @@ class Field(BackendArray):
     def _read(self, key: tuple[Any, ...]) -> npt.NDArray[Any]:
         wanted = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
         indices = [np.atleast_1d(part) for part in wanted]
-        chosen, in_space = np.ix_(*indices[: self.paths.ndim]), indices[self.paths.ndim :]
+        first, last = self.paths.ndim, self.paths.ndim + self.parts.ndim - 1
+        chosen, parts, in_space = np.ix_(*indices[:first]), self.parts[np.ix_(*indices[first:last])], indices[last:]
         paths, runs = self.paths[chosen], np.broadcast_to(self.runs[..., None], self.paths.shape)[chosen]
         in_space = [np.zeros(1, np.intp)] * (3 - len(in_space)) + in_space
-        values = np.full((*paths.shape, *map(len, in_space)), np.nan, self.dtype)
-        for place, path in np.ndenumerate(paths):
-            reader = partial(frames.read_into, values[place], name=self.name, indices=in_space)
+        values = np.full((*paths.shape, *parts.shape[:-1], *map(len, in_space)), np.nan, self.dtype)
+        for (place, path), (member, name) in product(np.ndenumerate(paths), np.ndenumerate(parts)):
+            target = (values.imag if member[-1] else values.real)[place + member[:-1]]
+            reader = partial(frames.read_into, target, name=name, indices=in_space)
             if path is not None and runs[place].read(path, reader) is None:
-                values[place] = np.nan
+                target[...] = np.nan
         return values.reshape([part.size for part in wanted if part.ndim > 0])
+
+
+def subscript_dimensions(name: str, whole: Composite, declared: list[str], taken: dict[str, Any]) -> list[str]:
+    """By their indices, or as "component". Their coordinates join those that are taken."""
+    dimensions: list[str] = []
+    for place, size in enumerate(whole.shape):
+        dimension = (declared[place] if place < len(declared) else "") or "component"
+        while dimension in (*dimensions, "time") or len(taken.setdefault(dimension, np.arange(size) + 1)) != size:
+            dimension = f"{dimension}_" if dimension in dimensions else f"{name}_{dimension}"
+        dimensions.append(dimension)
+    return dimensions
 
 
 def rounded(time: float) -> float:
@@ -73,13 +91,16 @@ def open_frames(runs: Objects, dimensions: list[str]) -> xr.Dataset:
         raise InputError("the members of this sweep have different grids; open each one, in its folder members/")
     axes = {name: axis for name, axis in zip("zyx", layouts[0].coordinates, strict=True) if len(axis) > 1}
     variables = {}
-    for name in dict.fromkeys(name for own in layouts for name in own.fields):
-        dtype = np.result_type(*{own.fields[name] for own in layouts if name in own.fields})
-        array = indexing.LazilyIndexedArray(Field(name, dtype, runs, paths, tuple(map(len, axes.values()))))
+    subscripts: dict[str, Any] = {}
+    declared = index_names(next(iter(present.values())).configuration)
+    for name, whole in composites_of(dict.fromkeys(name for own in layouts for name in own.fields)).items():
+        dtype = np.result_type(*{own.fields[part] for own in layouts for part in whole.parts.flat if part in own.fields})
+        array = indexing.LazilyIndexedArray(Field(whole, dtype, runs, paths, tuple(map(len, axes.values()))))
         chunks = dict.fromkeys([*dimensions, "time"], 1)
-        variable = xr.Variable([*dimensions, "time", *axes], array, encoding={"preferred_chunks": chunks})
-        variables[name + "_" * (name in (*dimensions, "time"))] = variable
-    return xr.Dataset(variables, {"time": sorted(times.values()), **axes})
+        along = [*dimensions, "time", *subscript_dimensions(name, whole, declared.get(name, []), subscripts), *axes]
+        variables[name] = xr.Variable(along, array, encoding={"preferred_chunks": chunks})
+    variables = {name + "_" * (name in (*dimensions, "time", *subscripts)): own for name, own in variables.items()}
+    return xr.Dataset(variables, {"time": sorted(times.values()), **subscripts, **axes})
 
 
 @cache
@@ -155,6 +176,8 @@ class Backend(BackendEntrypoint):
 
 def open(path: PathLike, **options: Any) -> xr.Dataset:
     """The frames of a run so far, over time, z, y and x. Only the parts that are used are read.
+
+    A family has its indices as further dimensions, and a vector has "component". A complex field is a complex array.
 
     A sweep has a further dimension for each key, such as "parameters.F", which `sel` also knows as F; a chain has the
     one dimension "member". It also holds each member's status and last values. What a member lacks is NaN.

@@ -16,7 +16,7 @@ import numpy.typing as npt
 Indices = npt.NDArray[np.intp]
 
 TYPES: dict[bytes, np.dtype[Any]] = {b"Float32": np.dtype("<f4"), b"Float64": np.dtype("<f8"), b"UInt8": np.dtype("u1")}
-ARRAY_TAG = re.compile(rb'\s*<DataArray type="(\w+)" Name="([^"]*)"[^>]*>\s*')
+ARRAY_TAG = re.compile(rb'\s*<DataArray type="(\w+)" Name="([^"]*)"( NumberOfComponents="3")?[^>]*>\s*')
 SIZE_BYTES = 8  # that open each array
 
 
@@ -44,21 +44,26 @@ class Image:
         if self.attributes.get("header_type") != "UInt64" or "compressor" in self.attributes:
             raise ValueError("it has another form")
         self.extent = read_extent(self.attributes["Extent"])
-        self.arrays: dict[str, tuple[np.dtype[Any], int]] = {}
+        self.arrays: dict[str, tuple[np.dtype[Any], int, int | None]] = {}  # type, start, and component of a vector
         place = data.find(b">", start) + 1
         while tag := ARRAY_TAG.match(data, place):
-            kind = TYPES[tag[1]]
-            self.arrays[tag[2].decode()] = (kind, tag.end())
-            size = SIZE_BYTES + kind.itemsize * int(np.prod([len(axis) for axis in self.extent]))
+            kind, name = TYPES[tag[1]], tag[2].decode()
+            if tag[3]:
+                self.arrays |= {f"{name}[{axis + 1}]": (kind, tag.end(), axis) for axis in range(3)}
+            else:
+                self.arrays[name] = (kind, tag.end(), None)
+            size = SIZE_BYTES + (3 if tag[3] else 1) * kind.itemsize * int(np.prod([len(axis) for axis in self.extent]))
             if (place := data.find(b"</DataArray>", tag.end() + size * 4 // 3)) < 0:
                 raise ValueError("it is cut short")
             place += len(b"</DataArray>")
 
     def read(self, name: str, indices: Sequence[Indices]) -> npt.NDArray[Any]:
         """Decodes only the rows from the first that is wanted to the last."""
-        kind, start = self.arrays[name]
+        kind, start, component = self.arrays[name]
         z, y, x = (wanted - axis.start for wanted, axis in zip(indices, self.extent, strict=True))
         rows, width = z[:, None] * len(self.extent[1]) + y, len(self.extent[2])
+        if component is not None:
+            x, width = 3 * x + component, 3 * width
         first, end = (SIZE_BYTES + int(row) * width * kind.itemsize for row in (rows.min(), rows.max() + 1))
         decoded = base64.b64decode(self._data[start + first // 3 * 4 : start + -(-end // 3) * 4], validate=True)
         values = np.frombuffer(decoded, kind, (end - first) // kind.itemsize, first % 3).reshape(-1, width)
@@ -92,9 +97,10 @@ def read_layout(frame: Path) -> Layout:
     # The last piece ends where the whole does.
     with open_image(list_pieces(frame)[-1][0] if frame.suffix == ".pvti" else frame) as image:
         origin, spacing = (map(float, reversed(image.attributes[key].split())) for key in ("Origin", "Spacing"))
+        dimensions = sum(axis.stop > 1 for axis in image.extent)  # a vector's further components are padding
         return Layout(
             [a + h * np.arange(axis.stop) for a, h, axis in zip(origin, spacing, image.extent, strict=True)],
-            {name: kind for name, (kind, _) in image.arrays.items() if kind.kind == "f"},
+            {name: kind for name, (kind, _, axis) in image.arrays.items() if kind.kind == "f" and (axis or 0) < dimensions},
         )
 
 

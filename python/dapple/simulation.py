@@ -12,6 +12,7 @@ import xarray as xr
 
 from dapple import _core
 from dapple.arrays import on_grid
+from dapple.composites import Composite, composites_of
 from dapple.errors import InputError
 from dapple.reporter import Reporter
 from dapple.request import Model, Settings, request_for
@@ -57,7 +58,8 @@ class Simulation:
     `time.stop_when` has no effect here. `progress` shows a bar while an advance takes long.
 
     ``simulation["u"]`` is a species or an output field as a new array, indexed [z, y, x], with NaN outside a shape.
-    Assigning to it sets a species. A copy, or a simulation that has been pickled, goes on to the same bits.
+    Subscripts come first, and a complex field is a complex array. Assigning to it sets a species. A copy, or a
+    simulation that has been pickled, goes on to the same bits.
     """
 
     def __init__(self, model: Model, set: Settings = None, *, progress: bool = True) -> None:
@@ -85,21 +87,39 @@ class Simulation:
             self._core.set_dt(dt)
         self._core.restore(snapshot)
 
-    def __getitem__(self, name: str) -> npt.NDArray[np.floating[Any]]:
-        values = self._core.field(str(name)).reshape(self._shape)
-        return values.astype(np.float32) if self._core.is_single() else values
+    def _whole(self, name: str, parts: list[str]) -> Composite:
+        """The core says what is wrong with a name that is unknown."""
+        return composites_of(parts).get(name) or Composite(np.array([name], object))
+
+    def __getitem__(self, name: str) -> npt.NDArray[np.inexact[Any]]:
+        whole = self._whole(str(name), self._core.species() + self._core.output_fields())
+        fields = [self._core.field(part) for part in whole.parts.flat]
+        parts = np.stack(fields) if len(fields) > 1 else fields[0]
+        parts = parts.astype(np.float32) if self._core.is_single() else parts
+        parts = np.moveaxis(parts.reshape(*whole.parts.shape, *self._shape), len(whole.shape), 0)
+        return np.asarray(parts[0] + 1j * parts[1] if whole.is_complex else parts[0])
 
     def __setitem__(self, name: str, values: npt.ArrayLike) -> None:
-        self._core.set_field(str(name), on_grid(values, name, self._coordinates))
+        whole = self._whole(str(name), self._core.species())
+        given: Any = values if whole.parts.size == 1 or isinstance(values, xr.DataArray) else np.asanyarray(values)
+        if whole.shape and given.ndim > 0 and given.shape[: len(whole.shape)] != whole.shape:
+            raise InputError(f"{name} has the shape {whole.shape + self._shape}, and was given {given.shape}")
+        fields = {}
+        for place, part in np.ndenumerate(whole.parts):
+            member = given[place[:-1]] if whole.shape and given.ndim > 0 else given
+            side = member if not whole.is_complex else member.imag if place[-1] else member.real
+            fields[part] = on_grid(side, part, self._coordinates)
+        for part, field in fields.items():
+            self._core.set_field(part, field)
 
     def __iter__(self) -> Iterator[str]:
         """The names of the species and output fields."""
-        return iter(dict.fromkeys(self._core.species() + self._core.output_fields()))
+        return iter(composites_of(self._core.species() + self._core.output_fields()))
 
     @property
     def species(self) -> list[str]:
         """Their names."""
-        return self._core.species()
+        return list(composites_of(self._core.species()))
 
     @property
     def shape(self) -> tuple[int, ...]:

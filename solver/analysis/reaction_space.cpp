@@ -16,8 +16,8 @@ class UniformRates {
 public:
     explicit UniformRates(const Problem& problem) : problem_(problem), builder_(*problem.model) {
         builder_.problem().graph.series = problem.graph.series;
-        for (const Model::Species& species : problem.model->species)
-            roots_.push_back(builder_.formulas().read(species.rate, Place::rate).root());
+        for (std::size_t s = 0; s < problem.model->species.size(); ++s)
+            roots_.push_back(builder_.formulas().rate_of(s).root());
     }
 
     [[nodiscard]] bool is_transported(std::size_t species) const {

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solver/builder/held_rates.hpp"
 #include "solver/builder/walls.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/equations/stabiliser.hpp"
 #include "solver/model/equations/switches.hpp"
+#include "solver/model/equations/vanishing_noise.hpp"
 #include "solver/model/local/stages.hpp"
 #include "solver/space/discretisation.hpp"
 
@@ -29,6 +31,12 @@ void read_noise_and_cutoff(const Model::Species& written, FormulaReader& formula
         if (problem.clock.is_automatic && !problem.graph[*formula].is_number(0))
             (*text)->refuse("noise is drawn for each step, so it needs time.dt");
     }
+    if (std::optional<Fluctuation> fluctuation = as_fluctuation(problem, problem.graph[species.value].index)) {
+        formulas.read_for_kernels(written.noise.value_or(SourceText{}), Place::rate);
+        problem.fluctuations.push_back(std::move(*fluctuation));
+        species.fluctuates = true;
+        species.noise = problem.graph.number(0);
+    }
     if (written.cutoff) {
         species.cutoff = formulas.constant(*written.cutoff);
         if (problem.graph[species.cutoff].value < 0) written.cutoff->refuse("is a magnitude, and cannot be negative");
@@ -39,12 +47,14 @@ Equation read_equation(const Model::Species& written, const SourcedFormula& rate
                        Problem& problem, std::size_t index) {
     Species& species = problem.species[index];
     species.initial = formulas.read_field(written.initial, Place::initial);
-    if (written.noise) species.noise = formulas.read_field(*written.noise, Place::rate);
+    if (written.noise && !problem.graph[species.noise].is_number(0))
+        species.noise = formulas.read_field(*written.noise, Place::rate);
     if (written.conserved_noise) species.conserved_noise = formulas.read_field(*written.conserved_noise, Place::rate);
 
     const Discretisation& space = discretisation_of(problem);
     Equation equation{written, rate, 0, {}};
     check_switches(equation.source, formulas, problem);
+    check_held_rates(rate, &species, formulas, problem);
     formulas.at_source(equation.source, [&] {
         equation.rate = formulas.derivatives().rate(equation.source.root(), species);
         equation.for_strang = space.split(problem, equation.rate, species, LinearTerms::timed_derivatives);
@@ -149,8 +159,8 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
         read_walls(model, written, formulas, problem, species);
         read_noise_and_cutoff(written, formulas, problem, species);
         initial_values.push_back(formulas.read(written.initial, Place::initial).root());
-        rates.push_back(formulas.read_for_kernels(written.rate, Place::rate));
-        species.rate = rates.back().root();  // one species' walls can act in another's rate
+        rates.push_back(formulas.rate_of(rates.size()));
+        formulas.admit_to_kernels(rates.back());
     }
     for (const Model::Event& event : model.events) {
         for (const SourceText& value : event.set) set_by_events.push_back(formulas.read(value, Place::event).root());

@@ -6,96 +6,28 @@
 #include <cmath>
 #include <limits>
 #include <set>
+#include "solver/builder/declarations.hpp"
+#include "solver/builder/dependency_order.hpp"
+#include "solver/builder/held_rates.hpp"
+#include "solver/builder/reaction_reader.hpp"
 #include "solver/model/limits.hpp"
 
 namespace dapple {
 namespace {
 
-using Declarations = std::map<std::string, const SourceText*>;
-
-void check_name(const SourceText& entry, Declarations& declared) {
-    if (is_reserved_name(entry.key)) {
-        entry.refuse(fmt::format("'{}' is taken: x, y, z, t and pi belong to the formula language", entry.key));
-    }
-    if (!is_name(entry.key)) {
-        entry.refuse(
-            fmt::format("'{}' cannot be a name: use letters, digits and '_', start with a letter, and avoid "
-                        "'and', 'or' and 'not'{}",
-                        entry.key,
-                        entry.text.empty() && std::isdigit(static_cast<unsigned char>(entry.key[0])) != 0
-                            ? "; the decimal mark is '.'"
-                            : ""));
-    }
-    if (const auto [earlier, is_new] = declared.emplace(entry.key, &entry); !is_new) {
-        entry.refuse(fmt::format("'{}' is already declared as {}, at {}", entry.key, earlier->second->path,
-                                 earlier->second->place));
-    }
-}
-
-/// Runs work on a text, so that a FormulaError points into it.
-template <class Work>
-auto pointing_into(const SourceText& source, const Work& work) {
-    try {
-        return work();
-    } catch (const FormulaError& error) {
-        source.refuse_at(error.offset, error.what());
-    }
-}
-
-/// The names that a formula uses as values, not as functions.
-std::vector<std::string> names_used(const SourceText& source) {
-    std::vector<std::string> names;
-    const std::vector<Token> tokens = pointing_into(source, [&] { return tokenize(source.text); });
-    for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
-        if (tokens[i].kind == Token::Kind::name && tokens[i + 1].text != "(") names.push_back(tokens[i].text);
-    }
-    return names;
-}
-
-/// Each entry after those that it uses. There is no recursion, since a chain may be long.
-std::vector<const SourceText*> in_dependency_order(const std::vector<const SourceText*>& entries) {
-    Declarations waiting;
-    for (const SourceText* entry : entries) waiting[entry->key] = entry;
-    std::vector<const SourceText*> order;
-    std::vector<std::pair<const SourceText*, std::vector<std::string>>> path;  // an entry, and the names still to visit
-    std::set<std::string> on_path;
-    const auto visit = [&](const std::string& name) {
-        if (on_path.contains(name)) {
-            auto step = std::find_if(path.begin(), path.end(), [&](const auto& s) { return s.first->key == name; });
-            const SourceText& first = *step->first;
-            std::string cycle;
-            for (; step != path.end() && cycle.size() < limits::key_bytes; ++step) cycle += step->first->key + " -> ";
-            first.refuse(fmt::format("is defined in a cycle: {}{}", cycle, step == path.end() ? name : "..."));
-        }
-        if (const auto entry = waiting.extract(name)) {
-            path.emplace_back(entry.mapped(), names_used(*entry.mapped()));
-            on_path.insert(name);
-        }
-    };
-    for (const SourceText* entry : entries) {
-        for (visit(entry->key); !path.empty();) {
-            if (std::vector<std::string>& names = path.back().second; !names.empty()) {
-                const std::string name = std::move(names.back());
-                names.pop_back();
-                visit(name);
-            } else {
-                order.push_back(path.back().first);
-                on_path.erase(order.back()->key);
-                path.pop_back();
-            }
-        }
-    }
-    return order;
-}
-
 /// The Uses that may stand in a place.
 unsigned allowed_in(Place place) {
     constexpr unsigned everything = ~0U;
     constexpr unsigned of_place = uses_parameter | uses_position | uses_input;
-    return std::array{unsigned{uses_parameter},  everything & ~uses_species,
-                      everything & ~uses_random, everything,
-                      everything & ~uses_random, of_place,
-                      of_place | uses_time,      of_place | uses_time | uses_species}
+    constexpr unsigned of_wall = of_place | uses_time | uses_reduction;
+    return std::array{unsigned{uses_parameter},
+                      everything & ~uses_species,
+                      everything & ~uses_random,
+                      everything,
+                      everything & ~uses_random,
+                      of_place,
+                      of_wall,
+                      of_wall | uses_species}
         .at(static_cast<std::size_t>(place));
 }
 
@@ -121,85 +53,102 @@ std::string why_not(const Problem& problem, NodeId id, Place place) {
 
 }  // namespace
 
-FormulaReader::FormulaReader(const Model& model, Problem& problem, const ParameterValues& values) : problem_(problem) {
+FormulaReader::FormulaReader(const Model& model, Problem& problem, const ParameterValues& values)
+    : model_(model), problem_(problem) {
     scope_.dimensions = problem.grid.dimensions;
     scope_.is_radial = problem.symmetry != Symmetry::none;
-    Declarations declared;
-    if (model.species.empty()) model.species_entry.refuse("there must be at least one");
-    if (model.species.size() > limits::species)
-        model.species_entry.refuse(
-            fmt::format("{} species are over the limit of {}", model.species.size(), limits::species));
-    for (const Model::Species& species : model.species) {
-        check_name(species.entry, declared);
-        const NodeId value = problem.graph.leaf(Op::species, static_cast<std::uint32_t>(problem.species.size()));
-        Species& added = problem.species.emplace_back();
-        added.name = species.entry.key;
-        added.value = value;
-        scope_.names[added.name] = Quantity::scalar(value);
-    }
-    for (const SourceText& entry : model.inputs) {
-        check_name(entry, declared);
-        scope_.names[entry.key] =
-            Quantity::scalar(problem.graph.leaf(Op::input, static_cast<std::uint32_t>(problem.inputs.size())));
-        problem.inputs.push_back({entry.key});
-    }
+    declare_names(model, values, *this, scope_, problem);
+    reaction_parts_ = read_reactions(model, *this, problem);
+}
 
-    for (const SourceText& entry : model.series) {
-        check_name(entry, declared);
-        scope_.names[entry.key] = Quantity::scalar(problem.graph.apply(
-            Op::series, {problem.graph.leaf(Op::time)}, static_cast<std::uint32_t>(2 * problem.series.size())));
-        problem.series.push_back({entry.key});
-    }
+Quantity FormulaReader::value_of(const SourceText& source) {
+    has_seen_ddt_ = has_seen_ddt_ || source.text.find("ddt") != std::string::npos;
+    return pointing_into(
+        source, [&] { return parse_definition(source.text, scope_, source.path, problem_.graph, source.selection); });
+}
 
-    std::vector<const SourceText*> named;
-    std::set<std::string> definitions;
-    for (const auto* section : {&model.parameters, &model.definitions}) {
-        for (const SourceText& entry : *section) {
-            check_name(entry, declared);
-            named.push_back(&entry);
-            scope_.names[entry.key] = {};  // known early, for suggestions; defined before any use
-            if (section == &model.definitions) definitions.insert(entry.key);
+SourcedFormula FormulaReader::parse(const SourceText& source) {
+    has_seen_ddt_ = has_seen_ddt_ || source.text.find("ddt") != std::string::npos;
+    return {source, pointing_into(source, [&] {
+                return parse_formula(source.text, scope_, source.path, problem_.graph, source.selection);
+            })};
+}
+
+bool FormulaReader::holds_rates(const Components& components) const {
+    const Graph& graph = problem_.graph;
+    return has_seen_ddt_ &&
+           std::ranges::any_of(graph.walk(components), [&](NodeId id) { return stands_for_rate(graph[id]); });
+}
+
+void FormulaReader::insert_rates(SourcedFormula& formula) {
+    if (!holds_rates({formula.root()})) return;
+    const auto rate = [&](NodeId id) {
+        const std::size_t species = problem_.graph[id].index & ~rate_of_species;
+        if (auto open = std::ranges::find(open_rates_, species); open != open_rates_.end()) {
+            std::string cycle;
+            for (; open != open_rates_.end() && cycle.size() < limits::key_bytes; ++open)
+                cycle += fmt::format("ddt({}) -> ", problem_.species[*open].name);
+            refuse(formula, id,
+                   fmt::format("the rates are defined in a cycle: {}ddt({})", cycle, problem_.species[species].name));
         }
-    }
-    for (const SourceText* entry : in_dependency_order(named)) {
-        if (definitions.contains(entry->key)) {
-            define(*entry);
-        } else {
-            add_parameter(*entry, values.contains(entry->key) ? values.at(entry->key) : real(*entry));
-        }
+        const SourcedFormula& held = rate_of(species);
+        formula.rates_held.insert(species);
+        formula.rates_held.insert(held.rates_held.begin(), held.rates_held.end());
+        return held.root();
+    };
+    NodeMap done;
+    formula.parsed.root = rewrite(problem_.graph, formula.root(), stands_for_rate, rate, done);
+    for (ParsedFormula::Mark& mark : formula.parsed.marks) {
+        if (const auto found = done.find(mark.node); found != done.end()) mark.node = found->second;
     }
 }
 
-void FormulaReader::define(const SourceText& entry) {
-    const Quantity& value = scope_.names[entry.key] =
-        pointing_into(entry, [&] { return parse_definition(entry.text, scope_, entry.path, problem_.graph); });
-    const NodeId node = value.components[0];
-    if (value.type == Type::scalar && !problem_.graph[node].operands.empty())
-        problem_.definitions.push_back({entry.key, node});
+const SourcedFormula& FormulaReader::rate_of(std::size_t species) {
+    if (const auto known = rates_.find(species); known != rates_.end()) return known->second;
+    open_rates_.push_back(species);
+    SourcedFormula formula = read(model_.species[species].rate, Place::rate);
+    open_rates_.pop_back();
+    Formula sum{&problem_.graph, formula.root()};
+    for (const ChemicalReaction& reaction : problem_.reactions) {
+        const auto own = std::ranges::find(reaction.yields, species, &Yield::species);
+        if (own != reaction.yields.end())
+            sum = sum + Formula{sum.graph, own->amount} * Formula{sum.graph, reaction.rate};
+    }
+    formula.parsed.root = sum.id;
+    return rates_[species] = std::move(formula);
 }
 
-void FormulaReader::add_parameter(const SourceText& entry, double value) {
-    const NodeId node = problem_.graph.parameter(static_cast<std::uint32_t>(problem_.parameters.size()), value);
-    problem_.parameters.push_back({entry.key, node});
-    scope_.names[entry.key] = Quantity::scalar(node);
+void FormulaReader::check_place(const SourcedFormula& formula, Place place) const {
+    const Graph& graph = problem_.graph;
+    if (graph[formula.root()].is_constant()) return;
+    const auto check = [&](const std::vector<NodeId>& nodes, Place rules) {
+        const auto culprit =
+            std::find_if(nodes.rbegin(), nodes.rend(), [&](NodeId id) { return !can_stand(graph[id].op, rules); });
+        if (culprit != nodes.rend()) refuse(formula, *culprit, why_not(problem_, *culprit, place));
+    };
+    // A held value may follow the mean of a species, though not the species at its wall.
+    if (place == Place::held_wall)
+        check(graph.walk({formula.root()}, [](const Node& node) { return !is_reduction(node.op); }), place);
+    check(graph.walk({formula.root()}), place == Place::held_wall ? Place::influx : place);
 }
 
 SourcedFormula FormulaReader::read(const SourceText& source, Place place) {
-    SourcedFormula formula{
-        source, pointing_into(source, [&] { return parse_formula(source.text, scope_, source.path, problem_.graph); })};
-    const Graph& graph = problem_.graph;
-    if (graph[formula.root()].is_constant()) return formula;
-    const std::vector<NodeId> nodes = graph.walk({formula.root()});
-    const auto culprit =
-        std::find_if(nodes.rbegin(), nodes.rend(), [&](NodeId id) { return !can_stand(graph[id].op, place); });
-    if (culprit != nodes.rend()) refuse(formula, *culprit, why_not(problem_, *culprit, place));
+    SourcedFormula formula = parse(source);
+    if (place != Place::rate && place != Place::event && place != Place::output && holds_rates({formula.root()}))
+        source.refuse("ddt() can stand only in rates, events and outputs");
+    insert_rates(formula);
+    check_place(formula, place);
     return formula;
+}
+
+void FormulaReader::admit_to_kernels(const SourcedFormula& formula) {
+    check_size(formula);
+    check_constants(formula);
 }
 
 SourcedFormula FormulaReader::read_for_kernels(const SourceText& source, Place place) {
     SourcedFormula formula = read(source, place);
-    check_size(formula);
-    check_constants(formula);
+    admit_to_kernels(formula);
     return formula;
 }
 
@@ -208,6 +157,7 @@ NodeId FormulaReader::read_field(const SourceText& source, Place place) {
 }
 
 NodeId FormulaReader::resolve(const SourcedFormula& formula) {
+    check_held_rates(formula, nullptr, *this, problem_);
     NodeId resolved = 0;
     at_source(formula, [&] { resolved = derivatives_->plain(formula.root()); });
     return resolved;
@@ -235,12 +185,14 @@ void FormulaReader::check_size(const SourcedFormula& formula) {
         std::size_t depth = 0;
         for (const NodeId operand : graph[id].operands) depth = std::max(depth, depths.at(operand));
         depths[id] = depth + (is_operator(graph[id].op) || is_reduction(graph[id].op) ? 1 : 0);
-        total_operators_ += is_operator(graph[id].op) ? 1U : 0U;
+        const bool is_new = counted_.insert(id).second;
+        total_operators_ += is_new && is_operator(graph[id].op) ? 1U : 0U;
         if (depths[id] > limits::operator_nesting || total_operators_ > limits::operators) {
             formula.source.refuse(
                 fmt::format("over the limit of {} derivatives and non-local terms, or of {} inside each other",
                             limits::operators, limits::operator_nesting));
         }
+        if (!is_new) continue;
         // Each reduction computes its argument afresh.
         total_operations_ += is_reduction(graph[id].op) ? graph.walk({id}).size() : 1;
         if (total_operations_ <= limits::total_operations) continue;
@@ -284,6 +236,12 @@ std::int64_t FormulaReader::integer(const SourceText& source, std::int64_t lowes
 }
 
 void FormulaReader::refuse(const SourcedFormula& formula, NodeId culprit, std::string_view cause) const {
+    refuse_if_inside(formula, culprit, cause);
+    for (const SourcedFormula& part : reaction_parts_) refuse_if_inside(part, culprit, cause);
+    formula.source.refuse(cause);
+}
+
+void FormulaReader::refuse_if_inside(const SourcedFormula& formula, NodeId culprit, std::string_view cause) const {
     const Graph& graph = problem_.graph;
     std::set<NodeId> holders{culprit};
     for (const NodeId id : graph.walk({formula.root()})) {
@@ -296,7 +254,6 @@ void FormulaReader::refuse(const SourcedFormula& formula, NodeId culprit, std::s
         if (!holders.contains(node)) continue;
         formula.source.refuse_at(offset, fmt::format("{}{}", cause, node == culprit ? "" : " (in this definition)"));
     }
-    formula.source.refuse(cause);
 }
 
 }  // namespace dapple

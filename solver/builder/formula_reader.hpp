@@ -1,5 +1,9 @@
 #pragma once
 
+#include <set>
+#include <unordered_set>
+
+#include "solver/builder/expansion.hpp"
 #include "solver/language/language.hpp"
 #include "solver/model/equations/derivative_reader.hpp"
 #include "solver/model/model.hpp"
@@ -10,6 +14,7 @@ namespace dapple {
 struct SourcedFormula {
     SourceText source;
     ParsedFormula parsed;
+    std::set<std::size_t> rates_held{};  ///< The species whose ddt() it holds, directly or through their rates.
 
     [[nodiscard]] NodeId root() const { return parsed.root; }
 };
@@ -17,12 +22,10 @@ struct SourcedFormula {
 /// Where a formula stands, which decides what it may hold.
 enum class Place { constant, initial, rate, event, output, shape, held_wall, influx };
 
-using ParameterValues = std::map<std::string, double>;
-
 /// Reads the formulas of one model into a problem's graph.
 class FormulaReader {
 public:
-    /// Declares the species, inputs, parameters and definitions, in whatever order they depend on each other.
+    /// Declares the names of an expanded model, and reads its reactions.
     /// The problem's grid must already have its number of dimensions.
     /// The parameters in `values` take those in place of their formulas.
     FormulaReader(const Model& model, Problem& problem, const ParameterValues& values = {});
@@ -36,6 +39,16 @@ public:
     NodeId resolve(const SourcedFormula& formula);
     /// As it was parsed, and with no part in the limits.
     SourcedFormula read(const SourceText& source, Place place);
+
+    /// The species' own rate, with its share of the reactions.
+    const SourcedFormula& rate_of(std::size_t species);
+    /// Counts a formula against the limits on size, and checks its constants.
+    void admit_to_kernels(const SourcedFormula& formula);
+
+    /// Of any type, and with no check of what it holds.
+    Quantity value_of(const SourceText& source);
+    /// Whether these hold a ddt() that has not been replaced.
+    [[nodiscard]] bool holds_rates(const Components& components) const;
 
     /// A finite constant, as a node.
     NodeId constant(const SourceText& source);
@@ -54,13 +67,21 @@ public:
     [[nodiscard]] const Scope& scope() const { return scope_; }
 
 private:
-    void define(const SourceText& entry);
-    void add_parameter(const SourceText& entry, double value);
+    SourcedFormula parse(const SourceText& source);
+    void insert_rates(SourcedFormula& formula);
+    void check_place(const SourcedFormula& formula, Place place) const;
+    void refuse_if_inside(const SourcedFormula& formula, NodeId culprit, std::string_view cause) const;
     void check_size(const SourcedFormula& formula);
     void check_constants(const SourcedFormula& formula) const;
 
+    const Model& model_;
     Problem& problem_;
     Scope scope_;
+    std::vector<SourcedFormula> reaction_parts_;
+    std::map<std::size_t, SourcedFormula> rates_;  ///< By species, once they have been read.
+    std::vector<std::size_t> open_rates_;          ///< Each waits for the next.
+    bool has_seen_ddt_ = false;
+    std::unordered_set<NodeId> counted_;
     std::unique_ptr<DerivativeReader> derivatives_;
     std::size_t total_operations_ = 0, total_operators_ = 0;
 };

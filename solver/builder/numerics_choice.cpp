@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/locality.hpp"
+#include "solver/model/equations/vanishing_noise.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/model/spectral/taper.hpp"
 
@@ -39,6 +40,18 @@ std::optional<std::string> find_spectral_need(const Problem& problem, const std:
             return "a derivative in the amplitude of noise";
     }
     return std::nullopt;
+}
+
+/// Whether more species move than the etdrk schemes take, and by terms that are beyond strang.
+bool is_too_large_for_series(const Graph& graph, const std::vector<NodeId>& rates) {
+    const auto moves = [&](NodeId id) { return graph[id].has_derivative(); };
+    const auto is_field = [&](NodeId id) { return graph[id].is_field; };
+    return static_cast<std::size_t>(std::ranges::count_if(rates, moves)) > limits::exponential_species &&
+           std::ranges::any_of(graph.walk(rates), [&](NodeId id) {
+               const Node& node = graph[id];
+               return (node.op == Op::multiply || node.op == Op::divide) && moves(id) &&
+                      std::ranges::all_of(node.operands, is_field);
+           });
 }
 
 bool is_local_scheme(const OptionalText& scheme) { return scheme && (scheme->text == "rkl2" || scheme->text == "rk4"); }
@@ -120,6 +133,8 @@ void NumericsChoice::choose_method(const std::vector<SourcedFormula>& rates, con
     all.insert(all.end(), roots.begin(), roots.end());
     all.insert(all.end(), initial_values.begin(), initial_values.end());
     const std::optional<std::string> need = find_need(problem_), spectral_need = find_spectral_need(problem_, all);
+    const Species* counts = find_moving_counts(problem_, roots);
+    const bool is_large = !spectral_need && is_too_large_for_series(problem_.graph, roots);
     for (std::size_t s = 0; s < roots.size(); ++s) problem_.species[s].written_rate = roots[s];
     numerics_.spectral_need = spectral_need.value_or("");
     numerics_.signed_species = earlier_.numerics.signed_species;
@@ -140,10 +155,22 @@ void NumericsChoice::choose_method(const std::vector<SourcedFormula>& rates, con
         numerics_.method = Method::finite_volume;
         numerics_.method_reason = need.value_or("time.scheme asks for it");
         numerics_.is_method_asked = !need;
+    } else if (counts != nullptr) {
+        numerics_.method = Method::finite_volume;
+        numerics_.method_reason =
+            counts->name + " fluctuates, and the ripples of a series would seed it where it is absent";
+        if (spectral_need)
+            model_.species_entry.refuse(fmt::format(
+                "{}; but no local method takes {}. If it is plentiful everywhere, set domain.method: spectral",
+                numerics_.method_reason, *spectral_need));
+    } else if (is_large) {
+        numerics_.method = Method::finite_volume;
+        numerics_.method_reason =
+            fmt::format("over {} species move with coefficients that vary", limits::exponential_species);
     } else {
         choose_by_state(initial_values);
     }
-    numerics_.is_method_open = !need && !numerics_.is_method_asked;
+    numerics_.is_method_open = !need && counts == nullptr && !is_large && !numerics_.is_method_asked;
     if (is_local() && spectral_need)
         model_.species_entry.refuse(fmt::format("{} needs the spectral method, and this is {}, since {}",
                                                 *spectral_need, numerics_.method_name(), numerics_.method_reason));

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include "solver/builder/declarations.hpp"
 #include "solver/builder/equations.hpp"
+#include "solver/builder/held_rates.hpp"
 #include "solver/builder/time_reader.hpp"
 #include "solver/formula/calculus.hpp"
 #include "solver/model/accuracy.hpp"
@@ -97,7 +99,9 @@ void check_histories_stay_pointwise(const Graph& graph, NodeId formula) {
 }  // namespace
 
 ProblemBuilder::ProblemBuilder(Model model, const ParameterValues& values)
-    : problem_(empty_problem(std::move(model))), model_(*problem_.model), formulas_(model_, problem_, values) {
+    : problem_(empty_problem(expand_model(std::move(model), values))),
+      model_(*problem_.model),
+      formulas_(model_, problem_, values) {
     read_domain();
     read_clock();
 }
@@ -221,6 +225,7 @@ NodeId ProblemBuilder::read_history(NodeId call) {
 NodeId ProblemBuilder::read_observed(const SourceText& source, const std::string& key) {
     const SourcedFormula formula = formulas_.read_for_kernels(source, Place::output);
     check_probes(formula, formulas_, problem_);
+    check_held_rates(formula, nullptr, formulas_, problem_);
     meanings_[key] = meaning_hash(problem_, formula.root());
     NodeId resolved = 0;
     formulas_.at_source(formula, [&] {
@@ -235,32 +240,30 @@ NodeId ProblemBuilder::read_observed(const SourceText& source, const std::string
     return resolved;
 }
 
-void ProblemBuilder::check_output_names(const std::vector<SourceText>& names) const {
-    std::set<std::string> listed;
-    for (const SourceText& name : names) {
-        if (!listed.insert(name.text).second) name.refuse(fmt::format("'{}' is listed twice", name.text));
-        if (formulas_.scope().names.contains(name.text)) continue;
-        std::vector<std::string> known;
-        for (const auto& entry : formulas_.scope().names) known.push_back(entry.first);
-        name.refuse(fmt::format("'{}' is no species or definition{}", name.text, suggest_spelling(name.text, known)));
-    }
-}
-
-void ProblemBuilder::read_outputs() {
-    check_output_names(model_.output_fields);
-    for (const SourceText& name : model_.output_fields)
-        problem_.output_fields.push_back(
-            {name.text, problem_.blank_outside(read_observed(name, "output.fields." + name.text))});
-    for (const SourceText& entry : model_.diagnostics) {
-        const NodeId column = read_observed(entry, "diagnostics.values." + entry.key);
+/// One for each component of a complex number or a vector.
+void ProblemBuilder::read_columns(const SourceText& entry) {
+    SourceText part = entry;
+    const Type type = formulas_.value_of(entry).type;
+    part.selection.kind = type.rank > 0 ? ValueKind::vector : type.is_complex ? ValueKind::complex : ValueKind::real;
+    for (const std::string& name : component_names(entry.key, type, problem_.grid.dimensions)) {
+        const NodeId column = read_observed(part, "diagnostics.values." + name);
         if (problem_.graph[column].is_field)
             entry.refuse_at(0,
                             "this is a field, and a column needs one number; take its mean(), integral(), minimum(), "
                             "maximum() or at()");
-        problem_.diagnostics.push_back({entry.key, column});
+        if (std::ranges::count(problem_.diagnostics, name, &NamedFormula::name) > 0)
+            entry.refuse(fmt::format("there is already a column '{}'", name));
+        problem_.diagnostics.push_back({name, column});
+        ++part.selection.component;
     }
-    check_output_names(model_.spectra);
-    for (const SourceText& name : model_.spectra) {
+}
+
+void ProblemBuilder::read_outputs() {
+    for (const SourceText& name : fields_named(model_.output_fields, formulas_.scope(), problem_))
+        problem_.output_fields.push_back(
+            {name.text, problem_.blank_outside(read_observed(name, "output.fields." + name.text))});
+    for (const SourceText& entry : model_.diagnostics) read_columns(entry);
+    for (const SourceText& name : fields_named(model_.spectra, formulas_.scope(), problem_)) {
         meanings_["diagnostics.spectrum." + name.text] =
             meaning_hash(problem_, formulas_.read(name, Place::rate).root());
         problem_.spectra.push_back({name.text, formulas_.read_field(name, Place::rate)});

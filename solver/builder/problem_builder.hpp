@@ -31,7 +31,7 @@ private:
     void read_outputs();
     NodeId read_history(NodeId call);
     NodeId read_observed(const SourceText& source, const std::string& key);
-    void check_output_names(const std::vector<SourceText>& names) const;
+    void read_columns(const SourceText& entry);
 
     Problem problem_;
     const Model& model_;

@@ -21,6 +21,8 @@ constexpr auto foreign_functions = std::to_array<std::pair<std::string_view, std
     {"step", "heaviside"}, {"unitstep", "heaviside"}, {"heavisidetheta", "heaviside"}, {"heav", "heaviside"},
     {"where", "if"}, {"ifelse", "if"}, {"piecewise", "if"}, {"conditional", "if"},
     {"random", "rand"}, {"integrate", "integral"}, {"average", "mean"}, {"conv", "convolve"},
+    {"real", "re"}, {"imag", "im"}, {"conjugate", "conj"}, {"angle", "arg"}, {"norm", "abs"}, {"prod", "product"},
+    {"eye", "identity"}, {"tr", "trace"},
 });
 // clang-format on
 
@@ -78,8 +80,8 @@ std::string hint_for_value(const std::string& name, const Scope& scope) {
     for (const auto hint_for : {hint_for_derivative, hint_for_product}) {
         if (std::string hint = hint_for(name, scope); !hint.empty()) return hint;
     }
-    std::vector<std::string> known;
-    for (const auto& entry : scope.names) known.push_back(entry.first);
+    if (name == "i") return "; the imaginary unit is 1i, and an index is declared under 'indices'";
+    std::vector<std::string> known = scope.known_names();
     known.insert(known.end(), {"x", "y", "z", "t", "pi"});
     const std::string suggestion = suggest_spelling(name, known);
     return name == "e" && suggestion.empty() ? "; the exponential is exp(...)" : suggestion;

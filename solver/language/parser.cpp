@@ -43,15 +43,17 @@ private:
 
     [[noreturn]] void refuse_leftover() const {
         const Token& token = peek();
-        if (token.text == ")") throw FormulaError(token.offset, "this ')' closes nothing");
+        if (token.text == ")" || token.text == "]")
+            throw FormulaError(token.offset, fmt::format("this '{}' closes nothing", token.text));
         if (token.text == ",") throw FormulaError(token.offset, "unexpected ','; the decimal mark is '.'");
         throw FormulaError(token.offset,
                            fmt::format("an operator is missing before '{}'; write '*' to multiply", token.text));
     }
 
     void close(const Token& opening) {
-        if (accept(")")) return;
-        if (peek().kind == Token::Kind::end) throw FormulaError(opening.offset, "this '(' is never closed");
+        if (accept(opening.text == "(" ? ")" : "]")) return;
+        if (peek().kind == Token::Kind::end)
+            throw FormulaError(opening.offset, fmt::format("this '{}' is never closed", opening.text));
         refuse_leftover();
     }
 
@@ -83,12 +85,22 @@ private:
         if (accept("not")) return apply(Op::logical_not, {expression(not_binding)}, token);
         if (accept("-")) return apply(Op::negate, {expression(sign_binding)}, token);
         if (accept("+")) return expression(sign_binding);
-        const std::size_t base = primary();
+        const std::size_t base = subscripted(primary());
         const Token& superscript = peek();
         if (!accept("²") && !accept("³")) return base;
         Token exponent = superscript;
         exponent.value = superscript.text == "²" ? 2 : 3;
         return apply(Op::pow, {base, add({Expression::Kind::number, exponent})}, superscript);
+    }
+
+    std::size_t subscripted(std::size_t base) {
+        while (peek().text == "[") {
+            const Token& opening = peek();
+            std::vector<std::size_t> operands = arguments(opening);
+            operands.insert(operands.begin(), base);
+            base = add({Expression::Kind::subscript, opening, std::move(operands)});
+        }
+        return base;
     }
 
     std::size_t primary() {
@@ -100,22 +112,48 @@ private:
         }
         if (token.kind == Token::Kind::end)
             throw FormulaError(token.offset, "the formula ends where a value is needed");
+        if (token.text == "[") throw FormulaError(token.offset, "group with ( ), and write a vector as vec(a, b)");
         if (token.kind == Token::Kind::symbol) {
             throw FormulaError(token.offset, fmt::format("a value is needed before '{}'", token.text));
         }
         ++next_;
         if (token.kind == Token::Kind::number) return add({Expression::Kind::number, token});
-        if (peek().text != "(") return add({Expression::Kind::name, token});
+        if (peek().text != "(")
+            return add({peek().text == "[" ? Expression::Kind::family : Expression::Kind::name, token});
         add({Expression::Kind::callee, token});
-        return add({Expression::Kind::call, token, arguments()});
+        if (is_loop(token.text) && is_bare_name(next_ + 1, ",")) return loop(token);
+        return add({Expression::Kind::call, token, arguments(token)});
     }
 
-    std::vector<std::size_t> arguments() {
+    [[nodiscard]] bool is_bare_name(std::size_t place, std::string_view follower) const {
+        return tokens_[place].kind == Token::Kind::name && tokens_[place + 1].text == follower;
+    }
+
+    std::size_t loop(const Token& name) {
+        const Token& opening = peek();
+        const std::size_t counter = add({Expression::Kind::counter, tokens_[next_ + 1]});
+        next_ += 3;
+        const std::size_t term = expression(0);
+        if (peek().text == ",")
+            throw FormulaError(peek().offset,
+                               fmt::format("{0}() runs over one index; write {0}(j, {0}(k, ...))", name.text));
+        close(opening);
+        return add({Expression::Kind::loop, name, {counter, term}});
+    }
+
+    /// A wall's name means the wall only where one is expected, so a model may have its own `shape` or `x_low`.
+    std::size_t wall() {
+        if (!is_bare_name(next_, ")"))
+            throw FormulaError(peek().offset, "influx() takes a species and a wall, as in influx(u, x_low)");
+        return add({Expression::Kind::wall, tokens_[next_++]});
+    }
+
+    std::vector<std::size_t> arguments(const Token& callee) {
         const Token& opening = tokens_[next_++];
         std::vector<std::size_t> places;
-        if (accept(")")) return places;
+        if (opening.text == "(" && accept(")")) return places;
         do {
-            places.push_back(expression(0));
+            places.push_back(callee.text == "influx" && places.size() == 1 ? wall() : expression(0));
         } while (accept(","));
         close(opening);
         return places;

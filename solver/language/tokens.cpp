@@ -56,14 +56,14 @@ using Spelling = std::pair<std::string_view, std::string_view>;
 constexpr auto symbols = std::to_array<Spelling>({
     {"**", "^"}, {"<=", "<="}, {">=", ">="}, {"==", "=="}, {"!=", "!="},
     {"+", "+"}, {"-", "-"}, {"*", "*"}, {"/", "/"}, {"^", "^"}, {"<", "<"}, {">", ">"},
-    {"(", "("}, {")", ")"}, {",", ","},
+    {"(", "("}, {")", ")"}, {",", ","}, {"[", "["}, {"]", "]"},
     {"−", "-"}, {"×", "*"}, {"·", "*"}, {"⋅", "*"}, {"≤", "<="}, {"≥", ">="}, {"≠", "!="}, {"²", "²"}, {"³", "³"},
 });
 
 constexpr auto advice_for_strays = std::to_array<Spelling>({
     {"=", "'==' compares; a rate is only the right-hand side of its equation"},
     {"&", "write 'and'"}, {"|", "write 'or', or abs(...)"}, {"!", "write 'not'"}, {"%", "write mod(a, b)"},
-    {"[", "group with ( )"}, {"{", "group with ( )"}, {"?", "write if(c, a, b)"},
+    {"{", "group with ( )"}, {"?", "write if(c, a, b)"},
     {"∇", "the Laplacian is lap(...)"}, {"√", "write sqrt(...)"}, {"–", "write '-'"},
     {"∆", "the Laplacian is lap(...)"}, {"∂", "write ddx(...); a rate is only the right-hand side of its equation"},
     {"÷", "write '/'"}, {"⁻", "write a power with '^'"}, {"⁴", "write a power with '^'"}, {"¹", "write a power with '^'"},
@@ -119,6 +119,8 @@ Token read_number(std::string_view text, std::size_t& offset) {
     if (const std::size_t place = token.text.find(minus); place != std::string::npos)
         token.text.erase(place, minus.size() - 1)[place] = '-';
     refuse_raised_point(text, offset);
+    token.is_imaginary = byte(offset) == 'i' && name_length(text.substr(offset)) == 1;
+    if (token.is_imaginary) ++offset;
     if (std::from_chars(token.text.data(), token.text.data() + token.text.size(), token.value).ec != std::errc{}) {
         throw FormulaError(start, "this number is outside the range of double precision");
     }

@@ -20,6 +20,7 @@ struct Token {
     std::string text;  ///< Symbols are in their plain spelling: `**` is `^`, and `and`, `or` and `not` are symbols.
     std::size_t offset = 0;
     double value = 0;
+    bool is_imaginary = false;  ///< A number such as 2i.
 };
 
 /// Splits UTF-8 text into tokens, the last of kind `end`. Throws FormulaError.

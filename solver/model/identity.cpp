@@ -58,6 +58,11 @@ Identity identity(const Problem& problem) {
         }
         order = hash_combine(order, hash_text(species.name));
     }
+    for (const Fluctuation& own : problem.fluctuations) {
+        const std::string key = own.name.starts_with("species.") ? own.name : "molecules";
+        add(key, {own.variance, own.ceiling.value_or(own.variance)});
+        for (const auto& [species, amount] : own.yields) add(key, {problem.species[species].value, amount});
+    }
     // Matrices round by the order of their rows.
     if (problem.numerics.scheme != Scheme::strang || problem.numerics.reaction_method == ReactionMethod::stiff)
         keys["the order of species"] = order;

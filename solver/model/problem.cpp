@@ -81,7 +81,7 @@ Step Problem::next_event_after(Step step) const {
 
 bool Problem::has_noise() const {
     return std::ranges::any_of(species, [&](const Species& own) {
-        return !graph[own.noise].is_zero() || !graph[own.conserved_noise].is_zero();
+        return own.fluctuates || !graph[own.noise].is_zero() || !graph[own.conserved_noise].is_zero();
     });
 }
 

@@ -31,7 +31,7 @@ StepNoise plan_noise(Planning& planning, GraphBuilder& builder, GraphBuilder::St
     StepNoise noise{linear.zeros(), linear.zeros()};
     for (LinearPart::Block block : linear.blocks()) {
         const std::vector<std::size_t> members = block.weights.species;
-        if (std::ranges::none_of(members, [&](std::size_t s) { return problem.is_noisy(problem.species[s]); }))
+        if (std::ranges::none_of(members, [&](std::size_t s) { return problem.has_amplitude(problem.species[s]); }))
             continue;
         const bool mixes = members.size() > 1 && std::ranges::all_of(members, [&](std::size_t s) {
                                return problem.graph[problem.species[s].noise].is_constant() &&

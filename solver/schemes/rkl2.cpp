@@ -50,7 +50,7 @@ public:
         const Formula is_regular = planning.formula(planning.plan.graph.leaf(Op::regular));
         for (std::size_t s = 0; s < terms.size(); ++s) {
             const Species& species = problem.species[s];
-            if (problem.numerics.splits_reaction && planning.formula(terms[s]).is(0) && !problem.is_noisy(species))
+            if (problem.numerics.splits_reaction && planning.formula(terms[s]).is(0) && !problem.has_amplitude(species))
                 continue;
             moved.push_back(s);
             this->start.push_back(start[s]);

@@ -11,6 +11,7 @@
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/state_copies.hpp"
 #include "solver/plan/passes/stencils.hpp"
+#include "solver/schemes/fluctuations.hpp"
 #include "solver/schemes/history_step.hpp"
 #include "solver/space/discretisation.hpp"
 
@@ -53,8 +54,10 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     plan.partials = plan.add_buffer("tables");
 
     HistoryStep histories(planning);
+    FluctuationStep fluctuations(planning);
     const Numerics& numerics = problem.numerics;
     (numerics.scheme == Scheme::strang ? plan_strang : numerics.has_stages() ? plan_rkl2 : plan_exponential)(planning);
+    fluctuations.add_to_cycle();
     histories.add_to_cycle();
     plan.decomposition.pairs_modes =
         !plan.decomposition.is_by_rows &&

@@ -106,6 +106,12 @@ def test_both_require_the_same_keys(complaint, path, node):
         assert f"'{key}' is missing" in complaint(changed((*path, key), removes=True))
 
 
+def test_both_require_a_rate_unless_there_are_reactions(complaint):
+    without = changed(("species", "u", "rate"), removes=True)
+    assert "'rate' is missing" in complaint(without)
+    assert not complaint(without | {"reactions": {"u ->": 1}})
+
+
 def test_both_accept_the_least_configuration_and_one_end(complaint):
     least = {"species": {"u": {"rate": 0}}, "domain": {"size": 1, "points": 2}, "time": {"dt": 1, "steps": 0}}
     assert not complaint(least)

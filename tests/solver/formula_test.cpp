@@ -63,7 +63,7 @@ TEST(Formula, PointsAtItsMistakes) {
         {"max(1, 2, grad(x))", 0, "cannot take a vector"},
         {"sin x", 0, "sin(...)"},
         {"sinn(1 + ", 0, "unknown function"},
-        {"1 + diff(x, y) + a)", 4, "a species or a parameter"},
+        {"1 + diff(x, y) + a)", 4, "a parameter or a definition"},
         {"x(1)", 0, "not a function"},
         {"1 + \xe9", 4, "UTF-8"},
         {std::string(5000, '('), 200, "limit of 200"}};
@@ -83,7 +83,7 @@ TEST(Formula, LowersVectorsToTheirComponents) {
     Scope scope{{{"u", Quantity::scalar(graph.leaf(Op::species))}}, false, 2};
     const auto node = [&](const char* text) { return parse_formula(text, scope, "", graph).root; };
     const Quantity flux = scope.names["w"] = parse_definition("x*grad(u) - grad(y)/2", scope, "", graph);
-    EXPECT_EQ(flux.type, Type::vector);
+    EXPECT_EQ(flux.type.rank, 1U);
     EXPECT_THAT(flux.components, testing::ElementsAre(node("x*ddx(u) - ddx(y)/2"), node("x*ddy(u) - ddy(y)/2")));
     EXPECT_EQ(node("div(w)"), node("ddx(x*ddx(u) - ddx(y)/2) + ddy(x*ddy(u) - ddy(y)/2)"));
     EXPECT_EQ(node("dot(if(t, grad(u), -grad(u)), grad(x)*u)"),

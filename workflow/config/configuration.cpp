@@ -19,9 +19,9 @@ namespace {
 
 void check_top_level(Value& document) {
     if (document.kind == Value::Kind::empty) document.refuse("the configuration is empty");
-    document.with_keys({"parameters", "definitions", "species", "domain", "time", "precision", "seed", "devices",
-                        "inputs", "events", "output", "checkpoint", "diagnostics", "decomposition", "halo_width",
-                        "links", "chosen"});
+    document.with_keys({"parameters", "definitions", "species", "domain",  "time",       "precision",   "seed",
+                        "devices",    "inputs",      "events",  "output",  "checkpoint", "diagnostics", "decomposition",
+                        "halo_width", "links",       "chosen",  "indices", "reactions",  "molecules"});
 }
 
 Step read_end(Value& time, FormulaReader& formulas, Clock& clock) {
@@ -88,7 +88,9 @@ Configuration read_configuration(Value document, const ReadingContext& context) 
     check_top_level(document);
     forget_choices(document);
     Configuration configuration;
-    ProblemBuilder builder(read_model(document, context.start_time, follow_input(document, context.inputs)));
+    const std::vector<AxisSpan> like = follow_input(document, context.inputs);
+    split_vector_inputs(document, context.inputs);
+    ProblemBuilder builder(read_model(document, context.start_time, like));
     Problem& problem = builder.problem();
     configuration.end = read_end(document.section("time"), builder.formulas(), problem.clock);
     Value written_inputs;

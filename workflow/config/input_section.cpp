@@ -212,6 +212,27 @@ void check_input_keys(Value& entry) {
                      "column", "checksum", "range"});
 }
 
+/// Whether its file has one component for each axis. VTK's vectors have three in any dimension.
+bool holds_vectors(Value& entry, const InputContext& context, std::size_t dimensions) {
+    check_input_keys(entry);
+    if (is_series_entry(entry) || entry.find("component") != nullptr || entry.find("checksum") != nullptr) return false;
+    const Value& file = entry.required("file");
+    const FileKind& kind = kind_of(file);
+    if (kind.read == read_png || kind.read == read_tiff || dimensions > 3) return false;
+    FieldRequest request = request_of(entry, kind, [](const Value&) { return 0; });
+    request.dimensions = dimensions;
+    request.most_values = limits::input_values;
+    request.wants_values = false;
+    try {
+        read_field(file, path_of(file, context), request);
+    } catch (const UnpickedComponent& several) {
+        return several.count == dimensions || (several.count == 3 && dimensions == 2 && kind.name_key == "array");
+    } catch (const std::runtime_error&) {
+        return false;  // it is reported when the file is loaded
+    }
+    return false;
+}
+
 }  // namespace
 
 LoadedInput load_input(Value& entry, const InputContext& context, FormulaReader& formulas, const Grid& grid) {
@@ -228,8 +249,25 @@ std::vector<AxisSpan> measure_input(Value& entry, const InputContext& context, s
     request.dimensions = dimensions;
     request.most_values = limits::input_values;
     request.wants_values = false;
+    if (kind_of(file).name_key == "array") request.component = 0;
     const Path path = path_of(file, context);
     return blaming_file(file, path, [&] { return spans_of(read_field(file, path, request), dimensions); });
+}
+
+void split_vector_inputs(Value& document, const InputContext& context) {
+    Value* inputs = document.find("inputs");
+    const Value* points = document.required("domain").find("points");
+    if (inputs == nullptr || points == nullptr || !context.directory) return;
+    const std::size_t dimensions = points->items().size();
+    for (auto entry = inputs->entries().begin(); entry != inputs->children.end(); ++entry) {
+        if (!holds_vectors(*entry, context, dimensions)) continue;
+        const Value whole = *entry;
+        for (std::size_t axis = 0; axis < dimensions; ++axis) {
+            if (axis > 0) entry = inputs->children.insert(std::next(entry), whole);
+            entry->key = fmt::format("{}[{}]", whole.key, axis + 1);
+            entry->or_default("component", std::to_string(axis));
+        }
+    }
 }
 
 std::vector<InputSource> read_inputs(Value& section, const InputContext& context, FormulaReader& formulas,

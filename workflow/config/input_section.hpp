@@ -41,6 +41,9 @@ struct InputContext {
         std::make_shared<std::map<std::string, LoadedSeries>>();
 };
 
+/// Puts an input for each component, such as f[1], in the place of one whose file holds vectors.
+void split_vector_inputs(Value& document, const InputContext& context);
+
 /// Loads the inputs, or with no directory takes only what the section says of them. The section then names the copies
 /// that store_input() writes, so that a run directory needs nothing outside it.
 std::vector<InputSource> read_inputs(Value& section, const InputContext& context, FormulaReader& formulas,

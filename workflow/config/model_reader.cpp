@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include "solver/language/tokens.hpp"
+#include "solver/builder/expansion.hpp"
+#include "workflow/config/named_sections.hpp"
 #include "workflow/config/series_section.hpp"
 #include "workflow/config/wall_time.hpp"
 #include "workflow/inputs/limits.hpp"
@@ -20,16 +21,6 @@ std::vector<SourceText> texts_of(const std::vector<const Value*>& values) {
     texts.reserve(values.size());
     for (const Value* value : values) texts.push_back(value->source());
     return texts;
-}
-
-std::vector<SourceText> read_named(Value& document, std::string_view section) {
-    std::vector<SourceText> entries;
-    if (document.find(section) == nullptr) return entries;
-    for (const Value& entry : document.section(section).entries()) {
-        // What a decimal comma leaves is refused for its name, which says more.
-        entries.push_back(is_name(entry.key) ? entry.source() : entry.located());
-    }
-    return entries;
 }
 
 std::vector<const Value*> one_per_axis(const Value& source, std::size_t dimensions) {
@@ -102,13 +93,16 @@ Model::Conditions read_conditions(Value* entry) {
     return conditions;
 }
 
-Model::Species read_species(Value& entry) {
+Model::Species read_species(Value& entry, bool has_reactions) {
     if (entry.kind == Value::Kind::scalar) entry.refuse("expected 'rate:' and 'initial:' below the name");
-    entry.with_keys({"rate", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise"});
+    entry.with_keys({"rate", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise", "kind"});
     Model::Species species;
     species.entry = entry.located();
     species.initial = entry.or_default("initial", "0").source();
-    species.rate = entry.required("rate").source();
+    species.rate = has_reactions && entry.find("rate") == nullptr ? SourceText{"0", "rate", entry.path, entry.place}
+                                                                  : entry.required("rate").source();
+    if (const Value* kind = entry.find("kind"))
+        species.kind = static_cast<ValueKind>(kind->choice({"real", "complex", "vector"}));
     species.linear = optional_text(entry, "linear");
     species.cutoff = optional_text(entry, "cutoff");
     species.noise = optional_text(entry, "noise");
@@ -142,18 +136,15 @@ std::vector<Model::Event> read_events(Value& list) {
     return events;
 }
 
-std::vector<SourceText> read_names(const Value& list) {
-    if (list.items().size() > limits::output_fields)
-        list.refuse(fmt::format("over the limit of {}", limits::output_fields));
-    return texts_of(list.items());
-}
-
 void read_observed(Value& document, Model& model) {
     std::vector<std::string> species;
-    for (const Model::Species& own : model.species) species.push_back(own.entry.key);
+    for (const Model::Species& own : model.species) {
+        const std::string name = SubscriptedName(own.entry.key).name;
+        if (std::ranges::count(species, name) == 0) species.push_back(name);
+    }
     Value& output = document.section("output").with_keys(
         {"directory", "every", "at", "per_decade", "fields", "pictures", "ranges"});
-    model.output_fields = read_names(output.or_default_list("fields", species));
+    model.output_fields = texts_of(output.or_default_list("fields", species).items());
     if (model.output_fields.empty() && !species.empty())
         output.required("fields").refuse("is empty; 'every: never' writes no frames");
     Value* diagnostics = document.find("diagnostics");
@@ -171,7 +162,7 @@ void read_observed(Value& document, Model& model) {
         if (model.tips.size() != 2)
             tips->refuse("expected two formulas that are both zero at a tip, such as [u - 0.5, v - 0.2]");
     }
-    if (const Value* names = diagnostics->find("spectrum")) model.spectra = read_names(*names);
+    if (const Value* names = diagnostics->find("spectrum")) model.spectra = texts_of(names->items());
     for (const SourceText& name : model.spectra) {
         if (name.text == "step" || name.text == "time" || name.text == "wavenumber")
             name.refuse("spectrum.csv already has a column of this name");
@@ -186,7 +177,11 @@ Model read_model(Value& document, double default_start, const std::vector<AxisSp
                                                                                                    : Precision::float64;
     model.domain = read_domain(document.required("domain"), like);
     model.species_entry = document.required("species").located();
-    for (Value& entry : document.required("species").entries()) model.species.push_back(read_species(entry));
+    if (Value* reactions = document.find("reactions")) model.reactions = read_reaction_section(*reactions);
+    model.molecules = optional_text(document, "molecules");
+    for (Value& entry : document.required("species").entries())
+        model.species.push_back(read_species(entry, !model.reactions.empty()));
+    model.indices = read_index_section(document);
     if (Value* inputs = document.find("inputs")) {
         for (Value& entry : inputs->entries())
             (is_series_entry(entry) ? model.series : model.inputs).push_back(entry.located());

@@ -107,8 +107,9 @@ private:
     const Configuration& configuration_;
 };
 
-std::map<std::string, Bounds> read_ranges(Value& section, FormulaReader& formulas,
-                                          const std::vector<std::string>& fields) {
+std::map<std::string, Bounds> read_ranges(Value& section, FormulaReader& formulas, const Problem& problem) {
+    std::vector<std::string> fields = names_of(problem.output_fields);
+    for (const Composite& whole : problem.composites) fields.push_back(whole.name);
     std::map<std::string, Bounds> ranges;
     for (const Value& entry : section.entries()) {
         if (std::ranges::count(fields, entry.key) == 0)
@@ -117,6 +118,10 @@ std::map<std::string, Bounds> read_ranges(Value& section, FormulaReader& formula
         Bounds& range = ranges[entry.key];
         if (ends.size() == 2) range = {formulas.real(ends[0]->source()), formulas.real(ends[1]->source())};
         if (!(range.low < range.high)) entry.refuse("expected [low, high], with the low end first");
+    }
+    for (const Composite& whole : problem.composites) {
+        if (!ranges.contains(whole.name)) continue;
+        for (const std::string& part : whole.parts) ranges.emplace(part, ranges.at(whole.name));
     }
     return ranges;
 }
@@ -140,8 +145,7 @@ void read_schedules(Value& document, FormulaReader& formulas, Problem& problem, 
             find_cadence(diagnostics)->refuse("time.stop_when is tested at each row, so there must be rows");
         configuration.has_logarithmic_rows = find_cadence(diagnostics)->key == "per_decade";
     }
-    if (Value* ranges = output.find("ranges"))
-        configuration.picture_ranges = read_ranges(*ranges, formulas, names_of(problem.output_fields));
+    if (Value* ranges = output.find("ranges")) configuration.picture_ranges = read_ranges(*ranges, formulas, problem);
     configuration.checkpoints = schedules.read_checkpoints(document.section("checkpoint"));
 }
 

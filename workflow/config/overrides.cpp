@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "solver/builder/expansion.hpp"
 #include "solver/language/tokens.hpp"
 #include "solver/support/errors.hpp"
 #include "solver/support/text.hpp"
@@ -61,7 +62,8 @@ std::optional<Value> apply_override(Value& document, const std::string& setting,
     *target = parse_yaml(setting.substr(equals + 1), place, false);
     target->key = keys.back();
     target->assign_paths(target_path);
-    if (is_new && (parent->path == "parameters" || parent->path == "definitions")) return *target;
+    if (is_new && (parent->path == "parameters" || parent->path == "definitions" || parent->path == "indices"))
+        return *target;
     return std::nullopt;
 }
 
@@ -74,7 +76,7 @@ void apply_overrides(Value& document, const std::vector<std::string>& settings, 
     }
     // A misspelt name would otherwise run the unchanged model in silence.
     for (const Value& added : declared) {
-        if (mentions(document, added.key)) continue;
+        if (mentions(document, SubscriptedName(added.key).name)) continue;
         std::vector<std::string> known;
         for (const Value& entry : document.section(added.path.substr(0, added.path.find('.'))).children) {
             known.push_back(entry.key);

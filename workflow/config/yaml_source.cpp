@@ -92,6 +92,7 @@ void YamlSource::refuse_syntax(int line, int column, const std::string& complain
         advice = "; indent with spaces, not tabs";
     } else if (complaint.find("flow") != std::string::npos) {
         advice = "; a '[' or '{' on this line or above is not closed, or a comma is missing";
+        if (text.find('{') < text.rfind('[')) advice += "; inside { } or [ ], a formula with a subscript needs quotes";
     } else if (complaint.find("map") != std::string::npos || complaint.find("block") != std::string::npos) {
         advice = "; check the indentation, and that each key here and above ends in a colon and a space";
     }

@@ -31,17 +31,18 @@ Problem unwatched(Problem problem) {
 /// Another step or grid draws other random numbers, so the runs would differ however fine both were.
 void refuse_chance(Value& document, const Configuration& configuration) {
     const Problem& problem = configuration.problem;
-    for (const Species& species : problem.species) {
-        for (const auto& [key, formula] :
-             {std::pair("noise", species.noise), {"conserved_noise", species.conserved_noise}}) {
-            if (problem.graph[formula].is_zero()) continue;
-            document.section("species")
-                .section(species.name)
-                .section(key)
-                .refuse(fmt::format("converge cannot treat noise, which differs on another step or grid; --set "
-                                    "species.{}.{}=0 tests the rest",
-                                    species.name, key));
-        }
+    const auto refuse = [](const SourceText& noise, const std::string& remedy) {
+        noise.refuse(fmt::format(
+            "converge cannot treat noise, which differs on another step or grid; {} tests the rest", remedy));
+    };
+    if (const OptionalText& molecules = problem.model->molecules) refuse(*molecules, "a model without this key");
+    for (std::size_t s = 0; s < problem.model->species.size(); ++s) {
+        const Species& own = problem.species[s];
+        const Model::Species& written = problem.model->species[s];
+        if (written.noise && (own.fluctuates || !problem.graph[own.noise].is_zero()))
+            refuse(*written.noise, fmt::format("--set {}=0", written.noise->path));
+        if (written.conserved_noise && !problem.graph[own.conserved_noise].is_zero())
+            refuse(*written.conserved_noise, fmt::format("--set {}=0", written.conserved_noise->path));
     }
     for (const Event& event : problem.events) {
         const double first = problem.clock.time(problem.clock.moment_after(event.first));

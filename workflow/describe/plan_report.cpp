@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <numbers>
+#include "solver/analysis/conserved_sums.hpp"
 #include "solver/model/spectral/taper.hpp"
 #include "solver/stepping/switch_finder.hpp"
 #include "workflow/describe/descriptions.hpp"
@@ -46,6 +47,10 @@ Json describe_species(const Problem& problem, const Species& species) {
                                        {"cutoff", species.cutoff}}) {
         if (!problem.graph[formula].is_number(0)) parts[key] = problem.print(formula);
     }
+    for (const Fluctuation& own : problem.fluctuations) {
+        if (own.name == "species." + species.name + ".noise") parts["variance"] = problem.print(own.variance);
+    }
+    if (species.fluctuates) notes.push_back("its noise never takes it below 0");
     parts["notes"] = notes;
     return parts;
 }
@@ -59,6 +64,28 @@ Json describe_definitions(const Problem& problem) {
         if (left.erase(formula) > 0) definitions[name] = problem.print(formula, true);
     }
     return definitions;
+}
+
+Json describe_reactions(const Problem& problem) {
+    Json reactions = Json::array();
+    for (const ChemicalReaction& own : problem.reactions)
+        reactions.push_back({{"equation", own.equation}, {"rate", problem.print(own.rate)}});
+    return reactions;
+}
+
+Json describe_conserved_sums(const Problem& problem) {
+    Json sums = Json::array();
+    for (const std::vector<double>& weights : sums_kept_by_reactions(problem)) {
+        std::string sum;
+        for (std::size_t s = 0; s < weights.size(); ++s) {
+            if (weights[s] == 0) continue;
+            const std::string size = fmt::format("{:.10g}", std::abs(weights[s]));
+            sum += fmt::format("{}{}{}", weights[s] < 0 ? " - " : " + ", size == "1" ? "" : size + "*",
+                               problem.species[s].name);
+        }
+        sums.push_back(sum.starts_with(" + ") ? sum.substr(3) : "-" + sum.substr(3));
+    }
+    return sums;
 }
 
 double passes_per_step(const Plan& plan) {
@@ -162,6 +189,8 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
         {"precision", precision_name(problem.precision)},
         {"inputs", describe_inputs(configuration)},
         {"definitions", describe_definitions(problem)},
+        {"reactions", describe_reactions(problem)},
+        {"conserved", describe_conserved_sums(problem)},
         {"species", species},
         {"boundary", boundary},
         {"method", problem.numerics.method_name()},

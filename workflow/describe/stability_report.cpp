@@ -29,6 +29,10 @@ std::vector<std::string> list_omissions(const Problem& problem) {
                 omissions.push_back(fmt::format("species.{}.{}", species.name, key));
         }
     }
+    for (const Fluctuation& own : problem.fluctuations) {
+        if (own.name.starts_with("species.")) omissions.push_back(own.name);
+    }
+    if (problem.model->molecules) omissions.emplace_back("molecules");
     if (!problem.events.empty()) omissions.emplace_back("events");
     return omissions;
 }
@@ -122,17 +126,15 @@ Medium read_medium(Value document, const Path& folder) {
         return problem;
     };
     Problem written = read();
-    for (const Species& species : written.species) {
-        if (std::ranges::none_of(species.walls(), [](const BoundaryCondition& wall) {
+    for (std::size_t s = 0; s < written.species.size(); ++s) {
+        if (std::ranges::none_of(written.species[s].walls(), [](const BoundaryCondition& wall) {
                 return wall.kind >= BoundaryCondition::Kind::fixed;
             }))
             continue;
-        Value& entry = document.section("species").section(species.name);
-        const Value* fixed = entry.find("fixed");
-        (fixed != nullptr ? *fixed : entry)
-            .refuse(
-                "stability cannot treat fixed, influx or outflow walls; remove them, to analyse the medium far from "
-                "them");
+        const Model::Species& own = written.model->species.at(s);
+        own.fixed.entry.value_or(own.entry).refuse(
+            "stability cannot treat fixed, influx or outflow walls; remove them, to analyse the medium far from "
+            "them");
     }
     for (const char* key : {"shape", "symmetry", "method"}) document.section("domain").erase(key);
     for (const char* key : {"scheme", "reaction", "substeps"}) document.section("time").erase(key);

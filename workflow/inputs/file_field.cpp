@@ -23,9 +23,10 @@ AxisSelection::AxisSelection(const std::vector<std::size_t>& shape, const FieldR
         std::erase(kept, *component_axis);
     }
     if (component_axis && !request.component) {
-        throw InputError(fmt::format("{}; 'component' can pick one of the {} along its {} axis",
-                                     wrong_shape(shape, dimensions).what(), shape[*component_axis],
-                                     *component_axis < kept.front() ? "last" : "first"));
+        throw UnpickedComponent(shape[*component_axis],
+                                fmt::format("{}; 'component' can pick one of the {} along its {} axis",
+                                            wrong_shape(shape, dimensions).what(), shape[*component_axis],
+                                            *component_axis < kept.front() ? "last" : "first"));
     }
     if (kept.size() != dimensions) throw wrong_shape(shape, dimensions);
     component = pick_component(component_axis ? shape[*component_axis] : 1, request);
@@ -35,7 +36,8 @@ AxisSelection::AxisSelection(const std::vector<std::size_t>& shape, const FieldR
 std::size_t pick_component(std::size_t count, const FieldRequest& request) {
     if (count == 1 && request.component.value_or(0) > 0) throw InputError("has only one component");
     if (count != 1 && request.component.value_or(count) >= count)
-        throw InputError(fmt::format("has {} components; 'component' must pick one, counting from 0", count));
+        throw UnpickedComponent(count,
+                                fmt::format("has {} components; 'component' must pick one, counting from 0", count));
     return request.component.value_or(0);
 }
 

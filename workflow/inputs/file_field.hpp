@@ -43,6 +43,12 @@ struct FileField {
     bool must_cover = false;        ///< Its coordinates must cover the domain, unless it is to be stretched.
 };
 
+/// The field has several components, and the request picks none.
+struct UnpickedComponent : InputError {
+    UnpickedComponent(std::size_t components, const std::string& cause) : InputError(cause), count(components) {}
+    std::size_t count;
+};
+
 /// Which axes of an array span the domain. The shape is x first.
 struct AxisSelection {
     AxisSelection(const std::vector<std::size_t>& shape, const FieldRequest& request);

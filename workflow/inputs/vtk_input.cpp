@@ -105,6 +105,9 @@ public:
         }
     }
 
+    /// Throws as reading would, if the request picks none of several components.
+    void check_component() { read({{}, {1, 1, 1}}, {NAN}); }
+
 private:
     /// Hidden values, and ghosts of those that another piece owns, leave what is there.
     std::vector<double> read(const Box& box, std::vector<double> values) {
@@ -211,7 +214,7 @@ FileField read_vti(const Path& path, const FieldRequest& request) {
     const auto lock = lock_vtk();
     VtiReader reader(path, request);
     FileField field = reader.field_for(reader.extent());
-    if (request.wants_values) reader.read_into(field.samples, reader.extent(), false);
+    request.wants_values ? reader.read_into(field.samples, reader.extent(), false) : reader.check_component();
     return field;
 }
 
@@ -234,11 +237,16 @@ FileField read_pvti(const Path& path, const FieldRequest& request) {
             VtiReader reader(piece, request);
             if (!field) {
                 field = reader.field_for(whole);
-                if (!request.wants_values) break;
+                if (!request.wants_values) {
+                    reader.check_component();
+                    break;
+                }
                 for (const Box& box : field->samples.boxes())
                     field->samples.write(box, std::vector<double>(volume(box.extent), NAN));
             }
             reader.read_into(field->samples, whole, true);
+        } catch (const UnpickedComponent&) {
+            throw;
         } catch (const InputError& error) {
             throw InputError(fmt::format("has the piece {}, which {}", source, error.what()));
         }

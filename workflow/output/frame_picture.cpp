@@ -37,8 +37,9 @@ Bounds with_headroom(const Bounds& range) {
 
 FramePicture::FramePicture(FrameLayout layout, std::map<std::string, Bounds> ranges)
     : layout_(std::move(layout)),
+      views_(views_of(layout_)),
       ranges_(std::move(ranges)),
-      slices_(std::min(layout_.fields.size(), most_fields), slices_of(layout_.grid)) {}
+      slices_(std::min(views_.size(), most_fields), slices_of(layout_.grid)) {}
 
 void FramePicture::add(const Box& piece, std::span<const std::byte> values) {
     Box unseen = piece;
@@ -47,9 +48,10 @@ void FramePicture::add(const Box& piece, std::span<const std::byte> values) {
         ++unseen.first.at(axis);
         --unseen.extent.at(axis);
     }
-    for (std::vector<Slice>& field : slices_) {
-        for (Slice& slice : field) slice.add(piece, unseen, layout_.precision, values);
-        values = values.subspan(volume(piece.extent) * real_bytes(layout_.precision));
+    std::vector<std::byte> computed;
+    for (std::size_t view = 0; view < slices_.size(); ++view) {
+        const auto seen = views_[view].values(values, volume(piece.extent), layout_.precision, computed);
+        for (Slice& slice : slices_[view]) slice.add(piece, unseen, layout_.precision, seen);
     }
 }
 
@@ -61,10 +63,10 @@ void FramePicture::clear() {
 
 Canvas FramePicture::draw_field(std::size_t field) const {
     const Grid& grid = layout_.grid;
-    const std::string& name = layout_.fields[field];
+    const std::string& name = views_[field].name;
     Bounds range;
     for (const Slice& slice : slices_[field]) range.include(slice.range());
-    if (ranges_.contains(name)) range = ranges_.at(name);
+    if (const auto given = ranges_.find(views_[field].range_key); given != ranges_.end()) range = given->second;
     if (grid.dimensions == 1) {
         range = with_headroom(range);
         return with_axes(draw_curve(slices_[field][0], range, curve_width, curve_height), name, domain_axis(grid, 0),
@@ -92,17 +94,16 @@ Canvas FramePicture::draw(const std::string& heading) const {
     constexpr int screen_width = 1900;
     const auto fitting = static_cast<std::size_t>(layout_.grid.dimensions == 2 ? screen_width / panels[0].width() : 1);
     const std::size_t columns = std::min<std::size_t>(fitting, panels.size() == 4 ? 2 : 3);
-    const std::string omission =
-        slices_.size() == layout_.fields.size()
-            ? ""
-            : fmt::format("   the first {} of {} fields", slices_.size(), layout_.fields.size());
+    const std::string omission = slices_.size() == views_.size()
+                                     ? ""
+                                     : fmt::format("   the first {} of {} fields", slices_.size(), views_.size());
     return arrange({caption(heading + omission), arrange(panels, columns)}, 1);
 }
 
 std::string FramePicture::profiles() const {
     std::string text;
     for (std::size_t field = 0; layout_.grid.dimensions == 1 && field < slices_.size(); ++field) {
-        text += fmt::format("{} {:.9g}\n", layout_.fields[field], fmt::join(slices_[field][0].raster().values, " "));
+        text += fmt::format("{} {:.9g}\n", views_[field].name, fmt::join(slices_[field][0].raster().values, " "));
     }
     return text;
 }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "workflow/output/vtk_image.hpp"
+#include "workflow/output/field_views.hpp"
 #include "workflow/pictures/slice.hpp"
 
 namespace dapple {
@@ -27,8 +27,9 @@ private:
     [[nodiscard]] Canvas draw_field(std::size_t field) const;
 
     FrameLayout layout_;
+    std::vector<FieldView> views_;
     std::map<std::string, Bounds> ranges_;
-    std::vector<std::vector<Slice>> slices_;  ///< For each field that is shown.
+    std::vector<std::vector<Slice>> slices_;  ///< For each view that is shown.
 };
 
 /// Reads back FramePicture::profiles().

@@ -12,7 +12,9 @@
 
 #include <vtkCellData.h>
 #include <vtkUnsignedCharArray.h>
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include "workflow/inputs/vtk_lock.hpp"
 
 namespace dapple {
@@ -51,6 +53,38 @@ vtkSmartPointer<vtkUnsignedCharArray> hidden_cells(vtkImageData& image) {
     return flags;
 }
 
+/// An array of the file, which holds so many of the fields.
+struct FrameArray {
+    std::string name;
+    std::size_t fields = 1;
+    bool is_vector = false;  ///< ParaView's have three components, in any dimension.
+
+    [[nodiscard]] int components() const { return is_vector ? 3 : 1; }
+};
+
+std::vector<FrameArray> arrays_of(const FrameLayout& layout) {
+    std::vector<FrameArray> arrays;
+    for (std::size_t field = 0; field < layout.fields.size();) {
+        const Composite* whole = layout.composite_at(field);
+        if (whole == nullptr || whole->rank != 1 || whole->is_complex) {
+            arrays.push_back({layout.fields[field++]});
+            continue;
+        }
+        for (const std::size_t end = field + whole->parts.size(); field < end; field += layout.grid.dimensions)
+            arrays.push_back(
+                {layout.fields[field].substr(0, layout.fields[field].rfind('[')), layout.grid.dimensions, true});
+    }
+    return arrays;
+}
+
+void interleave(std::span<const std::byte> fields, std::size_t bytes, vtkDataArray& vectors) {
+    const auto points = static_cast<std::size_t>(vectors.GetNumberOfTuples());
+    auto* target = static_cast<std::byte*>(vectors.GetVoidPointer(0));
+    std::memset(target, 0, 3 * points * bytes);
+    for (std::size_t i = 0; i < fields.size() / bytes; ++i)
+        std::memcpy(target + (i % points * 3 + i / points) * bytes, &fields[i * bytes], bytes);
+}
+
 std::string encode_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
                          std::span<std::byte> values) {
     const auto lock = lock_vtk();
@@ -61,15 +95,24 @@ std::string encode_image(const Path& path, const FrameLayout& layout, double tim
     image->SetSpacing(grid.spacing(0), grid.spacing(1), grid.spacing(2));
     if (layout.has_shape) image->GetPointData()->AddArray(hidden_points(layout, volume(box.extent), values));
     if (layout.has_shape && grid.dimensions == 3) image->GetCellData()->AddArray(hidden_cells(*image));
-    for (const std::string& name : layout.fields) {
+    for (const FrameArray& own : arrays_of(layout)) {
         const auto array = vtkSmartPointer<vtkDataArray>::Take(
             vtkDataArray::CreateDataArray(layout.precision == Precision::float32 ? VTK_FLOAT : VTK_DOUBLE));
-        array->SetName(name.c_str());
-        array->SetVoidArray(values.data(), static_cast<vtkIdType>(volume(box.extent)), /*save=*/1);
-        image->GetPointData()->AddArray(array);
-        values = values.subspan(volume(box.extent) * real_bytes(layout.precision));
+        const std::size_t bytes = own.fields * volume(box.extent) * real_bytes(layout.precision);
+        array->SetName(own.name.c_str());
+        array->SetNumberOfComponents(own.components());
+        if (own.is_vector) {
+            array->SetNumberOfTuples(static_cast<vtkIdType>(volume(box.extent)));
+            interleave(values.first(bytes), real_bytes(layout.precision), *array);
+        } else {
+            array->SetVoidArray(values.data(), static_cast<vtkIdType>(volume(box.extent)), /*save=*/1);
+        }
+        vtkPointData& data = *image->GetPointData();
+        data.AddArray(array);
+        if (own.is_vector && data.GetVectors() == nullptr) data.SetActiveVectors(own.name.c_str());
+        if (!own.is_vector && data.GetScalars() == nullptr) data.SetActiveScalars(own.name.c_str());
+        values = values.subspan(bytes);
     }
-    image->GetPointData()->SetActiveScalars(layout.fields.front().c_str());
     vtkNew<vtkDoubleArray> time_value;
     time_value->SetName("TimeValue");
     time_value->InsertNextValue(time);
@@ -89,24 +132,40 @@ std::string encode_image(const Path& path, const FrameLayout& layout, double tim
 
 }  // namespace
 
+FrameLayout FrameLayout::of(const Problem& problem) {
+    FrameLayout layout{problem.grid, problem.precision, names_of(problem.output_fields), problem.shape.has_value()};
+    std::ranges::copy_if(problem.composites, std::back_inserter(layout.composites), [&](const Composite& own) {
+        return std::search(layout.fields.begin(), layout.fields.end(), own.parts.begin(), own.parts.end()) !=
+               layout.fields.end();
+    });
+    return layout;
+}
+
+const Composite* FrameLayout::composite_at(std::size_t field) const {
+    const auto found =
+        std::ranges::find_if(composites, [&](const Composite& own) { return own.parts[0] == fields[field]; });
+    return found == composites.end() ? nullptr : &*found;
+}
+
 void write_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
                  std::span<std::byte> values) {
     write_whole(path, encode_image(path, layout, time, box, values));
 }
 
-// Field names are identifiers and piece names are numbers, so nothing here needs escaping.
+// Field names are identifiers with subscripts, and piece names are numbers, so nothing here needs escaping.
 void write_joined_image(const Path& path, const FrameLayout& layout, const std::vector<Box>& pieces) {
     const Grid& grid = layout.grid;
+    const std::vector<FrameArray> arrays = arrays_of(layout);
     std::string text = fmt::format(
         "<?xml version=\"1.0\"?>\n<VTKFile type=\"PImageData\" version=\"1.0\">\n"
         "  <PImageData WholeExtent=\"{}\" GhostLevel=\"0\" Origin=\"{}\" Spacing=\"{} {} {}\">\n"
-        "    <PPointData Scalars=\"{}\">\n",
+        "    <PPointData {}=\"{}\">\n",
         fmt::join(vtk_extent({{}, grid.points}), " "),
         fmt::format("{} {} {}", grid.first_point(0), grid.first_point(1), grid.first_point(2)), grid.spacing(0),
-        grid.spacing(1), grid.spacing(2), layout.fields.front());
-    for (const std::string& name : layout.fields) {
-        text +=
-            fmt::format("      <PDataArray type=\"Float{}\" Name=\"{}\"/>\n", 8 * real_bytes(layout.precision), name);
+        grid.spacing(1), grid.spacing(2), arrays[0].is_vector ? "Vectors" : "Scalars", arrays[0].name);
+    for (const FrameArray& own : arrays) {
+        text += fmt::format("      <PDataArray type=\"Float{}\" Name=\"{}\"{}/>\n", 8 * real_bytes(layout.precision),
+                            own.name, own.is_vector ? " NumberOfComponents=\"3\"" : "");
     }
     if (layout.has_shape) text += "      <PDataArray type=\"UInt8\" Name=\"vtkGhostType\"/>\n";
     text += "    </PPointData>\n";

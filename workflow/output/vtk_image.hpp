@@ -2,8 +2,7 @@
 
 #include <span>
 
-#include "solver/model/grid.hpp"
-#include "solver/model/precision.hpp"
+#include "solver/model/problem.hpp"
 #include "solver/support/files.hpp"
 
 namespace dapple {
@@ -13,7 +12,12 @@ struct FrameLayout {
     Grid grid;
     Precision precision = Precision::float64;
     std::vector<std::string> fields;
-    bool has_shape = false;  ///< Every field is then NaN outside.
+    bool has_shape = false;               ///< Every field is then NaN outside.
+    std::vector<Composite> composites{};  ///< Those whose parts stand together among the fields.
+
+    static FrameLayout of(const Problem& problem);
+    /// The one whose first part is this field, or null.
+    [[nodiscard]] const Composite* composite_at(std::size_t field) const;
 };
 
 /// Writes a box of all fields, given as [field][z][y][x], as a .vti file.

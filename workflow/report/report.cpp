@@ -29,7 +29,8 @@ std::string inline_text(const Value& value) {
 std::string equations_section(Value& document) {
     std::string rates, conditions;
     for (Value& species : document.required("species").entries()) {
-        std::string rate = species.required("rate").text;
+        std::string rate = species.or_default("rate", "0").text;
+        if (document.find("reactions") != nullptr) rate = rate == "0" ? "reactions" : rate + " + reactions";
         if (const Value* noise = species.find("noise")) rate += fmt::format(" + ({}) ξ", noise->text);
         if (const Value* noise = species.find("conserved_noise")) rate += fmt::format(" + div(({}) ξ)", noise->text);
         rates += table_row(fmt::format("∂{}/∂t =", species.key), rate);
@@ -38,7 +39,10 @@ std::string equations_section(Value& document) {
                 conditions += table_row(fmt::format("{} {}", key, species.key), inline_text(*value));
         }
     }
-    for (const char* section : {"definitions", "parameters", "inputs"}) {
+    for (const Value& entry : document.section("reactions").children)
+        rates += table_row(entry.key.empty() ? "reaction" : entry.key, inline_text(entry));
+    if (const Value* molecules = document.find("molecules")) rates += table_row("molecules", molecules->text);
+    for (const char* section : {"definitions", "parameters", "inputs", "indices"}) {
         for (const Value& entry : document.section(section).children)
             rates += table_row(entry.key + " =", inline_text(entry));
     }

@@ -93,8 +93,7 @@ Recorder::Recorder(Simulation& simulation, const StartingPoint& start, const Run
 void Recorder::open_outputs(Step kept) {
     const Problem& problem = configuration_.problem;
     const std::size_t staging_points = simulation_.plan().observation.staging_points;
-    const FrameLayout layout{problem.grid, problem.precision, names_of(problem.output_fields),
-                             problem.shape.has_value()};
+    const FrameLayout layout = FrameLayout::of(problem);
     drop_pictures_after(directory_, kept);
     last_frame_ = frames_.emplace(directory_, layout, problem.clock, kept, staging_points).last_found();
     if (configuration_.has_pictures && configuration_.frames.is_due(0))
