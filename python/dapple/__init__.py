@@ -4,6 +4,7 @@ A model is the path of a YAML file, or a dict with the same keys. `Simulation` s
 write directories, which `open` and `diagnostics` read.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from dapple._core import Snapshot
@@ -16,14 +17,13 @@ from dapple.tables import diagnostics, spectra, tips
 
 if TYPE_CHECKING:
     from dapple.cellml import from_cellml
+    from dapple.sbml import from_sbml
 else:
     # Imported late, so that `python -m dapple.cellml` does not find itself loaded already.
     def __getattr__(name: str) -> Any:
-        if name != "from_cellml":
+        if name not in ("from_cellml", "from_sbml"):
             raise AttributeError(f"module 'dapple' has no attribute '{name}'")
-        from dapple.cellml import from_cellml
-
-        return from_cellml
+        return getattr(import_module(f"dapple.{name.removeprefix('from_')}"), name)
 
 
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "converge",
     "diagnostics",
     "from_cellml",
+    "from_sbml",
     "new",
     "open",
     "run",

@@ -1,19 +1,14 @@
 """Imports a cell model from CellML, through Myokit. `python -m dapple.cellml FILE` prints it as YAML."""
 
-import argparse
 import functools
 import re
-import sys
 import warnings
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from dapple.errors import InputError
+from dapple.importing import TAKEN_NAMES, print_as_yaml
 from dapple.request import PathLike
-
-TAKEN_NAMES = {"x", "y", "z", "t", "pi", "and", "or", "not", "time", "step"}
 
 # By Myokit's classes: how tightly an operator binds, and its symbol.
 INFIXES = {
@@ -142,14 +137,5 @@ def from_cellml(path: PathLike) -> dict[str, Any]:
     return model
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m dapple.cellml", description="Prints a CellML cell model as YAML.")
-    parser.add_argument("file")
-    try:
-        yaml.safe_dump(from_cellml(parser.parse_args().file), sys.stdout, sort_keys=False, width=120)
-    except (InputError, OSError, ImportError) as error:
-        parser.exit(2, f"{error}\n")
-
-
 if __name__ == "__main__":
-    main()
+    print_as_yaml(from_cellml, "dapple.cellml", "Prints a CellML cell model as YAML.")
