@@ -140,6 +140,7 @@ struct StiffTerm {
     std::size_t order = 0;
     NodeId coefficient = 0;
     bool is_at_wall = false;  ///< An exchange through a wall, which has the units of a drift.
+    bool is_isotropic = false;
 };
 
 /// The mean of a formula of position along an axis, between the centres of neighbouring cells. See local/layers.hpp.

@@ -375,6 +375,9 @@ struct Plan {
 
     std::vector<Program> programs;
     ProgramId initial = 0;
+    /// For the problem's bounded coefficients that are fields, the scalars in which `gauging` leaves their maxima.
+    std::map<NodeId, std::size_t> gauges;
+    ProgramId gauging = 0;
     /// The problem's events; then, if it has histories, their start and their update after a change of the state.
     std::vector<ProgramId> events;
     Observation observation;

@@ -151,6 +151,7 @@ void Integrator::leave_window() {
         measure_sound_state();
         state_.size.restart(state_.stiffness * problem_.clock.dt);
     }
+    measure_coefficients();
 
     if (problem_.step_control != StepControl::watched) return;
     const bool is_stable = judge_->instability(verdict.stiffness, 1, {bounds_.coefficients}) <= 1;

@@ -40,9 +40,9 @@ void Integrator::take_special_step() {
     const bool is_due = step >= state_.watch.next_check;
     if (problem_.step_control == StepControl::none && is_due) {
         keep_as_sound();
-        if (problem_.numerics.has_stages()) measure_sound_state();
         state_.watch.pass(step, {never, {}, std::vector<StepNotes::Peak>(problem_.species.size())}, state_.sizes,
                           volume(problem_.grid.points));
+        measure_coefficients();
     } else if (starts_unstable()) {
         refuse_stiffness(step - 1, state_.stiffness, stiffest_);
     } else if (problem_.step_control == StepControl::watched &&
@@ -150,6 +150,7 @@ void Integrator::check_step(bool is_regular) {
     state_.sizes = findings.sizes;
     for (std::size_t s = 0; s < sizes.size(); ++s) state_.sizes[s].present = sizes[s].present;
     // What passes only as a rough start is not sound until the next check shows that the error has faded.
+    measure_coefficients();
     if (worst_difference(findings).share <= state_.watch.safe_share) keep_as_sound();
 }
 
@@ -195,6 +196,7 @@ void Integrator::retreat(Step failed, const std::string& cause) {
     state_.watch.fail(failed);
     state_.last_review = std::min(state_.last_review, steps_taken());
     ask_for_review(Occasion::routine);
+    measure_coefficients();
     const Clock& clock = problem_.clock;
     retreat_ = {state_.sound.moment.step, ""};
     if (!std::isnan(state_.first_unsafe_time)) return;

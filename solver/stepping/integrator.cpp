@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <cmath>
-#include "solver/model/equations/wave_response.hpp"
 #include "solver/stepping/failure.hpp"
 #include "solver/stepping/hindrance.hpp"
 
@@ -54,7 +53,6 @@ void Integrator::make_timeline() {
     judge_.emplace(problem_, timeline_.emplace(problem_).features());
     bounded_ = problem_.bounded_coefficients();
     bounds_ = {};
-    bounds_from_.clear();
     has_sent_bounds_ = false;
     passed_.reset();
 }
@@ -79,6 +77,8 @@ void Integrator::take_in_change() {
     state_.watch.restart(state_.position.moment.step);
     std::ranges::fill(state_.lost_levels, -INFINITY);
     state_.size.restart(state_.stiffness * problem_.clock.dt);
+    state_.forget_coefficients(problem_);
+    measure_coefficients();
     if (!is_start) return;
     bound_coefficients();
     state_.size.size =
@@ -101,50 +101,6 @@ void Integrator::update_histories(bool starts) {
     if (problem_.histories.empty()) return;
     holds_sound_ = false;
     engine_.apply_event(problem_.events.size() + (starts ? 0 : 1), timeline_->time_after_switches(state_.position), 0);
-}
-
-// The bounds follow from the stored state alone. They rise in notches, so that the coefficients serve for long.
-void Integrator::bound_coefficients() {
-    constexpr double notches_per_doubling = 8, worth_looking_ahead = 4;
-    // Under controlled steps, the stages of a local method cover the reaction too.
-    const bool covers_reaction = state_.is_controlled && problem_.numerics.reacts_in_stages();
-    if (bounded_.empty() && !problem_.numerics.has_stages()) return;
-    const double reaction = covers_reaction ? std::exp2(std::ceil(2 * std::log2(1.2 * state_.stiffness)) / 2) : 0;
-    const double steps_ahead = problem_.clock.is_automatic ? 2 * static_cast<double>(state_.size.window_steps) *
-                                                                 std::min(state_.size.size, 1e60)
-                                                           : 1e4;
-    const Graph& graph = problem_.graph;
-    const double time = problem_.clock.time(state_.sound.moment);
-    const bool depends_on_time =
-        std::ranges::any_of(bounded_, [&](NodeId id) { return (graph[id].uses & uses_time) != 0; });
-    std::vector<double> arguments{depends_on_time ? time : 0, depends_on_time ? steps_ahead : 0, reaction};
-    const auto solved = std::span(state_.sizes).first(problem_.solved_species().size());
-    for (const auto& [range, present] : solved) arguments.insert(arguments.end(), {range.low, range.high});
-    if (std::exchange(bounds_from_, arguments) == arguments) return;
-
-    std::vector<Interval> ranges;
-    for (const auto& [range, present] : solved) {
-        Interval& own = ranges.emplace_back(Interval{range.low, range.high});
-        for (const BoundaryCondition& wall : problem_.species[ranges.size() - 1].walls()) {
-            if (wall.is_fixed() && graph[wall.value].is_constant())
-                own = hull(own, Interval::of(graph[wall.value].value));
-        }
-    }
-    StiffnessBounds bounds{{}, reaction};
-    for (const NodeId coefficient : bounded_) {
-        double bound = bound_coefficient(problem_, coefficient, ranges, Interval::of(time));
-        if ((graph[coefficient].uses & uses_time) != 0) {
-            const double later =
-                bound_coefficient(problem_, coefficient, ranges, {time, time + steps_ahead * problem_.clock.dt});
-            if (later <= worth_looking_ahead * bound || (bound == 0 && problem_.numerics.has_stages())) bound = later;
-        }
-        bounds.coefficients.push_back(
-            graph[coefficient].is_constant()
-                ? bound
-                : std::exp2(std::ceil(notches_per_doubling * std::log2(bound)) / notches_per_doubling));
-    }
-    if (std::exchange(bounds_, bounds) != bounds || !has_sent_bounds_) engine_.set_stiffness(bounds);
-    has_sent_bounds_ = true;
 }
 
 const IntegratorState& Integrator::state() {

@@ -114,6 +114,10 @@ private:
 
     void make_timeline();
     void update_histories(bool starts);
+    std::vector<double> greatest_coefficients(double time);
+    /// Of the engine's state, which must be at the position.
+    void measure_coefficients();
+    /// Gives the engine the bounds.
     void bound_coefficients();
     void keep_as_sound();
     /// Takes the sizes and the stiffness of the state, which must equal Copy::sound.
@@ -179,8 +183,7 @@ private:
     Step checked_arrival_ = never;
     std::optional<Retreat> retreat_;
     bool has_sent_bounds_ = false;
-    StiffnessBounds bounds_;                   ///< That the engine has,
-    std::vector<double> bounds_from_;          ///< and their arguments.
+    StiffnessBounds bounds_;                   ///< That the engine has.
     std::vector<std::size_t> faulty_species_;  ///< Of the last event or step that had any.
 };
 

@@ -1,7 +1,9 @@
 #include "solver/stepping/integrator_state.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <numeric>
+#include "solver/model/identity.hpp"
 #include "solver/support/errors.hpp"
 
 namespace dapple {
@@ -46,6 +48,13 @@ void each_number(const Problem& problem, IntegratorState& state, const Visit& vi
         visit("species.pace", state.paces[s]);
         visit("species.lost_level", state.lost_levels[s]);
     }
+    std::map<std::uint64_t, int> repeats;
+    const std::vector<NodeId> bounded = problem.bounded_coefficients();
+    for (std::size_t i = 0; i < bounded.size(); ++i) {
+        if (problem.graph[bounded[i]].is_constant()) continue;
+        const std::uint64_t hash = structure_hash(problem, {bounded[i]});
+        visit(fmt::format("bound.{:016x}.{}", hash, repeats[hash]++), state.coefficients.at(i));
+    }
     for (StepHistory::Sample& sample : state.history.samples) {
         visit("history.times", sample.time);
         visit("history.steps_taken", sample.steps_taken);
@@ -71,6 +80,15 @@ IntegratorState::IntegratorState(const Problem& problem)
       paces(sizes.size()),
       lost_levels(sizes.size(), -INFINITY) {
     watch.species.resize(sizes.size());
+    forget_coefficients(problem);
+}
+
+void IntegratorState::forget_coefficients(const Problem& problem) {
+    coefficients.clear();
+    for (const NodeId id : problem.bounded_coefficients()) {
+        const Node& node = problem.graph[id];
+        coefficients.push_back(!node.is_constant() ? NAN : std::isfinite(node.value) ? std::max(node.value, 0.0) : 0);
+    }
 }
 
 StoredSteps IntegratorState::stored(const Problem& problem, double shown_offset) const {

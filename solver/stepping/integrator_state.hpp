@@ -44,11 +44,14 @@ struct IntegratorState {
     std::vector<double> paces;
     /// By species. For one that can regrow and has underflowed, the logarithm of what it would be.
     std::vector<double> lost_levels;
+    std::vector<double> coefficients;  ///< A bound on each of the problem's bounded_coefficients(); NaN until measured.
     Step next_review = Step{1} << 50, last_review = -1;  ///< In steps taken.
     Occasion occasion = Occasion::routine;
 
     IntegratorState() = default;
     explicit IntegratorState(const Problem& problem);
+    /// All but the constants.
+    void forget_coefficients(const Problem& problem);
 
     /// `shown_offset` is that of the moment which the fields belong to.
     [[nodiscard]] StoredSteps stored(const Problem& problem, double shown_offset) const;

@@ -64,43 +64,4 @@ Formula greatest_coefficient(Problem& problem, NodeId formula, NodeId species, i
     return greatest;
 }
 
-// Bounds overstate, so the box with the highest is halved again and again.
-double bound_coefficient(const Problem& problem, NodeId coefficient, const std::vector<Interval>& ranges,
-                         const Interval& times) {
-    constexpr std::size_t halvings = 48;
-    const Graph& graph = problem.graph;
-    using Leaves = std::map<NodeId, Interval>;
-    IntervalEvaluator evaluator(graph, {coefficient});
-    Leaves whole;
-    evaluator.evaluate([&](NodeId id) {
-        const Node& node = graph[id];
-        const Grid& grid = problem.grid;
-        if (node.op == Op::coordinate)
-            return whole[id] = {grid.origin.at(node.index), grid.origin.at(node.index) + grid.size.at(node.index)};
-        return whole[id] = node.op == Op::species ? ranges[node.index]
-                           : node.op == Op::input ? problem.inputs[node.index].range
-                           : node.op == Op::time  ? times
-                                                  : Interval::of(0);
-    });
-    std::multimap<double, Leaves, std::greater<>> boxes;
-    double highest_seen = 0;
-    const auto add = [&](const Leaves& box) {
-        const double middle = evaluator.evaluate([&](NodeId id) { return Interval::of(box.at(id).middle()); })[0].high;
-        if (std::isfinite(middle)) highest_seen = std::max(highest_seen, middle);
-        boxes.emplace(evaluator.evaluate([&](NodeId id) { return box.at(id); })[0].high, box);
-    };
-    add(whole);
-    const auto share_of_whole = [&](const auto& leaf) {
-        return leaf.second.width() == 0 ? 0 : leaf.second.width() / whole.at(leaf.first).width();
-    };
-    for (std::size_t i = 0; i < halvings && !whole.empty() && boxes.begin()->first > 1.05 * highest_seen; ++i) {
-        Leaves box = std::move(boxes.extract(boxes.begin()).mapped());
-        Interval& side = std::ranges::max_element(box, {}, share_of_whole)->second;
-        const Interval before = side;
-        for (const Interval& half : {Interval{before.low, before.middle()}, {before.middle(), before.high}})
-            side = half, add(box);
-    }
-    return std::isfinite(boxes.begin()->first) ? std::max(boxes.begin()->first, 0.0) : highest_seen;
-}
-
 }  // namespace dapple

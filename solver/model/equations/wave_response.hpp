@@ -18,9 +18,4 @@ Formula wave_coefficient(Graph& graph, NodeId formula, NodeId species, int order
 /// The greatest along the axes and the diagonals: of its magnitude, or else with the sign that damps.
 Formula greatest_coefficient(Problem& problem, NodeId formula, NodeId species, int order, bool takes_magnitude);
 
-/// A bound on a coefficient at any point, and at least 0, while each species lies in its range. Derivatives in it count
-/// as 0.
-double bound_coefficient(const Problem& problem, NodeId coefficient, const std::vector<Interval>& ranges,
-                         const Interval& times);
-
 }  // namespace dapple

@@ -1,6 +1,7 @@
 #include "solver/model/local/stages.hpp"
 
 #include <algorithm>
+#include <set>
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/equations/wave_response.hpp"
@@ -12,7 +13,11 @@ namespace {
 /// Of one species' transport: the fastest decay, and the rate at which drift crosses cells.
 struct Stiffness {
     double decay = 0, drift = 0;
+    double smoothing = 0;  ///< The part of the decay that is uniform diffusion of the species itself.
+    double crossing = 0;   ///< The substeps that the drift needs in a unit of time.
 };
+
+constexpr double limited_crossings = 3;
 
 Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
     constexpr double margin = 1.03, of_cut_cells = 1.2, of_materials = 1.3, of_eighth_order = 1.63, of_centre = 1.5;
@@ -28,6 +33,7 @@ Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
     if (problem.symmetry != Symmetry::none) slope *= 3;
 
     std::map<std::pair<std::size_t, std::size_t>, Stiffness> entries;
+    std::vector<Stiffness> rows(problem.species.size());
     for (std::size_t i = 0; i < bounds.coefficients.size(); ++i) {
         const StiffTerm& term = problem.stiff_terms[i];
         if (term.order == 0 && bounds.reaction > 0) continue;
@@ -37,17 +43,44 @@ Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
         Stiffness& entry = entries[{term.row, term.column}];
         entry.decay += term.is_at_wall ? 2 * size : term.order % 2 == 0 ? size : 0;
         entry.drift += term.is_at_wall || term.order % 2 == 0 ? 0 : size;
+        if (term.order == 2 && term.row == term.column && problem.graph[term.coefficient].is_constant() &&
+            !problem.graph[term.coefficient].is_zero() && term.is_isotropic)
+            rows[term.row].smoothing = size;
     }
     // Species that move each other do so at the geometric mean of the two rates.
-    std::vector<Stiffness> rows(problem.species.size());
     for (const auto& [place, entry] : entries) {
         const auto mirror = entries.find({place.second, place.first});
         if (mirror == entries.end()) continue;
         rows[place.first].decay += std::sqrt(entry.decay) * std::sqrt(mirror->second.decay);
         rows[place.first].drift += std::sqrt(entry.drift) * std::sqrt(mirror->second.drift);
     }
-    return {std::ranges::max(rows, {}, &Stiffness::decay).decay + bounds.reaction,
-            std::ranges::max(rows, {}, &Stiffness::drift).drift};
+    // A limited drift may cross a third of a cell. But within D / v^2, diffusion keeps every wave stable.
+    for (Stiffness& row : rows)
+        row.crossing = row.drift * (row.smoothing > 0 ? std::min(limited_crossings, 4 * row.drift / row.smoothing)
+                                                      : limited_crossings);
+    return {.decay = std::ranges::max(rows, {}, &Stiffness::decay).decay + bounds.reaction,
+            .drift = std::ranges::max(rows, {}, &Stiffness::drift).drift,
+            .crossing = std::ranges::max(rows, {}, &Stiffness::crossing).crossing};
+}
+
+/// Whether each axis has the same coefficient.
+bool is_isotropic(Problem& problem, NodeId transport, NodeId species, int order) {
+    std::set<NodeId> coefficients;
+    for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis) {
+        std::array<double, 3> direction{};
+        direction.at(axis) = 1;
+        coefficients.insert(wave_coefficient(problem.graph, transport, species, order, direction).id);
+    }
+    return coefficients.size() == 1;
+}
+
+/// Beside diffusion, a drift up a gradient or from a varying diffusivity makes no wave travel, and needs no substeps.
+Formula without_derivatives(Formula coefficient) {
+    Graph& graph = *coefficient.graph;
+    const auto is_derivative = [](const Node& node) { return node.op == Op::derivative || node.op == Op::lap; };
+    NodeMap done;
+    return {&graph, rewrite(
+                        graph, coefficient.id, is_derivative, [&](NodeId) { return graph.number(0); }, done)};
 }
 
 }  // namespace
@@ -77,10 +110,13 @@ void find_stiff_terms(Problem& problem) {
         const NodeId transport = split_pointwise(graph, own.remainder).spatial.id;
         for (std::size_t column = 0; column < problem.species.size(); ++column) {
             const NodeId other = problem.species[column].value;
-            for (int order = derivative_order(graph, transport, other); order > 0; --order) {
-                const Formula coefficient = greatest_coefficient(problem, transport, other, order, true);
+            const int highest = derivative_order(graph, transport, other);
+            for (int order = highest; order > 0; --order) {
+                Formula coefficient = greatest_coefficient(problem, transport, other, order, true);
+                if (order < highest) coefficient = without_derivatives(coefficient);
                 if (!coefficient.is(0))
-                    problem.stiff_terms.push_back({row, column, static_cast<std::size_t>(order), coefficient.id});
+                    problem.stiff_terms.push_back({row, column, static_cast<std::size_t>(order), coefficient.id, false,
+                                                   is_isotropic(problem, transport, other, order)});
             }
         }
         for (const BoundaryCondition& wall : own.walls()) {
@@ -97,21 +133,20 @@ void find_stiff_terms(Problem& problem) {
 }
 
 double fastest_stage_rate(const Problem& problem, const StiffnessBounds& bounds) {
-    const auto [decay, drift] = stiffness_of(problem, bounds);
-    return decay + drift;
+    const Stiffness found = stiffness_of(problem, bounds);
+    return found.decay + found.drift;
 }
 
 StagePlan choose_stages(const Problem& problem, const StiffnessBounds& bounds, double dt) {
-    constexpr double most_substeps = 1e15, limited_crossings = 3, preference = 1.3, noisy_decay = 0.5;
+    constexpr double most_substeps = 1e15, preference = 1.3, noisy_decay = 0.5;
     const double most_stages = problem.precision == Precision::float32 ? 64 : 256;  // rounding grows with their square
-    const auto [decay, drift] = stiffness_of(problem, bounds);
+    const auto [decay, drift, smoothing, crossing] = stiffness_of(problem, bounds);
     const auto whole = [&](double count) { return std::clamp(std::ceil(count), 1.0, most_substeps); };
     if (constexpr double damped_decay = 2.5; problem.numerics.scheme == Scheme::rk4)
         return {static_cast<std::size_t>(whole(dt * (decay / damped_decay + limited_crossings * drift))), 4, true};
     const double by_heun = whole(dt * (decay / (problem.has_noise() ? noisy_decay : 2) + limited_crossings * drift));
     const double reach = dt * (decay + 2 * drift);
-    const double substeps =
-        whole(std::max(limited_crossings * drift * dt, 2 * reach / (most_stages * (most_stages + 1) - 2)));
+    const double substeps = whole(std::max(crossing * dt, 2 * reach / (most_stages * (most_stages + 1) - 2)));
     const double stages = std::clamp(std::ceil((std::sqrt(9 + 8 * reach / substeps) - 1) / 2), 3.0, most_stages);
     if (problem.has_noise() || 2 * by_heun <= (drift > 0 ? preference : 1) * substeps * stages)
         return {static_cast<std::size_t>(by_heun), 2};
