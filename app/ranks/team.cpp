@@ -6,6 +6,7 @@
 
 #include "app/ranks/launch.hpp"
 #include "solver/formula/time_series.hpp"
+#include "solver/model/local/layers.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/simulation.hpp"
 #include "workflow/config/yaml_reader.hpp"
@@ -52,17 +53,22 @@ Order pack_series(const Problem& problem) {
     return packed;
 }
 
-Problem problem_from(const std::string& resolved, const Numerics& numerics, const Order& series) {
+Problem problem_from(const std::string& resolved, const Numerics& numerics, const Order& series,
+                     const std::vector<bool>& fine_inputs) {
     const ReadingContext context{.earlier = EarlierNumerics::exactly(numerics)};
     for (const auto& entry : series.items())
         (*context.inputs.loaded_series)[entry.key()].series =
             std::make_shared<TimeSeries>(entry.value()[0], entry.value()[1]);
-    return read_configuration(parse_yaml(resolved, "the resolved configuration"), context).problem;
+    Problem problem = read_configuration(parse_yaml(resolved, "the resolved configuration"), context).problem;
+    // Only rank 0 has the inputs' samples.
+    if (numerics.method != Method::spectral) find_layers(problem, fine_inputs);
+    return problem;
 }
 
 [[noreturn]] void follow(const Order& order) {
     if (order["version"] != DAPPLE_VERSION) give_up("it runs Dapple " DAPPLE_VERSION ", and rank 0 another version");
-    const Problem problem = problem_from(order["configuration"], order["numerics"], order["series"]);
+    const Problem problem =
+        problem_from(order["configuration"], order["numerics"], order["series"], order["fine_inputs"]);
     Placement placement{order["assignments"].get<std::vector<Assignment>>(),
                         order["limits"],
                         {.subdomains = order["subdomains"], .has_spare_memory = order["has_spare_memory"]},
@@ -104,9 +110,10 @@ std::vector<Machine> list_machines() {
 
 void agree_on_problem(Configuration& configuration) {
     if (ranks().ranks() == 1) return;
+    const std::vector<bool> fine_inputs = inputs_finer_than_grid(configuration.problem);
     std::vector<Input> loaded = std::move(configuration.problem.inputs);
-    configuration.problem =
-        problem_from(configuration.resolved, configuration.problem.numerics, pack_series(configuration.problem));
+    configuration.problem = problem_from(configuration.resolved, configuration.problem.numerics,
+                                         pack_series(configuration.problem), fine_inputs);
     configuration.problem.inputs = std::move(loaded);
 }
 
@@ -116,6 +123,7 @@ void enlist(const Configuration& configuration, const Placement& placement) {
                     {"configuration", configuration.resolved},
                     {"numerics", configuration.problem.numerics},
                     {"series", pack_series(configuration.problem)},
+                    {"fine_inputs", inputs_finer_than_grid(configuration.problem)},
                     {"limits", placement.limits},
                     {"has_spare_memory", placement.options.has_spare_memory},
                     {"subdomains", placement.plan.decomposition.subdomains},

@@ -7,6 +7,7 @@
 #include "solver/model/host/regions.hpp"
 #include "solver/model/host/samples.hpp"
 #include "solver/model/local/cells.hpp"
+#include "solver/model/local/segments.hpp"
 #include "solver/opencl/known_answers.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
 
@@ -29,21 +30,32 @@ Observer::Observer(DeviceGroup& devices, const Problem& problem, const Plan& pla
                                Evaluator(graph_, {node.operands.begin(), coordinates})});
         reduced_[id] = 0;
     }
-    if (devices.leads() && (!problem.inputs.empty() || !problem.spectra.empty() || problem.shape))
+    if (devices.leads() && !problem.spectra.empty())
         staging_.resize(plan_.staging_points * real_bytes(problem.precision));
+}
+
+void Observer::store(std::size_t field, const std::function<double(const Index3&)>& value_at) {
+    if (devices_.leads())
+        staging_.resize(std::max(staging_.size(), plan_.staging_points * real_bytes(problem_.precision)));
+    for (const Box& box : tile(problem_.grid.points, plan_.staging_points)) {
+        std::size_t next = 0;
+        if (devices_.leads())
+            each_point(box, [&](const Index3& at) { store_real(staging_, problem_.precision, next++, value_at(at)); });
+        gather_scatter_.write(whole_plan_.stored, field * field_size(whole_plan_.decomposition), 1, box, staging_);
+    }
+}
+
+bool Observer::store_layers() {
+    const GeometryFields fields(problem_);
+    for (std::size_t field = fields.first; field < fields.first + fields.count; ++field) {
+        if (fields[field].quantity == GeometryField::Quantity::segment_mean)
+            store(field, devices_.leads() ? segment_field(problem_, fields[field]) : nullptr);
+    }
+    return !problem_.segment_means.empty();
 }
 
 void Observer::store_inputs() {
     const Grid& grid = problem_.grid;
-    const auto store = [&](std::size_t field, auto&& value_at) {
-        for (const Box& box : tile(grid.points, plan_.staging_points)) {
-            std::size_t next = 0;
-            if (devices_.leads())
-                each_point(box,
-                           [&](const Index3& at) { store_real(staging_, problem_.precision, next++, value_at(at)); });
-            gather_scatter_.write(whole_plan_.stored, field * field_size(whole_plan_.decomposition), 1, box, staging_);
-        }
-    };
     for (std::size_t input = 0; input < problem_.inputs.size(); ++input) {
         std::optional<InputSampler> sample;
         if (devices_.leads()) sample.emplace(problem_.inputs[input].coarsened, grid);
@@ -52,8 +64,11 @@ void Observer::store_inputs() {
     std::optional<Geometry> geometry;
     if (problem_.shape && devices_.leads()) geometry.emplace(problem_, whole_plan_.geometry_reach);
     const GeometryFields fields(problem_);
-    for (std::size_t field = fields.first; field < fields.first + fields.count; ++field)
-        store(field, [&](const Index3& at) { return geometry->value(field, at); });
+    for (std::size_t field = fields.first; field < fields.first + fields.count; ++field) {
+        if (fields[field].quantity != GeometryField::Quantity::segment_mean)
+            store(field, [&](const Index3& at) { return geometry->value(field, at); });
+    }
+    store_layers();
 }
 
 void Observer::check_kernels() {

@@ -16,6 +16,8 @@ public:
     Observer(DeviceGroup& devices, const Problem& problem, const Plan& plan, const Coefficients& coefficients);
 
     void store_inputs();
+    /// The part of that which follows the parameters. False if there is none.
+    bool store_layers();
     /// Writes, reads and reduces test values, and so spoils the state. Throws UnfitDevice.
     void check_kernels();
 
@@ -34,6 +36,7 @@ public:
     std::vector<std::vector<RadialSpectrum::Shell>> spectra();
 
 private:
+    void store(std::size_t field, const std::function<double(const Index3&)>& value_at);
     double interpolate(NodeId field, const Position& position);
     double reduce(NodeId field, ReductionKind kind, const Position& position = {});
     [[nodiscard]] double combine(ReductionKind kind, std::span<const std::byte> partials) const;

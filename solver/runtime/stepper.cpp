@@ -104,6 +104,7 @@ void Stepper::clear_notes() {
 void Stepper::set_parameters(std::span<const double> values) {
     observed_time_.reset();
     coefficients_.set_parameters(values);
+    if (observer_.store_layers()) launcher_.note_change();
     timed_.reload();
 }
 

@@ -5,6 +5,7 @@
 #include "solver/model/equations/wave_response.hpp"
 #include "solver/model/local/finite_volumes.hpp"
 #include "solver/model/local/interpolation.hpp"
+#include "solver/model/local/layers.hpp"
 #include "solver/plan/passes/observation.hpp"
 #include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/stencils.hpp"
@@ -15,7 +16,10 @@ namespace {
 
 class LocalDerivatives final : public DerivativeReader {
 public:
-    explicit LocalDerivatives(Problem& problem) : graph_(problem.graph), numerics_(problem.numerics) {}
+    explicit LocalDerivatives(Problem& problem)
+        : problem_(problem), graph_(problem.graph), numerics_(problem.numerics) {
+        find_layers(problem, inputs_finer_than_grid(problem));
+    }
 
     NodeId plain(NodeId formula) override {
         for (const NodeId id : graph_.walk({formula})) {
@@ -35,11 +39,27 @@ public:
             done);
     }
 
-    NodeId rate(NodeId formula, Species& /*species*/) override { return plain(formula); }
+    NodeId rate(NodeId formula, Species& species) override {
+        const auto is_influx = [](const BoundaryCondition& wall) {
+            return wall.kind == BoundaryCondition::Kind::influx;
+        };
+        if (std::ranges::any_of(species.walls(), is_influx) && derivative_order(graph_, formula, species.value) > 1 &&
+            transport_of(problem_, graph_, formula, species).host(species, {}) == nullptr)
+            throw TermError(formula,
+                            "an influx needs a flux to join, and no term of this rate is one; write it with div()");
+        return plain(formula);
+    }
+
+    NodeId influx(NodeId call) override {
+        check_wall_exists(problem_, call);
+        const Node node = graph_[call];
+        return graph_.apply(Op::integral, {graph_.apply(Op::derivative, node.operands, wall_divergence + node.index)});
+    }
 
     NodeId remembered(NodeId call) override { return plain(graph_[call].operands[0]); }
 
 private:
+    const Problem& problem_;
     Graph& graph_;
     const Numerics& numerics_;
 };
@@ -112,11 +132,16 @@ public:
         return std::nullopt;
     }
 
-    /// A wall is a flux in the species' own rate.
+    /// A wall is a flux in the species' own rate, or in another's that holds its derivative.
     [[nodiscard]] std::vector<bool> feel_walls(const Problem& problem,
                                                const std::vector<NodeId>& rates) const override {
         std::vector<bool> feels(rates.size());
-        for (std::size_t s = 0; s < rates.size(); ++s) feels[s] = problem.graph[rates[s]].has_derivative();
+        for (std::size_t s = 0; s < rates.size(); ++s) {
+            const auto differentiates = [&](NodeId rate) {
+                return derivative_order(problem.graph, rate, problem.species[s].value) > 0;
+            };
+            feels[s] = problem.graph[rates[s]].has_derivative() || std::ranges::any_of(rates, differentiates);
+        }
         return feels;
     }
 
@@ -153,7 +178,16 @@ public:
         Graph& graph = planning.plan.graph;
         Stencils stencils(planning);
         ProgramBuilder derived(planning);
-        const auto is_stored = [](const Node& node) { return is_operator(node.op) || node.op == Op::inside; };
+        // A flux is smooth where its factors jump, so at() must interpolate it whole.
+        const auto is_flux = [](const Node& node) {
+            return (node.op == Op::multiply || node.op == Op::divide) && node.has_derivative() &&
+                   (node.uses & (uses_position | uses_input)) != 0 && (node.uses & uses_reduction) == 0;
+        };
+        const auto is_stored = [&](const Node& node) {
+            const auto is_recorded = [&](NodeId id) { return graph[id].op == Op::recorded; };
+            return is_operator(node.op) || node.op == Op::inside ||
+                   (is_flux(node) && std::ranges::none_of(graph.walk({graph.id_of(node)}), is_recorded));
+        };
         const auto store = [&](NodeId id) {
             if (graph[id].op != Op::inside) return derived.keep(stencils.plain(id)).id;
             return graph.leaf(Op::input, static_cast<std::uint32_t>(GeometryFields(problem).kind()));

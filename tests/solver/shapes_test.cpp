@@ -78,15 +78,25 @@ TEST_P(RandomShapes, AgreeWithAnAssembledMatrix) {
         Field gain(u.size());
         each_point({{}, grid.points}, [&](const Index3& cell) {
             const std::size_t i = flat_index(cell, grid.points);
-            gain[i] += geometry.value(fields.edge_area(), cell) * r[2] * (2 * sources - u[i]);
-            if (cell[0] == 0) gain[i] += 2 * diffusivity[i] * (sources * r[3] - u[i]) / std::pow(grid.spacing(0), 2);
+            using enum GeometryField::Quantity;
+            const auto of_cell = [&](const GeometryField& field) {
+                return geometry.value(fields.number_of(field), cell);
+            };
+            const double biot = r[2] * grid.spacing(1) / diffusivity[i], moved = biot * biot / (1 + biot * biot);
+            gain[i] += (of_cell({edge_area}) + moved * of_cell({moved_area})) * (2 * sources - u[i]) /
+                       (1 / r[2] + (of_cell({edge_depth}) + moved * of_cell({moved_depth})) / diffusivity[i]);
+            if (cell[0] == 0)
+                gain[i] += of_cell({aperture, 0, 0, true}) * 2 * diffusivity[i] * (sources * r[3] - u[i]) /
+                           std::pow(grid.spacing(0), 2);
             for (std::size_t axis = 0; axis < 2; ++axis) {
                 Index3 next = cell;
                 if (++next.at(axis) == grid.points.at(axis) && grid.has_walls(axis)) continue;
                 next.at(axis) %= grid.points.at(axis);
                 const std::size_t j = flat_index(next, grid.points);
-                const double flux = geometry.value(fields.aperture(axis), cell) * 2 /
-                                    (1 / diffusivity[i] + 1 / diffusivity[j]) * (u[j] - u[i]) /
+                const double y = grid.first_point(1) + static_cast<double>(cell[1]) * grid.spacing(1),
+                             below = std::clamp((2 + 5 * r[1] - y) / grid.spacing(1), 0.0, 1.0),
+                             resistance = axis == 0 ? 1 / diffusivity[i] : below + (1 - below) / (1 + 5 * r[0]);
+                const double flux = geometry.value(fields.aperture(axis), cell) / resistance * (u[j] - u[i]) /
                                     std::pow(grid.spacing(axis), 2);
                 gain[i] += flux, gain[j] -= flux;
             }

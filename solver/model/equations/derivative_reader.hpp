@@ -19,7 +19,7 @@ public:
     /// The argument of a call such as first_time(), which is taken after each step.
     virtual NodeId remembered(NodeId call) = 0;
     /// A call of influx(), once the rates have been read.
-    virtual NodeId influx(NodeId call) { throw TermError(call, "influx() is not served by this method"); }
+    virtual NodeId influx(NodeId call) = 0;
 
     /// As plain(), but reductions outside any derivative stay, for the host to finish.
     NodeId observed(Graph& graph, NodeId formula) {

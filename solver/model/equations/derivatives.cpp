@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "solver/model/equations/fluxes.hpp"
 #include "solver/model/equations/scaled_divergence.hpp"
 
 namespace dapple {
@@ -244,15 +245,15 @@ NodeId DerivativeResolver::rate(NodeId formula, Species& species) {
 
 Formula DerivativeResolver::with_fluxes(NodeId formula, Species& species, NodeMap& done) {
     if (const auto known = done.find(formula); known != done.end()) return {&graph_, known->second};
-    const std::vector<Summand> terms = terms_of(graph_, formula);
-    const std::vector<ScaledDivergence> scaled = find_scaled_divergences(graph_, terms, species.value);
+    const auto [terms, scaled, plain_atoms] = group_terms(graph_, formula, species.value);
 
     Formula sum = zero(graph_);
     for (const auto& [coefficient, atom] : terms) {
-        if (std::ranges::any_of(scaled, [&, atom = atom](const ScaledDivergence& group) {
-                return std::ranges::count(group.atoms, atom) > 0;
-            }))
+        if (plain_atoms.contains(atom) || walls_of_term(problem_, species, atom) != &species) {
+            note_plain_readings(atom, species);
+            sum = sum + Formula{&graph_, plain(coefficient.id)} * Formula{&graph_, plain(atom)};
             continue;
+        }
         const Node node = graph_[atom];
         if (meets_walls(node, problem_.grid)) {
             const bool is_held = node.op == Op::derivative && species.bases().at(node.index) == Basis::odd_odd;
@@ -271,6 +272,43 @@ Formula DerivativeResolver::with_fluxes(NodeId formula, Species& species, NodeMa
     }
     done[formula] = sum.id;
     return sum;
+}
+
+// A flux lies in a series that is even at a held wall, and its value there is a sum over the points with Dirichlet's
+// kernel.
+NodeId DerivativeResolver::influx(NodeId call) {
+    check_wall_exists(problem_, call);
+    const Species& species = problem_.species[graph_[graph_[call].operands[0]].index];
+    const std::size_t axis = graph_[call].index / 2, side = graph_[call].index % 2;
+    const AxisBoundary& walls = species.boundary.at(axis);
+    const Grid& grid = problem_.grid;
+    const Formula none = zero(graph_);
+    const NodeId coordinate = graph_.leaf(Op::coordinate, static_cast<std::uint32_t>(axis));
+    const Formula wall = none.number(grid.origin.at(axis) + static_cast<double>(side) * grid.size.at(axis));
+    const auto at_wall = [&](NodeId id) {
+        if (is_operator(graph_[id].op)) return plain(id);
+        if (graph_[id].op != Op::species) return id == coordinate ? wall.id : id;
+        const BoundaryCondition& own = problem_.species[graph_[id].index].boundary.at(axis).at(side);
+        return own.is_fixed() ? own.value : id;
+    };
+    Formula flux = none;
+    if (walls.at(side).is_fixed()) {
+        const std::vector<RateTerms> transports =
+            transports_of(problem_, graph_, problem_.formulas(&Species::written_rate));
+        const RateTerms& transport = transports.at(graph_[species.value].index);
+        if (std::ranges::any_of(graph_.walk({transport.rest.id}),
+                                [&](NodeId id) { return graph_[id].op == Op::fraclap; }))
+            throw TermError(call, "fraclap() moves a species by jumps, and has no flux through a wall");
+        NodeMap done;
+        const auto is_atom = [](const Node& node) { return node.operands.empty() || is_operator(node.op); };
+        const Formula carried = transport.speed(axis) * Formula{&graph_, species.value};
+        flux.id = rewrite(graph_, (flux_of(transports, species, axis) + carried).id, is_atom, at_wall, done);
+    }
+    const auto count = static_cast<double>(grid.points.at(axis));
+    const Formula half_angle = (Formula{&graph_, coordinate} - wall) * none.number(M_PI / 2 / grid.size.at(axis));
+    const Formula kernel = (half_angle * none.number(2 * count)).call(Op::sin) /
+                           half_angle.call(walls.at(1 - side).is_fixed() ? Op::tan : Op::sin);
+    return (none.number((side == 0 ? -1 : 1) / grid.size.at(axis)) * (flux * kernel)).call(Op::integral).id;
 }
 
 void DerivativeResolver::note_reading(NodeId id, std::string_view reading, Species& species) const {

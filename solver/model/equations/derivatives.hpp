@@ -22,6 +22,7 @@ public:
     NodeId plain(NodeId formula) override;
     NodeId rate(NodeId formula, Species& species) override;
     NodeId remembered(NodeId call) override { return plain(graph_[call].operands[0]); }
+    NodeId influx(NodeId call) override;
 
 private:
     NodeId resolve(NodeId id);

@@ -7,6 +7,7 @@
 #include "solver/model/equations/locality.hpp"
 #include "solver/model/equations/wave_response.hpp"
 #include "solver/model/histories.hpp"
+#include "solver/model/local/layers.hpp"
 #include "solver/model/model.hpp"
 
 namespace dapple {
@@ -37,6 +38,7 @@ MethodJudge::MethodJudge(Problem problem) : problem_(std::move(problem)), can_in
     for (const Species& own : problem_.solved_species()) {
         Transport& moved = transport_.emplace_back(Transport{derivative_order(graph, own.written_rate, own.value)});
         if (moved.order < 1) continue;
+        moved.has_hidden_layer = has_unresolved_layer(problem_, own, own.written_rate);
         moved.diffusivity = greatest_coefficient(problem_, own.written_rate, own.value,
                                                  std::max(2, moved.order - moved.order % 2), true)
                                 .id;
@@ -80,6 +82,7 @@ std::optional<std::string> MethodJudge::find_rough_transport(const StateSample& 
     if (varies &&
         (jumps_in_space(graph, moved.diffusivity) || (!follows_species && state.steepest(diffusion) > steep * most)))
         return fmt::format("the diffusivity of {} jumps", name);
+    if (moved.has_hidden_layer) return fmt::format("the diffusivity of {} has a layer thinner than a cell", name);
     bool vanishes = !follows_species && most > 0 && least <= vanishing * most;
     for (std::size_t i = 0; i < diffusion.size() && follows_species; ++i)
         vanishes = vanishes || state.is_void(diffusion, i, vanishing * most);

@@ -39,6 +39,7 @@ private:
         NodeId diffusivity = 0;
         std::array<NodeId, 3> speeds{};
         bool can_steepen = false;  ///< A speed follows the species.
+        bool has_hidden_layer = false;
     };
 
     [[nodiscard]] std::optional<std::string> find_rough_transport(const StateSample& state, std::size_t species,

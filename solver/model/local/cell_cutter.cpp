@@ -17,6 +17,7 @@ double sample_offset(std::size_t number, std::size_t count) {
 
 CellCutter::CellCutter(const Problem& problem) : problem_(problem), shape_(problem, {problem.shape.value()}, true) {
     const Grid& grid = problem.grid;
+    has_formula_ = (problem.graph[*problem.shape].uses & uses_position) != 0;
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
         std::size_t pixels = 1;
         for (const NodeId id : problem.graph.walk({*problem.shape})) {
@@ -51,64 +52,141 @@ std::optional<bool> CellCutter::is_wholly_inside(const Box& cells) {
 }
 
 double CellCutter::crossing(Place place, std::size_t axis, double from, double to, bool is_inside_first) {
-    for (int halvings = problem_.grid.dimensions == 3 ? 11 : 20; halvings > 0; --halvings) {
+    for (int halvings = problem_.grid.dimensions < 3 ? 24 : has_formula_ ? 15 : 11; halvings > 0; --halvings) {
         place.at(axis) = (from + to) / 2;
         (is_inside(place) == is_inside_first ? from : to) = place.at(axis);
     }
     return (from + to) / 2;
 }
 
-double CellCutter::share_of_line(const Place& middle, std::size_t axis) {
+bool CellCutter::add_crossings(const Cube& line, std::size_t axis, std::vector<double>& crossings) {
     const std::size_t parts = samples_.at(axis);
-    Place place = middle;
-    place.at(axis) -= nearly_half;
-    bool was_inside = is_inside(place);
-    double share = was_inside ? 1 : 0;
+    const double middle = line.middle.at(axis);
+    Place place = line.middle;
+    place.at(axis) -= nearly_half * line.size;
+    const bool starts_inside = is_inside(place);
+    bool was_inside = starts_inside;
     for (std::size_t part = 0; part <= parts; ++part) {
-        const double from =
-            std::exchange(place.at(axis), middle.at(axis) + (part < parts ? sample_offset(part, parts) : nearly_half));
+        const double from = std::exchange(
+            place.at(axis), middle + line.size * (part < parts ? sample_offset(part, parts) : nearly_half));
         if (is_inside(place) == was_inside) continue;
-        const double rest = middle.at(axis) + 0.5 - crossing(place, axis, from, place.at(axis), was_inside);
-        share += was_inside ? -rest : rest;
+        crossings.push_back((crossing(place, axis, from, place.at(axis), was_inside) - middle) / line.size);
         was_inside = !was_inside;
     }
-    return share;
+    return starts_inside;
+}
+
+// What a line holds is smooth between the places where the edge leaves through the cube's own edges, so Gauss's rule
+// between those is exact for a plane. An image is sampled pixel by pixel instead.
+CellCutter::Part CellCutter::integrate(const Cube& cube, std::span<const std::size_t> axes) {
+    const std::size_t axis = axes[0];
+    std::vector<double> breaks{-0.5};
+    Part sum;
+    if (axes.size() == 1) {
+        const bool starts_inside = add_crossings(cube, axis, breaks);
+        breaks.push_back(0.5);
+        for (std::size_t i = starts_inside ? 1 : 2; i < breaks.size(); i += 2) {
+            sum.share += breaks[i] - breaks[i - 1];
+            sum.moments.at(axis) += (breaks[i] - breaks[i - 1]) * (breaks[i] + breaks[i - 1]) / 2;
+        }
+        return sum;
+    }
+    const std::size_t parts = has_formula_ && !has_fine_mask_ ? samples_.at(axis) / 2 : samples_.at(axis);
+    for (std::size_t part = 1; part <= parts; ++part)
+        breaks.push_back(static_cast<double>(part) / static_cast<double>(parts) - 0.5);
+    for (std::size_t corner = 0; has_formula_ && corner < std::size_t{1} << (axes.size() - 1); ++corner) {
+        Cube line = cube;
+        for (std::size_t i = 1; i < axes.size(); ++i)
+            line.middle.at(axes[i]) += cube.size * ((corner >> (i - 1) & 1U) != 0 ? nearly_half : -nearly_half);
+        add_crossings(line, axis, breaks);
+    }
+    std::ranges::sort(breaks);
+    const std::vector nodes = has_formula_ ? std::vector{0.21132486540518713, 0.7886751345948129} : std::vector{0.5};
+    bool is_full = true;
+    for (std::size_t i = 1; i < breaks.size(); ++i) {
+        const double weight = (breaks[i] - breaks[i - 1]) / static_cast<double>(nodes.size());
+        for (std::size_t node = 0; node < nodes.size() && weight > 0; ++node) {
+            const double offset = std::lerp(breaks[i - 1], breaks[i], nodes[node]);
+            Cube slice = cube;
+            slice.middle.at(axis) += cube.size * offset;
+            Part own = integrate(slice, axes.subspan(1));
+            is_full = is_full && own.share == 1;
+            own.moments.at(axis) = own.share * offset;
+            sum.share += weight * own.share;
+            for (const std::size_t along : axes) sum.moments.at(along) += weight * own.moments.at(along);
+        }
+    }
+    return is_full ? Part{1} : sum;
 }
 
 // Each line is measured exactly, so the lines run along the axis that crosses the edge most squarely.
-double CellCutter::share_of(const Place& middle, std::vector<std::size_t> axes) {
-    if (axes.empty()) return is_inside(middle) ? 1 : 0;
+CellCutter::Part CellCutter::part_of(const Cube& cube, std::vector<std::size_t> axes) {
+    if (axes.empty()) return {is_inside(cube.middle) ? 1.0 : 0.0};
     std::array<int, 3> changes{};
     for (std::size_t corner = 0; axes.size() > 1 && corner < std::size_t{1} << axes.size(); ++corner) {
-        Place place = middle;
+        Place place = cube.middle;
         for (std::size_t i = 0; i < axes.size(); ++i)
-            place.at(axes[i]) += (corner >> i & 1U) != 0 ? nearly_half : -nearly_half;
+            place.at(axes[i]) += cube.size * ((corner >> i & 1U) != 0 ? nearly_half : -nearly_half);
         if (!is_inside(place)) continue;
         for (std::size_t i = 0; i < axes.size(); ++i) changes.at(axes[i]) += (corner >> i & 1U) != 0 ? 1 : -1;
     }
-    const std::size_t along = std::ranges::max(axes, {}, [&](std::size_t axis) { return std::abs(changes.at(axis)); });
-    std::erase(axes, along);
-    Box lines;
-    for (const std::size_t axis : axes) lines.extent.at(axis) = samples_.at(axis);
-    double sum = 0;
-    each_point(lines, [&](const Index3& line) {
-        Place place = middle;
-        for (const std::size_t axis : axes) place.at(axis) += sample_offset(line.at(axis), samples_.at(axis));
-        sum += share_of_line(place, along);
-    });
-    return sum / static_cast<double>(dapple::volume(lines.extent));
+    std::ranges::sort(axes, {}, [&](std::size_t axis) { return std::pair(std::abs(changes.at(axis)), axis); });
+    return integrate(cube, axes);
 }
 
 double CellCutter::volume(const Index3& cell) {
-    return share_of(place_of_point(cell), problem_.grid.on_axes(Index3{0, 1, 2}));
+    return part_of({place_of_point(cell), 1}, problem_.grid.on_axes(Index3{0, 1, 2})).share;
 }
 
-double CellCutter::aperture(const Index3& cell, std::size_t axis, std::size_t side) {
-    Place middle = place_of_point(cell);
-    middle.at(axis) += side == 0 ? -nearly_half : nearly_half;
+CellCutter::Part CellCutter::face_of(Cube cube, std::size_t axis, std::size_t side) {
+    cube.middle.at(axis) += cube.size * (side == 0 ? -nearly_half : nearly_half);
     std::vector<std::size_t> axes = problem_.grid.on_axes(Index3{0, 1, 2});
     std::erase(axes, axis);
-    return share_of(middle, axes);
+    return part_of(cube, axes);
+}
+
+// The areas of a flat edge and of the faces sum to zero as vectors. A corner, or the two sides of a fin, would partly
+// cancel in that sum. So a cube is divided unless its edge passes where a plane with the same apertures would.
+double CellCutter::area_in(const Cube& cube, double volume, const Apertures& apertures) {
+    constexpr double flatness = 0.02;
+    const Grid& grid = problem_.grid;
+    const auto dimensions = static_cast<double>(grid.dimensions);
+    Place normal{};
+    double area = 0, moment = dimensions * volume, open = 0;
+    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
+        normal.at(axis) = apertures.at(axis)[0] - apertures.at(axis)[1];
+        area = std::hypot(area, normal.at(axis) / grid.spacing(axis));
+        open += (apertures.at(axis)[0] + apertures.at(axis)[1]) / 2;
+    }
+    moment -= open;
+    if (!has_formula_ || cube.size <= (grid.dimensions == 3 ? 1.0 / 8 : 1.0 / 256) || (open == 0 && volume == 0) ||
+        (open == dimensions && volume == 1))
+        return area;
+    const double length = std::hypot(normal[0], normal[1], normal[2]);
+    const auto is_inside_at = [&](double shift) {
+        Place place = cube.middle;
+        for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
+            place.at(axis) += cube.size * (moment / length + shift) * normal.at(axis) / length;
+        return is_inside(place);
+    };
+    if (length > 0 && is_inside_at(-flatness) && !is_inside_at(flatness)) return area;
+    const std::vector<std::size_t> axes = grid.on_axes(Index3{0, 1, 2});
+    std::vector<Apertures> parts(std::size_t{1} << grid.dimensions);
+    double sum = 0;
+    for (std::size_t corner = 0; corner < parts.size(); ++corner) {
+        Cube half{cube.middle, cube.size / 2};
+        for (const std::size_t axis : axes)
+            half.middle.at(axis) += half.size * ((corner >> axis & 1U) != 0 ? 0.5 : -0.5);
+        for (const std::size_t axis : axes) {
+            parts[corner].at(axis) = {face_of(half, axis, 0).share, face_of(half, axis, 1).share};
+            // An edge may lie just between two of the halves.
+            if ((corner >> axis & 1U) != 0)
+                sum += std::abs(parts[corner].at(axis)[0] - parts[corner ^ std::size_t{1} << axis].at(axis)[1]) /
+                       grid.spacing(axis);
+        }
+        sum += area_in(half, part_of(half, axes).share, parts[corner]);
+    }
+    return std::max(area, sum * 2 / static_cast<double>(parts.size()));
 }
 
 std::optional<double> CellCutter::distance_to_edge(const Index3& cell, std::size_t axis, std::size_t side,

@@ -16,8 +16,20 @@ public:
     bool is_inside(const Place& place);
 
     double volume(const Index3& cell);
-    /// The open share of a face, as seen from within the cell; `side` is 0 for the low one.
-    double aperture(const Index3& cell, std::size_t axis, std::size_t side);
+    /// What lies inside of a cell, a face or a line.
+    struct Part {
+        double share = 0;
+        Place moments{};  ///< The share times the offset of its centre.
+    };
+    /// As seen from within the cell; `side` is 0 for the low one.
+    Part face(const Index3& cell, std::size_t axis, std::size_t side) {
+        return face_of({place_of_point(cell), 1}, axis, side);
+    }
+    using Apertures = std::array<std::array<double, 2>, 3>;
+    /// Within a cell, over its whole volume.
+    double edge_area(const Index3& cell, double volume, const Apertures& apertures) {
+        return area_in({place_of_point(cell), 1}, volume, apertures);
+    }
     /// From the centre of a cell to the edge, along an axis, if that is at most `longest`.
     std::optional<double> distance_to_edge(const Index3& cell, std::size_t axis, std::size_t side, double longest);
 
@@ -33,14 +45,24 @@ public:
     [[nodiscard]] bool has_fine_mask() const { return has_fine_mask_; }
 
 private:
+    struct Cube {
+        Place middle;
+        double size;
+    };
+
     double crossing(Place place, std::size_t axis, double from, double to, bool is_inside_first);
-    double share_of_line(const Place& middle, std::size_t axis);
-    double share_of(const Place& middle, std::vector<std::size_t> axes);
+    /// Adds the offsets at which a line crosses the edge, as shares of the size, and says whether it starts inside.
+    bool add_crossings(const Cube& line, std::size_t axis, std::vector<double>& crossings);
+    /// Over these axes, with lines along the last.
+    Part integrate(const Cube& cube, std::span<const std::size_t> axes);
+    Part part_of(const Cube& cube, std::vector<std::size_t> axes);
+    Part face_of(Cube cube, std::size_t axis, std::size_t side);
+    double area_in(const Cube& cube, double volume, const Apertures& apertures);
 
     const Problem& problem_;
     PointSampler shape_;
     Index3 samples_{1, 1, 1};  ///< For each cell.
-    bool has_fine_mask_ = false;
+    bool has_fine_mask_ = false, has_formula_ = false;
 };
 
 }  // namespace dapple

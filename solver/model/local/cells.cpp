@@ -5,7 +5,7 @@
 namespace dapple {
 
 std::uint32_t NeighbourCode::pack() const {
-    std::uint32_t index = (goes_on ? 1U : 0U) | (is_at_start ? 2U : 0U);
+    std::uint32_t index = goes_on ? 1U : 0U;
     for (const int part : offset) {
         if (std::abs(part) > farthest) throw InputError("derivatives are nested too deeply for a local method");
         index = index << 6U | static_cast<std::uint32_t>(part + farthest);
@@ -15,7 +15,7 @@ std::uint32_t NeighbourCode::pack() const {
 
 NeighbourCode NeighbourCode::unpack(std::uint32_t index) {
     const auto part = [&](unsigned shift) { return static_cast<int>(index >> shift & 63U) - farthest; };
-    return {{part(12), part(6), part(0)}, (index >> 18U & 1U) != 0, (index >> 19U & 1U) != 0};
+    return {{part(12), part(6), part(0)}, (index >> 18U & 1U) != 0};
 }
 
 Index3 reach_of(const Graph& graph, const std::vector<NodeId>& roots) {
@@ -34,10 +34,13 @@ std::size_t reach_of_geometry(const Graph& graph, const std::vector<NodeId>& roo
     for (const NodeId id : graph.walk(roots)) {
         if (graph[id].op != Op::neighbour) continue;
         const Node& leaf = graph[graph[id].operands[0]];
-        for (std::size_t axis = 0; axis < fields.dimensions && leaf.op == Op::input && leaf.index >= fields.first;
-             ++axis) {
+        if (leaf.op != Op::input || leaf.index < fields.first || leaf.index >= fields.first + fields.count) continue;
+        using enum GeometryField::Quantity;
+        const GeometryField& field = fields[leaf.index];
+        const bool is_of_face = (field.quantity == aperture || field.quantity == face_centre) && !field.is_at_low_wall;
+        for (std::size_t axis = 0; axis < fields.dimensions && field.quantity != segment_mean; ++axis) {
             const int offset = NeighbourCode::unpack(graph[id].index).offset.at(axis);
-            reach = std::max(reach, std::abs(offset < 0 && leaf.index == fields.aperture(axis) ? offset + 1 : offset));
+            reach = std::max(reach, std::abs(offset < 0 && is_of_face && field.axis == axis ? offset + 1 : offset));
         }
     }
     return static_cast<std::size_t>(reach);
@@ -56,7 +59,6 @@ Formula Cells::leaf(NodeId id, NeighbourCode code) const {
         if (axis != node.index) code.offset.at(axis) = 0;
     }
     code.goes_on = code.goes_on && node.op == Op::coordinate && code.offset != Offset{} && !is_regular_;
-    code.is_at_start = code.is_at_start && node.op == Op::species;
     return {&graph_, graph_.apply(Op::neighbour, {id}, code.pack())};
 }
 
@@ -77,16 +79,38 @@ Formula Cells::is_wall(const Face& face) const {
                : coordinate(face.axis, face.cell).call(Op::greater, number(low + grid.size.at(face.axis) - h));
 }
 
-// At the low wall of the box this is the cell's high face, which is near enough.
+Formula Cells::on_face(GeometryField field, const Face& face) const {
+    const Formula inner = stored(fields_.number_of(field), face.low()),
+                  is_low_wall = is_wall({face.high(), face.axis, -1});
+    if (is_low_wall.is(0) || face.high().at(face.axis) > 0) return inner;
+    field.is_at_low_wall = true;
+    return choose(is_low_wall, stored(fields_.number_of(field), face.high()), inner);
+}
+
 Formula Cells::aperture(const Face& face) const {
-    return is_cut() ? stored(fields_.aperture(face.axis), face.low()) : number(1);
+    return is_cut() ? on_face({GeometryField::Quantity::aperture, face.axis}, face) : number(1);
+}
+
+Formula Cells::face_shift(const Face& face, std::size_t along) const {
+    constexpr auto quantity = GeometryField::Quantity::face_centre;
+    return is_cut() && fields_.has(quantity)
+               ? number(problem_.grid.spacing(along)) * on_face({quantity, face.axis, along}, face)
+               : number(0);
 }
 
 Formula Cells::volume(const Offset& cell) const { return is_cut() ? stored(fields_.volume(), cell) : number(1); }
 
-Formula Cells::edge_area() const { return is_cut() ? stored(fields_.edge_area(), {}) : number(0); }
+Formula Cells::of_edge(GeometryField::Quantity quantity, const Offset& cell, std::size_t axis) const {
+    return is_cut() ? stored(fields_.number_of({quantity, axis}), cell) : number(0);
+}
 
-Formula Cells::gap(const Face& face) const { return stored(fields_.gap(face.axis, face.side < 0 ? 0 : 1), face.cell); }
+Formula Cells::segment_mean(const Face& face, std::size_t mean) const {
+    return on_face({GeometryField::Quantity::segment_mean, face.axis, mean}, face);
+}
+
+Formula Cells::gap(const Face& face) const {
+    return stored(fields_.number_of({GeometryField::Quantity::gap, face.axis, face.side < 0 ? 0U : 1U}), face.cell);
+}
 
 Formula Cells::held_capacity(const Offset& cell) const {
     Formula stiffness = number(0);
@@ -106,7 +130,11 @@ Formula Cells::held_capacity(const Offset& cell) const {
 Formula Cells::radial_area(const Face& face) const {
     if (problem_.symmetry == Symmetry::none) return number(1);
     if (face.axis != 0) return radial_volume(face.cell);
-    const Formula radius = coordinate(0, face.low()) + number(problem_.grid.spacing(0) / 2);
+    return radial_area_at(coordinate(0, face.low()) + number(problem_.grid.spacing(0) / 2));
+}
+
+Formula Cells::radial_area_at(Formula radius) const {
+    if (problem_.symmetry == Symmetry::none) return number(1);
     return number(2 * M_PI) * (problem_.symmetry == Symmetry::cylindrical ? radius : number(2) * radius * radius);
 }
 

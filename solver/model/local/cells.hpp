@@ -13,8 +13,7 @@ struct NeighbourCode {
     static constexpr int farthest = 31;
 
     Offset offset{};
-    bool goes_on = false;      ///< A coordinate that is neither mirrored nor wrapped.
-    bool is_at_start = false;  ///< A species as it was before the present stage's step.
+    bool goes_on = false;  ///< A coordinate that is neither mirrored nor wrapped.
 
     [[nodiscard]] std::uint32_t pack() const;
     static NeighbourCode unpack(std::uint32_t index);
@@ -48,12 +47,19 @@ public:
     [[nodiscard]] Formula leaf(NodeId id, NeighbourCode code) const;
     [[nodiscard]] bool is_cut() const { return problem_.shape && !is_regular_; }
 
+    [[nodiscard]] bool has(GeometryField::Quantity quantity) const { return fields_.has(quantity); }
+
     /// Whether the face is a wall of the box.
     [[nodiscard]] Formula is_wall(const Face& face) const;
     [[nodiscard]] Formula aperture(const Face& face) const;
     [[nodiscard]] Formula volume(const Offset& cell) const;
-    [[nodiscard]] Formula edge_area() const;
-    /// See GeometryFields::gap().
+    /// From the middle of a face to that of its open part, along another axis.
+    [[nodiscard]] Formula face_shift(const Face& face, std::size_t along) const;
+    /// One of the quantities of the edge; 0 in a regular cell.
+    [[nodiscard]] Formula of_edge(GeometryField::Quantity quantity, const Offset& cell, std::size_t axis = 0) const;
+    /// Across a face, or up to it if it is a wall.
+    [[nodiscard]] Formula segment_mean(const Face& face, std::size_t mean) const;
+    /// See GeometryField::gap.
     [[nodiscard]] Formula gap(const Face& face) const;
     /// A species that is held at the edge has whole cells, and its distance from the edge in place of that to the next
     /// centre (Gibou and others 2002). Where that is short, this capacity keeps the cell from limiting the step.
@@ -62,10 +68,14 @@ public:
     // Under a symmetry: the area of a face, and the mean of that over a cell, as 2 pi r or 4 pi r^2. Else 1.
     [[nodiscard]] Formula radial_area(const Face& face) const;
     [[nodiscard]] Formula radial_volume(const Offset& cell) const;
+    [[nodiscard]] Formula radial_area_at(Formula radius) const;
+
+    /// Neither mirrored nor wrapped.
+    [[nodiscard]] Formula coordinate(std::size_t axis, const Offset& cell) const;
 
 private:
     [[nodiscard]] Formula stored(std::size_t field, const Offset& cell) const;
-    [[nodiscard]] Formula coordinate(std::size_t axis, const Offset& cell) const;
+    [[nodiscard]] Formula on_face(GeometryField field, const Face& face) const;
 
     const Problem& problem_;
     Graph& graph_;

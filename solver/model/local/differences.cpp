@@ -55,6 +55,12 @@ Formula Differences::at_wall(NodeId formula, const Wall& wall) {
             return cells_.number(0);
         const Formula own = in_cell(id, face.cell);
         if (node.op == Op::coordinate && node.index == face.axis) return own + cells_.number(face.side) * wall.distance;
+        if (node.op == Op::input) {  // limited, so that a mask keeps its values
+            const auto behind = [&](int cells) {
+                return in_cell(id, Face{face.cell, face.axis, -cells * face.side}.other());
+            };
+            return own + wall.distance * per_spacing(face.axis) * harmonic_mean(own - behind(1), behind(1) - behind(2));
+        }
         if (node.op != Op::species) return own;
         const BoundaryCondition& held = condition(problem_.species[node.index], wall);
         if (held.is_fixed()) return at_wall(held.value, wall);
@@ -68,11 +74,17 @@ Formula Differences::slope_at_wall(NodeId formula, const Wall& wall) {
     const auto has_kind = [&](BoundaryCondition::Kind kind) {
         return holds_species(formula, [&](const Species& own) { return condition(own, wall).kind == kind; });
     };
-    if (has_kind(BoundaryCondition::Kind::fixed))
+    // A derivative along a held wall is not held at the same value.
+    if (has_kind(BoundaryCondition::Kind::fixed) && graph_[formula].op != Op::derivative)
         return cells_.number(face.side) * (at_wall(formula, wall) - in_cell(formula, face.cell)) / wall.distance;
+    const auto is_sloped = [&](const Species& own) {
+        return condition(own, wall).kind == BoundaryCondition::Kind::no_flux && !is_level_at(own, face.axis);
+    };
     const bool has_slope =
-        has_kind(BoundaryCondition::Kind::influx) || graph_[formula].has_derivative() ||
+        has_kind(BoundaryCondition::Kind::influx) || (graph_[formula].uses & (uses_derivative | uses_input)) != 0 ||
+        holds_species(formula, is_sloped) ||
         contains(graph_, formula, graph_.leaf(Op::coordinate, static_cast<std::uint32_t>(face.axis)));
+    if (wall.is_edge && graph_[formula].op == Op::derivative) return difference(formula, face.opposite());
     if (!has_slope || wall.is_edge) return cells_.number(0);
     const Face first = face.opposite();
     if (problem_.grid.points.at(face.axis) < 3) return difference(formula, first);
@@ -90,6 +102,12 @@ Formula Differences::slope_on(NodeId formula, const Face& face) {
 }
 
 Formula Differences::slope_in(NodeId formula, std::size_t axis, const Offset& cell, bool is_one_sided) {
+    return mean_over_faces(formula, axis, cell, is_one_sided,
+                           [&](const Face& face) { return slope_on(formula, face); });
+}
+
+Formula Differences::mean_over_faces(NodeId formula, std::size_t axis, const Offset& cell, bool is_one_sided,
+                                     const std::function<Formula(const Face&)>& value) {
     Formula sum = cells_.number(0), weights = sum;
     for (const int side : {-1, 1}) {
         const Face face{cell, axis, side};
@@ -97,7 +115,7 @@ Formula Differences::slope_in(NodeId formula, std::size_t axis, const Offset& ce
         const auto is_held = [&](const Species& own) { return condition(own, {face, false, weight}).is_fixed(); };
         if (is_one_sided && !holds_species(formula, is_held))
             weight = choose(cells_.is_wall(face), cells_.number(0), weight);
-        sum = sum + weight * slope_on(formula, face);
+        sum = sum + (weight.is(1) ? value(face) : choose(weight, weight * value(face), cells_.number(0)));
         weights = weights + weight;
     }
     return weights.is(2) ? cells_.number(0.5) * sum : choose(weights, sum / weights, cells_.number(0));

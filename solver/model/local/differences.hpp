@@ -22,6 +22,9 @@ protected:
 
     virtual Formula operator_in_cell(NodeId id, const Offset& cell) = 0;
 
+    /// Whether the species has no slope at a closed wall across this axis, unlike one with a drift or a tensor.
+    [[nodiscard]] virtual bool is_level_at(const Species& species, std::size_t axis) const = 0;
+
     /// What lies beyond a face in place of a cell: a wall of the box, or the edge of the shape.
     struct Wall {
         Face face;
@@ -50,6 +53,9 @@ protected:
     Formula slope_on(NodeId formula, const Face& face);
     /// With `is_one_sided`, a wall that does not hold the formula says nothing of its slope.
     Formula slope_in(NodeId formula, std::size_t axis, const Offset& cell, bool is_one_sided);
+    /// Of a cell's two faces along an axis, by their shares in the formula's slope.
+    Formula mean_over_faces(NodeId formula, std::size_t axis, const Offset& cell, bool is_one_sided,
+                            const std::function<Formula(const Face&)>& value);
     /// A species on a face as its own cell sees it, with van Leer's limiter.
     Formula upwind_value(NodeId species, const Face& face);
 

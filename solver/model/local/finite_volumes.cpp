@@ -1,108 +1,139 @@
 #include "solver/model/local/finite_volumes.hpp"
 
 #include <algorithm>
-#include <utility>
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/scaled_divergence.hpp"
-#include "solver/model/equations/wave_response.hpp"
+#include "solver/model/local/layers.hpp"
 
 namespace dapple {
 namespace {
 
-std::size_t axis_of_derivative(const Node& node) { return OperatorCode::unpack(node.index).axis; }
-
 bool differentiates_along(const Graph& graph, NodeId formula, std::size_t axis) {
     return std::ranges::any_of(graph.walk({formula}, &Node::has_derivative), [&](NodeId id) {
-        return graph[id].op == Op::derivative && axis_of_derivative(graph[id]) == axis;
+        return graph[id].op == Op::derivative && parsed_axis(graph[id]) == axis;
     });
 }
 
 }  // namespace
+
+FiniteVolumes::FiniteVolumes(const Problem& problem, Graph& graph, bool is_regular)
+    : Differences(problem, graph, is_regular),
+      transports_(transports_of(problem, graph, problem.formulas(&Species::written_rate))) {}
 
 Formula FiniteVolumes::capacity(const Species& species) const {
     return (cells_.is_cut() && species.edge.is_fixed() ? cells_.held_capacity({}) : cells_.volume({})) *
            cells_.radial_volume({});
 }
 
-Formula FiniteVolumes::rate(NodeId terms, const Species& species) {
-    bool has_influx = false;
-    const Formula sum = with_fluxes(terms, species, has_influx);
-    return has_influx ? sum : sum + influx(species);
-}
-
 // What enters joins the diffusion, and so shares a factor such as a porosity with it.
-Formula FiniteVolumes::with_fluxes(NodeId terms, const Species& species, bool& has_influx) {
-    const ReadTerms read = read_terms(graph_, terms, species.value);
-    Formula sum = cells_.number(0);
-    for (const auto& [coefficient, atom] : read.fluxes) {
-        // The coefficient's sign says which way is upwind, so it joins the flux.
-        const Node node = graph_[atom];
-        sum =
-            sum +
-            (node.op == Op::lap
-                 ? coefficient * divergence(atom, {}, &species)
-                 : divergence(graph_.apply(node.op, {(coefficient * Formula{&graph_, node.argument()}).id}, node.index),
-                              {}, &species));
-        if (derivative_order(graph_, atom, species.value) >= 2 && !std::exchange(has_influx, true))
-            sum = sum + influx(species);
+Formula FiniteVolumes::rate(NodeId terms, const Species& species) {
+    const RateTerms transport = transport_of(problem_, graph_, terms, species);
+    const auto entering = [&](const Species& walls, const FluxTerm* host) {
+        Formula sum = cells_.number(0);
+        for (std::size_t wall = 0; wall < wall_names.size(); ++wall) {
+            if (transport.host(walls, wall == edge_of_shape ? std::nullopt : std::optional(wall / 2)) == host)
+                sum = sum + prescribed_influx(walls, wall);
+        }
+        return sum / capacity(walls);
+    };
+    const bool lends_walls =
+        std::ranges::any_of(transports_, [&](const RateTerms& other) { return other.host(species, {}) != nullptr; });
+    Formula sum = lends_walls ? cells_.number(0) : entering(species, nullptr);
+    for (const FluxTerm& divergence : transport.divergences) {
+        Formula own = cells_.number(0);
+        for (std::size_t axis = 0; axis < problem_.grid.dimensions; ++axis)
+            own = own + divergence_along(divergence.flux.at(axis).id, axis, axis == 0 && divergence.is_radial, {},
+                                         {&species, divergence.walls});
+        sum = sum + in_cell(divergence.factor.id) * (own + entering(*divergence.walls, &divergence));
     }
-    for (const auto& [velocity, axis] : read.drifts) sum = sum + drift(in_cell(velocity.id), axis, species);
-    for (const ScaledDivergence& group : read.scaled)
-        sum = sum + in_cell(product_of(graph_, group.factors).id) * with_fluxes(group.sum.id, species, has_influx);
-    return sum + in_cell(read.rest.id);
+    for (const auto& [velocity, axis] : transport.drifts) sum = sum + drift(velocity, axis, species);
+    return sum + in_cell(transport.rest.id);
 }
 
+// In a cut cell it is the flux form less the species times the flow's divergence, so that nothing is lost along the
+// edge.
 Formula FiniteVolumes::drift(Formula velocity, std::size_t axis, const Species& species) {
     const bool is_held = is_held_at_edge(species.value);
     const auto seen_from = [&](int from, int side) {
         const Face face{{}, axis, side};
-        const Formula own = upwind_value(species.value, face);
-        if (from != side) return own;
-        const Formula beyond = upwind_value(species.value, {face.other(), axis, -side});
-        return across(face, is_held, is_held ? beyond : choose(cells_.aperture(face), beyond, own),
+        if (problem_.numerics.method == Method::finite_difference)
+            return seventh_order_value(species.value, face, from);
+        if (from != side) return upwind_value(species.value, face);
+        return across(face, is_held, upwind_value(species.value, {face.other(), axis, -side}),
                       [&](const Wall& wall) { return at_wall(species.value, wall); });
     };
-    const Formula takes_high = velocity.call(Op::greater, cells_.number(0));
-    return velocity * per_spacing(axis) *
-           choose(takes_high, seen_from(1, 1) - seen_from(1, -1), seen_from(-1, 1) - seen_from(-1, -1));
-}
-
-Formula FiniteVolumes::influx(const Species& species) {
-    Formula sum = cells_.number(0);
-    if (species.edge.kind == BoundaryCondition::Kind::influx) {
-        const Formula area = cells_.edge_area();
-        sum = choose(area, area * cells_.radial_volume({}) * in_cell(species.edge.value), sum);
+    const Formula none = cells_.number(0), speed = in_cell(velocity.id);
+    const Formula in_whole_cell =
+        speed * per_spacing(axis) *
+        choose(speed.call(Op::greater, none), seen_from(1, 1) - seen_from(1, -1), seen_from(-1, 1) - seen_from(-1, -1));
+    if (is_held || !cells_.is_cut()) return in_whole_cell;
+    Formula sum = none, wholeness = cells_.volume({});
+    for (const int side : {-1, 1}) {
+        const Face face{{}, axis, side};
+        const Formula own = across(face, false, coefficient_on(velocity.id, face, false),
+                                   [&](const Wall& wall) { return coefficient_at_wall(velocity.id, wall, false); });
+        const Formula rise =
+            choose(own.call(Op::greater, none), seen_from(1, side), seen_from(-1, side)) - in_cell(species.value);
+        sum = sum + choose(cells_.aperture(face), cells_.number(side) * cells_.aperture(face) * own * rise, none);
+        for (std::size_t other = 0; other < problem_.grid.dimensions; ++other)
+            wholeness = wholeness * cells_.aperture({{}, other, side});
     }
-    for (std::size_t number = 0; number < 2 * problem_.grid.dimensions; ++number) {
-        const Face face{{}, number / 2, number % 2 == 0 ? -1 : 1};
-        sum = sum + across(face, false, cells_.number(0), [&](const Wall& wall) {
-                  const BoundaryCondition& own = condition(species, wall);
-                  if (own.kind != BoundaryCondition::Kind::influx) return cells_.number(0);
-                  return at_wall(own.value, wall) * cells_.aperture(face) * cells_.radial_area(face) *
-                         per_spacing(face.axis);
-              });
-    }
-    return sum / capacity(species);
+    return choose(wholeness.call(Op::less, cells_.number(1)), sum * per_spacing(axis) / cells_.volume({}),
+                  in_whole_cell);
 }
 
 Formula FiniteVolumes::operator_in_cell(NodeId id, const Offset& cell) {
     const Node node = graph_[id];
+    if (node.op == Op::derivative && node.index >= wall_divergence)
+        return whole_influx(problem_.species[graph_[node.argument()].index], node.index - wall_divergence) /
+               (cells_.volume({}) * cells_.radial_volume({}));
     if (node.op == Op::lap || node.index == radial_divergence ||
         differentiates_along(graph_, node.argument(), node.index))
-        return divergence(id, cell, nullptr);
-    return slope_in(node.argument(), node.index, cell, false);
+        return plain_divergence(id, cell);
+    const Node inner = graph_[node.argument()];
+    if (inner.op != Op::derivative || inner.index == radial_divergence || graph_[inner.argument()].has_derivative())
+        return plain_slope(node.argument(), node.index, cell);
+    // The two orders of a mixed derivative differ at walls.
+    const auto in_order = [&](std::uint32_t outer, std::uint32_t first) {
+        return slope_in(graph_.apply(Op::derivative, {inner.argument()}, first), outer, cell, false);
+    };
+    const auto [low, high] = std::minmax({node.index, inner.index});
+    return average(in_order(low, high), in_order(high, low));
 }
 
-Formula FiniteVolumes::divergence(NodeId id, const Offset& cell, const Species* owner) {
+// Between materials it is the flux that is smooth. So the slope of a species is its flux over the cell's diffusivity.
+Formula FiniteVolumes::plain_slope(NodeId formula, std::size_t axis, const Offset& cell) {
+    const Formula smooth = slope_in(formula, axis, cell, false);
+    if (graph_[formula].op != Op::species) return smooth;
+    const Species& species = problem_.species[graph_[formula].index];
+    const Formula diffusivity = coefficient_of_slope(flux_of(transports_, species, axis), formula, axis);
+    if ((graph_[diffusivity.id].uses & uses_input) == 0 &&
+        materials_of(problem_, diffusivity, axis, species.edge.is_fixed()).empty())
+        return smooth;
+    const Owner owner{&species, &species};
+    const Formula flux = mean_over_faces(formula, axis, cell, false, [&](const Face& face) {
+        return slope_on(formula, face) *
+               across(face, is_held_at_edge(formula), coefficient_on(diffusivity.id, face, true, owner),
+                      [&](const Wall& wall) { return coefficient_at_wall(diffusivity.id, wall, true, owner); });
+    });
+    const Formula own = in_cell(diffusivity.id, cell);
+    return choose(own, flux / own, smooth);
+}
+
+Formula FiniteVolumes::plain_divergence(NodeId id, const Offset& cell) {
     const Node node = graph_[id];
-    if (node.op == Op::derivative)
-        return divergence_along(node.argument(), axis_of_derivative(node), node.index == radial_divergence, cell,
-                                owner);
+    const bool is_lap = node.op == Op::lap;
     Formula sum = cells_.number(0);
-    for (std::uint32_t axis = 0; axis < problem_.grid.dimensions; ++axis)
-        sum =
-            sum + divergence_along(graph_.apply(Op::derivative, {node.argument()}, axis), axis, axis == 0, cell, owner);
-    return sum;
+    for (std::uint32_t axis = 0; axis < problem_.grid.dimensions; ++axis) {
+        if (is_lap || axis == parsed_axis(node))
+            sum =
+                sum + divergence_along(is_lap ? graph_.apply(Op::derivative, {node.argument()}, axis) : node.argument(),
+                                       axis, is_lap ? axis == 0 : node.index == radial_divergence, cell, {});
+    }
+    if (!cells_.is_cut() || is_held_at_edge(id)) return sum;
+    return sum + plain_flux_at_edge(node.argument(),
+                                    is_lap ? std::nullopt : std::optional<std::size_t>(parsed_axis(node)), cell) /
+                     cells_.volume(cell);
 }
 
 // Mirrored neighbours make a wall closed at any order.
@@ -120,124 +151,72 @@ Formula FiniteVolumes::eighth_order_curvature(NodeId formula, std::size_t axis, 
     return sum;
 }
 
+Formula FiniteVolumes::seventh_order_value(NodeId formula, const Face& face, int from) {
+    constexpr std::array weights{4.0, -38.0, 214.0, 319.0, -101.0, 25.0, -3.0};  // from downwind to upwind
+    const Offset middle = from < 0 ? face.low() : face.high();
+    const Formula own = in_cell(formula, middle);
+    Formula sum = cells_.number(0);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        const Offset cell = Face{middle, face.axis, from * (static_cast<int>(i) - 3)}.other();
+        if (cell != middle) sum = sum + cells_.number(weights.at(i) / 420) * (in_cell(formula, cell) - own);
+    }
+    return own + sum;
+}
+
+Formula FiniteVolumes::seventh_order_divergence(NodeId flux, NodeId velocity, std::size_t axis) {
+    Formula sum = cells_.number(0);
+    for (const int side : {1, -1}) {
+        const Face face{{}, axis, side};
+        const Formula takes_high =
+            (in_cell(velocity, face.low()) + in_cell(velocity, face.high())).call(Op::greater, cells_.number(0));
+        sum = sum + cells_.number(side) * choose(cells_.is_wall(face), cells_.number(0),
+                                                 choose(takes_high, seventh_order_value(flux, face, 1),
+                                                        seventh_order_value(flux, face, -1)));
+    }
+    return sum * per_spacing(axis);
+}
+
+// A uniform diffusivity stays outside the differences.
 Formula FiniteVolumes::divergence_along(NodeId flux, std::size_t axis, bool is_radial, const Offset& cell,
-                                        const Species* owner) {
-    Formula high_order = cells_.number(0), rest = high_order;
-    for (const auto& [coefficient, atom] : problem_.numerics.method == Method::finite_difference
-                                               ? terms_of(graph_, flux)
-                                               : std::vector{Summand{cells_.number(1), flux}}) {
+                                        const Owner& owner) {
+    Formula uniform = cells_.number(0), rest = uniform;
+    const std::vector<Summand> terms = terms_of(graph_, flux);
+    for (const auto& [coefficient, atom] : terms) {
         const Node node = graph_[atom];
-        if (problem_.numerics.method == Method::finite_difference && node.op == Op::derivative && node.index == axis &&
-            (graph_[node.argument()].uses & (uses_derivative | uses_position)) == 0) {
-            high_order = high_order + coefficient * eighth_order_curvature(node.argument(), axis, cell);
+        const bool is_slope = node.op == Op::derivative && node.index == axis;
+        const bool is_high_order = problem_.numerics.method == Method::finite_difference;
+        const Formula velocity = is_high_order && owner.moved != nullptr && !node.has_derivative()
+                                     ? coefficient * slope_by(graph_, atom, owner.moved->value)
+                                     : cells_.number(0);
+        if (!velocity.is(0) && !contains(graph_, velocity.id, owner.moved->value)) {
+            uniform = uniform + seventh_order_divergence((coefficient * Formula{&graph_, atom}).id, velocity.id, axis);
+        } else if (is_slope && is_high_order &&
+                   (graph_[node.argument()].uses & (uses_derivative | uses_position | uses_input)) == 0) {
+            uniform = uniform + coefficient * eighth_order_curvature(node.argument(), axis, cell);
+        } else if (is_slope && terms.size() == 1) {
+            uniform = coefficient * through_faces(atom, axis, is_radial, cell, owner);
         } else {
             rest = rest + coefficient * Formula{&graph_, atom};
         }
     }
-    if (rest.is(0)) return high_order;
-    const bool is_held = is_held_at_edge(owner != nullptr ? owner->value : flux);
+    if (rest.is(0)) return uniform;
+    return uniform + through_faces(uniform.is(0) ? flux : rest.id, axis, is_radial, cell, owner);
+}
+
+Formula FiniteVolumes::through_faces(NodeId flux, std::size_t axis, bool is_radial, const Offset& cell,
+                                     const Owner& owner) {
+    const bool is_held = is_held_at_edge(owner.walls != nullptr ? owner.walls->value : flux);
     Formula sum = cells_.number(0);
     for (const int side : {1, -1}) {
         const Face face{cell, axis, side};
-        Formula through = across(face, is_held, flux_on(rest.id, face, owner),
-                                 [&](const Wall& wall) { return flux_at_wall(rest.id, wall, owner); });
+        Formula through = across(face, is_held, flux_on(flux, face, owner),
+                                 [&](const Wall& wall) { return flux_at_wall(flux, wall, owner); });
         if (!is_held) through = choose(cells_.aperture(face), cells_.aperture(face) * through, cells_.number(0));
         sum = sum + cells_.number(side) * (is_radial ? cells_.radial_area(face) * through : through);
     }
     const Formula room = (is_held ? cells_.held_capacity(cell) : cells_.volume(cell)) *
                          (is_radial ? cells_.radial_volume(cell) : cells_.number(1));
-    return high_order + sum * per_spacing(axis) / room;
-}
-
-// The terms that carry the owner, and do not follow its own slope, take Godunov's flux between its values on both
-// sides.
-Formula FiniteVolumes::assemble_flux(NodeId flux, const Species* owner, const FluxParts& parts) {
-    Formula sum = cells_.number(0);
-    std::vector<std::tuple<NodeId, bool, Formula>> carried;
-    bool is_linear = true;
-    for (const auto& [coefficient, atom] :
-         summands(graph_, flux, &Node::has_derivative, std::not_fn(&Node::has_derivative))) {
-        const bool has_slope = graph_[atom].has_derivative();
-        const NodeId factor = (has_slope ? coefficient : coefficient * Formula{&graph_, atom}).id;
-        const Formula slopes = has_slope ? parts.slopes(atom) : cells_.number(1);
-        if (owner == nullptr || !contains(graph_, factor, owner->value) ||
-            (has_slope && contains(graph_, atom, owner->value))) {
-            sum = sum + parts.coefficient(factor, has_slope, std::nullopt) * slopes;
-            continue;
-        }
-        carried.emplace_back(factor, has_slope, slopes);
-        is_linear = is_linear && !contains(graph_, slope_by(graph_, factor, owner->value).id, owner->value);
-    }
-    if (carried.empty()) return sum;
-    const auto carrying = [&](Formula value) {
-        Formula own = cells_.number(0);
-        for (const auto& [factor, has_slope, slopes] : carried)
-            own = own + parts.coefficient(factor, has_slope, value) * slopes;
-        return own;
-    };
-    const Formula low = parts.owner_on_side(-1), high = parts.owner_on_side(1), from_low = carrying(low),
-                  from_high = carrying(high);
-    const auto extreme = [&](Op op) {
-        const Formula of_ends = from_low.call(op, from_high);
-        return is_linear ? of_ends : of_ends.call(op, carrying(average(low, high)));
-    };
-    return sum + (low.id == high.id ? from_low : choose(low.call(Op::less, high), extreme(Op::max), extreme(Op::min)));
-}
-
-// A coefficient takes the arithmetic mean over the species, so that a front can enter where diffusion vanishes, and the
-// harmonic mean over position, as resistances in series do.
-Formula FiniteVolumes::flux_on(NodeId flux, const Face& face, const Species* owner) {
-    const Offset low = face.low(), high = face.high();
-    const auto slopes = [&](NodeId term) {
-        return substitute(term, [&](NodeId id) {
-            const Node node = graph_[id];
-            if (node.op != Op::derivative || node.index == radial_divergence)
-                return average(in_cell(id, low), in_cell(id, high));
-            if (node.index == face.axis)
-                return (in_cell(node.argument(), high) - in_cell(node.argument(), low)) * per_spacing(face.axis);
-            return average(slope_in(node.argument(), node.index, low, true),
-                           slope_in(node.argument(), node.index, high, true));
-        });
-    };
-    const auto coefficient = [&](NodeId factor, bool has_slope, std::optional<Formula> own) {
-        const auto value = [&](const Offset& position, const Offset& state) {
-            return substitute(factor, [&](NodeId id) {
-                if (own && id == owner->value) return *own;
-                return cells_.leaf(id, {graph_[id].op == Op::species ? state : position, !has_slope});
-            });
-        };
-        const Formula at_low = average(value(low, low), value(low, high)),
-                      at_high = average(value(high, low), value(high, high));
-        return has_slope || own ? harmonic_mean(at_low, at_high) : average(value(low, low), value(high, high));
-    };
-    return assemble_flux(flux, owner, {slopes, coefficient, [&](int side) {
-                                           return upwind_value(owner->value, {side < 0 ? low : high, face.axis, -side});
-                                       }});
-}
-
-Formula FiniteVolumes::flux_at_wall(NodeId flux, const Wall& wall, const Species* owner) {
-    using Kind = BoundaryCondition::Kind;
-    const Face& face = wall.face;
-    if (owner != nullptr && !condition(*owner, wall).is_fixed() && condition(*owner, wall).kind != Kind::outflow)
-        return cells_.number(0);
-    const auto slopes = [&](NodeId term) {
-        return substitute(term, [&](NodeId id) {
-            const Node node = graph_[id];
-            return node.op == Op::derivative && node.index == face.axis ? slope_at_wall(node.argument(), wall)
-                                                                        : at_wall(id, wall);
-        });
-    };
-    const auto coefficient = [&](NodeId factor, bool has_slope, std::optional<Formula> own) {
-        const Formula there = substitute(factor, [&](NodeId id) {
-            if (own && id == owner->value) return *own;
-            return has_slope && graph_[id].op != Op::species ? in_cell(id, face.cell) : at_wall(id, wall);
-        });
-        return has_slope && !own ? average(in_cell(factor, face.cell), there) : there;
-    };
-    return assemble_flux(flux, owner, {slopes, coefficient, [&](int side) {
-                                           return side == face.side ? at_wall(owner->value, wall)
-                                                                    : in_cell(owner->value, face.cell);
-                                       }});
+    return sum * per_spacing(axis) / room;
 }
 
 }  // namespace dapple

@@ -33,17 +33,6 @@ void each_face(const Grid& grid, const Visit& visit) {
 
 }  // namespace
 
-GeometryFields::GeometryFields(const Problem& problem)
-    : first(problem.inputs.size()), dimensions(problem.grid.dimensions) {
-    if (!problem.shape) return;
-    std::size_t end = edge_area();
-    for (const Species& species : problem.species) {
-        if (species.edge.has_value())
-            end = std::max(end, species.edge.is_fixed() ? gap(dimensions, 0) : edge_area() + 1);
-    }
-    count = end - first;
-}
-
 bool is_shape_empty(const Problem& problem) {
     CellCutter cutter(problem);
     return subdivide(
@@ -53,11 +42,25 @@ bool is_shape_empty(const Problem& problem) {
 
 Geometry::Geometry(const Problem& problem, std::size_t reach)
     : problem_(problem), grid_(problem.grid), fields_(problem), kinds_(volume(grid_.points), CellKind::regular) {
-    classify();
-    close_thin_walls();
-    match_faces();
-    measure_edge();
-    lend_to_slivers();
+    has_exchange_ = std::ranges::any_of(problem.species, [&](const Species& own) {
+        return own.edge.kind == BoundaryCondition::Kind::influx &&
+               (problem.graph[own.edge.value].uses & uses_species) != 0;
+    });
+    const bool has_edge = fields_.has(GeometryField::Quantity::edge_area);
+    if (const std::optional<std::size_t> mask = find_mask(problem); mask && has_edge)
+        pixel_edge_ = measure_pixel_edge(problem, *mask);
+    const std::vector<std::uint8_t> voxels = classify_voxels(problem);
+    std::ranges::transform(voxels, kinds_.begin(),
+                           [](std::uint8_t is_in) { return is_in != 0 ? CellKind::regular : CellKind::outside; });
+    if (voxels.empty()) {
+        cut_cells();
+        close_thin_walls();
+        match_faces();
+        if (fields_.has(GeometryField::Quantity::gap)) measure_gaps();
+        if (has_edge) measure_edge();
+        if (has_exchange_) move_values_inwards();
+        lend_to_slivers();
+    }
     mark_near_edge(reach);
     mark_regular_runs();
 }
@@ -69,45 +72,71 @@ std::optional<Index3> Geometry::beside(Index3 cell, std::size_t axis, std::size_
     return cell;
 }
 
+bool Geometry::faces_outside(const Index3& cell, std::size_t axis, std::size_t side) const {
+    const std::optional<Index3> other = beside(cell, axis, side);
+    return other && !is_inside(*other);
+}
+
+Geometry::Cut Geometry::whole(const Index3& cell) const {
+    Cut cut{cell};
+    each_face(grid_, [&](std::size_t axis, std::size_t side) {
+        const bool is_closed = faces_outside(cell, axis, side);
+        cut.apertures.at(axis).at(side) = is_closed ? 0 : 1;
+        cut.gaps.at(axis).at(side) = is_closed ? 0.5 : no_edge;
+    });
+    if (fields_.has(GeometryField::Quantity::edge_area)) cut.edge = edge_of(cut, 0, {{{1, 1}, {1, 1}, {1, 1}}});
+    return cut;
+}
+
+const Geometry::Cut* Geometry::find_cut(const Index3& cell) const {
+    const std::uint32_t number = cut_numbers_.empty() ? 0 : cut_numbers_[index_of(cell)];
+    return number == 0 ? nullptr : &cuts_[number - 1];
+}
+
 Geometry::Cut& Geometry::cut_of(const Index3& cell) {
-    return cuts_.try_emplace(flat_index(cell, grid_.points), Cut{cell}).first->second;
+    cut_numbers_.resize(kinds_.size());
+    std::uint32_t& number = cut_numbers_[index_of(cell)];
+    if (number == 0) cuts_.push_back(whole(cell)), number = static_cast<std::uint32_t>(cuts_.size());
+    return cuts_[number - 1];
 }
 
 template <class Work>
 void Geometry::each_cut(const Work& work) {
     constexpr std::size_t least_share = 256;
-    std::vector<Cut*> all;
-    for (auto& entry : cuts_) all.push_back(&entry.second);
-    parallel_for(all.size(), least_share, [&](std::size_t first, std::size_t end) {
+    parallel_for(cuts_.size(), least_share, [&](std::size_t first, std::size_t end) {
         CellCutter cutter(problem_);
-        for (; first < end; ++first) work(cutter, *all[first]);
+        for (; first < end; ++first) {
+            if (is_inside(cuts_[first].cell)) work(cutter, cuts_[first]);
+        }
     });
 }
 
-void Geometry::classify() {
+template <class Visit>
+void Geometry::each_neighbour(const Index3& cell, const Visit& visit) const {
+    each_face(grid_, [&](std::size_t axis, std::size_t side) {
+        if (const auto other = beside(cell, axis, side); other && is_inside(*other)) visit(axis, side, *other);
+    });
+}
+
+void Geometry::cut_cells() {
     CellCutter divider(problem_);
-    const auto exclude = [&](const Index3& cell) { kinds_[flat_index(cell, grid_.points)] = CellKind::outside; };
-    const auto whole = [&](const Box& box, bool is_inside) {
+    const auto exclude = [&](const Index3& cell) { kinds_[index_of(cell)] = CellKind::outside; };
+    const auto uncut = [&](const Box& box, bool is_inside) {
         if (!is_inside) each_point(box, exclude);
         return true;
     };
-    subdivide(divider, {{}, grid_.points}, whole, [&](const Index3& cell) { return cut_of(cell), true; });
+    subdivide(divider, {{}, grid_.points}, uncut, [&](const Index3& cell) { return cut_of(cell).is_crossed = true; });
     each_cut([&](CellCutter& cutter, Cut& cut) {
         cut.volume = cutter.volume(cut.cell);
         // A corner too small for the samples of the volume still carries a flux along the edge.
         double largest = cut.volume;
         each_face(grid_, [&](std::size_t axis, std::size_t side) {
-            largest = std::max(largest, cut.apertures.at(axis).at(side) = cutter.aperture(cut.cell, axis, side));
+            const CellCutter::Part open = cutter.face(cut.cell, axis, side);
+            largest = std::max(largest, cut.apertures.at(axis).at(side) = open.share);
+            for (std::size_t along = 0; along < 3 && open.share > 0; ++along)
+                cut.centres.at(axis).at(side).at(along) = static_cast<float>(open.moments.at(along) / open.share);
         });
         if (largest < negligible_share) exclude(cut.cell);
-    });
-    std::erase_if(cuts_, [&](const auto& entry) { return !is_inside(entry.second.cell); });
-    each_point({{}, grid_.points}, [&](const Index3& cell) {
-        for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) {
-            const std::optional<Index3> next = beside(cell, axis, 1);
-            if (!next || is_inside(cell) == is_inside(*next)) continue;
-            (is_inside(cell) ? cut_of(cell).apertures.at(axis)[1] : cut_of(*next).apertures.at(axis)[0]) = 0;
-        }
     });
 }
 
@@ -115,10 +144,8 @@ void Geometry::close_thin_walls() {
     each_cut([&](CellCutter& cutter, Cut& cut) {
         const CellCutter::MainPart own = cutter.main_part(cut.cell);
         if (own.is_alone && !cutter.has_fine_mask()) return;
-        each_face(grid_, [&](std::size_t axis, std::size_t side) {
-            const std::optional<Index3> other = beside(cut.cell, axis, side);
-            if (!other) return;
-            const CellCutter::MainPart theirs = cutter.main_part(*other);
+        each_neighbour(cut.cell, [&](std::size_t axis, std::size_t side, const Index3& other) {
+            const CellCutter::MainPart theirs = cutter.main_part(other);
             if (!CellCutter::touch(side == 0 ? theirs : own, side == 0 ? own : theirs, axis))
                 cut.apertures.at(axis).at(side) = 0;
         });
@@ -126,51 +153,105 @@ void Geometry::close_thin_walls() {
 }
 
 void Geometry::match_faces() {
-    for (auto& entry : cuts_) {
-        Cut& cut = entry.second;
+    for (std::size_t number = 0, count = cuts_.size(); number < count; ++number) {
+        Cut& cut = cuts_[number];
+        if (!is_inside(cut.cell)) continue;
         each_face(grid_, [&](std::size_t axis, std::size_t side) {
             double& own = cut.apertures.at(axis).at(side);
-            const std::optional<Index3> other = beside(cut.cell, axis, side);
-            if (own == 1 || !other || !is_inside(*other)) return;
-            double& theirs = cut_of(*other).apertures.at(axis).at(1 - side);
-            own = theirs = std::min(own, theirs) < negligible_share ? 0 : std::min(own, theirs);
+            if (own < negligible_share || faces_outside(cut.cell, axis, side)) own = 0;
+        });
+        each_neighbour(cut.cell, [&](std::size_t axis, std::size_t side, const Index3& cell) {
+            const double own = cut.apertures.at(axis).at(side);
+            if (own == 1) return;
+            Cut& other = cut_of(cell);
+            if (own > other.apertures.at(axis).at(1 - side)) return;
+            other.apertures.at(axis).at(1 - side) = own;
+            other.centres.at(axis).at(1 - side) = cut.centres.at(axis).at(side);
         });
     }
-    for (const auto& [index, cut] : cuts_) {
-        if (std::max(cut.volume, least_volume(cut)) == 0) kinds_[index] = CellKind::outside;
+    for (const Cut& cut : cuts_) {
+        if (std::max(cut.volume, least_volume(cut)) == 0) kinds_[index_of(cut.cell)] = CellKind::outside;
     }
-    std::erase_if(cuts_, [&](const auto& entry) { return !is_inside(entry.second.cell); });
 }
 
-// The edge closes the cell, so its area and the faces' sum to zero as vectors.
-void Geometry::measure_edge() {
+void Geometry::measure_gaps() {
     constexpr double least_gap = 1e-3;
-    const bool has_gaps = fields_.first + fields_.count > fields_.gap(0, 0);
-    std::vector<Index3> near;
-    for (const auto& entry : cuts_) {
-        each_face(grid_, [&](std::size_t axis, std::size_t side) {
-            if (const auto other = beside(entry.second.cell, axis, side); has_gaps && other && is_inside(*other))
-                near.push_back(*other);
-        });
-    }
-    for (const Index3& cell : near) cut_of(cell);
+    for (std::size_t number = 0, count = cuts_.size(); number < count; ++number)
+        each_neighbour(cuts_[number].cell, [&](std::size_t, std::size_t, const Index3& other) { cut_of(other); });
     each_cut([&](CellCutter& cutter, Cut& cut) {
-        for (std::size_t axis = 0; axis < grid_.dimensions; ++axis)
-            cut.edge_area = std::hypot(cut.edge_area,
-                                       (cut.apertures.at(axis)[1] - cut.apertures.at(axis)[0]) / grid_.spacing(axis));
-        if (!has_gaps) return;
         // A cell whose centre lies outside is tied to the edge on all sides.
         const bool has_centre = cutter.is_inside(place_of_point(cut.cell));
         each_face(grid_, [&](std::size_t axis, std::size_t side) {
-            const std::optional<Index3> other = beside(cut.cell, axis, side);
-            const double otherwise = other && !is_inside(*other) ? 1 : no_edge;
+            const double longest = beside(cut.cell, axis, side) ? 1 : 0.499,
+                         otherwise = faces_outside(cut.cell, axis, side) ? 1 : no_edge;
             cut.gaps.at(axis).at(side) =
-                !has_centre
-                    ? 0.5
-                    : std::max(least_gap,
-                               cutter.distance_to_edge(cut.cell, axis, side, other ? 1 : 0.499).value_or(otherwise));
+                has_centre
+                    ? std::max(least_gap, cutter.distance_to_edge(cut.cell, axis, side, longest).value_or(otherwise))
+                    : 0.5;
         });
     });
+}
+
+void Geometry::measure_edge() {
+    each_cut([&](CellCutter& cutter, Cut& cut) {
+        PerFace<double> own{{{1, 1}, {1, 1}, {1, 1}}};
+        if (cut.is_crossed)
+            each_face(grid_, [&](std::size_t axis, std::size_t side) {
+                own.at(axis).at(side) = cutter.face(cut.cell, axis, side).share;
+            });
+        cut.edge = edge_of(cut, cut.is_crossed ? cutter.edge_area(cut.cell, cut.volume, own) : 0, own);
+    });
+}
+
+// The edge closes the cell. So Gauss's theorem for a constant gives its normal, and for the position its depth.
+Geometry::Edge Geometry::edge_of(const Cut& cut, double bent_area, const PerFace<double>& own) const {
+    Edge edge{bent_area};
+    double moment = static_cast<double>(grid_.dimensions) * cut.volume, diagonal = 0;
+    each_face(grid_, [&](std::size_t axis, std::size_t side) {
+        const double open = cut.apertures.at(axis).at(side), h = grid_.spacing(axis);
+        edge.area += std::max(0.0, own.at(axis).at(side) - open) / h;
+        edge.normal.at(axis) += (side == 0 ? open : -open) / h;
+        moment -= open / 2, diagonal += h * h / 2;
+    });
+    const double length = std::hypot(edge.normal[0], edge.normal[1], edge.normal[2]);
+    for (double& component : edge.normal) component = length > 0 ? component / length : 0;
+    if (const std::size_t index = index_of(cut.cell); !pixel_edge_.smooth.empty() && pixel_edge_.smooth[index] > 0) {
+        edge.area = pixel_edge_.smooth[index];
+        moment *= std::pow(edge.area / pixel_edge_.staircase[index], 2);
+    }
+    if (edge.area > 0) edge.depth = std::clamp(moment / edge.area, -std::sqrt(diagonal) / 2, std::sqrt(diagonal) / 2);
+    return edge;
+}
+
+void Geometry::move_values_inwards() {
+    const std::size_t count = cuts_.size();
+    const double least_depth =
+        std::ranges::min(grid_.on_axes(std::array{grid_.spacing(0), grid_.spacing(1), grid_.spacing(2)})) / 2;
+    const auto is_on_edge = [&](const Cut& cut) { return cut.edge.area * least_depth > negligible_share / 100; };
+    for (Cut& cut : cuts_) {
+        if (is_on_edge(cut) && cut.volume < 1) cut.edge.moved_depth = std::max(0.0, least_depth - cut.edge.depth);
+    }
+    for (std::size_t number = 0; number < count; ++number) {
+        Cut& cut = cuts_[number];
+        if (cut.edge.moved_depth == 0 || !is_inside(cut.cell)) continue;
+        each_neighbour(cut.cell, [&](std::size_t axis, std::size_t side, const Index3& cell) {
+            const double h = grid_.spacing(axis),
+                         handed = cut.apertures.at(axis).at(side) * cut.edge.moved_depth / (h * h);
+            if (handed == 0) return;
+            Cut& other = cut_of(cell);
+            cut.edge.moved_area -= handed, other.edge.moved_area += handed;
+            if (is_on_edge(other)) return;
+            // It has no edge of its own, and takes the mean of what its neighbours see.
+            const double share = handed / other.edge.moved_area, step = side == 0 ? h : -h;
+            other.edge.depth = std::lerp(other.edge.depth, cut.edge.depth + step * cut.edge.normal.at(axis), share);
+            for (std::size_t along = 0; along < 3; ++along)
+                other.edge.normal.at(along) = std::lerp(other.edge.normal.at(along), cut.edge.normal.at(along), share);
+        });
+    }
+    for (Cut& cut : cuts_) {
+        if (!is_on_edge(cut) && cut.edge.moved_area > 0) cut.edge.depth = std::max(cut.edge.depth, least_depth);
+        cut.edge.moved_area = std::max(cut.edge.moved_area, -cut.edge.area);
+    }
 }
 
 double Geometry::least_volume(const Cut& cut) const {
@@ -180,53 +261,69 @@ double Geometry::least_volume(const Cut& cut) const {
         open += conductance * cut.apertures.at(axis).at(side);
         all += conductance;
     });
-    return open / all / cut_stiffness;
+    const Edge& edge = cut.edge;
+    if (has_exchange_ && edge.depth + edge.moved_depth > 0)
+        open += (edge.area + edge.moved_area) / (edge.depth + edge.moved_depth) / 2;
+    return std::min(1.0, open / all / cut_stiffness);
 }
 
-// What the neighbours cannot spare they pass on, in the next round.
+// What the neighbours cannot spare they pass on, in the next round. All ask before any gives, so that the order of the
+// cells does not matter.
 void Geometry::lend_to_slivers() {
-    constexpr int rounds = 12;
+    constexpr int rounds = 24;
     for (int round = 0; round < rounds; ++round) {
-        std::vector<Cut*> slivers;
-        for (auto& entry : cuts_) {
-            if (entry.second.volume < least_volume(entry.second) - negligible_share) slivers.push_back(&entry.second);
-        }
-        for (Cut* sliver : slivers) {
-            const double need = least_volume(*sliver) - sliver->volume;
+        std::vector<std::pair<Cut*, double>> gains;
+        for (std::size_t number = 0, count = cuts_.size(); number < count; ++number) {
+            Cut& sliver = cuts_[number];
+            const double need = least_volume(sliver) - sliver.volume;
+            if (need <= 0 || !is_inside(sliver.cell)) continue;
             std::vector<std::tuple<Cut*, double, double>>
                 lenders;  // each with what it can spare, and its share of the rest
             double spare = 0, shares = 0;
-            each_face(grid_, [&](std::size_t axis, std::size_t side) {
-                const double aperture = sliver->apertures.at(axis).at(side);
-                const std::optional<Index3> other = beside(sliver->cell, axis, side);
-                if (!other || aperture == 0) return;
-                Cut& lender = cut_of(*other);
-                lenders.emplace_back(&lender, std::max(0.0, lender.volume - least_volume(lender)),
+            each_neighbour(sliver.cell, [&](std::size_t axis, std::size_t side, const Index3& other) {
+                const double aperture = sliver.apertures.at(axis).at(side);
+                if (aperture == 0) return;
+                Cut& lender = cut_of(other);
+                lenders.emplace_back(&lender, aperture * std::max(0.0, lender.volume - least_volume(lender)),
                                      aperture * std::pow(lender.volume, 4));
                 spare += std::get<1>(lenders.back()), shares += std::get<2>(lenders.back());
             });
-            if (!(shares > 0) || need <= 0) continue;
+            if (!(shares > 0)) continue;
             for (const auto& [lender, own_spare, share] : lenders)
-                lender->volume -=
-                    own_spare * need / std::max(spare, need) + std::max(0.0, need - spare) * share / shares;
-            sliver->volume += need;
+                gains.emplace_back(
+                    lender, -own_spare * need / std::max(spare, need) - std::max(0.0, need - spare) * share / shares);
+            gains.emplace_back(&sliver, need);
         }
+        for (const auto& [cut, gain] : gains) cut->volume += gain;
     }
-    for (auto& entry : cuts_)
-        entry.second.volume = std::max({entry.second.volume, least_volume(entry.second), negligible_share});
+    for (Cut& cut : cuts_) cut.volume = std::max({cut.volume, least_volume(cut), negligible_share});
 }
 
 void Geometry::mark_near_edge(std::size_t reach) {
-    Box around;
-    for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) around.extent.at(axis) = 2 * reach + 1;
-    for (const auto& entry : cuts_) {
-        each_point(around, [&](Index3 cell) {
-            for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) {
-                const std::size_t count = grid_.points.at(axis);
-                cell.at(axis) = (entry.second.cell.at(axis) + cell.at(axis) + reach * (count - 1)) % count;
-            }
-            if (is_inside(cell)) kinds_[flat_index(cell, grid_.points)] = CellKind::near_edge;
+    std::vector<std::uint8_t> is_near(kinds_.size()), before(kinds_.size());
+    // Calls `visit(cell, the next one along the axis)`, by flat indices.
+    const auto each_pair = [&](std::size_t axis, const auto& visit) {
+        const std::size_t stride = index_of({axis == 0 ? 1U : 0U, axis == 1 ? 1U : 0U, axis == 2 ? 1U : 0U}),
+                          last = (grid_.points.at(axis) - 1) * stride;
+        for (std::size_t block = 0; block < kinds_.size(); block += last + stride) {
+            for (std::size_t i = block; i < block + last; ++i) visit(i, i + stride);
+            for (std::size_t i = block; i < block + stride && !grid_.has_walls(axis); ++i) visit(i + last, i);
+        }
+    };
+    for (const Cut& cut : cuts_) is_near[index_of(cut.cell)] = is_inside(cut.cell) ? 1 : 0;
+    for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) {
+        each_pair(axis, [&](std::size_t low, std::size_t high) {
+            if (kinds_[low] != kinds_[high]) is_near[kinds_[low] == CellKind::outside ? high : low] = 1;
         });
+    }
+    for (std::size_t step = 0; step < reach * grid_.dimensions; ++step) {
+        before = is_near;
+        each_pair(step % grid_.dimensions, [&](std::size_t low, std::size_t high) {
+            is_near[low] |= before[high], is_near[high] |= before[low];
+        });
+    }
+    for (std::size_t i = 0; i < kinds_.size(); ++i) {
+        if (is_near[i] != 0 && kinds_[i] != CellKind::outside) kinds_[i] = CellKind::near_edge;
     }
 }
 
@@ -241,15 +338,26 @@ void Geometry::mark_regular_runs() {
 }
 
 double Geometry::value(std::size_t field, const Index3& cell) const {
-    static const Cut whole;
-    const CellKind kind = kind_of(cell);
-    if (field == fields_.kind() || kind == CellKind::outside) return static_cast<double>(kind);
-    const auto found = kind >= CellKind::regular ? cuts_.end() : cuts_.find(flat_index(cell, grid_.points));
-    const Cut& cut = found == cuts_.end() ? whole : found->second;
-    if (field == fields_.volume()) return cut.volume;
-    if (field < fields_.edge_area()) return cut.apertures.at(field - fields_.aperture(0))[1];
-    if (field == fields_.edge_area()) return cut.edge_area;
-    return cut.gaps.at((field - fields_.gap(0, 0)) / 2).at((field - fields_.gap(0, 0)) % 2);
+    using enum GeometryField::Quantity;
+    const GeometryField& own = fields_[field];
+    const std::size_t side = own.quantity == gap ? own.part : own.is_at_low_wall ? 0 : 1;
+    if (own.quantity == kind || !is_inside(cell)) return static_cast<double>(kind_of(cell));
+    const Cut* cut = find_cut(cell);
+    const bool is_near = kind_of(cell) == CellKind::near_edge;
+    const auto is_closed = [&] { return is_near && faces_outside(cell, own.axis, side); };
+    const auto edge = [&] { return cut != nullptr ? cut->edge : is_near ? whole(cell).edge : Edge{}; };
+    switch (own.quantity) {
+        case volume: return cut != nullptr ? cut->volume : 1;
+        case aperture: return cut != nullptr ? cut->apertures.at(own.axis).at(side) : is_closed() ? 0 : 1;
+        case face_centre: return cut != nullptr ? cut->centres.at(own.axis).at(side).at(own.part) : 0;
+        case gap: return cut != nullptr ? cut->gaps.at(own.axis).at(side) : is_closed() ? 0.5 : no_edge;
+        case edge_area: return edge().area;
+        case edge_depth: return edge().depth;
+        case edge_normal: return edge().normal.at(own.axis);
+        case moved_area: return edge().moved_area;
+        case moved_depth: return edge().moved_depth;
+        default: throw std::logic_error("no field of the shape");
+    }
 }
 
 }  // namespace dapple

@@ -1,39 +1,11 @@
 #pragma once
 
-#include <map>
-#include "solver/model/problem.hpp"
+#include <deque>
+#include "solver/model/local/geometry_fields.hpp"
+#include "solver/model/local/pixel_edge.hpp"
 
 namespace dapple {
 
-/// What the field `kind` holds.
-enum class CellKind : std::uint8_t {
-    outside,
-    near_edge,
-    regular,     ///< Its stencil meets no cut cell or face.
-    regular_run  ///< The first of 32 regular cells along x, at a multiple of 32.
-};
-
-/// The numbers of the stored fields that describe a shape. They follow the problem's inputs.
-struct GeometryFields {
-    explicit GeometryFields(const Problem& problem);
-
-    std::size_t first, dimensions, count = 0;
-
-    [[nodiscard]] std::size_t kind() const { return first; }
-    /// As a share of the cell.
-    [[nodiscard]] std::size_t volume() const { return first + 1; }
-    /// The open share of the high face.
-    [[nodiscard]] std::size_t aperture(std::size_t axis) const { return first + 2 + axis; }
-    /// Of the edge, over the volume of a whole cell. Only if a species has a condition there.
-    [[nodiscard]] std::size_t edge_area() const { return first + 2 + dimensions; }
-    /// From the centre to the edge, in spacings; no_edge if the next centre comes first. Only if a species is held
-    /// there.
-    [[nodiscard]] std::size_t gap(std::size_t axis, std::size_t side) const {
-        return edge_area() + 1 + 2 * axis + side;
-    }
-};
-
-inline constexpr double no_edge = 2;
 /// Diffusion in a cut cell is at most so many times as stiff as in a whole one.
 inline constexpr double cut_stiffness = 1.25;
 
@@ -41,35 +13,60 @@ inline constexpr double cut_stiffness = 1.25;
 ///
 /// A sliver would limit the step, so it is given volume from its neighbours. That keeps the total, and with it the
 /// second order. A wall that is thinner than a cell closes the faces through which the cells' main parts do not touch.
+///
+/// Between a centre outside and the edge lies a negative resistance, which a fast exchange cannot bear. Such a cell's
+/// value can stand for a point further in instead. A profile that is linear in the depth stays exact if the faces keep
+/// their conductances, and the cell hands a part of its edge to its deeper neighbours.
 class Geometry {
 public:
     /// The problem must outlive it. `reach` is the stencil's reach_of_geometry().
     Geometry(const Problem& problem, std::size_t reach);
 
     [[nodiscard]] bool is_inside(const Index3& cell) const { return kind_of(cell) != CellKind::outside; }
-    /// Of one of the GeometryFields.
+    /// Of one of the GeometryFields, but no segment mean.
     [[nodiscard]] double value(std::size_t field, const Index3& cell) const;
 
 private:
-    using PerFace = std::array<std::array<double, 2>, 3>;
+    template <class Value>
+    using PerFace = std::array<std::array<Value, 2>, 3>;
 
-    struct Cut {
-        Index3 cell{};
-        double volume = 1, edge_area = 0;
-        PerFace apertures{{{1, 1}, {1, 1}, {1, 1}}}, gaps{{{no_edge, no_edge}, {no_edge, no_edge}, {no_edge, no_edge}}};
+    struct Edge {
+        double area = 0, depth = 0, moved_area = 0, moved_depth = 0;
+        std::array<double, 3> normal{};
     };
 
-    [[nodiscard]] CellKind kind_of(const Index3& cell) const { return kinds_[flat_index(cell, grid_.points)]; }
+    /// A cell that is more than whole, with its faces open to the cells inside.
+    struct Cut {
+        Index3 cell{};
+        double volume = 1;
+        bool is_crossed = false;
+        PerFace<double> apertures{}, gaps{};
+        PerFace<std::array<float, 3>> centres{};
+        Edge edge{};
+    };
+
+    [[nodiscard]] std::size_t index_of(const Index3& cell) const { return flat_index(cell, grid_.points); }
+    [[nodiscard]] CellKind kind_of(const Index3& cell) const { return kinds_[index_of(cell)]; }
     [[nodiscard]] std::optional<Index3> beside(Index3 cell, std::size_t axis, std::size_t side) const;
+    [[nodiscard]] bool faces_outside(const Index3& cell, std::size_t axis, std::size_t side) const;
+    [[nodiscard]] Cut whole(const Index3& cell) const;
+    [[nodiscard]] const Cut* find_cut(const Index3& cell) const;
     Cut& cut_of(const Index3& cell);
-    /// Calls `work(cutter, cut)` for each, on several threads.
+    /// Calls `work(cutter, cut)` for each that is inside, on several threads.
     template <class Work>
     void each_cut(const Work& work);
+    /// Calls `visit(axis, side, other cell)` for the faces that lead to a cell inside.
+    template <class Visit>
+    void each_neighbour(const Index3& cell, const Visit& visit) const;
 
-    void classify();
+    void cut_cells();
     void close_thin_walls();
     void match_faces();
+    void measure_gaps();
     void measure_edge();
+    /// `bent_area` is that within the cell, and `own` has the apertures as seen from within.
+    [[nodiscard]] Edge edge_of(const Cut& cut, double bent_area, const PerFace<double>& own) const;
+    void move_values_inwards();
     [[nodiscard]] double least_volume(const Cut& cut) const;
     void lend_to_slivers();
     void mark_near_edge(std::size_t reach);
@@ -78,8 +75,11 @@ private:
     const Problem& problem_;
     const Grid& grid_;
     GeometryFields fields_;
+    bool has_exchange_ = false;  ///< Whether an influx at the edge depends on a species.
     std::vector<CellKind> kinds_;
-    std::map<std::size_t, Cut> cuts_;  ///< By flat index: the cells inside that differ from a whole one.
+    std::deque<Cut> cuts_;
+    std::vector<std::uint32_t> cut_numbers_;  ///< By cell, from 1; empty while there is no cut.
+    PixelEdge pixel_edge_;
 };
 
 /// Quick, since it stops at the first cell that it finds.

@@ -1,0 +1,226 @@
+#include "solver/model/local/segments.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+#include "solver/formula/evaluator.hpp"
+#include "solver/model/host/point_sampler.hpp"
+#include "solver/support/parallel.hpp"
+
+namespace dapple {
+namespace {
+
+/// Works along one line at a time, on one thread. Lengths count in spacings.
+class SegmentIntegrator {
+public:
+    using Place = PointSampler::Place;
+
+    SegmentIntegrator(const Problem& problem, const SegmentMean& mean)
+        : problem_(problem),
+          grid_(problem.grid),
+          mean_(mean),
+          values_(problem.graph, {mean.formula}),
+          bounds_(problem.graph, {mean.formula}),
+          pixels_(problem.inputs.size()),
+          inputs_(problem.inputs.size()) {
+        if (mean.stops_at_edge) shape_.emplace(problem, std::vector{problem.shape.value()}, true);
+        for (const NodeId id : problem.graph.walk({mean.formula})) {
+            const std::size_t index = problem.graph[id].index;
+            if (problem.graph[id].op != Op::input) continue;
+            pixels_[index] = problem.inputs[index].samples;
+            pixels_[index].are_labels = true;
+            inputs_[index] = std::make_unique<InputSampler>(pixels_[index], grid_);
+            has_inputs_ = true;
+            for (std::size_t axis = 0; axis < 3; ++axis)
+                per_cell_.at(axis) = std::max(
+                    per_cell_.at(axis), divide_up(pixels_[index].values->points().at(axis), grid_.points.at(axis)));
+        }
+    }
+
+    /// Calls `take(index, mean)` for these segments of the line through a cell; -1 is the one from the low wall.
+    template <class Take>
+    void along_line(const Index3& cell, std::ptrdiff_t first, std::ptrdiff_t end, const Take& take) {
+        place_ = place_of_point(cell);
+        const double from = end_of(first), to = end_of(end);
+        const bool is_even = !has_inputs_ && !shape_ && is_gentle(bounds(from, to));
+        if (is_even || end == first + 1) {
+            for (; first < end; ++first) take(first, across_pixels(end_of(first), end_of(first + 1), is_even));
+            return;
+        }
+        along_line(cell, first, first + (end - first) / 2, take);
+        along_line(cell, first + (end - first) / 2, end, take);
+    }
+
+    double value_at(const Index3& cell, double position) { return place_ = place_of_point(cell), value(position); }
+
+private:
+    struct Sum {
+        double integral = 0, length = 0, tolerance = 0;
+        bool has_positive = false, has_negative = false;
+        std::size_t pieces = 0;
+    };
+
+    [[nodiscard]] double end_of(std::ptrdiff_t segment) const {
+        const auto place = static_cast<double>(segment);
+        return grid_.has_walls(mean_.axis)
+                   ? std::clamp(place, -0.5, static_cast<double>(grid_.points.at(mean_.axis)) - 0.5)
+                   : place;
+    }
+
+    [[nodiscard]] double coordinate(std::size_t axis, double position) const {
+        return grid_.first_point(axis) + (axis == mean_.axis ? position : place_.at(axis)) * grid_.spacing(axis);
+    }
+
+    double value(double position) {
+        const auto leaf = [&](NodeId id) {
+            const Node& node = problem_.graph[id];
+            return node.op == Op::input ? inputs_[node.index]->at(place_) : coordinate(node.index, position);
+        };
+        return values_.evaluate(std::cref(leaf))[0];
+    }
+
+    Interval bounds(double from, double to) {
+        const auto leaf = [&](NodeId id) {
+            const Node& node = problem_.graph[id];
+            return node.op == Op::input ? Interval::of(inputs_[node.index]->at(place_))
+                                        : Interval{coordinate(node.index, from), coordinate(node.index, to)};
+        };
+        return bounds_.evaluate(std::cref(leaf))[0];
+    }
+
+    /// Of the last bounds.
+    [[nodiscard]] bool is_gentle(const Interval& range) const {
+        constexpr double ratio = 1.1;
+        return range.width() == 0 || (!bounds_.may_jump() && !range.holds(0) &&
+                                      range.magnitude() <= ratio * std::min(std::abs(range.low), std::abs(range.high)));
+    }
+
+    [[nodiscard]] double integrand(double own) const { return mean_.is_harmonic ? 1 / own : own; }
+
+    void add_gauss(double from, double to, Sum& sum) {
+        for (const double share : {0.21132486540518713, 0.7886751345948129}) {
+            const double own = value(std::lerp(from, to, share));
+            if (std::isnan(own)) continue;
+            sum.integral += (to - from) / 2 * integrand(own), sum.length += (to - from) / 2;
+            sum.has_positive = sum.has_positive || own > 0, sum.has_negative = sum.has_negative || own < 0;
+        }
+    }
+
+    void add_piece(double from, double to, Sum& sum) {
+        constexpr double shortest = 1e-11, shortest_at_edge = 1e-7;
+        constexpr std::size_t most_pieces = 4000;
+        bool is_cut = false;
+        if (shape_) {
+            Place low = place_, high = place_;
+            low.at(mean_.axis) = from, high.at(mean_.axis) = to;
+            const Interval inside = shape_->bounds(low, high);
+            is_cut = inside.holds(0) && to - from > shortest_at_edge;
+            low.at(mean_.axis) = (from + to) / 2;
+            if (inside.is_zero() || (inside.holds(0) && !is_cut && (*shape_)(low, 0)[0] == 0)) return;
+        }
+        const Interval range = bounds(from, to);
+        const double doubt =
+            mean_.is_harmonic && range.holds(0) ? INFINITY : std::abs(integrand(range.low) - integrand(range.high));
+        const bool is_known = !is_cut && (is_gentle(range) || doubt * (to - from) < sum.tolerance);
+        if (is_known || to - from < shortest || ++sum.pieces > most_pieces) {
+            add_gauss(from, to, sum);
+            return;
+        }
+        add_piece(from, (from + to) / 2, sum);
+        add_piece((from + to) / 2, to, sum);
+    }
+
+    /// The pixels of an input lie in series along a line, and the lines through a face in parallel.
+    double across_pixels(double from, double to, bool is_even) {
+        constexpr double accuracy = 1e-7;
+        const Place centre = place_;
+        Box lines{{}, per_cell_};
+        const std::size_t pieces = has_inputs_ ? 2 * std::exchange(lines.extent.at(mean_.axis), 1) : 1;
+        double total = 0, count = 0;
+        each_point(lines, [&](const Index3& line) {
+            for (std::size_t axis = 0; axis < 3; ++axis)
+                place_.at(axis) =
+                    centre.at(axis) - 0.5 +
+                    (static_cast<double>(line.at(axis)) + 0.5) / static_cast<double>(lines.extent.at(axis));
+            Sum sum;
+            for (std::size_t piece = 0; piece < pieces; ++piece) {
+                const double length = (to - from) / static_cast<double>(pieces),
+                             low = from + static_cast<double>(piece) * length;
+                place_.at(mean_.axis) = low + length / 2;
+                if (!is_even)
+                    sum.tolerance =
+                        mean_.is_harmonic ? accuracy / bounds(low, low + length).magnitude() : accuracy * accuracy;
+                is_even ? add_gauss(low, low + length, sum) : add_piece(low, low + length, sum);
+            }
+            if (sum.length == 0) add_gauss(from, to, sum);
+            if (sum.length == 0) return;
+            if (!(sum.has_positive && sum.has_negative)) total += integrand(sum.integral / sum.length);
+            ++count;
+        });
+        place_ = centre;
+        return count > 0 && std::isfinite(total) ? total / count : 0;
+    }
+
+    const Problem& problem_;
+    const Grid& grid_;
+    SegmentMean mean_;
+    Evaluator values_;
+    IntervalEvaluator bounds_;
+    std::optional<PointSampler> shape_;
+    std::vector<PlacedSamples> pixels_;
+    std::vector<std::unique_ptr<InputSampler>> inputs_;
+    bool has_inputs_ = false;
+    Index3 per_cell_{1, 1, 1};  ///< Pixels.
+    Place place_{};             ///< Of the line, and of the pixel on it.
+};
+
+/// Calls `work(integrator, first cell)` for the lines along the mean's axis.
+template <class Work>
+void each_line(const Problem& problem, const SegmentMean& mean, const Index3& counts, const Work& work) {
+    constexpr std::size_t least_share = 16;
+    parallel_for(volume(counts), least_share, [&](std::size_t first, std::size_t end) {
+        SegmentIntegrator integrator(problem, mean);
+        for (; first < end; ++first)
+            work(integrator, Index3{first % counts[0], first / counts[0] % counts[1], first / counts[0] / counts[1]});
+    });
+}
+
+}  // namespace
+
+std::function<double(const Index3&)> segment_field(const Problem& problem, const GeometryField& field) {
+    const SegmentMean& mean = problem.segment_means[field.part];
+    const bool is_at_low_wall = field.is_at_low_wall;
+    Index3 lines = problem.grid.points;
+    const auto count = static_cast<std::ptrdiff_t>(std::exchange(lines.at(mean.axis), 1));
+    const Index3& points = is_at_low_wall ? lines : problem.grid.points;
+    std::vector<double> means(volume(points));
+    each_line(problem, mean, lines, [&](SegmentIntegrator& integrator, const Index3& first) {
+        integrator.along_line(first, is_at_low_wall ? -1 : 0, is_at_low_wall ? 0 : count,
+                              [&](std::ptrdiff_t segment, double own) {
+                                  Index3 cell = first;
+                                  cell.at(mean.axis) = is_at_low_wall ? 0 : static_cast<std::size_t>(segment);
+                                  means[flat_index(cell, points)] = own;
+                              });
+    });
+    return [points, means = std::move(means)](const Index3& cell) {
+        return means[flat_index({cell[0] % points[0], cell[1] % points[1], cell[2] % points[2]}, points)];
+    };
+}
+
+bool hides_resistance(const Problem& problem, NodeId diffusivity, std::size_t axis) {
+    constexpr double much = 1.5;
+    Index3 lines = problem.grid.points;
+    const auto count = static_cast<std::ptrdiff_t>(std::exchange(lines.at(axis), 1));
+    std::atomic<bool> hides = false;
+    each_line(problem, {diffusivity, axis}, lines, [&](SegmentIntegrator& integrator, const Index3& first) {
+        if (hides) return;
+        integrator.along_line(first, 0, count - 1, [&](std::ptrdiff_t segment, double own) {
+            const auto place = static_cast<double>(segment);
+            if (much * own < std::min(integrator.value_at(first, place), integrator.value_at(first, place + 1)))
+                hides = true;
+        });
+    });
+    return hides;
+}
+
+}  // namespace dapple

@@ -1,0 +1,1 @@
+"""Random problems in space with known solutions, for tools/check-space."""
