@@ -63,7 +63,9 @@ std::optional<std::pair<SourceText, std::string>> find_obstacle(const Model& mod
     constexpr const char* not_for_strang = "it serves only the etdrk schemes";
     if (problem.dealias < 1) return {{model.domain.dealias, not_for_strang}};
     for (std::size_t s = 0; s < equations.size(); ++s) {
-        for (const OptionalText& key : {model.species[s].linear, model.species[s].fixed.entry}) {
+        const bool is_held = std::ranges::any_of(problem.species[s].walls(), &BoundaryCondition::is_fixed);
+        for (const OptionalText& key :
+             {model.species[s].linear, is_held ? model.species[s].fixed.entry : std::nullopt}) {
             if (key) return {{*key, not_for_strang}};
         }
         if (auto cause = obstacle_to_strang(problem, equations[s].for_strang, s))

@@ -140,6 +140,11 @@ diagnostics: {values: {error: maximum(abs(u - exact))}}
     EXPECT_GT(error_at(0.1), 10 * error);
 }
 
+TEST(ChoiceOfMethod, WallsThatHoldNothingLeaveStrang) {
+    const std::vector<std::string> settings{"domain.boundary=no-flux", "species.u.fixed={x: [no-flux, no-flux]}"};
+    EXPECT_EQ(pose(cleared_ground, settings).problem.numerics.scheme, Scheme::strang);
+}
+
 // erfc(0.725 / sqrt(4 t)) = 1e-6 at t = 0.0109834.
 TEST(ChoiceOfMethod, AHistoryRecordsNoRinging) {
     ModelRun wall(R"yaml(

@@ -202,9 +202,10 @@ void forget_choices(Value& document) {
     Value* chosen = document.find("chosen");
     if (chosen == nullptr) return;
     for (const Value& entry : chosen->with_keys({"method", "scheme"}).entries()) {
+        const std::string& name = entry.scalar();
         Value& section = document.section(entry.key == "method" ? "domain" : "time");
         if (const Value* named = section.find(entry.key);
-            named != nullptr && named->text == entry.scalar() && !named->place.starts_with("--"))
+            named != nullptr && named->text == name && !named->place.starts_with("--"))
             section.erase(entry.key);
     }
     document.erase("chosen");
