@@ -33,7 +33,7 @@ def composites_of(names: Iterable[str]) -> dict[str, Composite]:
         side, whole, subscripts = match.groups() if match else (None, name, "")
         place = (*(int(number) - 1 for number in re.findall(r"\d+", subscripts)), int(side == "im"))
         groups.setdefault(whole, {})[place] = name
-    found = {}
+    found: dict[str, Composite] = {}
     for whole, group in groups.items():
         shape = tuple(max(along) + 1 for along in zip(*group, strict=False))
         is_lone_part = shape[-1] == 1 and next(iter(group.values())).startswith("re(")

@@ -94,7 +94,9 @@ def open_frames(runs: Objects, dimensions: list[str]) -> xr.Dataset:
     subscripts: dict[str, Any] = {}
     declared = index_names(next(iter(present.values())).configuration)
     for name, whole in composites_of(dict.fromkeys(name for own in layouts for name in own.fields)).items():
-        dtype = np.result_type(*{own.fields[part] for own in layouts for part in whole.parts.flat if part in own.fields})
+        dtype = np.result_type(
+            *{own.fields[part] for own in layouts for part in whole.parts.flat if part in own.fields}
+        )
         array = indexing.LazilyIndexedArray(Field(whole, dtype, runs, paths, tuple(map(len, axes.values()))))
         chunks = dict.fromkeys([*dimensions, "time"], 1)
         along = [*dimensions, "time", *subscript_dimensions(name, whole, declared.get(name, []), subscripts), *axes]

@@ -100,7 +100,11 @@ def read_layout(frame: Path) -> Layout:
         dimensions = sum(axis.stop > 1 for axis in image.extent)  # a vector's further components are padding
         return Layout(
             [a + h * np.arange(axis.stop) for a, h, axis in zip(origin, spacing, image.extent, strict=True)],
-            {name: kind for name, (kind, _, axis) in image.arrays.items() if kind.kind == "f" and (axis or 0) < dimensions},
+            {
+                name: kind
+                for name, (kind, _, axis) in image.arrays.items()
+                if kind.kind == "f" and (axis or 0) < dimensions
+            },
         )
 
 

@@ -28,7 +28,11 @@ def number(value: float) -> Term:
 
 def chain(symbol: str, binding: int, terms: list[Term]) -> Term:
     first, *rest = terms
-    return Term(symbol.join([first.within(binding), *(own.within(binding + 1) for own in rest)]), binding) if rest else first
+    return (
+        Term(symbol.join([first.within(binding), *(own.within(binding + 1) for own in rest)]), binding)
+        if rest
+        else first
+    )
 
 
 def times(*terms: Term) -> Term:
@@ -106,7 +110,9 @@ class MathWriter:
         function = self._functions.get(name)
         if function is None or function.getBody() is None or function.getNumArguments() != len(operands):
             raise InputError(f"the model defines no function {name} of {len(operands)} arguments")
-        return self.write(function.getBody(), {function.getArgument(i).getName(): own for i, own in enumerate(operands)})
+        return self.write(
+            function.getBody(), {function.getArgument(i).getName(): own for i, own in enumerate(operands)}
+        )
 
 
 def built_in(name: str, operands: list[Term]) -> Term:

@@ -30,7 +30,9 @@ class OpenedRun:
         self._directory = self._last_home = directory
         configuration = {Path("config.yaml"): stamp_of(directory / "config.yaml")}
         has_configuration = configuration[Path("config.yaml")] is not None
-        self.configuration = yaml.load((directory / "config.yaml").read_text(), yaml.BaseLoader) if has_configuration else {}
+        self.configuration = (
+            yaml.load((directory / "config.yaml").read_text(), yaml.BaseLoader) if has_configuration else {}
+        )
         listed = {at: path.relative_to(directory) for at, path in frames.list_frames(directory).items()}
         self._stamps = {frame: stamp for frame in listed.values() if (stamp := stamp_of(directory / frame))}
         self.frames = {at: frame for at, frame in listed.items() if frame in self._stamps}

@@ -44,10 +44,16 @@ class Network:
         rules = [rule for rule in model.getListOfRules() if rule.isSetMath()]
         self._assigned = {rule.getVariable(): rule.getMath() for rule in rules if rule.isAssignment()}
         self._rates = {rule.getVariable(): rule.getMath() for rule in rules if rule.isRate()}
-        self._initial = {own.getSymbol(): own.getMath() for own in model.getListOfInitialAssignments() if own.isSetMath()}
+        self._initial = {
+            own.getSymbol(): own.getMath() for own in model.getListOfInitialAssignments() if own.isSetMath()
+        }
         self._values = {own.getId(): own.getSize() if own.isSetSize() else 1.0 for own in model.getListOfCompartments()}
-        self._values |= {own.getId(): own.getValue() if own.isSetValue() else None for own in model.getListOfParameters()}
-        references = [own for reaction in self._reactions.values() for _, own in participants(reaction) if own.isSetId()]
+        self._values |= {
+            own.getId(): own.getValue() if own.isSetValue() else None for own in model.getListOfParameters()
+        }
+        references = [
+            own for reaction in self._reactions.values() for _, own in participants(reaction) if own.isSetId()
+        ]
         self._values |= {own.getId(): own.getStoichiometry() for own in references}
 
         identifiers = [*self._species, *self._values, *self._reactions]
@@ -178,7 +184,9 @@ class Network:
             for sign, count, species in yields:
                 term = over(times(count, Term(names[own])), self._size(species))
                 terms[species].append(term if sign > 0 else Term("-" + term.within(PRODUCT), SUM))
-        states = [own for own in [*self._species, *self._values] if own not in definitions and not self._is_constant(own)]
+        states = [
+            own for own in [*self._species, *self._values] if own not in definitions and not self._is_constant(own)
+        ]
         constants = {names[own]: plain(self._start_of(own)) for own in self._values if self._is_constant(own)}
         model = {
             "parameters": constants | self._parameters,
@@ -217,6 +225,11 @@ def from_sbml(path: PathLike) -> dict[str, Any]:
     try:
         if document.getModel() is None:
             raise InputError("the file holds no model")
+        if document.isPackageEnabled("comp"):
+            options = libsbml.ConversionProperties()
+            options.addOption("flatten comp", True)
+            if document.convert(options) != libsbml.LIBSBML_OPERATION_SUCCESS:
+                raise InputError("libSBML cannot join its submodels into one")
         refuse_the_inexpressible(document)
         return Network(document.getModel()).as_model()
     except InputError as error:

@@ -93,7 +93,7 @@ class Simulation:
 
     def __getitem__(self, name: str) -> npt.NDArray[np.inexact[Any]]:
         whole = self._whole(str(name), self._core.species() + self._core.output_fields())
-        fields = [self._core.field(part) for part in whole.parts.flat]
+        fields = [self._core.field(str(part)) for part in whole.parts.flat]
         parts = np.stack(fields) if len(fields) > 1 else fields[0]
         parts = parts.astype(np.float32) if self._core.is_single() else parts
         parts = np.moveaxis(parts.reshape(*whole.parts.shape, *self._shape), len(whole.shape), 0)

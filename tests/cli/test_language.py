@@ -210,7 +210,7 @@ def test_a_model_may_keep_the_names_of_new_functions(work):
 
 def test_members_draw_their_own_random_numbers_and_components_share_theirs(work):
     work.write(
-        'indices: {i: 2}\nspecies:\n  A[i]: {kind: complex, rate: 0, initial: exp(2i*pi*rand())}\n'
+        "indices: {i: 2}\nspecies:\n  A[i]: {kind: complex, rate: 0, initial: exp(2i*pi*rand())}\n"
         + LINE
         + "diagnostics:\n  values:\n    off[i]: maximum(abs(abs(A[i]) - 1))\n    apart: mean(abs(A[1] - A[2]))\n"
     )

@@ -36,7 +36,9 @@ def test_a_branching_population_dies_out_as_feller_found(work, precision):
 
 
 def test_an_allele_drifts_between_loss_and_fixation(work):
-    p = final_state(work, "parameters: {N: 2}\nspecies:\n  p: {rate: 0, noise: sqrt(p*(N - p)), initial: 0.6}\n", 8)["p"]
+    p = final_state(work, "parameters: {N: 2}\nspecies:\n  p: {rate: 0, noise: sqrt(p*(N - p)), initial: 0.6}\n", 8)[
+        "p"
+    ]
     assert (p.min(), p.max()) == (0, 2)
     assert_mean(p == 2, 0.3)
 

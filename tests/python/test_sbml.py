@@ -26,7 +26,12 @@ def network():
     model = document.createModel()
     for name, size in (("cell", 2.0), ("nucleus", 0.5)):
         add(model.createCompartment(), Id=name, Size=size, Constant=True)
-    for name, place, is_amount in (("A", "cell", False), ("x", "cell", True), ("N", "nucleus", False), ("E", "cell", False)):
+    for name, place, is_amount in (
+        ("A", "cell", False),
+        ("x", "cell", True),
+        ("N", "nucleus", False),
+        ("E", "cell", False),
+    ):
         species = add(model.createSpecies(), Id=name, Compartment=place, InitialAmount=3.0, Constant=False)
         add(species, HasOnlySubstanceUnits=is_amount, BoundaryCondition=name == "E")
     for name in ("k", "gain", "memory"):
@@ -80,6 +85,32 @@ def test_what_cannot_be_expressed_is_refused_by_name(change, cause):
     libsbml.writeSBMLToFile(document, "network.xml")
     with pytest.raises(dapple.InputError, match=f"network.xml: .*{cause}"):
         dapple.from_sbml("network.xml")
+
+
+def test_each_function_of_mathml_has_its_value():
+    small = "sin cos tan sec csc cot sinh cosh tanh sech csch coth arcsin arccos arctan arccot arcsinh arctanh"
+    formulas = [f"{name}(-k)" for name in f"{small} abs exp floor ceil".split()]
+    formulas += [f"{name}(1/k)" for name in ("arcsec", "arccsc", "arccosh", "arccoth", "ln", "log10", "sqrt")]
+    formulas += ["arcsech(k)", "log(2, k)", "root(3, k)", "(-k)^2", "-k^2", "1 - (k - 1)", "1/(k*k)", "factorial(4)"]
+    formulas += [
+        "xor(k > 0, true)",
+        "0 < k < 1 && !(k == 1)",
+        "piecewise(1, k > 1, 2, k > 0, 3)",
+        "exponentiale*pi",
+    ]
+    document = network()
+    trees = [libsbml.parseL3Formula(formula) for formula in formulas]
+    expected = [libsbml.SBMLTransforms.evaluateASTNode(tree, document.getModel()) for tree in trees]
+    formulas += ["max(k, 2, 1)", "quotient(-7, 2)", "rem(-7, 2)", "implies(k > 1, false)", "arccsch(-4/3)"]
+    for number, formula in enumerate(formulas):
+        add(document.getModel().createParameter(), Id=f"p{number}", Constant=True)
+        add(document.getModel().createInitialAssignment(), formula, Symbol=f"p{number}")
+    libsbml.writeSBMLToFile(document, "network.xml")
+    model = dapple.from_sbml("network.xml") | {"domain": {"size": 1, "points": 2}, "time": {}}
+    parameters = dapple.Simulation(model).parameters
+    assert [parameters[f"p{number}"] for number in range(len(formulas))] == pytest.approx(
+        [*expected, 2, -3, -1, 1, -np.log(2)]
+    )
 
 
 def test_another_kind_of_file_is_refused(tmp_path):
