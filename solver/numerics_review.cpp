@@ -4,6 +4,8 @@
 #include "solver/builder/numerics_choice.hpp"
 #include "solver/builder/problem_builder.hpp"
 #include "solver/model/equations/signs.hpp"
+#include "solver/model/host/input_slopes.hpp"
+#include "solver/model/local/layers.hpp"
 #include "solver/simulation.hpp"
 
 namespace dapple {
@@ -102,11 +104,13 @@ Review Simulation::review(Occasion occasion) {
 // With several processes only the leader has the samples of inputs, and all must build the same graph.
 Problem Simulation::problem_under(const EarlierNumerics& wanted) const {
     Problem like = problem_;
-    for (Input& input : like.inputs) {
-        if (transport_.ranks() > 1) input.samples.values = input.coarsened.values = nullptr;
+    const std::vector<bool> is_fine = inputs_finer_than_grid(problem_);
+    for (std::size_t i = 0; i < like.inputs.size() && transport_.ranks() > 1; ++i) {
+        like.inputs[i].is_known_as_fine = is_fine[i];
+        like.inputs[i].samples.values = like.inputs[i].coarsened.values = nullptr;
     }
     Problem next = rebuild_problem(like, set_parameters_, wanted);
-    next.inputs = problem_.inputs;
+    if (transport_.ranks() > 1) take_input_samples(next, problem_);
     next.clock = problem_.clock;
     next.step_control = problem_.step_control;
     next.tolerance = problem_.tolerance, next.longest_step = problem_.longest_step;

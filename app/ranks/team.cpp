@@ -61,6 +61,7 @@ Problem problem_from(const std::string& resolved, const Numerics& numerics, cons
             std::make_shared<TimeSeries>(entry.value()[0], entry.value()[1]);
     Problem problem = read_configuration(parse_yaml(resolved, "the resolved configuration"), context).problem;
     // Only rank 0 has the inputs' samples.
+    for (std::size_t i = 0; i < problem.inputs.size(); ++i) problem.inputs[i].is_known_as_fine = fine_inputs.at(i);
     if (numerics.method != Method::spectral) find_layers(problem, fine_inputs);
     return problem;
 }

@@ -26,6 +26,7 @@ std::shared_ptr<const GivenArray> to_given_array(const Labelled<GivenValues>& la
 std::map<std::string, Labelled<Values>> stored_inputs(const Problem& problem) {
     std::map<std::string, Labelled<Values>> arrays;
     for (const Input& input : problem.inputs) {
+        if (input.slope_of) continue;
         const auto& [samples, positions] = input.samples;
         std::vector<std::size_t> shape;
         std::vector<Values> coordinates;

@@ -111,12 +111,15 @@ std::optional<std::string> take_method(const std::optional<Ground>& ground, Nume
     numerics.method = is_taken ? ground->method : Method::spectral;
     numerics.local_until = is_taken ? ground->until : INFINITY;
     numerics.method_reason = is_taken ? ground->reason : ground ? need + " needs it" : "nothing needs a local one";
+    if (is_taken || !ground || ground->kind == Ground::Kind::other) return std::nullopt;
+    const bool is_invasion = ground->kind == Ground::Kind::invasion;
     // The tails of fraclap() fall as a power, and stay far above rounding.
-    if (is_taken || !ground || ground->method != Method::finite_difference || need == "fraclap()") return std::nullopt;
+    if (is_invasion && need == "fraclap()") return std::nullopt;
     return fmt::format(
-        "{}, and no local method takes {}. Give it a cutoff, such as 1e-12 in double precision; for a run that ends "
-        "before rounding has grown, set domain.method: spectral",
-        ground->reason, need);
+        "{}, and no local method takes {}. {}, set domain.method: spectral", ground->reason, need,
+        is_invasion
+            ? "Give it a cutoff, such as 1e-12 in double precision; for a run that ends before rounding has grown"
+            : "Smooth the diffusivity over three points or more; to accept errors of first order beside it");
 }
 
 void NumericsChoice::choose_by_state(const std::vector<NodeId>& initial_values) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,11 @@ struct Input {
     std::string checksum{};
     Interval range{};  ///< The whole line if it is not known.
     PlacedSamples samples{};
-    PlacedSamples coarsened{};  ///< For the grid: averaged, where the samples are finer.
+    PlacedSamples coarsened{};      ///< For the grid: averaged, where the samples are finer.
+    bool is_known_as_fine = false;  ///< Where the samples are missing, whether they are finer than the grid.
+
+    using Slope = std::pair<std::size_t, std::size_t>;  ///< Another input, and an axis.
+    std::optional<Slope> slope_of{};                    ///< Set if it comes from no file; see input_slopes.hpp.
 };
 
 }  // namespace dapple

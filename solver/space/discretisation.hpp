@@ -44,8 +44,6 @@ public:
     [[nodiscard]] virtual Samples resample(Samples field, const Problem& problem, const Species& species) const = 0;
     /// The units in the last place by which a derivative may round, of the largest value anywhere in the field.
     [[nodiscard]] virtual double spread_rounding(const Grid& grid) const = 0;
-    /// Whether the decay of a field's spectrum tells if the grid resolves it.
-    [[nodiscard]] virtual bool has_spectral_tail() const = 0;
 };
 
 const Discretisation& spectral_discretisation();

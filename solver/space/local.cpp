@@ -220,8 +220,6 @@ public:
     }
 
     [[nodiscard]] double spread_rounding(const Grid& /*grid*/) const override { return 0; }
-
-    [[nodiscard]] bool has_spectral_tail() const override { return false; }
 };
 
 }  // namespace

@@ -100,8 +100,6 @@ public:
     [[nodiscard]] double spread_rounding(const Grid& grid) const override {
         return std::log2(static_cast<double>(volume(grid.points)));
     }
-
-    [[nodiscard]] bool has_spectral_tail() const override { return true; }
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 import pytest
 from driver import Workspace, settings
 from ranks import needs_mpi, run_ranks
@@ -82,3 +84,29 @@ def test_finite_volumes_warn_where_a_front_has_the_wrong_speed(tmp_path, points,
     )
     assert ("no longer resolves species u" in work.run("--quiet").stderr) == is_coarse
     assert (abs(float(work.rows()[-1]["error"])) > 0.03) == is_coarse
+
+
+def test_an_input_with_a_slope_at_a_wall_has_its_derivatives(tmp_path):
+    x = (np.arange(32) + 0.5) / 32
+    np.save(tmp_path / "height.npy", np.exp(x)[None, :] * np.sin(1 + x)[:, None])
+    work = Workspace(
+        tmp_path,
+        "inputs: {height: {file: height.npy}}\ndefinitions: {exact: exp(x)*sin(1 + y)}\n"
+        "species: {u: {rate: 0.1*lap(u) + ddx(height)*ddy(height)}, v: {rate: 0.1*lap(v) + exact*exp(x)*cos(1 + y)}}\n"
+        "domain: {size: [1, 1], points: [32, 32], boundary: no-flux}\ntime: {dt: 0.1, end: 1}\noutput: {pictures: false}\n"
+        "diagnostics:\n  values:\n    rate: maximum(abs(u - v))\n    slope: maximum(abs(ddx(height*u) - exact*(u + ddx(u))))\n"
+        "    curvature: maximum(abs(lap(height)))\n    mixed: maximum(abs(ddy(ddx(height)) - exp(x)*cos(1 + y)))\n",
+    )
+    assert "finite" not in work.run("--max-steps", "4", code=75).stderr
+    work.dapple("resume", work.directory)
+    assert max(float(work.rows()[-1][name]) for name in ("rate", "slope", "curvature", "mixed")) < 1e-8
+    assert [path.stem for path in (work.directory / "inputs").iterdir()] == ["height"]
+
+
+def test_a_jump_in_diffusivity_is_refused_beside_what_only_a_series_takes(tmp_path):
+    work = Workspace(
+        tmp_path,
+        "species:\n  u: {rate: 'div((1 + 99*(x > 0.5))*grad(u)) - fraclap(u, 0.5)', initial: sin(2*pi*x)}\n"
+        "domain: {size: 1, points: 32}\ntime: {end: 0.01}\n",
+    )
+    assert "the diffusivity of u jumps, and no local method takes fraclap()" in work.refused()

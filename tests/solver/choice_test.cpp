@@ -41,6 +41,60 @@ TEST(ChoiceOfMethod, TurnsToFiniteVolumesJustBeforeAShock) {
     }
 }
 
+// In the frame of the mean, Burgers' shock stands still, and the peak u beside it has u = sin(2 u) at t = 2.
+TEST(ChoiceOfMethod, AShockHasItsSpeedHoweverTheDriftIsWritten) {
+    ModelRun run(R"yaml(
+species:
+  u: {rate: -u*ddx(u), initial: 0.5 + sin(x)}
+domain: {size: 2*pi, points: 256}
+time: {end: 2}
+diagnostics: {values: {mean: mean(u), behind: "at(u, pi + 0.9)", ahead: "at(u, pi + 1.1)"}}
+)yaml");
+    const std::vector<double> found = run.run_to_end().diagnostics();
+    EXPECT_NEAR(found[0], 0.5, 1e-12);
+    EXPECT_NEAR(found[1], 0.5 + 0.9477, 0.03);
+    EXPECT_NEAR(found[2], 0.5 - 0.9477, 0.03);
+}
+
+// The steepest slope follows from the Cole-Hopf solution.
+TEST(ChoiceOfMethod, AViscousShockThatTheSeriesHoldsStaysSpectral) {
+    ModelRun run(R"yaml(
+species:
+  u: {rate: 0.01/pi*lap(u) - u*ddx(u), initial: -sin(pi*x)}
+domain: {size: 2, origin: -1, points: 512}
+time: {end: 1.6037/pi}
+diagnostics: {values: {slope: minimum(ddx(u))}}
+)yaml");
+    EXPECT_NEAR(run.run_to_end().diagnostics()[0], -152.005, 1);
+}
+
+TEST(ChoiceOfMethod, DriftFromAJumpDoesNotRing) {
+    for (const char* species : {"{rate: -ddx(u) + 8*(abs(x - 0.2) < 0.0125)}",
+                                "{rate: -sin(3*t)*ddx(u), initial: 0.2*(abs(x - 0.5) < 0.1)}"}) {
+        ModelRun run(fmt::format("species: {{u: {}}}\ndomain: {{size: 1, points: 200}}\ntime: {{end: 0.5}}", species));
+        const auto [least, greatest] = std::ranges::minmax(run.run_to_end().field("u"));
+        EXPECT_GT(least, -1e-6);
+        EXPECT_NEAR(greatest, 0.2, 0.004);
+    }
+}
+
+// On this grid the front is half a cell wide. A spectral run on 256 x 256 points has a mean of 0.203 at t = 2.
+TEST(ChoiceOfMethod, AStirredFrontOnACoarseGridStaysBounded) {
+    ModelRun run(R"yaml(
+definitions: {first: "mod(t, 1) < 0.5"}
+species:
+  c:
+    rate: 2e-4*lap(c) - first*sin(2*pi*y)*ddx(c) - (1 - first)*sin(2*pi*x)*ddy(c) + 2*c*(1 - c)
+    initial: exp(-((x - 0.4)^2 + (y - 0.4)^2)/0.01)
+domain: {size: [1, 1], points: [48, 48]}
+time: {end: 2}
+diagnostics: {values: {mean: mean(c), least: minimum(c)}}
+)yaml");
+    const std::vector<double> found = run.run_to_end().diagnostics();
+    EXPECT_NEAR(found[0], 0.203, 0.015);
+    EXPECT_GT(found[1], -0.02);
+}
+
 TEST(ChoiceOfMethod, StopsAndSnapshotsMoveNoChange) {
     for (const char* steps : {"time.tolerance=1e-4", "time.dt=0.002"}) {
         ModelRun run(traffic, {steps});

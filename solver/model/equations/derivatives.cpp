@@ -6,6 +6,7 @@
 
 #include "solver/model/equations/fluxes.hpp"
 #include "solver/model/equations/scaled_divergence.hpp"
+#include "solver/model/host/input_slopes.hpp"
 
 namespace dapple {
 namespace {
@@ -28,6 +29,7 @@ DerivativeResolver::DerivativeResolver(Problem& problem) : problem_(problem), gr
 Parity DerivativeResolver::leaf_parity(const Node& leaf, std::size_t axis, std::size_t wall) {
     const OperatorCode code = OperatorCode::unpack(leaf.index);
     if (leaf.op == Op::coordinate) return leaf.index == axis ? Parity::neither : Parity::even;
+    if (leaf.op == Op::input) return Parity::neither;
     if (leaf.op == Op::species) {
         const BoundaryCondition& condition = problem_.species[leaf.index].boundary.at(axis).at(wall);
         if (!condition.is_fixed()) return Parity::even;
@@ -68,6 +70,7 @@ Formula DerivativeResolver::derivative(NodeId field, std::size_t axis) {
         if (symmetry(id, axis) || describe(graph_[id].op).apply == nullptr) return true;
         const Node& node = graph_[id];
         if (can_jump(node.op) && (node.op != Op::choose || graph_[node.operands[0]].is_field)) {
+            if ((node.uses & uses_position) == 0 && !has_fixed_species(id)) return true;  // a condition on inputs
             throw TermError(id,
                             "a plain derivative between walls cannot take a formula that jumps; smooth it with tanh()");
         }
@@ -81,6 +84,8 @@ Formula DerivativeResolver::derive_part(NodeId part, std::size_t axis) {
     if (const auto basis = symmetry(part, axis)) return expand_and_derive(field, axis, *basis);
     const Node node = graph_[part];
     if (node.op == Op::coordinate) return field.number(1);
+    if (node.op == Op::input) return {&graph_, derive_input(problem_, node.index, axis)};
+    if (can_jump(node.op)) return expand_and_derive(field, axis, even_bases(problem_.grid).at(axis));
     if (node.op == Op::derivative) {  // along another axis, so the two commute
         const OperatorCode code = OperatorCode::unpack(node.index);
         return expand_and_derive(derivative(node.argument(), axis), code.axis, code.basis());

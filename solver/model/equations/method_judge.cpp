@@ -5,6 +5,7 @@
 #include "solver/formula/calculus.hpp"
 #include "solver/model/equations/invasion.hpp"
 #include "solver/model/equations/locality.hpp"
+#include "solver/model/equations/split.hpp"
 #include "solver/model/equations/wave_response.hpp"
 #include "solver/model/histories.hpp"
 #include "solver/model/local/layers.hpp"
@@ -15,6 +16,8 @@ namespace {
 
 /// Above this cell Peclet number, drift makes features that diffusion does not widen to a cell.
 constexpr double ringing_peclet = 2;
+/// A viscous shock is a tanh, which a series follows until its width is a cell. That is at this number.
+constexpr double shock_peclet = 4;
 
 bool jumps_in_space(const Graph& graph, NodeId formula) {
     return std::ranges::any_of(graph.walk({formula}), [&](NodeId id) {
@@ -42,6 +45,7 @@ MethodJudge::MethodJudge(Problem problem) : problem_(std::move(problem)), can_in
         moved.diffusivity = greatest_coefficient(problem_, own.written_rate, own.value,
                                                  std::max(2, moved.order - moved.order % 2), true)
                                 .id;
+        moved.reaction = split_pointwise(graph, own.written_rate).pointwise.id;
         for (std::size_t axis = 0; axis < problem_.grid.dimensions && moved.order <= 2; ++axis) {
             std::array<double, 3> direction{};
             direction.at(axis) = 1;
@@ -67,8 +71,8 @@ bool MethodJudge::can_find() const {
 
 bool MethodJudge::can_steepen() const { return std::ranges::any_of(transport_, &Transport::can_steepen); }
 
-std::optional<std::string> MethodJudge::find_rough_transport(const StateSample& state, std::size_t species,
-                                                             bool has_jump) const {
+std::optional<Ground> MethodJudge::find_rough_transport(const StateSample& state, std::size_t species,
+                                                        bool has_jump) const {
     constexpr double steep = 0.5, vanishing = 1e-9;
     const Graph& graph = problem_.graph;
     const Grid& grid = problem_.grid;
@@ -81,19 +85,32 @@ std::optional<std::string> MethodJudge::find_rough_transport(const StateSample& 
     // A layer may lie between the points, so the formula counts too.
     if (varies &&
         (jumps_in_space(graph, moved.diffusivity) || (!follows_species && state.steepest(diffusion) > steep * most)))
-        return fmt::format("the diffusivity of {} jumps", name);
-    if (moved.has_hidden_layer) return fmt::format("the diffusivity of {} has a layer thinner than a cell", name);
+        return Ground{Method::finite_volume, fmt::format("the diffusivity of {} jumps", name), Ground::Kind::materials};
+    if (moved.has_hidden_layer)
+        return Ground{Method::finite_volume, fmt::format("the diffusivity of {} has a layer thinner than a cell", name),
+                      Ground::Kind::materials};
     bool vanishes = !follows_species && most > 0 && least <= vanishing * most;
     for (std::size_t i = 0; i < diffusion.size() && follows_species; ++i)
         vanishes = vanishes || state.is_void(diffusion, i, vanishing * most);
-    if (varies && vanishes) return fmt::format("the diffusion of {} vanishes in places", name);
+    if (varies && vanishes)
+        return Ground{Method::finite_volume, fmt::format("the diffusion of {} vanishes in places", name)};
     for (std::size_t axis = 0; axis < grid.dimensions && moved.order <= 2; ++axis) {
         if (varies && has_jump && !grid.has_walls(axis))
-            return fmt::format("{} starts with a jump, under a variable diffusivity", name);
-        if (!has_jump && !grid.has_walls(axis)) continue;
-        if (bounds_of(state.evaluate(moved.speeds.at(axis))).magnitude() * grid.spacing(axis) > ringing_peclet * most)
-            return fmt::format("the drift of {} outruns its diffusion across a cell, {}", name,
-                               has_jump ? "from a jump" : "towards a wall");
+            return Ground{Method::finite_volume,
+                          fmt::format("{} starts with a jump, under a variable diffusivity", name)};
+        const NodeId speed = moved.speeds.at(axis);
+        if (graph[speed].is_zero()) continue;
+        const bool meets_jump =
+            has_jump || jumps_in_space(graph, moved.reaction) || state.jump(state.evaluate(moved.reaction)) > 0;
+        if (!meets_jump && !grid.has_walls(axis)) continue;
+        // A flow that is at rest now may start before the jump has been smoothed.
+        double fastest = bounds_of(state.evaluate(speed)).magnitude();
+        for (int power = -6; power <= 6 && meets_jump && (graph[speed].uses & uses_time) != 0; power += 2)
+            fastest =
+                std::max(fastest, bounds_of(state.evaluate(speed, {.later = std::ldexp(0.618, power)})).magnitude());
+        if (fastest * grid.spacing(axis) > ringing_peclet * most)
+            return Ground{Method::finite_volume, fmt::format("the drift of {} outruns its diffusion across a cell, {}",
+                                                             name, meets_jump ? "from a jump" : "towards a wall")};
     }
     return std::nullopt;
 }
@@ -111,8 +128,7 @@ double MethodJudge::steepening(const StateSample& state, std::size_t species) co
 std::optional<Ground> MethodJudge::find_shock(const StateSample& state) const {
     constexpr double rough = 2e-3;
     for (std::size_t s = 0; s < transport_.size(); ++s) {
-        if (steepening(state, s) > ringing_peclet &&
-            state.ripple(state.species(s)) > rough * range_of(state.species(s)))
+        if (steepening(state, s) > shock_peclet && state.ripple(state.species(s)) > rough * range_of(state.species(s)))
             return Ground{Method::finite_volume, problem_.species[s].name + " steepens into a shock"};
     }
     return std::nullopt;
@@ -127,7 +143,7 @@ Step MethodJudge::safe_steps(const StateSample& state) const {
         const double steepest = state.steepest(state.species(s)), peclet = steepening(state, s);
         const double width = steepest > 0 ? range_of(state.species(s)) / steepest : 1 / share * while_damped;
         steps = std::min(
-            steps, std::max(share * width, peclet > ringing_peclet ? least : while_damped / std::max(peclet, 0.05)));
+            steps, std::max(share * width, peclet > shock_peclet ? least : while_damped / std::max(peclet, 0.05)));
     }
     return static_cast<Step>(steps);
 }
@@ -137,7 +153,7 @@ std::optional<Ground> MethodJudge::find_invasion(const StateSample& state, bool 
     if (!invader) return std::nullopt;
     return Ground{has_held_wall(problem_) ? Method::finite_volume : Method::finite_difference,
                   problem_.species[*invader].name + " invades a state in which the rounding of a transform would grow",
-                  true};
+                  Ground::Kind::invasion};
 }
 
 // The ringing of a jump soon fades, but a history would keep it: an extreme always, and a condition if the ringing can
@@ -150,8 +166,8 @@ std::optional<Ground> MethodJudge::find_recorded_ringing(const StateSample& stat
         if (history.op == Op::time_integral || !contains(problem_.graph, watched, problem_.species[s].value))
             return false;
         if (history.op == Op::time_maximum || history.op == Op::time_minimum) return true;
-        const StateSample::Field below = state.evaluate(watched, s, -ringing * height),
-                                 above = state.evaluate(watched, s, ringing * height);
+        const StateSample::Field below = state.evaluate(watched, {s, -ringing * height}),
+                                 above = state.evaluate(watched, {s, ringing * height});
         double switched = 0;
         for (std::size_t i = 0; i < below.size(); ++i) switched += (below[i] > 0) != (above[i] > 0) ? 1 : 0;
         return switched > plateau * static_cast<double>(below.size());
@@ -169,8 +185,8 @@ std::optional<Ground> MethodJudge::find_recorded_ringing(const StateSample& stat
             state.time() + fading * spacing * spacing / bounds_of(state.evaluate(transport_[s].diffusivity)).low;
         if (!found || until > found->until)
             found = {Method::finite_volume,
-                     fmt::format("a history would record the ringing of a jump in {}", problem_.species[s].name), false,
-                     until};
+                     fmt::format("a history would record the ringing of a jump in {}", problem_.species[s].name),
+                     Ground::Kind::other, until};
     }
     return found;
 }
@@ -180,7 +196,7 @@ std::optional<Ground> MethodJudge::judge_new(const StateSample& state, const std
         if (transport_[s].order < 1) continue;
         const bool has_jump = state.jump(state.species(s)) > 0 ||
                               (!state.is_whole() && !formulas.empty() && jumps_in_space(problem_.graph, formulas[s]));
-        if (auto reason = find_rough_transport(state, s, has_jump)) return Ground{Method::finite_volume, *reason};
+        if (auto rough = find_rough_transport(state, s, has_jump)) return rough;
     }
     if (auto invasion = find_invasion(state, true)) return invasion;
     // Only a slope suffers here, so a spectral scheme that is asked for stands.

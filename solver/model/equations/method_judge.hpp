@@ -8,7 +8,8 @@ namespace dapple {
 struct Ground {
     Method method = Method::finite_volume;
     std::string reason;
-    bool is_invasion = false;
+    /// With the first two, a finer grid would hardly help a transform.
+    enum class Kind { invasion, materials, other } kind = Kind::other;
     double until = INFINITY;  ///< The time by which it has passed.
 };
 
@@ -36,14 +37,14 @@ private:
     /// How a species is moved, as pointwise formulas.
     struct Transport {
         int order = 0;
-        NodeId diffusivity = 0;
+        NodeId diffusivity = 0, reaction = 0;
         std::array<NodeId, 3> speeds{};
         bool can_steepen = false;  ///< A speed follows the species.
         bool has_hidden_layer = false;
     };
 
-    [[nodiscard]] std::optional<std::string> find_rough_transport(const StateSample& state, std::size_t species,
-                                                                  bool has_jump) const;
+    [[nodiscard]] std::optional<Ground> find_rough_transport(const StateSample& state, std::size_t species,
+                                                             bool has_jump) const;
     /// The greatest cell Peclet number of the differences in a species' speed.
     [[nodiscard]] double steepening(const StateSample& state, std::size_t species) const;
     [[nodiscard]] std::optional<Ground> find_shock(const StateSample& state) const;

@@ -97,15 +97,16 @@ std::vector<double> StateSample::state_at(std::size_t point) const {
     return state;
 }
 
-StateSample::Field StateSample::evaluate(NodeId formula, std::size_t raised_species, double raise) const {
+StateSample::Field StateSample::evaluate(NodeId formula, const SampleShift& shift) const {
     PointSampler sample(problem_, {formula});
     Field field(points_.size());
     std::vector<double> state(problem_.species.size());
     for (std::size_t i = 0; i < field.size(); ++i) {
         for (std::size_t s = 0; s < species_.size(); ++s) state[s] = species_[s][i];
-        state[raised_species] += raise;
-        field[i] =
-            i > 0 && !problem_.graph[formula].is_field ? field[0] : sample(place_of_point(points_[i]), time_, state)[0];
+        state[shift.species] += shift.higher;
+        field[i] = i > 0 && !problem_.graph[formula].is_field
+                       ? field[0]
+                       : sample(place_of_point(points_[i]), time_ + shift.later, state)[0];
     }
     return field;
 }

@@ -6,6 +6,12 @@
 
 namespace dapple {
 
+/// Takes one species as so much higher, and the time as so much later.
+struct SampleShift {
+    std::size_t species = 0;
+    double higher = 0, later = 0;
+};
+
 /// The species at one time: on the whole grid if that is small, and else on bundles of lines along each axis.
 class StateSample {
 public:
@@ -23,8 +29,8 @@ public:
     [[nodiscard]] const std::vector<Index3>& points() const { return points_; }
     [[nodiscard]] const Field& species(std::size_t number) const { return species_[number]; }
     [[nodiscard]] std::vector<double> state_at(std::size_t point) const;
-    /// Derivatives in it count as 0. One species may be taken as so much higher.
-    [[nodiscard]] Field evaluate(NodeId formula, std::size_t raised_species = 0, double raise = 0) const;
+    /// Derivatives in it count as 0.
+    [[nodiscard]] Field evaluate(NodeId formula, const SampleShift& shift = {}) const;
 
     /// The greatest difference between neighbours.
     [[nodiscard]] double steepest(const Field& field) const;

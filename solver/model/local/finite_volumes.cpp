@@ -50,6 +50,24 @@ Formula FiniteVolumes::rate(NodeId terms, const Species& species) {
     return sum + in_cell(transport.rest.id);
 }
 
+// w(u) ddx(u) is the derivative of the integral of w, and only in that form does a shock move at the right speed. The
+// integral starts at the cell's own value, and takes Gauss's rule with two points.
+Formula FiniteVolumes::integrated_speed(Formula velocity, const Species& species, Formula low, Formula high) {
+    const Formula own = in_cell(species.value);
+    const auto integral = [&](Formula end) {
+        const auto speed_at = [&](double share) {
+            const Formula value = own + cells_.number(share) * (end - own);
+            return substitute(velocity.id, [&](NodeId id) { return id == species.value ? value : in_cell(id); });
+        };
+        const double offset = 0.5 / std::sqrt(3.0);
+        return (end - own) * average(speed_at(0.5 - offset), speed_at(0.5 + offset));
+    };
+    const auto extreme = [&](Op op) {
+        return integral(low).call(op, integral(high)).call(op, integral(average(low, high)));
+    };
+    return choose(low.call(Op::less, high), extreme(Op::max), extreme(Op::min));
+}
+
 // In a cut cell it is the flux form less the species times the flow's divergence, so that nothing is lost along the
 // edge.
 Formula FiniteVolumes::drift(Formula velocity, std::size_t axis, const Species& species) {
@@ -63,9 +81,16 @@ Formula FiniteVolumes::drift(Formula velocity, std::size_t axis, const Species& 
                       [&](const Wall& wall) { return at_wall(species.value, wall); });
     };
     const Formula none = cells_.number(0), speed = in_cell(velocity.id);
-    const Formula in_whole_cell =
-        speed * per_spacing(axis) *
-        choose(speed.call(Op::greater, none), seen_from(1, 1) - seen_from(1, -1), seen_from(-1, 1) - seen_from(-1, -1));
+    const auto flux = [&](int side) {
+        return integrated_speed(velocity, species, seen_from(-1, side), seen_from(1, side));
+    };
+    const bool can_break = problem_.numerics.method == Method::finite_volume && !graph_[velocity.id].has_derivative() &&
+                           contains(graph_, velocity.id, species.value);
+    const Formula in_whole_cell = can_break
+                                      ? per_spacing(axis) * (flux(1) - flux(-1))
+                                      : speed * per_spacing(axis) *
+                                            choose(speed.call(Op::greater, none), seen_from(1, 1) - seen_from(1, -1),
+                                                   seen_from(-1, 1) - seen_from(-1, -1));
     if (is_held || !cells_.is_cut()) return in_whole_cell;
     Formula sum = none, wholeness = cells_.volume({});
     for (const int side : {-1, 1}) {
@@ -160,7 +185,14 @@ Formula FiniteVolumes::seventh_order_value(NodeId formula, const Face& face, int
         const Offset cell = Face{middle, face.axis, from * (static_cast<int>(i) - 3)}.other();
         if (cell != middle) sum = sum + cells_.number(weights.at(i) / 420) * (in_cell(formula, cell) - own);
     }
-    return own + sum;
+    // No cell gives away more than three times what it holds, so a trace keeps its sign and cannot grow below 0.
+    const auto limited = [&](Op outwards, Op inwards) {
+        Formula base = cells_.number(0);
+        for (const int side : {-1, 1})
+            base = base.call(outwards, in_cell(formula, Face{middle, face.axis, side}.other()));
+        return (own + sum).call(inwards, base).call(outwards, base + cells_.number(3) * (own - base));
+    };
+    return choose(own.call(Op::less, cells_.number(0)), limited(Op::max, Op::min), limited(Op::min, Op::max));
 }
 
 Formula FiniteVolumes::seventh_order_divergence(NodeId flux, NodeId velocity, std::size_t axis) {

@@ -140,7 +140,7 @@ std::vector<bool> inputs_finer_than_grid(const Problem& problem) {
         const auto is_finer = [&](std::size_t axis) {
             return input.samples.values->points().at(axis) > problem.grid.points.at(axis);
         };
-        is_fine.push_back(input.samples.values && (is_finer(0) || is_finer(1) || is_finer(2)));
+        is_fine.push_back(input.samples.values ? is_finer(0) || is_finer(1) || is_finer(2) : input.is_known_as_fine);
     }
     return is_fine;
 }

@@ -20,12 +20,12 @@ struct Stiffness {
 constexpr double limited_crossings = 3;
 
 Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
-    constexpr double margin = 1.03, of_cut_cells = 1.2, of_materials = 1.3, of_eighth_order = 1.63, of_centre = 1.5;
+    constexpr double margin = 1.03, of_materials = 1.3, of_eighth_order = 1.63, of_centre = 1.5;
     const Grid& grid = problem.grid;
     double curvature = 0, slope = 0;
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
         curvature += 4 / std::pow(grid.spacing(axis), 2), slope += 1 / grid.spacing(axis);
-    curvature *= problem.shape                                          ? of_cut_cells
+    curvature *= problem.shape                                          ? cut_stiffness
                  : problem.numerics.method == Method::finite_difference ? of_eighth_order * margin
                                                                         : margin;
     if (problem.symmetry == Symmetry::spherical) curvature *= of_centre;
@@ -120,9 +120,9 @@ void find_stiff_terms(Problem& problem) {
             }
         }
         for (const BoundaryCondition& wall : own.walls()) {
-            if (wall.kind != BoundaryCondition::Kind::influx) continue;
-            // The exchange shares the diffusion's varying factors, which are not known here; the checks of the step see
-            // to those.
+            // In series with diffusion, an exchange is no stiffer than a held wall.
+            if (wall.kind != BoundaryCondition::Kind::influx || derivative_order(graph, transport, own.value) == 2)
+                continue;
             problem.stiff_terms.push_back({row, row, 1, slope_by(graph, wall.value, own.value).call(Op::abs).id, true});
         }
         // Bounds on a nonlinear reaction overstate too much to be of use.

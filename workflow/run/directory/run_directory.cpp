@@ -161,6 +161,7 @@ void RunDirectory::store_inputs(const Problem& problem, const std::function<bool
                                    path.string(), aside.string()));
     };
     for (const Input& input : problem.inputs) {
+        if (input.slope_of) continue;
         make_room(input.name, path_ / stored_input_path(input));
         store_input(input, problem.grid.dimensions, path_);
     }
