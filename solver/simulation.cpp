@@ -96,6 +96,7 @@ void Simulation::advance_towards(Step target, Step most_steps) {
         throw;
     }
     note_position(target, time);
+    if (is_steady() && !is_at_step()) advance_towards(step_ + 1);
 }
 
 void Simulation::advance_to(double time, const std::function<void(Step)>& take_steps) {

@@ -71,6 +71,8 @@ public:
     [[nodiscard]] std::optional<double> controlled_step() const { return integrator_.controlled_step(); }
     /// The species, the term and the place that keep those steps from being longer, and what to try.
     std::string describe_hindrance() { return integrator_.describe_hindrance(); }
+    /// Under time.end: steady, advance_towards() stops at that state. From there on only the time moves.
+    [[nodiscard]] bool is_steady() const { return integrator_.is_steady(); }
     /// False between two steps' names, where advance_towards() may stop.
     [[nodiscard]] bool is_at_step() const { return time_ == problem_.clock.time(step_); }
 
@@ -158,6 +160,7 @@ private:
 
     Review review(Occasion occasion) override;
     void change(const EarlierNumerics& wanted) override;
+    void review_scheme(Review& review, EarlierNumerics& wanted);
     void review_method(Occasion occasion, Review& review, EarlierNumerics& wanted);
     /// Its formulas will be those of `owner`.
     StateSample sample_state(const Problem& owner);

@@ -23,7 +23,7 @@ std::string describe_time(const Configuration& configuration) {
     const Clock& clock = problem.clock;
     if (clock.is_automatic)
         return fmt::format("automatic steps from {} to {}, each within {} of each species' size", clock.start,
-                           clock.time(configuration.end), problem.tolerance);
+                           problem.seeks_steady_state ? "a steady state" : fmt::format("{}", clock.time(configuration.end)), problem.tolerance);
     const std::array controls{
         std::string("unchecked"), std::string("and smaller ones where checks find that unsafe"),
         fmt::format("and smaller ones to keep each within {} of each species' size", problem.tolerance)};

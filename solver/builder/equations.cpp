@@ -103,7 +103,7 @@ RateSplit split_as_given(const SourceText& linear, NodeId rate, FormulaReader& f
 }
 
 void split_equation(const Equation& equation, FormulaReader& formulas, Problem& problem, Species& species) {
-    if (problem.numerics.has_stages()) {
+    if (problem.numerics.has_stages() || problem.numerics.is_implicit()) {
         species.linear = problem.graph.number(0);
         species.rate = species.remainder = equation.rate;
         return;
@@ -148,6 +148,32 @@ void check_walls_matter(const std::vector<Equation>& equations, const Problem& p
     }
 }
 
+void check_solved_species(const Model& model, const std::vector<SourcedFormula>& rates, const Problem& problem) {
+    const auto is_solved_for = [&](NodeId id) { return problem.graph[id].op == Op::species && problem.species[problem.graph[id].index].is_algebraic; };
+    std::vector<NodeId> equations;
+    for (std::size_t s = 0; s < rates.size(); ++s) {
+        const Model::Species& written = model.species[s];
+        std::vector<NodeId> formulas{rates[s].root()};
+        for (const BoundaryCondition& wall : problem.species[s].walls()) {
+            if (wall.has_value()) formulas.push_back(wall.value);
+        }
+        if (model.time.steady && std::ranges::any_of(formulas, [&](NodeId id) { return (problem.graph[id].uses & uses_time) != 0; }))
+            model.time.steady->refuse(fmt::format("the equation of {} depends on t, so no state stays; give a time", written.entry.key));
+        if (!written.right_side) continue;
+        for (const OptionalText& key : {written.linear, written.cutoff, written.noise, written.conserved_noise}) {
+            if (key) key->refuse("serves only a species with a rate, and this one is solved for");
+        }
+        if (std::ranges::none_of(problem.graph.walk({rates[s].root()}), is_solved_for))
+            rates[s].source.refuse("this equation holds no species that is solved for, so it cannot decide one");
+        equations.insert(equations.end(), formulas.begin(), formulas.end());
+    }
+    const std::vector<NodeId> nodes = problem.graph.walk(equations);
+    for (std::size_t s = 0; s < rates.size(); ++s) {
+        if (problem.species[s].is_algebraic && std::ranges::count(nodes, problem.species[s].value) == 0)
+            rates[s].source.refuse(fmt::format("no equation under 'solve' holds {}, so none can decide it", problem.species[s].name));
+    }
+}
+
 }  // namespace
 
 std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, Problem& problem,
@@ -156,6 +182,7 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
     std::vector<NodeId> initial_values, set_by_events;
     for (const Model::Species& written : model.species) {
         Species& species = problem.species[rates.size()];
+        species.is_algebraic = written.right_side.has_value();
         read_walls(model, written, formulas, problem, species);
         read_noise_and_cutoff(written, formulas, problem, species);
         initial_values.push_back(formulas.read(written.initial, Place::initial).root());
@@ -165,6 +192,7 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
     for (const Model::Event& event : model.events) {
         for (const SourceText& value : event.set) set_by_events.push_back(formulas.read(value, Place::event).root());
     }
+    check_solved_species(model, rates, problem);
     choice.choose_method(rates, initial_values, set_by_events);
     formulas.use(discretisation_of(problem).derivative_reader(problem));
     std::vector<Equation> equations;
@@ -179,7 +207,7 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
         written.push_back(equations[s].source.root());
     }
     if (problem.numerics.scheme == Scheme::strang) find_noise_damping(problem);
-    if (problem.numerics.has_stages()) find_stiff_terms(problem);
+    if (problem.numerics.has_stages() || problem.numerics.is_implicit()) find_stiff_terms(problem);
     return written;
 }
 

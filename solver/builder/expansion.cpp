@@ -109,7 +109,7 @@ private:
     /// Formulas of the species' own kind get its component. The others are real, and serve all components.
     static void select(Model::Species& own, const Selection& selection) {
         own.rate.selection = own.initial.selection = selection;
-        for (OptionalText* text : {&own.linear, &own.fixed.shape, &own.influx.shape}) {
+        for (OptionalText* text : {&own.linear, &own.right_side, &own.fixed.shape, &own.influx.shape}) {
             if (*text) (*text)->selection = selection;
         }
         for (Model::Conditions* conditions : {&own.fixed, &own.influx}) {

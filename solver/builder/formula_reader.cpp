@@ -10,6 +10,7 @@
 #include "solver/builder/dependency_order.hpp"
 #include "solver/builder/held_rates.hpp"
 #include "solver/builder/reaction_reader.hpp"
+#include "solver/model/equations/solved_species.hpp"
 #include "solver/model/limits.hpp"
 
 namespace dapple {
@@ -91,6 +92,7 @@ void FormulaReader::insert_rates(SourcedFormula& formula) {
             refuse(formula, id,
                    fmt::format("the rates are defined in a cycle: {}ddt({})", cycle, problem_.species[species].name));
         }
+        if (model_.species[species].right_side) refuse(formula, id, "a species that is solved for has no rate");
         const SourcedFormula& held = rate_of(species);
         formula.rates_held.insert(species);
         formula.rates_held.insert(held.rates_held.begin(), held.rates_held.end());
@@ -109,12 +111,19 @@ const SourcedFormula& FormulaReader::rate_of(std::size_t species) {
     SourcedFormula formula = read(model_.species[species].rate, Place::rate);
     open_rates_.pop_back();
     Formula sum{&problem_.graph, formula.root()};
+    if (const OptionalText& right = model_.species[species].right_side) {
+        const SourcedFormula other = read(*right, Place::rate);
+        formula.source.text += "=" + right->text.substr(formula.source.text.size() + 1);
+        formula.parsed.marks.insert(formula.parsed.marks.end(), other.parsed.marks.begin(), other.parsed.marks.end());
+        formula.rates_held.insert(other.rates_held.begin(), other.rates_held.end());
+        sum = sum - Formula{sum.graph, other.root()};
+    }
     for (const ChemicalReaction& reaction : problem_.reactions) {
         const auto own = std::ranges::find(reaction.yields, species, &Yield::species);
-        if (own != reaction.yields.end())
+        if (own != reaction.yields.end() && !model_.species[species].right_side)
             sum = sum + Formula{sum.graph, own->amount} * Formula{sum.graph, reaction.rate};
     }
-    formula.parsed.root = sum.id;
+    formula.parsed.root = model_.species[species].right_side ? oriented_as_rate(problem_, sum.id, problem_.species[species].value) : sum.id;
     return rates_[species] = std::move(formula);
 }
 

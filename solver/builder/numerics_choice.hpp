@@ -42,6 +42,8 @@ private:
     void refuse_ambiguous_drifts(const std::vector<SourcedFormula>& rates) const;
     void choose_by_state(const std::vector<NodeId>& initial_values);
     void choose_local_scheme();
+    bool choose_implicit(const std::vector<Equation>& equations);
+    void choose_implicit_split(const std::vector<Equation>& equations);
     void choose_spectral_scheme(const std::vector<Equation>& equations);
     void choose_reaction_steps(const std::vector<Equation>& equations);
 

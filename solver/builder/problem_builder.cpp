@@ -132,6 +132,8 @@ void ProblemBuilder::read_clock() {
     const Model::Time& time = model_.time;
     Clock& clock = problem_.clock;
     clock.is_automatic = !time.dt;
+    problem_.seeks_steady_state = time.steady.has_value();
+    if (time.steady && time.dt) time.dt->refuse("the way to a steady state needs steps that grow; leave this out");
     if (time.dt) clock.dt = positive(*time.dt, formulas_, problem_.precision);
     clock.start = formulas_.real(time.start) + 0.0;
     problem_.step_control = time.dt && !time.tolerance ? StepControl::watched : StepControl::adaptive;

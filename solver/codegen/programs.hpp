@@ -12,6 +12,7 @@ enum class ReductionKind : int { sum, minimum, maximum, interpolate, interpolate
 
 std::string observation_source(const Problem& problem, const Plan& plan);
 std::string message_source(const Problem& problem, const Plan& plan);
+std::string multigrid_source(const Problem& problem, const MultigridPlan& plan);
 /// For a block of so many species.
 std::string weight_source(Precision precision, std::size_t block);
 std::string pass_source(const Problem& problem, const Plan& plan, const LinePass& pass);

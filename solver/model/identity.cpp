@@ -45,7 +45,7 @@ Identity identity(const Problem& problem) {
     std::uint64_t order = 0;
     for (const Species& species : problem.solved_species()) {
         const std::string prefix = "species." + species.name;
-        add(prefix + ".rate", {species.linear, species.remainder});
+        add(prefix + (species.is_algebraic ? ".solve" : ".rate"), {species.linear, species.remainder});
         add(prefix + ".initial", {species.initial});
         add(prefix + ".noise", {species.noise});
         add(prefix + ".conserved_noise", {species.conserved_noise});

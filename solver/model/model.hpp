@@ -31,6 +31,10 @@ struct Model {
         OptionalText linear{}, cutoff{}, noise{}, conserved_noise{};
         Conditions fixed{}, influx{};
         ValueKind kind = ValueKind::real;
+        OptionalText right_side{};  ///< Of an equation to solve, whose left side is then `rate`.
+
+        /// From "LEFT = RIGHT".
+        void set_equation(const SourceText& equation);
     };
 
     struct Reaction {
@@ -52,6 +56,7 @@ struct Model {
         SourceText entry{};
         SourceText start{"0"};
         OptionalText dt{}, tolerance{}, scheme{}, reaction{}, substeps{};
+        OptionalText steady{};  ///< The key `end`, if it says so.
     };
 
     struct Event {

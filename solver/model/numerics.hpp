@@ -14,11 +14,11 @@ enum class Method {
     finite_volume,
     finite_difference  ///< Finite volumes, but with uniform diffusion to eighth order.
 };
-enum class Scheme { strang, etdrk2, etdrk4, rkl2, rk4 };
+enum class Scheme { strang, etdrk2, etdrk4, rkl2, rk4, implicit };
 enum class ReactionMethod { midpoint, rk4, stiff };
 
 inline const std::vector<std::string> method_names{"spectral", "finite-volume", "finite-difference"};
-inline const std::vector<std::string> scheme_names{"strang", "etdrk2", "etdrk4", "rkl2", "rk4"};
+inline const std::vector<std::string> scheme_names{"strang", "etdrk2", "etdrk4", "rkl2", "rk4", "implicit"};
 inline const std::vector<std::string> reaction_names{"midpoint", "rk4", "stiff"};
 
 /// How a problem is solved. Only a NumericsChoice decides it, `check` prints it, and checkpoints keep it.
@@ -38,6 +38,7 @@ struct Numerics {
 
     // These follow from the model, and are not stored.
     bool is_method_open = false;  ///< Whether the state decides it.
+    bool is_scheme_open = false;  ///< Whether counted work decides between explicit and implicit steps.
     std::string spectral_need{};  ///< What only the spectral method takes, if anything.
 
     [[nodiscard]] bool is_signed(const std::string& species) const;
@@ -49,6 +50,7 @@ struct Numerics {
     [[nodiscard]] const std::string& reaction_name() const {
         return reaction_names[static_cast<std::size_t>(reaction_method)];
     }
+    [[nodiscard]] bool is_implicit() const { return scheme == Scheme::implicit; }
     /// Whether a step takes as many explicit stages as its stiffness needs, and has no linear part.
     [[nodiscard]] bool has_stages() const { return scheme == Scheme::rkl2 || scheme == Scheme::rk4; }
     /// Those stages must then be stable for the reaction too.

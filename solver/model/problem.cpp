@@ -137,6 +137,8 @@ std::vector<BoundaryCondition> Species::walls() const {
     return all;
 }
 
+bool Problem::has_algebraic_species() const { return std::ranges::any_of(species, &Species::is_algebraic); }
+
 std::vector<NodeId> Problem::bounded_coefficients() const {
     std::vector<NodeId> coefficients = parts_of(stiff_terms, &StiffTerm::coefficient);
     for (const Species& own : species) {

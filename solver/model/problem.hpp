@@ -78,6 +78,7 @@ struct Species {
     NodeId initial = 0;
     NodeId written_rate = 0;        ///< As parsed.
     NodeId rate = 0;                ///< Whole, and with no guard on signs.
+    bool is_algebraic = false;  ///< It is solved for, so that its `rate` is 0; see solved_species.hpp.
     bool is_nonnegative = false;    ///< Its equations keep it so; looked for only where that matters. See signs.hpp.
     bool can_regrow = false;        ///< From a trace; see regrowth.hpp.
     std::vector<LinearTerm> terms;  ///< What the scheme integrates exactly,
@@ -178,6 +179,7 @@ struct Problem {
     double dealias = 1;  ///< The share of Nyquist above which explicit terms are dropped.
     Clock clock;
     StepControl step_control = StepControl::none;
+    bool seeks_steady_state = false;
     double tolerance = 1e-4;     ///< Of a controlled step, as a share of each species' size.
     double longest_step = 1e60;  ///< Of the automatic ones.
     Precision precision = Precision::float64;
@@ -212,6 +214,7 @@ struct Problem {
     [[nodiscard]] Moment next_event_after(const Moment& moment) const;
     [[nodiscard]] Step next_event_after(Step step) const;
     [[nodiscard]] bool has_noise() const;
+    [[nodiscard]] bool has_algebraic_species() const;
     /// As it is written, whatever the parameters' values.
     [[nodiscard]] bool is_noisy(const Species& own) const { return own.fluctuates || has_amplitude(own); }
     [[nodiscard]] bool has_amplitude(const Species& own) const {

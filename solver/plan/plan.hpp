@@ -14,7 +14,7 @@
 #include "solver/plan/decomposition/decomposition.hpp"
 #include "solver/plan/fft/device_limits.hpp"
 #include "solver/plan/fft/line_shape.hpp"
-#include "solver/plan/program.hpp"
+#include "solver/plan/solves.hpp"
 
 namespace dapple {
 
@@ -368,6 +368,8 @@ struct Plan {
     std::size_t scalar_count = 0;
     std::size_t geometry_reach = 0;  ///< A cell is regular if those so near to it are whole.
     std::optional<Stages> stages;
+    std::optional<ImplicitPlan> implicit;  ///< Its steps have no cycle.
+    std::optional<MultigridPlan> multigrid;
     std::vector<AxisFft> ffts;
     std::vector<Pass> passes;
     std::vector<Footprint> footprints;  ///< By pass.

@@ -37,7 +37,7 @@ Plan with_slots(const Plan& plan, std::size_t capacity) {
 }  // namespace
 
 std::optional<std::string> batch_key(const Problem& problem, const Plan& plan) {
-    if (plan.decomposition.subdomains > 1) return std::nullopt;
+    if (plan.decomposition.subdomains > 1 || plan.implicit) return std::nullopt;
     std::string key = fmt::format("{}\n", plan.window_steps);
     for (const std::vector<Launch>& launches : plan.cycle) {
         for (const Launch& launch : launches) key += fmt::format("{} {} ", launch.pass, static_cast<int>(launch.role));

@@ -26,6 +26,14 @@ void DeviceGroup::collect(std::size_t subdomain, std::span<std::byte> bytes) {
     if (holds(subdomain)) transport.send(0, bytes);
 }
 
+void DeviceGroup::share(BufferId buffer, Range bytes, Range own) {
+    if (assignments.size() == 1) return;
+    std::vector<std::byte> all(bytes.count);
+    context.queue.enqueueReadBuffer(context[buffer], CL_TRUE, bytes.first + own.first, own.count, &all[own.first]);
+    transport.merge_everywhere(std::span(all), [](std::byte& merged, std::byte part) { merged |= part; });
+    context.queue.enqueueWriteBuffer(context[buffer], CL_TRUE, bytes.first, all.size(), all.data());
+}
+
 void DeviceGroup::hand_out(std::size_t subdomain, std::span<std::byte> bytes) {
     if (rank_of(subdomain) == 0) return;
     if (leads()) transport.send(rank_of(subdomain), bytes);

@@ -23,6 +23,8 @@ public:
     // Every rank calls these alike. They move bytes between a subdomain's rank and the leader, if those differ.
     void collect(std::size_t subdomain, std::span<std::byte> bytes);
     void hand_out(std::size_t subdomain, std::span<std::byte> bytes);
+    /// Gives every context those bytes of a buffer, of which it has its own part; that counts from their start.
+    void share(BufferId buffer, Range bytes, Range own);
 
     const std::vector<Assignment> assignments;
     Transport& transport;

@@ -16,6 +16,8 @@ struct Engine::Call {
         event,
         apply,
         read_scalars,
+        assemble,
+        cycle,
         set_parameters,
         set_stiffness,
         advance,
@@ -39,6 +41,7 @@ struct Engine::Call {
     Stretch stretch{};
     ComparisonOrder comparison{};
     ProgramCall program{};
+    Field from{}, to{};
     std::size_t field_count = 0, parameter_count = 0;
 };
 
@@ -106,6 +109,8 @@ void Engine::obey(Stepper& stepper, const Call& call, Exchanged& data) {
         case Call::Kind::check_finite: data.is_finite = stepper.observer().is_finite(call.number); break;
         case Call::Kind::event: data.notes = stepper.apply_event(call.number, call.program); break;
         case Call::Kind::apply: stepper.apply(call.number, call.program); break;
+        case Call::Kind::assemble: stepper.assemble_multigrid(); break;
+        case Call::Kind::cycle: stepper.apply_multigrid(call.from, call.to); break;
         case Call::Kind::read_scalars: data.parameters = stepper.scalars(); break;
         case Call::Kind::set_parameters: stepper.set_parameters(data.parameters); break;
         case Call::Kind::set_stiffness: stepper.set_stiffness({data.parameters, call.value}); break;
@@ -144,6 +149,10 @@ StepNotes Engine::apply_event(std::size_t event, double time, Step counter, doub
 void Engine::apply(ProgramId program, const ProgramCall& call) {
     lead({.kind = Call::Kind::apply, .number = program, .program = call});
 }
+
+void Engine::assemble_multigrid() { lead({Call::Kind::assemble}); }
+
+void Engine::apply_multigrid(Field from, Field to) { lead({.kind = Call::Kind::cycle, .from = from, .to = to}); }
 
 std::vector<double> Engine::scalars() { return lead({Call::Kind::read_scalars}).parameters; }
 

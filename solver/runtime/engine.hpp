@@ -42,6 +42,9 @@ public:
     StepNotes apply_event(std::size_t event, double time, Step counter, double elapsed = 0);
     /// It does not wait for the devices. The last step must be closed.
     void apply(ProgramId program, const ProgramCall& call = {});
+    /// The plan's multigrid takes its matrix anew, and then takes cycles from one field to another.
+    void assemble_multigrid();
+    void apply_multigrid(Field from, Field to);
     /// The values of all scalars, by the index of their leaves.
     std::vector<double> scalars();
     /// One value for each of the problem's parameters.

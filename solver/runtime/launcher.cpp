@@ -19,7 +19,7 @@ Launcher::Launcher(DeviceGroup& devices, const Problem& problem, const Plan& pla
     }
     const std::size_t most = plan.message_buffers.values;
     halos_ = halo_schedule(plan.decomposition, problem.species.size(), most);
-    crossing_ = plan.cycle[0].back().pass;
+    if (!plan.cycle[0].empty()) crossing_ = plan.cycle[0].back().pass;
     field_halos_ = halo_schedule(plan.decomposition, 1, most);
 }
 
@@ -84,10 +84,7 @@ void Launcher::share_partials(const ReductionPass& pass) {
     const std::size_t unit_bytes = pass.shares * pass.reductions.size() * 2 * real_bytes(problem_.precision);
     const std::size_t first = decomposition.own_units(context.subdomains.first).first * unit_bytes,
                       end = decomposition.own_units(context.subdomains.end() - 1).end() * unit_bytes;
-    std::vector<std::byte> parts(decomposition.units(decomposition.axis()) * unit_bytes);
-    context.queue.enqueueReadBuffer(context[plan_.partials], CL_TRUE, first, end - first, &parts[first]);
-    devices_.transport.merge_everywhere(std::span(parts), [](std::byte& all, std::byte own) { all |= own; });
-    context.queue.enqueueWriteBuffer(context[plan_.partials], CL_TRUE, 0, parts.size(), parts.data());
+    devices_.share(plan_.partials, {0, decomposition.units(decomposition.axis()) * unit_bytes}, {first, end - first});
 }
 
 void Launcher::enqueue(PassId pass, const Span& span) {

@@ -27,6 +27,9 @@ public:
     void enqueue_and_fill_halos(PassId pass, const Span& span);
     /// Something other than a pass has written to the state or to a stored field.
     void note_change() { with_halos_.clear(); }
+    void note_change(Field field) {
+        std::erase_if(with_halos_, [&](FieldId own) { return own.buffer == plan_.stored && field.holds(own.slot); });
+    }
 
     /// The state and the stored fields.
     void transpose_to_x_lines() {

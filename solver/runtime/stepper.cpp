@@ -61,6 +61,19 @@ std::vector<double> Stepper::scalars() {
     return values;
 }
 
+void Stepper::assemble_multigrid() {
+    if (!multigrid_) {
+        apply(plan_.multigrid.value().find_links, {problem_.clock.start});
+        multigrid_.emplace(devices_, problem_, plan_).choose_levels();
+    }
+    multigrid_.value().assemble();
+}
+
+void Stepper::apply_multigrid(Field from, Field to) {
+    multigrid_.value().apply(from, to);
+    launcher_.note_change(to);
+}
+
 StepNotes Stepper::apply_event(std::size_t event, const ProgramCall& call) {
     clear_faults();
     apply(plan_.events[event], call);
@@ -106,6 +119,7 @@ void Stepper::set_parameters(std::span<const double> values) {
     coefficients_.set_parameters(values);
     if (observer_.store_layers()) launcher_.note_change();
     timed_.reload();
+    multigrid_.reset();
 }
 
 Observer& Stepper::observer(bool changes_state) {

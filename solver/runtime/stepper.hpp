@@ -4,6 +4,7 @@
 #include "solver/runtime/coefficient_sets.hpp"
 #include "solver/runtime/copy_store.hpp"
 #include "solver/runtime/launcher.hpp"
+#include "solver/runtime/multigrid.hpp"
 #include "solver/runtime/observer.hpp"
 
 namespace dapple {
@@ -21,6 +22,8 @@ public:
     StepNotes apply_event(std::size_t event, const ProgramCall& call);
     void apply(ProgramId id, const ProgramCall& call);
     std::vector<double> scalars();
+    void assemble_multigrid();
+    void apply_multigrid(Field from, Field to);
     StepNotes advance(const Stretch& stretch, bool closes, bool takes_notes);
     void set_parameters(std::span<const double> values);
     void set_stiffness(const StiffnessBounds& bounds) { coefficients_.set_stiffness(bounds); }
@@ -48,6 +51,7 @@ private:
     CopyStore copies_;
     TimedTable timed_;
     Launcher launcher_;
+    std::optional<Multigrid> multigrid_;  ///< Its levels are chosen when it is first needed under the present parameters.
     std::map<ProgramId, ConstantTable> constants_;
     std::vector<cl_int> faults_;
     bool is_settled_ = true;

@@ -103,18 +103,12 @@ void plan_exponential(Planning& planning) {
     const StepResult result =
         (problem.numerics.scheme == Scheme::etdrk2 ? etdrk2_step : etdrk4_step)(planning, species);
     const bool splits = problem.numerics.splits_reaction;
-    const Field estimates = planning.declare_field(result.errors.size());
-    if (!result.errors.empty()) planning.plan.copies.estimates = estimates.first;
-    const Formulas kept = planning.values(estimates);
     ProgramBuilder program(planning);
     for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
         if (!splits) program.set(species[s], cut_off(result.state[s], problem.species[s]));
         if (splits && result.state[s].id != species[s].id) program.set(species[s], result.state[s]);
-        if (kept.empty()) continue;
-        // With its sign, so that the error of a pattern can be told from that of its mean.
-        const Formula error = result.errors[s];
-        program.set(kept[s], choose(kept[s].call(Op::abs).call(Op::greater, error.call(Op::abs)), kept[s], error));
     }
+    if (!result.errors.empty()) keep_greatest_errors(planning, program, result.errors);
     std::vector<NodeId> roots = program.formulas();
     if (splits) std::ranges::copy(plan_reaction(planning), std::back_inserter(roots));
     plan_stepping_scalars(planning, roots);

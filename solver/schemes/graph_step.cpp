@@ -78,15 +78,6 @@ private:
     std::uint32_t row_;
 };
 
-Formulas react(Planning& planning, Formulas state, std::uint32_t half) {
-    const auto substeps = static_cast<std::uint32_t>(planning.problem.numerics.substeps);
-    if (half == 0)
-        state = substitute(at_row(planning, planning.plan.reaction.with_noise, 0), planning.species(), state);
-    for (std::uint32_t substep = 0; substep < substeps; ++substep)
-        std::ranges::copy(ReactionSubstep(planning, state, 2 * (half * substeps + substep))(), state.begin());
-    return state;
-}
-
 /// Each mode grows and turns by its symbol times dt. A coefficient that depends on time has its mean by Simpson's rule.
 Formulas diffuse(Planning& planning, Formulas state) {
     const Problem& problem = planning.problem;
@@ -129,8 +120,9 @@ Formulas transport(Planning& planning, const Formulas& state, const StagePlan& s
         case Scheme::etdrk4: return etdrk4_step(planning, state).state;
         case Scheme::rkl2:
         case Scheme::rk4: return rkl2_transport(planning, state, stages);
+        case Scheme::implicit: break;
     }
-    return state;
+    throw std::logic_error("an implicit step is no formula");
 }
 
 }  // namespace
@@ -138,18 +130,31 @@ Formulas transport(Planning& planning, const Formulas& state, const StagePlan& s
 Formulas step_formulas(Planning& planning, const Formulas& state, const StagePlan& stages) {
     const Problem& problem = planning.problem;
     Formulas next = problem.numerics.splits_reaction
-                        ? react(planning, transport(planning, react(planning, state, 0), stages), 1)
+                        ? reaction_formulas(planning, transport(planning, reaction_formulas(planning, state, 0), stages), 1)
                         : transport(planning, state, stages);
     for (std::size_t s = 0; s < next.size(); ++s) next[s] = cut_off(next[s], problem.species[s]);
     if (problem.numerics.scheme == Scheme::strang) next = add_weighted_noise(planning, next);
 
-    const Formulas before = next;
-    const Formula middle = planning.formula(planning.plan.graph.leaf(Op::time, middle_share));
+    return history_formulas(planning, next, zero(planning.plan.graph).number(0.5));
+}
+
+Formulas reaction_formulas(Planning& planning, Formulas state, std::uint32_t half) {
+    const auto substeps = static_cast<std::uint32_t>(planning.problem.numerics.substeps);
+    if (half == 0)
+        state = substitute(at_row(planning, planning.plan.reaction.with_noise, 0), planning.species(), state);
+    for (std::uint32_t substep = 0; substep < substeps; ++substep)
+        std::ranges::copy(ReactionSubstep(planning, state, 2 * (half * substeps + substep))(), state.begin());
+    return state;
+}
+
+Formulas history_formulas(Planning& planning, const Formulas& state, Formula middle) {
+    const Problem& problem = planning.problem;
+    const Formula leaf = planning.formula(planning.plan.graph.leaf(Op::time, middle_share));
     const auto last_row = static_cast<std::uint32_t>(4 * problem.numerics.substeps);
+    Formulas next = state;
     for (const auto& [species, formula] : update_histories(problem, planning.formula(planning.plan.dt))) {
-        const Formulas whole =
-            substitute(discretisation_of(problem).discretise(planning, {formula}), {middle}, {middle.number(0.5)});
-        next[species] = substitute(at_row(planning, whole.ids(), last_row), planning.species(), before)[0];
+        const Formulas whole = substitute(discretisation_of(problem).discretise(planning, {formula}), {leaf}, {middle});
+        next[species] = substitute(at_row(planning, whole.ids(), last_row), planning.species(), state)[0];
     }
     return next;
 }

@@ -31,6 +31,15 @@ ProgramId plan_assignments(Planning& planning, const Assignments& new_values) {
     return program.plan();
 }
 
+void plan_cycle_of_steps(Planning& planning) {
+    HistoryStep histories(planning);
+    FluctuationStep fluctuations(planning);
+    const Numerics& numerics = planning.problem.numerics;
+    (numerics.scheme == Scheme::strang ? plan_strang : numerics.has_stages() ? plan_rkl2 : plan_exponential)(planning);
+    fluctuations.add_to_cycle();
+    histories.add_to_cycle();
+}
+
 Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const PlanOptions& options,
                     std::size_t stencil_reach) {
     Planning planning{problem, limits, options, {}};
@@ -54,12 +63,7 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     plan.scalars = options.subdomains == 1 ? plan.add_buffer("tables") : plan.add_subdomain_buffer("tables");
     plan.partials = plan.add_buffer("tables");
 
-    HistoryStep histories(planning);
-    FluctuationStep fluctuations(planning);
-    const Numerics& numerics = problem.numerics;
-    (numerics.scheme == Scheme::strang ? plan_strang : numerics.has_stages() ? plan_rkl2 : plan_exponential)(planning);
-    fluctuations.add_to_cycle();
-    histories.add_to_cycle();
+    problem.numerics.is_implicit() ? plan_implicit(planning) : plan_cycle_of_steps(planning);
     plan.decomposition.pairs_modes =
         !plan.decomposition.is_by_rows &&
         needs_paired_modes(planning);  // before the outputs, which must not change the bits
@@ -104,6 +108,15 @@ Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOpt
     if (plan.decomposition.has_halos() && reach > plan.decomposition.reach)
         plan = plan_with_halo(problem, limits, options, reach);
     return plan;
+}
+
+// With its sign, so that the error of a pattern can be told from that of its mean.
+void keep_greatest_errors(Planning& planning, ProgramBuilder& program, const Formulas& errors) {
+    const Field estimates = planning.declare_field(errors.size());
+    planning.plan.copies.estimates = estimates.first;
+    const Formulas kept = planning.values(estimates);
+    for (std::size_t s = 0; s < errors.size(); ++s)
+        program.set(kept[s], choose(kept[s].call(Op::abs).call(Op::greater, errors[s].call(Op::abs)), kept[s], errors[s]));
 }
 
 Formulas at_row(Planning& planning, const std::vector<NodeId>& formulas, std::uint32_t row) {

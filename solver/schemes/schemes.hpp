@@ -1,7 +1,7 @@
 #pragma once
 
 #include "solver/model/local/stages.hpp"
-#include "solver/plan/plan.hpp"
+#include "solver/plan/passes/program_builder.hpp"
 
 namespace dapple {
 
@@ -16,6 +16,12 @@ void plan_strang(Planning& planning);
 void plan_exponential(Planning& planning);
 /// Runge-Kutta-Legendre stages on the stencils of a local method.
 void plan_rkl2(Planning& planning);
+
+/// Linear solves, which the host steers; it sets Plan::implicit, and leaves the cycle empty.
+void plan_implicit(Planning& planning);
+
+/// Gives an embedded estimate its fields, in which the program keeps the greatest error of each species so far.
+void keep_greatest_errors(Planning& planning, ProgramBuilder& program, const Formulas& errors);
 
 // Parts of their steps, as formulas of the state; see graph_step.hpp.
 

@@ -172,6 +172,13 @@ public:
         return rates;
     }
 
+    Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system, ProgramBuilder& prepare) const override {
+        const FiniteVolumes volumes(planning.problem, planning.plan.graph, false);
+        Formulas capacities;
+        for (const std::size_t s : system.species) capacities.push_back(volumes.capacity(planning.problem.species[s]));
+        return plan_multigrid(planning, system, capacities, prepare);
+    }
+
     /// Means and integrals weigh each cell by its volume; the kernels pass over the cells outside.
     void plan_observed_fields(Planning& planning, Observation& observation) const override {
         const Problem& problem = planning.problem;

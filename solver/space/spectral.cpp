@@ -72,6 +72,10 @@ public:
         return discretise(planning, terms);
     }
 
+    Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system, ProgramBuilder& prepare) const override {
+        return plan_series_preconditioner(planning, system, prepare);
+    }
+
     /// Moves all that is not pointwise into an operator graph, whose results stand in the formulas as stored fields.
     void plan_observed_fields(Planning& planning, Observation& observation) const override {
         const Problem& problem = planning.problem;

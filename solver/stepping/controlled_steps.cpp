@@ -1,4 +1,5 @@
 // The Integrator's steps of its own choice, which it takes and judges a window at a time.
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 
@@ -70,11 +71,12 @@ void Integrator::try_window(const Window& window) {
     load_sound();
     holds_sound_ = false;
     engine_.clear_notes();
-    engine_.try_steps(whole);
+    solve_work_ = 0;
+    try_steps(whole);
     if (!accuracy.is_embedded()) {
         engine_.save(Copy::trial);
         engine_.load(Copy::sound);
-        engine_.try_steps(halves);
+        try_steps(halves);
     }
     ComparisonOrder order = judge_->comparing(window);
     order.time = halves.stage_time(halves.first + halves.count, 0);
@@ -84,15 +86,16 @@ void Integrator::try_window(const Window& window) {
     if (verdict.passes() && problem_.has_noise()) {
         engine_.load(Copy::sound);
         whole.is_noisy = true;
-        if (engine_.advance(whole, true).has_fault()) verdict.excess = verdict.error = INFINITY;
+        if (take_steps(whole, true).has_fault()) verdict.excess = verdict.error = INFINITY;
     }
     if (!verdict.passes()) return reject_window(window, verdict);
     if (accuracy.is_embedded() || problem_.has_noise()) engine_.save(Copy::trial);
-    passed_ = {window, std::move(comparisons), std::move(verdict)};
+    passed_ = {window, std::move(comparisons), std::move(verdict), solve_work_};
 }
 
 void Integrator::reject_window(const Window& window, const Verdict& verdict) {
     hindrance_ = verdict.hindrance;
+    state_.costs.work += work_of_product * solve_work_;
     if (std::isfinite(verdict.error))
         state_.stiffness = std::max(state_.stiffness, std::min(verdict.stiffness, 4 * state_.stiffness));
     if (window.steps > 1 && (verdict.hindrance.cause == Hindrance::Cause::upsurge || is_shortest(window))) {
@@ -102,7 +105,7 @@ void Integrator::reject_window(const Window& window, const Verdict& verdict) {
     if (!is_shortest(window)) return state_.size.reject(window, verdict.excess, judge_->accuracy().power);
     engine_.load(Copy::sound);
     std::vector<std::size_t> species =
-        engine_.advance(timeline_->steps_to(state_.position, window.end, 1), true).faulty_species;
+        take_steps(timeline_->steps_to(state_.position, window.end, 1), true).faulty_species;
     if (species.empty()) species = {verdict.hindrance.species};
     fail(window.end, std::move(species), std::isfinite(verdict.error));
 }
@@ -114,6 +117,37 @@ double Integrator::largest_step() const {
     if (problem_.numerics.reacts_in_stages()) return largest;
     constexpr double margin = 0.8;
     return std::min(largest, margin / judge_->instability(state_.stiffness, 1, bounds_));
+}
+
+void Integrator::count_work(const PassedWindow& passed) {
+    constexpr double with_halves = 3;
+    const Window& window = passed.window;
+    const auto steps = static_cast<double>(window.steps), length = window.step * problem_.clock.dt;
+    const double passes = problem_.numerics.has_stages() ? choose_stages(problem_, bounds_, length).evaluations()
+                                                         : static_cast<double>(plan_.cycle[0].size());
+    const double work = plan_.implicit ? work_of_product * passed.solve_work
+                                       : steps * passes * (judge_->accuracy().is_embedded() ? 1 : with_halves);
+    double change = 0;
+    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+        const double size = judge_->norm().size_of(s, state_.sizes[s]);
+        if (size > 0) change = std::max(change, passed.comparisons[s].change / size);
+    }
+    state_.costs.include(steps, work, steps * length, change);
+}
+
+// Diffusion takes as much longer across the box than across a cell as the square of the count of cells.
+void Integrator::watch_for_steady_state(const PassedWindow& passed) {
+    const Clock& clock = problem_.clock;
+    const auto cells = static_cast<double>(std::ranges::max(problem_.grid.points));
+    const double end = steps_between({}, passed.window.end) * clock.dt;
+    const bool has_events = problem_.next_event_after(passed.window.end) != Moment::last();
+    const double least_time =
+        has_events ? INFINITY : 0x1p12 * judge_->short_step(state_.stiffness, bounds_) * clock.dt * cells * cells;
+    if (has_had_break_) state_.steady.quiet_since = end;
+    if (const auto seen =
+            state_.steady.include(problem_, {end, steps_taken(), least_time}, state_.sizes, passed.comparisons))
+        throw Impasse(fmt::format("there is no steady state that this start leads to: by t = {:.6g}, {}",
+                                  clock.time(passed.window.end), *seen));
 }
 
 void Integrator::leave_window() {
@@ -151,7 +185,9 @@ void Integrator::leave_window() {
         measure_sound_state();
         state_.size.restart(state_.stiffness * problem_.clock.dt);
     }
-    measure_coefficients();
+    if (!plan_.implicit) measure_coefficients();
+    count_work(passed);
+    if (problem_.seeks_steady_state) watch_for_steady_state(passed);
 
     if (problem_.step_control != StepControl::watched) return;
     const bool is_stable = judge_->instability(verdict.stiffness, 1, {bounds_.coefficients}) <= 1;

@@ -62,7 +62,7 @@ bool Integrator::take_step(Findings* findings) {
         const Moment end = std::min(last, timeline_->next_break(state_.position, last));
         const StepNotes notes = findings != nullptr
                                     ? compare_and_take(end, *findings)
-                                    : engine_.advance(timeline_->steps_to(state_.position, end, 1), true);
+                                    : take_steps(timeline_->steps_to(state_.position, end, 1), true);
         faulty_species_ = notes.faulty_species;
         if (notes.has_fault()) return false;
         for (std::size_t s = 0; s < notes.peaks.size(); ++s) {
@@ -80,7 +80,7 @@ StepNotes Integrator::compare_and_take(const Moment& end, Findings& findings) {
     const Stretch whole = timeline_->steps_to(state_.position, end, 1);
     Stretch halves = timeline_->halves_to(state_.position, end, 1);
     const auto compare_halves = [&] {
-        engine_.try_steps(halves);
+        try_steps(halves);
         const std::vector<Comparison> found = engine_.compare(
             judge_->measuring(Copy::trial, halves.stage_time(2, 0), steps_between(state_.position.moment, end)),
             judge_->norm().scales(findings.sizes));
@@ -89,7 +89,7 @@ StepNotes Integrator::compare_and_take(const Moment& end, Findings& findings) {
     };
     if (!problem_.has_noise()) {
         engine_.save(Copy::trial);
-        StepNotes notes = engine_.advance(whole, true);
+        StepNotes notes = take_steps(whole, true);
         engine_.swap_with(Copy::trial);
         compare_halves();
         engine_.load(Copy::trial);
@@ -98,12 +98,12 @@ StepNotes Integrator::compare_and_take(const Moment& end, Findings& findings) {
     Stretch quiet = whole;
     quiet.is_noisy = halves.is_noisy = false;
     engine_.save(Copy::start);
-    engine_.try_steps(quiet);
+    try_steps(quiet);
     engine_.save(Copy::trial);
     engine_.load(Copy::start);
     compare_halves();
     engine_.load(Copy::start);
-    return engine_.advance(whole, true);
+    return take_steps(whole, true);
 }
 
 /// Takes steps that have been taken before, and so need no check.
@@ -116,7 +116,7 @@ bool Integrator::repeat_until(Step step) {
             if (!take_step(nullptr)) return false;
             continue;
         }
-        engine_.advance(timeline_->whole_steps(state_.position, count), true);
+        take_steps(timeline_->whole_steps(state_.position, count), true);
         state_.position.steps_taken += count;
         if (!arrive({end})) return false;
     }
@@ -213,9 +213,9 @@ ErrorNorm::Worst Integrator::measure_step() {
     const Moment last{state_.position.moment.step + 1},
         end = std::min(last, timeline_->next_break(state_.position, last));
     engine_.save(Copy::sound);
-    engine_.try_steps(timeline_->steps_to(state_.position, end, 1));
+    try_steps(timeline_->steps_to(state_.position, end, 1));
     engine_.swap_with(Copy::sound);
-    engine_.try_steps(timeline_->halves_to(state_.position, end, 1));
+    try_steps(timeline_->halves_to(state_.position, end, 1));
     const std::vector<Comparison> found = engine_.compare({});
     return worst_difference({found, including(state_.sizes, found)});
 }

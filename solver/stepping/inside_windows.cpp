@@ -53,7 +53,7 @@ void Integrator::reach_nodes(Step first, Step last) {
     while (newest < last) {
         stretch.first = newest;
         stretch.count = std::max<Step>(first - newest, 1);
-        engine_.try_steps(stretch);
+        try_steps(stretch);
         newest += stretch.count;
         oldest = stretch.count > 1 ? newest : std::max(oldest, newest + 1 - static_cast<Step>(plan_.copies.nodes));
         engine_.save(copy_of_node(newest));
@@ -69,7 +69,7 @@ ComparisonOrder Integrator::reach_whole_step(Step number) {
         stretch.first = std::exchange(passed_->whole_step, number);
         stretch.count = number - stretch.first;
         engine_.load(stretch.first == 0 ? Copy::sound : whole);
-        engine_.try_steps(stretch);
+        try_steps(stretch);
         engine_.save(whole);
     }
     return {ComparisonOrder::Kind::correction, {copy_of_node(2 * number), whole}, judge_->comparing(window).weights};
@@ -132,7 +132,7 @@ void Integrator::show_inside_window(const Moment& target) {
         engine_.load(copy_of_node(parts * whole_steps));
         correct();
         StepNotes notes =
-            from.moment < target ? engine_.advance(timeline_->steps_to(from, target, parts), true) : StepNotes{};
+            from.moment < target ? take_steps(timeline_->steps_to(from, target, parts), true) : StepNotes{};
         if (notes.has_fault()) fail(target, std::move(notes.faulty_species), false);
     }
     branch_ = target;

@@ -63,6 +63,8 @@ void Integrator::take_in_change() {
     make_timeline();
     state_.position.last_switch = problem_.clock.time(state_.position.moment);
     timeline_->pass_switches(state_.position);
+    state_.steady = {};
+    solve_species(timeline_->time_after_switches(state_.position));
     update_histories(state_.position.moment == Moment{});
     keep_as_sound();
     // A given dt has its next step checked, which measures the reaction too.
@@ -157,6 +159,7 @@ bool Integrator::arrive(const Moment& moment) {
     }
     has_had_break_ = has_break;
     if (has_break) {
+        solve_species(timeline_->time_after_switches(state_.position));
         update_histories(false);
         state_.watch.hasten(moment.step, state_.sound.moment.step);
     }
@@ -165,13 +168,14 @@ bool Integrator::arrive(const Moment& moment) {
 
 void Integrator::advance(const Moment& target, Step most_steps) {
     take_in_change();
+    if (is_steady()) state_.sound.moment = state_.position.moment = std::max(target, moment());
     const Step last = std::min(steps_taken() + std::min(most_steps, never / 2), step_limit_);
     // While a window is tried, the engine does not hold the state of any moment.
     const auto is_between = [&] {
         return state_.is_controlled && !(passed_ ? !passed_->is_in_state : holds_sound_ && !branch_);
     };
     for (bool has_moved = false;
-         (moment() < target && steps_taken() < last && !retreat_) || (has_moved && is_between()); has_moved = true) {
+         (moment() < target && steps_taken() < last && !retreat_ && !is_steady()) || (has_moved && is_between()); has_moved = true) {
         if (!passed_ && steps_to_review() == 0) {
             open_ ? settle() : review();
             continue;
@@ -188,7 +192,7 @@ void Integrator::advance(const Moment& target, Step most_steps) {
         }
         const bool closes = stretch.count <= last - steps_taken();
         stretch.count = std::min(stretch.count, last - steps_taken());
-        const StepNotes notes = engine_.advance(stretch, closes);
+        const StepNotes notes = take_steps(stretch, closes);
         open_ = closes ? std::nullopt : std::optional(stretch);
         accept_steps(stretch, notes);
     }
@@ -198,7 +202,7 @@ void Integrator::settle() {
     if (!open_) return;
     Stretch closing = *std::exchange(open_, std::nullopt);
     closing.first += std::exchange(closing.count, 0);
-    const StepNotes notes = engine_.advance(closing, true);
+    const StepNotes notes = take_steps(closing, true);
     notes.has_fault() ? handle_fault(notes.faulty_step, notes.faulty_species) : state_.watch.include(notes);
 }
 
@@ -217,6 +221,7 @@ void Integrator::fail(const Moment& end, std::vector<std::size_t> species, bool 
     return_to_sound();
     const std::string when =
         is_unchecked ? fmt::format("at t = {:.12g} (step {})", then, end.step) : fmt::format("at t = {:.9g}", now);
+    if (!solve_failure_.empty() && plan_.implicit) throw Divergence(fmt::format("{}, {}", when, solve_failure_));
     const double beyond = is_unchecked ? 0 : 4 * (then - now) + 1e-13 * std::abs(then);
     throw Divergence(describe_failure(problem_, plan_, engine_,
                                       {{now, then + beyond}, std::move(species), state_.sizes, stays_finite, when}));

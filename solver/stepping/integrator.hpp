@@ -77,6 +77,10 @@ public:
     /// Of the state in the engine. It may lie inside a window of controlled steps, as a branch from which the run does
     /// not go on.
     [[nodiscard]] Moment moment() const { return branch_.value_or(state_.position.moment); }
+    /// Under time.end: steady. advance() stops there once, and afterwards only moves the time.
+    [[nodiscard]] bool is_steady() const { return state_.steady.is_steady; }
+    /// The work that has been counted; see SchemeCosts::verdict().
+    SchemeCosts& costs() { return state_.costs; }
     /// No retreat will go before it.
     [[nodiscard]] Moment sound_moment() const;
     /// Whether the run cannot go on without Copy::sound.
@@ -103,6 +107,7 @@ private:
         Window window;
         std::vector<Comparison> comparisons;
         Verdict verdict;
+        double solve_work = 0;
         bool is_in_state = true;                                ///< Whether the engine's state still holds that too.
         Step oldest_node = 0, newest_node = 0, whole_step = 0;  ///< That copies hold.
     };
@@ -111,6 +116,12 @@ private:
     void ask_for_review(Occasion occasion);
     [[nodiscard]] Step steps_to_review() const;
     void review();
+
+    /// As the Engine's advance() and try_steps().
+    StepNotes take_steps(const Stretch& stretch, bool closes);
+    void try_steps(const Stretch& stretch);
+    /// Those that have an equation, after the others have changed.
+    void solve_species(double time);
 
     void make_timeline();
     void update_histories(bool starts);
@@ -150,6 +161,8 @@ private:
     void try_window(const Window& window);
     void reject_window(const Window& window, const Verdict& verdict);
     void leave_window();
+    void count_work(const PassedWindow& passed);
+    void watch_for_steady_state(const PassedWindow& passed);
 
     // Inside a window that has passed.
     void show_inside_window(const Moment& target);
@@ -176,6 +189,8 @@ private:
     bool holds_sound_ = false;      ///< Whether the engine's state equals Copy::sound.
     std::optional<PassedWindow> passed_;
     Hindrance hindrance_;
+    double solve_work_ = 0;  ///< Of the implicit steps so far; see ImplicitSteps::work().
+    std::string solve_failure_;  ///< Of the last, if it failed.
     std::size_t stiffest_ = 0;
     Step step_limit_ = never;
     bool has_changed_ = false;

@@ -37,6 +37,8 @@ void each_number(const Problem& problem, IntegratorState& state, const Visit& vi
     visit("history.stride", state.history.stride);
     state.size.each_number(visit);
     state.watch.each_number(visit);
+    state.steady.each_number(visit);
+    state.costs.each_number(visit);
     for (const std::size_t s : species_by_name(problem)) {
         visit("species.low", state.sizes[s].so_far.low);
         visit("species.high", state.sizes[s].so_far.high);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "solver/stepping/scheme_costs.hpp"
+#include "solver/stepping/steady_watch.hpp"
 #include "solver/stepping/step_watch.hpp"
 #include "solver/stepping/timeline.hpp"
 
@@ -37,6 +39,8 @@ struct IntegratorState {
     StepSizeControl size;
     StepWatch watch;
     StepHistory history;
+    SteadyWatch steady;
+    SchemeCosts costs;
 
     Step branch_steps = 0;  ///< From the position to the state that is shown, inside a window.
     double stiffness = 0;   ///< The reaction's fastest rate, as last measured.

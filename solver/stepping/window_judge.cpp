@@ -32,7 +32,7 @@ WindowJudge::WindowJudge(const Problem& problem, FeatureCheck& features)
 Step WindowJudge::most_steps(Step steps_taken) const {
     constexpr std::size_t most_work = std::size_t{1} << 29;
     constexpr Step share_of_run = 4;
-    if (problem_.has_noise() || !problem_.histories.empty()) return 1;
+    if (problem_.has_noise() || !problem_.histories.empty() || problem_.numerics.is_implicit()) return 1;
     const auto affordable = static_cast<Step>(most_work / volume(problem_.grid.points));
     return std::clamp<Step>(std::min(steps_taken / share_of_run, affordable), 1, accuracy_.is_embedded() ? 16 : 64);
 }
@@ -41,7 +41,7 @@ double WindowJudge::least_time() const { return problem_.precision == Precision:
 
 double WindowJudge::short_step(double stiffness, const StiffnessBounds& bounds) const {
     constexpr double share = 0x1p-12;
-    const double rate = std::max(stiffness, problem_.numerics.has_stages() ? fastest_stage_rate(problem_, bounds)
+    const double rate = std::max(stiffness, problem_.numerics.has_stages() || problem_.numerics.is_implicit() ? fastest_stage_rate(problem_, bounds)
                                                                            : problem_.fastest_linear_rate());
     const double time = std::isnormal(rate) ? std::max(share / rate, least_time()) : least_time();
     return std::exp2(std::floor(std::log2(time / problem_.clock.dt)));

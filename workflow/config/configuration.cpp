@@ -27,6 +27,7 @@ void check_top_level(Value& document) {
 Step read_end(Value& time, FormulaReader& formulas, Clock& clock) {
     const Value* end = time.one_of({"end", "steps"});
     if (end == nullptr) time.refuse("'end' or 'steps' is missing");
+    if (end->key == "end" && end->scalar() == "steady") return name_of_duration(limits::steady_time);
     if (end->key == "end") return TimeReader(formulas, clock).step_at(end->source());
     const Step steps = formulas.integer(end->source(), 0, limits::steps);
     if (clock.is_automatic && steps > 0) end->refuse("a count of steps needs time.dt; without it, give time.end");
@@ -121,11 +122,12 @@ Configuration read_configuration(Value document, const ReadingContext& context) 
     // It is no output, so a run may go on under another. A double holds its hash.
     if (const auto stop = configuration.meanings.extract("time.stop_when"))
         configuration.stop_meaning = {static_cast<double>(stop.mapped() >> 11U)};
+    if (problem.seeks_steady_state) configuration.stop_meaning.push_back(0);
     configuration.devices = read_device_request(document.or_default("devices", "auto"));
     configuration.devices.links =
         static_cast<LinkChoice>(document.or_default("links", "auto").choice({"auto", "direct", "host"}));
     configuration.default_interval =
-        context.default_interval.value_or(default_interval(problem.clock, configuration.end));
+        problem.seeks_steady_state ? configuration.end : context.default_interval.value_or(default_interval(problem.clock, configuration.end));
     read_schedules(document, builder.formulas(), problem, configuration);
     configuration.problem = std::move(problem);
     configuration.resolved = to_yaml(document);

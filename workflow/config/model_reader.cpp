@@ -70,13 +70,15 @@ Model::Time read_time(Value& section, double default_start) {
     section.with_keys({"dt", "tolerance", "end", "steps", "start", "scheme", "reaction", "substeps", "stop_when"});
     if (section.find("dt") == nullptr) section.or_default("tolerance", "1e-4");
     section.or_default("start", fmt::format("{}", default_start));
+    const OptionalText end = optional_text(section, "end");
     return {section.located(),
             section.required("start").source(),
             optional_text(section, "dt"),
             optional_text(section, "tolerance"),
             optional_text(section, "scheme"),
             optional_text(section, "reaction"),
-            optional_text(section, "substeps")};
+            optional_text(section, "substeps"),
+            end && end->text == "steady" ? end : std::nullopt};
 }
 
 Model::Conditions read_conditions(Value* entry) {
@@ -95,12 +97,16 @@ Model::Conditions read_conditions(Value* entry) {
 
 Model::Species read_species(Value& entry, bool has_reactions) {
     if (entry.kind == Value::Kind::scalar) entry.refuse("expected 'rate:' and 'initial:' below the name");
-    entry.with_keys({"rate", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise", "kind"});
+    entry.with_keys({"rate", "solve", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise", "kind"});
     Model::Species species;
     species.entry = entry.located();
     species.initial = entry.or_default("initial", "0").source();
-    species.rate = has_reactions && entry.find("rate") == nullptr ? SourceText{"0", "rate", entry.path, entry.place}
-                                                                  : entry.required("rate").source();
+    if (const Value* equation = entry.find("solve")) {
+        if (entry.find("rate") != nullptr) equation->refuse("a species has either a 'rate' or an equation to solve");
+        species.set_equation(equation->source());
+    } else {
+        species.rate = has_reactions && entry.find("rate") == nullptr ? SourceText{"0", "rate", entry.path, entry.place} : entry.required("rate").source();
+    }
     if (const Value* kind = entry.find("kind"))
         species.kind = static_cast<ValueKind>(kind->choice({"real", "complex", "vector"}));
     species.linear = optional_text(entry, "linear");
@@ -188,6 +194,9 @@ Model read_model(Value& document, double default_start, const std::vector<AxisSp
     }
     model.parameters = read_named(document, "parameters");
     model.definitions = read_named(document, "definitions");
+    if (std::ranges::all_of(model.species, [](const Model::Species& own) { return own.right_side.has_value(); }) &&
+        document.section("time").one_of({"end", "steps"}) == nullptr)
+        document.section("time").or_default("steps", "0");
     model.time = read_time(document.required("time"), default_start);
     model.stop_when = optional_text(document.required("time"), "stop_when");
     if (Value* events = document.find("events")) model.events = read_events(*events);

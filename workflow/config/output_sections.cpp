@@ -52,10 +52,12 @@ public:
     }
 
 private:
+    [[nodiscard]] bool has_open_end() const { return configuration_.end == name_of_duration(limits::steady_time); }
+
     double interval(const Value& source) {
         const double every = TimeReader(formulas_, clock_).interval(simulated_interval(source));
         if (!clock_.is_automatic) return every;
-        const double end = clock_.time(configuration_.end);
+        const double end = has_open_end() ? clock_.start : clock_.time(configuration_.end);
         if (every * clock_.dt < std::max(1e-9 * (end - clock_.start), 1e-13 * std::abs(end)))
             source.refuse("is too short for ten digits to tell the times apart");
         clock_.remember_period(every * clock_.dt);
@@ -90,7 +92,7 @@ private:
     std::set<Step> steps_per_decade(const Value& count) {
         const auto per_decade = static_cast<double>(formulas_.integer(count.source(), 1, limits::per_decade));
         const double end = clock_.time(configuration_.end);
-        const double earliest = clock_.is_automatic ? std::max(clock_.start, end / 1e6) * (1 - 1e-12)
+        const double earliest = clock_.is_automatic ? std::max(clock_.start, has_open_end() ? 1e-3 : end / 1e6) * (1 - 1e-12)
                                                     : std::max(clock_.start, 0.0) + clock_.dt / 2;
         std::set<Step> steps;
         if (earliest <= 0) return steps;

@@ -172,9 +172,10 @@ bool Recorder::record_outputs(StopControl& stop) {
     if (!simulation_.is_at_step()) return true;
     const Step step = simulation_.step();
     const Problem& problem = configuration_.problem;
-    if (configuration_.rows.is_due(step) && !problem.spectra.empty() && step > spectra_->last_found()) record_spectra();
-    if (configuration_.rows.is_due(step) && !problem.tips.empty() && step > tips_->last_found()) record_tips();
-    if (configuration_.rows.is_due(step) && !problem.diagnostics.empty() && step > rows_->last_found()) {
+    const bool has_row = configuration_.rows.is_due(step) || (simulation_.is_steady() && !configuration_.rows.is_empty());
+    if (has_row && !problem.spectra.empty() && step > spectra_->last_found()) record_spectra();
+    if (has_row && !problem.tips.empty() && step > tips_->last_found()) record_tips();
+    if (has_row && !problem.diagnostics.empty() && step > rows_->last_found()) {
         const std::span<const double> computed = simulation_.diagnostics();
         writer_.submit(
             [this, count = simulation_.step_count(), time = simulation_.time(),

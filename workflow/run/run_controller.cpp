@@ -51,7 +51,7 @@ void RunController::open(RunDirectory& directory, bool is_fresh) {
     is_fresh ? directory.move_aside() : keep_later_output(directory, start_);
     directory.claim();
     forecast_.emplace(simulation_, configuration_.problem.clock.time(configuration_.end),
-                      stop_.has_limit() || configuration_.problem.stop_condition, *listener_);
+                      stop_.has_limit() || configuration_.problem.stop_condition || configuration_.problem.seeks_steady_state, *listener_);
     recorder_.emplace(simulation_, start_, directory, provenance_, buffers_);
     record();
     if (simulation_.step() == 0 && std::ranges::binary_search(configuration_.checkpoints.schedule.steps, 0))
@@ -97,6 +97,12 @@ bool RunController::follow_retreat() {
 
 // A run ends only in a state that has been checked.
 void RunController::test_stop_condition() {
+    if (simulation_.is_steady() && has_outputs_ && !std::exchange(has_met_condition_, true)) {
+        listener_->note(fmt::format("the state is steady at t = {:.6g}", simulation_.time()));
+        if (!configuration_.frames.is_empty()) recorder().record_last_frame();
+        recorder().check_resolution(true);
+        return;
+    }
     if (!configuration_.problem.stop_condition || !has_outputs_ || !simulation_.is_at_step() ||
         !configuration_.rows.is_due(simulation_.step()) || !simulation_.meets_stop_condition())
         return;

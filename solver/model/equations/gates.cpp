@@ -89,6 +89,7 @@ std::vector<std::size_t> find_gates(Problem& problem, const std::vector<NodeId>&
     for (std::size_t s = 0; s < rates.size(); ++s) {
         const NodeId own = problem.species[s].value,
                      slope = slope_by(graph, split_pointwise(graph, rates[s]).pointwise.id, own).id;
+        if (problem.species[s].is_algebraic) continue;
         if (graph[rates[s]].has_derivative() && (!problem.clock.is_automatic || graph[slope].is_field)) continue;
         if (!contains(graph, slope, own) && !is_slow(problem, slope)) gates.push_back(s);
     }

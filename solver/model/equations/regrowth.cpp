@@ -151,6 +151,7 @@ void find_regrowing_species(Problem& problem, const std::vector<NodeId>& rates) 
         species.can_regrow = has_more_than_transport(problem.graph, rates[s], species.value);
         for (const std::size_t member : feedback.growing_with(s)) problem.species[member].can_regrow = true;
     }
+    for (Species& species : problem.species) species.can_regrow = species.can_regrow && !species.is_algebraic;
 }
 
 }  // namespace dapple

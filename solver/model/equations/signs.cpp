@@ -179,7 +179,7 @@ bool stays_nonnegative(const Problem& problem, std::size_t index, NodeId rate) {
 /// All that start non-negative are assumed to stay so, and those that then might not are dropped.
 void find_nonnegative_species(Problem& problem, const std::vector<NodeId>& rates) {
     for (Species& species : std::span(problem.species).first(rates.size())) {
-        species.is_nonnegative = !problem.numerics.is_signed(species.name) &&
+        species.is_nonnegative = !species.is_algebraic && !problem.numerics.is_signed(species.name) &&
                                  FormulaBounds(problem, known_signs(problem)).is_nonnegative(species.initial);
         for (const BoundaryCondition& wall : species.walls())
             species.is_nonnegative =

@@ -107,6 +107,7 @@ void find_stiff_terms(Problem& problem) {
     Graph& graph = problem.graph;
     for (std::size_t row = 0; row < problem.species.size(); ++row) {
         const Species& own = problem.species[row];
+        if (own.is_algebraic) continue;
         const NodeId transport = split_pointwise(graph, own.remainder).spatial.id;
         for (std::size_t column = 0; column < problem.species.size(); ++column) {
             const NodeId other = problem.species[column].value;

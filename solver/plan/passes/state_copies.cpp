@@ -22,7 +22,7 @@ void plan_jacobian(Planning& planning) {
         return graph[id].op == Op::species || (graph[id].uses & uses_species) == 0;
     };
     for (const Species& species : problem.solved_species()) {
-        const NodeId reaction = split_pointwise(graph, species.remainder).pointwise.id;
+        const NodeId reaction = species.is_algebraic ? graph.number(0) : split_pointwise(graph, species.remainder).pointwise.id;
         Formula linear = zero(graph);
         for (const auto& [coefficient, other, multiplier] : species.terms) {
             if (problem.species[other].value == species.value && multiplier == Multiplier{})
@@ -39,12 +39,13 @@ void plan_jacobian(Planning& planning) {
 }
 
 /// The choice between interpolation and a shorter step changes the bits of outputs, so it cannot rest on the devices.
+/// The nodes of implicit steps would cost more than the shorter step.
 std::size_t nodes_to_hold(const Planning& planning) {
     constexpr std::size_t largest_interpolated_state = std::size_t{256} << 20;
     const Problem& problem = planning.problem;
     if (problem.step_control != StepControl::adaptive) return 0;
     const std::size_t bytes = volume(problem.grid.points) * problem.species.size() * planning.real_size();
-    return problem.clock.is_automatic && bytes <= largest_interpolated_state ? interpolated_nodes : 1;
+    return problem.clock.is_automatic && !problem.numerics.is_implicit() && bytes <= largest_interpolated_state ? interpolated_nodes : 1;
 }
 
 }  // namespace

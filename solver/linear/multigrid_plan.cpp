@@ -1,0 +1,121 @@
+// Takes the matrix of a system from its stencils. Each row is weighted by its cell's capacity, which makes diffusion
+// symmetric. A mean over the grid counts as a constant there.
+#include <algorithm>
+#include "solver/linear/linear_system.hpp"
+#include "solver/model/local/cells.hpp"
+#include "solver/plan/device_profile.hpp"
+#include "solver/plan/passes/stencils.hpp"
+#include "solver/plan/passes/transposition.hpp"
+
+namespace dapple {
+namespace {
+
+class StencilSlopes {
+public:
+    StencilSlopes(Graph& graph, const LinearSystem& system) : leaves_(system.unknowns) {
+        NodeMap done;
+        for (const Formula function : system.functions) functions_.push_back({&graph, move_neighbours_to_leaves(graph, function.id, done)});
+        for (std::size_t column = 0; column < leaves_.size(); ++column) reads_.emplace_back(column, Offset{});
+        for (const NodeId id : graph.walk(functions_.ids(), [](const Node& node) { return node.op != Op::total; })) {
+            const Node& node = graph[id];
+            if (node.op != Op::neighbour && node.op != Op::total) continue;
+            const auto found = std::ranges::find(system.unknowns, node.operands[0], &Formula::id);
+            const bool is_unknown = node.op == Op::neighbour && found != system.unknowns.end();
+            leaves_.push_back({&graph, id});
+            reads_.emplace_back(is_unknown ? static_cast<std::size_t>(found - system.unknowns.begin()) : SIZE_MAX,
+                                is_unknown ? NeighbourCode::unpack(node.index).offset : Offset{});
+            if (is_unknown) offsets.insert(reads_.back().second);
+        }
+    }
+
+    /// Of each function, by one unknown: in one neighbour, or in all cells at once.
+    [[nodiscard]] Formulas by(std::size_t column, std::optional<Offset> offset) const {
+        Formulas directions;
+        for (const auto& [own, at] : reads_) directions.push_back(leaves_[0].number(own == column && at == offset.value_or(at) ? 1 : 0));
+        return tangent(functions_, leaves_, directions);
+    }
+
+    std::set<Offset> offsets;
+
+private:
+    Formulas functions_, leaves_;
+    std::vector<std::pair<std::size_t, Offset>> reads_;  ///< For each leaf, its unknown and its cell.
+};
+
+void plan_storage(Planning& planning, MultigridPlan& plan) {
+    constexpr std::size_t spare = 1024;
+    const Grid& grid = planning.problem.grid;
+    const std::size_t cells = volume(grid.points), block = plan.width * plan.width;
+    plan.most_nodes = (grid.dimensions == 1 ? 2 * cells : cells + cells / 2) + spare;
+    plan.most_entries = plan.most_nodes * std::max<std::size_t>(plan.offsets.size(), 1) + cells * plan.offsets.size() / 4;
+    if (plan.most_entries >= UINT32_MAX) throw InputError("the grid is too large for multigrid, which counts its links in 32 bits");
+    plan.indices = planning.plan.add_buffer("multigrid", 4 * (4 * MultigridPlan::most_operations + 4 * (plan.most_nodes + 1) + 2 * plan.most_entries));
+    plan.values = planning.plan.add_buffer("multigrid", planning.real_size() * (2 * plan.most_entries * plan.couplings.size() +
+                                                                                 plan.most_nodes * (2 * block + 3 * plan.width)));
+    if (planning.plan.decomposition.subdomains > 1)
+        plan.whole = planning.plan.add_buffer("multigrid", planning.real_size() * field_size({grid}) * std::max(plan.matrix.count, plan.links.count));
+    plan.group_size = planning.limits.prefers_serial ? 1 : DeviceProfile::reducing_items;
+}
+
+}  // namespace
+
+Preconditioner plan_multigrid(Planning& planning, const LinearSystem& system, const Formulas& capacities,
+                              ProgramBuilder& prepare) {
+    const std::size_t count = system.species.size();
+    const Formula none = zero(planning.plan.graph);
+    const StencilSlopes slopes(planning.plan.graph, system);
+    MultigridPlan plan;
+    plan.width = count;
+    plan.offsets.assign(slopes.offsets.begin(), slopes.offsets.end());
+    Formulas entries(count * count, none);
+    std::map<std::pair<std::size_t, std::size_t>, Formulas> beside;  // by coupling, for each offset
+    for (std::size_t column = 0; column < count; ++column) {
+        const Formulas sums = slopes.by(column, std::nullopt);
+        for (std::size_t row = 0; row < count; ++row)
+            entries[row * count + column] = capacities[row] * ((row == column ? system.masses[row] : none) - system.factors[row] * sums[row]);
+        for (std::size_t i = 0; i < plan.offsets.size(); ++i) {
+            const Formulas own = slopes.by(column, plan.offsets[i]);
+            for (std::size_t row = 0; row < count; ++row) {
+                if (!own[row].is(0)) beside.try_emplace({row, column}, plan.offsets.size(), none).first->second[i] = capacities[row] * own[row];
+            }
+        }
+    }
+
+    // Which cells are joined must not depend on the course of the run, or a restart would change bits. So it follows
+    // the coefficients at one arbitrary value of the species. Each coupling counts as a share of its greatest.
+    Formulas links(std::max<std::size_t>(plan.offsets.size(), 1), none);
+    for (const auto& [coupling, values] : beside) {
+        plan.couplings.push_back(coupling);
+        if (coupling.first != coupling.second && beside.contains({coupling.first, coupling.first})) continue;
+        Formulas own = substitute(values, planning.species(), Formulas(planning.problem.species.size(), none.number(0.37)));
+        Formula greatest = none;
+        for (Formula& value : own) {
+            const Formula magnitude = value.call(Op::abs);
+            value = choose(magnitude.call(Op::less, none.number(INFINITY)), magnitude, none.number(1));
+            greatest = greatest.call(Op::max, value);
+        }
+        if (beside.size() > 1) own = (none.number(1) / greatest.call(Op::greatest).call(Op::max, none.number(1e-30))) * own;
+        links = links + own;
+    }
+    for (std::size_t i = 0; i < plan.offsets.size(); ++i) {
+        for (const auto& [coupling, values] : beside) entries.push_back(-(system.factors[coupling.first] * values[i]));
+    }
+    plan.matrix = planning.declare_field(entries.size());
+    plan.links = planning.declare_field(links.size());
+    prepare.set(planning.values(plan.matrix), entries);
+    const Formulas kept = planning.values(plan.links);
+    ProgramBuilder find_links(planning);
+    find_links.set(kept, links).then().set(kept[0], inside_shape(planning, kept[0], none.number(-1)));
+    plan.find_links = find_links.plan();
+    plan_storage(planning, plan);
+    planning.plan.multigrid = std::move(plan);
+
+    const auto weigh = [capacities, floats = system.floats](Formulas vector) {
+        for (std::size_t i = 0; i < vector.size(); ++i)
+            vector[i] = capacities[i] * (floats[i] ? vector[i] - weighted_mean(vector[i], capacities[i]) : vector[i]);
+        return vector;
+    };
+    return {weigh, capacities, false};
+}
+
+}  // namespace dapple

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "solver/formula/algebra.hpp"
+#include "solver/model/problem.hpp"
+
+// A species that is solved for has, in place of a rate, a formula that must be 0.
+namespace dapple {
+
+/// That formula or its negative: the one that would be a rate under which the species diffuses. Drifts then go upwind,
+/// and an influx enters, whichever side of the equation a term stands on.
+NodeId oriented_as_rate(Problem& problem, NodeId equation, NodeId species);
+
+// `graph` holds the problem's nodes, and takes new ones.
+
+/// Whether the species is solved for, and any constant may be added to it.
+bool leaves_constant_open(const Problem& problem, Graph& graph, std::size_t species);
+/// In the species that are solved for, with their walls.
+bool are_solved_equations_linear(const Problem& problem, Graph& graph);
+
+}  // namespace dapple

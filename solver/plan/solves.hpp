@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include "solver/plan/program.hpp"
+
+// The parts of a plan that solve equations. solver/linear and solver/schemes/implicit.cpp write them, and
+// solver/solving runs them.
+namespace dapple {
+
+/// The index of a leaf of Op::scalar.
+using ScalarId = std::size_t;
+
+/// Multigrid on the matrix of a stencil; see kernels/linear/multigrid.cl. Each cell has a block of `width` unknowns.
+struct MultigridPlan {
+    static constexpr std::size_t most_operations = 1024;
+
+    std::size_t width = 1;
+    std::vector<std::array<int, 3>> offsets;                     ///< To the neighbours.
+    std::vector<std::pair<std::size_t, std::size_t>> couplings;  ///< The rows and columns in which neighbours count.
+    Field matrix;  ///< The sum of each block's row, [row][column]; then the entries, [offset][coupling].
+    Field links;   ///< For each offset, how strongly the cell is bound to that neighbour; -1 outside a shape.
+    ProgramId find_links = 0;                      ///< It reads no species.
+    std::size_t most_nodes = 0, most_entries = 0;  ///< Of all levels together.
+    BufferId indices = 0, values = 0;
+    std::optional<BufferId> whole;  ///< With several subdomains, where fields are put together.
+    std::size_t group_size = 1;
+};
+
+enum class MultigridOperation : std::uint32_t {
+    load_matrix,
+    sum_rows,
+    weaken_rows,
+    load_right_side,
+    restrict_residual,
+    sweep_down,
+    prolong,
+    sweep_up,
+    last_sweep,
+    sweep_to_field
+};
+
+/// BiCGStab for P A x = P b, where P is a preconditioner. Every program takes the system's step as its first number.
+struct KrylovPlan {
+    Field right_side, residual, search, of_search, of_residual;
+    Field weighted;  ///< What multigrid starts from, if the plan has that.
+
+    ProgramId prepare = 0;       ///< P and the sizes, from the state. It takes the share of a size that is negligible.
+    ProgramId precondition = 0;  ///< From the right side to a field.
+    ProgramId multiply = 0;      ///< P A, from one field to another.
+    std::optional<ProgramId> centre{};  ///< After multigrid, takes from a field the constants that A leaves open.
+    // These take the field of x.
+    ProgramId start = 0, first_half = 0, second_half = 0;
+    std::optional<ProgramId> conserve{};  ///< Shifts x so that the residual of each rate sums to 0.
+
+    // By unknown: its greatest magnitude in the state, in P b, and in the residual as a share of its scale.
+    std::vector<ScalarId> sizes{}, estimates{}, errors{};
+};
+
+/// An implicit step, and Newton's method for the species that are solved for.
+struct ImplicitPlan {
+    std::vector<std::size_t> unknowns;  ///< Species.
+    KrylovPlan krylov;
+    std::array<Field, 4> stages;
+    ProgramId right_side = 0;
+    ProgramId add = 0;  ///< Two numbers times a field, to the unknowns: one for those with a rate, one for the others.
+    ProgramId finish = 0;                               ///< Adds the stages.
+    std::array<std::optional<ProgramId>, 2> reactions;  ///< The two half steps, if they are split off.
+    std::optional<ProgramId> close;                     ///< Cutoffs and histories.
+    std::vector<ScalarId> changes;                      ///< By unknown, the greatest in `finish`.
+    bool is_linear = true;                              ///< Whether the equations that are solved are.
+
+    /// A species whose equation leaves a constant open has a solution only if its sources sum to 0.
+    struct Balance {
+        std::size_t species = 0;
+        ScalarId net = 0, gross = 0;  ///< The means of the sources, and of their magnitudes.
+    };
+    std::vector<Balance> balances;
+    ProgramId balance = 0, centre = 0;
+};
+
+}  // namespace dapple

@@ -1,0 +1,139 @@
+// The programs of an implicit step; solver/solving/implicit_steps.cpp has the method.
+#include <algorithm>
+#include "solver/linear/linear_system.hpp"
+#include "solver/model/accuracy.hpp"
+#include "solver/model/equations/solved_species.hpp"
+#include "solver/plan/passes/scalars.hpp"
+#include "solver/plan/passes/stencils.hpp"
+#include "solver/plan/passes/transposition.hpp"
+#include "solver/schemes/graph_step.hpp"
+#include "solver/schemes/reaction.hpp"
+#include "solver/schemes/schemes.hpp"
+#include "solver/space/discretisation.hpp"
+
+namespace dapple {
+namespace {
+
+LinearSystem make_system(Planning& planning) {
+    const Problem& problem = planning.problem;
+    const Formula step = planning.argument(0), one = step.number(1);
+    const std::vector<NodeId> terms = transport_terms(planning);
+    const Formulas functions = discretisation_of(problem).discretise_rates(planning, terms);
+    LinearSystem system;
+    for (std::size_t s = 0; s < terms.size(); ++s) {
+        const Species& own = problem.species[s];
+        if (problem.numerics.splits_reaction && !own.is_algebraic && functions[s].is(0)) continue;
+        system.species.push_back(s);
+        system.terms.push_back(terms[s]);
+        system.functions.push_back(functions[s]);
+        system.unknowns.push_back(planning.formula(own.value));
+        system.masses.push_back(one.number(own.is_algebraic ? 0 : 1));
+        system.factors.push_back(own.is_algebraic ? one : step);
+        system.floats.push_back(leaves_constant_open(problem, planning.plan.graph, s));
+    }
+    return system;
+}
+
+/// Until a solve has written it, a stage may hold anything.
+Formulas weighted_stage(Planning& planning, std::uint32_t argument, Field stage) {
+    const Formula weight = planning.argument(argument);
+    Formulas values = planning.values(stage);
+    for (Formula& value : values) value = weight * choose(weight, value, weight.number(0));
+    return values;
+}
+
+// The numbers are those of a RosenbrockStage.
+ProgramId plan_right_side(Planning& planning, const LinearSystem& system, const ImplicitPlan& plan) {
+    const Formula time = planning.formula(planning.plan.graph.leaf(Op::time)), none = time.number(0);
+    const auto& [first, second, third, fourth] = plan.stages;
+    const Formulas values = system.unknowns + weighted_stage(planning, 2, first) + weighted_stage(planning, 3, third);
+    const Formulas earlier = weighted_stage(planning, 4, first) + weighted_stage(planning, 5, second) + weighted_stage(planning, 6, third);
+    const Formulas trends = tangent(system.functions, {time}, {time.number(1)});
+    Formulas sums = substitute(system.functions, system.unknowns, values);
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        const Formula trend = choose(trends[i].call(Op::abs).call(Op::less, none.number(INFINITY)), trends[i], none);
+        sums[i] = system.factors[i] * (sums[i] + planning.argument(1) * trend) + system.masses[i] * earlier[i];
+    }
+    return ProgramBuilder(planning, {first}).set(planning.values(plan.krylov.right_side), sums).plan();
+}
+
+void plan_finish(Planning& planning, const LinearSystem& system, ImplicitPlan& plan) {
+    const Problem& problem = planning.problem;
+    const Formula none = zero(planning.plan.graph);
+    const Formulas error = planning.values(plan.stages[3]), stage = planning.values(plan.stages[0]);
+    const Formulas change = none.number(2) * stage + planning.values(plan.stages[2]) + error;
+    ProgramBuilder finish(planning), add(planning, {plan.stages[0]});
+    finish.set(system.unknowns, system.unknowns + change);
+    for (std::size_t i = 0; i < change.size(); ++i) {
+        plan.changes.push_back(keep_scalar(planning, finish, greatest_magnitude(change[i])));
+        const Formula weight = planning.argument(system.masses[i].is(0) ? 1 : 0), own = system.unknowns[i];
+        add.set(own, inside_shape(planning, choose(weight, own + weight * stage[i], own), none));
+    }
+    if (accuracy_of(problem).is_embedded()) keep_greatest_errors(planning, finish, error);
+    plan.finish = finish.plan();
+    plan.add = add.plan();
+}
+
+/// The sources are what is left of an equation without the species that float. The terms of other species count a little
+/// too, or the rounding of their difference would seem to be a source.
+void plan_balances(Planning& planning, const LinearSystem& system, const Formulas& capacities, ImplicitPlan& plan) {
+    const Formula none = zero(planning.plan.graph);
+    const Formula of_terms = none.number(planning.problem.precision == Precision::float32 ? 1e-1 : 1e-4);
+    Formulas without = system.unknowns;
+    for (std::size_t i = 0; i < without.size(); ++i) without[i] = system.floats[i] ? none : without[i];
+    const Formulas sources = substitute(system.functions, system.unknowns, without);
+    ProgramBuilder balance(planning), centre(planning);
+    for (std::size_t i = 0; i < without.size(); ++i) {
+        if (!system.floats[i]) continue;
+        Formula gross = sources[i].call(Op::abs);
+        for (const Formula other : without) {
+            if (!other.is(0)) gross = gross + of_terms * tangent({sources[i]}, {other}, {other})[0].call(Op::abs);
+        }
+        plan.balances.push_back({system.species[i], keep_scalar(planning, balance, weighted_mean(system.functions[i], capacities[i])),
+                                 keep_scalar(planning, balance, weighted_mean(gross, capacities[i]))});
+        const Formula own = system.unknowns[i];
+        centre.set(own, inside_shape(planning, own - weighted_mean(own, cell_weight(planning)), none));
+    }
+    plan.balance = balance.plan();
+    plan.centre = centre.plan();
+}
+
+std::optional<ProgramId> plan_new_state(Planning& planning, const Formulas& values) {
+    const Formulas species = planning.species();
+    if (values.ids() == species.ids()) return std::nullopt;
+    ProgramBuilder program(planning);
+    for (std::size_t s = 0; s < species.size(); ++s) {
+        if (values[s].id != species[s].id) program.set(species[s], inside_shape(planning, values[s], values[s].number(0)));
+    }
+    return program.plan();
+}
+
+}  // namespace
+
+void plan_implicit(Planning& planning) {
+    const Problem& problem = planning.problem;
+    plan_stepping_scalars(planning, {});
+    planning.plan.cycle.emplace_back();
+    const LinearSystem system = make_system(planning);
+    ProgramBuilder prepare(planning);
+    const Preconditioner preconditioner = discretisation_of(problem).plan_preconditioner(planning, system, prepare);
+    ImplicitPlan plan;
+    plan.unknowns = system.species;
+    plan.krylov = plan_krylov(planning, system, preconditioner, prepare);
+    for (Field& stage : plan.stages) stage = planning.declare_field(system.species.size());
+    plan.right_side = plan_right_side(planning, system, plan);
+    plan_finish(planning, system, plan);
+    plan_balances(planning, system, preconditioner.capacities, plan);
+    plan.is_linear = are_solved_equations_linear(problem, planning.plan.graph);
+    if (problem.numerics.splits_reaction) {
+        plan_reaction(planning);
+        for (const std::uint32_t half : {0U, 1U})
+            plan.reactions.at(half) = plan_new_state(planning, reaction_formulas(planning, planning.species(), half));
+    }
+    Formulas closed = planning.species();
+    for (std::size_t s = 0; s < closed.size(); ++s) closed[s] = cut_off(closed[s], problem.species[s]);
+    plan.close = plan_new_state(planning, history_formulas(planning, closed, planning.argument(0)));
+    planning.plan.implicit = std::move(plan);
+}
+
+}  // namespace dapple

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "solver/solving/krylov.hpp"
+
+namespace dapple {
+
+/// Why a field could not be solved for.
+struct SolveFailure {
+    std::string cause;  ///< In words, with the species and its residual.
+    std::size_t species = 0;
+    bool has_no_solution = false;  ///< Else an iteration failed.
+};
+
+/// Takes the steps of a plan that is implicit, and solves for the species that have an equation. It keeps nothing from
+/// one step to the next, so the fields are the whole state here too.
+class ImplicitSteps {
+public:
+    /// All must outlive it.
+    ImplicitSteps(const Problem& problem, const Plan& plan, Engine& engine)
+        : problem_(problem), own_(plan.implicit.value()), engine_(engine), krylov_(plan, engine) {}
+
+    /// As Engine::advance(). A step that fails leaves the state not finite.
+    StepNotes take(const Stretch& stretch);
+    /// By Newton's method, from their present values. The other species stay.
+    bool solve_species(double time);
+
+    [[nodiscard]] const std::optional<SolveFailure>& failure() const { return failure_; }
+    /// In products of the matrix with a vector.
+    [[nodiscard]] double work() const { return static_cast<double>(krylov_.products() + 2 * solves_); }
+
+private:
+    bool take_step(const Stretch& stretch, Step step);
+    bool take_stages(double start, double end, double length);
+    bool check_balances(double time);
+    void start_solve(double time, const std::array<double, 8>& numbers, Field solution);
+    void add_first_stage(double to_rates, double to_solved);
+    bool fail(std::size_t unknown, std::string_view what, double residual);
+    [[nodiscard]] bool is_single() const { return problem_.precision == Precision::float32; }
+
+    const Problem& problem_;
+    const ImplicitPlan& own_;
+    Engine& engine_;
+    KrylovSolver krylov_;
+    std::optional<SolveFailure> failure_;
+    std::size_t solves_ = 0;
+};
+
+}  // namespace dapple
