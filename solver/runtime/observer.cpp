@@ -45,13 +45,17 @@ void Observer::store(std::size_t field, const std::function<double(const Index3&
     }
 }
 
-bool Observer::store_layers() {
+bool Observer::store_layers(const Geometry* geometry) {
+    if (problem_.segment_means.empty()) return false;
     const GeometryFields fields(problem_);
+    std::optional<Geometry> own;
+    if (geometry == nullptr && devices_.leads() && fields.has(GeometryField::Quantity::edge_area))
+        geometry = &own.emplace(problem_, 1);
     for (std::size_t field = fields.first; field < fields.first + fields.count; ++field) {
-        if (fields[field].quantity == GeometryField::Quantity::segment_mean)
-            store(field, devices_.leads() ? segment_field(problem_, fields[field]) : nullptr);
+        if (fields[field].is_of_layers())
+            store(field, devices_.leads() ? layer_field(problem_, geometry, fields[field]) : nullptr);
     }
-    return !problem_.segment_means.empty();
+    return true;
 }
 
 void Observer::store_inputs() {
@@ -65,10 +69,9 @@ void Observer::store_inputs() {
     if (problem_.shape && devices_.leads()) geometry.emplace(problem_, whole_plan_.geometry_reach);
     const GeometryFields fields(problem_);
     for (std::size_t field = fields.first; field < fields.first + fields.count; ++field) {
-        if (fields[field].quantity != GeometryField::Quantity::segment_mean)
-            store(field, [&](const Index3& at) { return geometry->value(field, at); });
+        if (!fields[field].is_of_layers()) store(field, [&](const Index3& at) { return geometry->value(field, at); });
     }
-    store_layers();
+    store_layers(geometry ? &*geometry : nullptr);
 }
 
 void Observer::check_kernels() {

@@ -9,6 +9,8 @@
 
 namespace dapple {
 
+class Geometry;
+
 /// Reads, writes and reduces the state, which must rest in lines along x at the end of a step. Every rank makes the
 /// same calls and gets the same numbers, but only the leader has the values of boxes and spectra.
 class Observer {
@@ -17,7 +19,7 @@ public:
 
     void store_inputs();
     /// The part of that which follows the parameters. False if there is none.
-    bool store_layers();
+    bool store_layers(const Geometry* geometry = nullptr);
     /// Writes, reads and reduces test values, and so spoils the state. Throws UnfitDevice.
     void check_kernels();
 

@@ -100,8 +100,8 @@ Formula Cells::face_shift(const Face& face, std::size_t along) const {
 
 Formula Cells::volume(const Offset& cell) const { return is_cut() ? stored(fields_.volume(), cell) : number(1); }
 
-Formula Cells::of_edge(GeometryField::Quantity quantity, const Offset& cell, std::size_t axis) const {
-    return is_cut() ? stored(fields_.number_of({quantity, axis}), cell) : number(0);
+Formula Cells::of_edge(GeometryField::Quantity quantity, const Offset& cell, std::size_t axis, std::size_t part) const {
+    return is_cut() ? stored(fields_.number_of({quantity, axis, part}), cell) : number(0);
 }
 
 Formula Cells::segment_mean(const Face& face, std::size_t mean) const {

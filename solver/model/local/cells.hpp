@@ -56,7 +56,8 @@ public:
     /// From the middle of a face to that of its open part, along another axis.
     [[nodiscard]] Formula face_shift(const Face& face, std::size_t along) const;
     /// One of the quantities of the edge; 0 in a regular cell.
-    [[nodiscard]] Formula of_edge(GeometryField::Quantity quantity, const Offset& cell, std::size_t axis = 0) const;
+    [[nodiscard]] Formula of_edge(GeometryField::Quantity quantity, const Offset& cell, std::size_t axis = 0,
+                                  std::size_t part = 0) const;
     /// Across a face, or up to it if it is a wall.
     [[nodiscard]] Formula segment_mean(const Face& face, std::size_t mean) const;
     /// See GeometryField::gap.

@@ -18,10 +18,10 @@ Formula Differences::substitute(NodeId formula, const std::function<Formula(Node
 
 Formula Differences::in_cell(NodeId formula, const Offset& cell) {
     const auto value = [&](NodeId id) {
-        if (!graph_[id].is_field) return id;
+        if (!graph_[id].is_field || graph_[id].op == Op::neighbour) return id;
         return (is_operator(graph_[id].op) ? operator_in_cell(id, cell) : cells_.leaf(id, {cell, true})).id;
     };
-    return {&graph_, rewrite(graph_, formula, is_stencil_atom, value, in_cells_[cell])};
+    return {&graph_, rewrite(graph_, formula, is_stencil_atom, value, in_cells_[{cell, is_exchanging_}])};
 }
 
 bool Differences::holds_species(NodeId formula, const std::function<bool(const Species&)>& is_wanted) const {

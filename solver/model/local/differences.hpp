@@ -69,9 +69,11 @@ protected:
     const Problem& problem_;
     Graph& graph_;
     Cells cells_;
+    /// While an exchange at a wall is being worked out, the derivatives that it needs cannot depend on it.
+    bool is_exchanging_ = false;
 
 private:
-    std::map<Offset, NodeMap> in_cells_;
+    std::map<std::pair<Offset, bool>, NodeMap> in_cells_;
 };
 
 }  // namespace dapple

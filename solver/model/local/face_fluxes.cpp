@@ -73,12 +73,20 @@ Formula FiniteVolumes::assemble_flux(NodeId flux, const Species* moved, const Fl
 Formula FiniteVolumes::through_layers(NodeId factor, const Face& face, bool is_held,
                                       const std::function<Formula(NodeId)>& smooth) {
     const std::vector<Material> materials = materials_of(problem_, {&graph_, factor}, face.axis, is_held);
-    if (materials.empty()) return smooth(factor);
+    return materials.empty()
+               ? smooth(factor)
+               : of_materials(
+                     materials, [&](std::size_t mean) { return cells_.segment_mean(face, mean); }, smooth);
+}
+
+Formula FiniteVolumes::of_materials(const std::vector<Material>& materials,
+                                    const std::function<Formula(std::size_t)>& stored,
+                                    const std::function<Formula(NodeId)>& smooth) const {
     if (problem_.segment_means[materials[0].mean].is_harmonic)
-        return cells_.segment_mean(face, materials[0].mean) * smooth(materials[0].rest.id);
+        return stored(materials[0].mean) * smooth(materials[0].rest.id);
     Formula resistance = cells_.number(0), is_open = cells_.number(1);
     for (const auto& [mean, rest] : materials) {
-        const Formula share = cells_.segment_mean(face, mean), own = smooth(rest.id);
+        const Formula share = stored(mean), own = smooth(rest.id);
         resistance = resistance + choose(own, share / own, cells_.number(0));
         is_open = is_open * choose(own, cells_.number(1), share.call(Op::logical_not));
     }

@@ -126,11 +126,41 @@ Formula FiniteVolumes::operator_in_cell(NodeId id, const Offset& cell) {
     return average(in_order(low, high), in_order(high, low));
 }
 
+// The cells' values are not all those of their centres. At a held edge a cell whose centre lies outside has the edge's
+// value, so it takes its neighbours' slope. Under a fast exchange a cut cell's value stands further in.
+Formula FiniteVolumes::slope_near_edge(const Species& species, std::size_t axis, const Offset& cell) {
+    const Formula own = slope_in(species.value, axis, cell, false), none = cells_.number(0);
+    if (!cells_.is_cut() || is_exchanging_ || !species.edge.has_value()) return own;
+    if (!species.edge.is_fixed()) {
+        const auto moved = [&](const Offset& at) { return cells_.of_edge(GeometryField::Quantity::moved_depth, at); };
+        return own + exchange(species, edge_of_shape, cell).drop *
+                         mean_over_faces(species.value, axis, cell, false, [&](const Face& face) {
+                             return (moved(face.high()) - moved(face.low())) * per_spacing(axis);
+                         });
+    }
+    const auto has_centre = [&](const Offset& at) {
+        Formula gaps = none;
+        for (std::size_t along = 0; along < problem_.grid.dimensions; ++along)
+            gaps = gaps + (cells_.gap({at, along, -1}) - cells_.number(0.5)).call(Op::abs) +
+                   (cells_.gap({at, along, 1}) - cells_.number(0.5)).call(Op::abs);
+        return gaps;
+    };
+    Formula sum = none, weights = none;
+    for (std::size_t number = 0; number < 2 * problem_.grid.dimensions; ++number) {
+        const Face face{cell, number / 2, number % 2 == 0 ? -1 : 1};
+        const Formula weight =
+            choose(cells_.is_wall(face), none, choose(has_centre(face.other()), cells_.aperture(face), none));
+        sum = sum + choose(weight, weight * slope_in(species.value, axis, face.other(), false), none),
+        weights = weights + weight;
+    }
+    return choose(has_centre(cell), own, choose(weights, sum / weights, own));
+}
+
 // Between materials it is the flux that is smooth. So the slope of a species is its flux over the cell's diffusivity.
 Formula FiniteVolumes::plain_slope(NodeId formula, std::size_t axis, const Offset& cell) {
-    const Formula smooth = slope_in(formula, axis, cell, false);
-    if (graph_[formula].op != Op::species) return smooth;
+    if (graph_[formula].op != Op::species) return slope_in(formula, axis, cell, false);
     const Species& species = problem_.species[graph_[formula].index];
+    const Formula smooth = slope_near_edge(species, axis, cell);
     const Formula diffusivity = coefficient_of_slope(flux_of(transports_, species, axis), formula, axis);
     if ((graph_[diffusivity.id].uses & uses_input) == 0 &&
         materials_of(problem_, diffusivity, axis, species.edge.is_fixed()).empty())

@@ -2,6 +2,7 @@
 
 #include "solver/model/equations/fluxes.hpp"
 #include "solver/model/local/differences.hpp"
+#include "solver/model/local/layers.hpp"
 
 namespace dapple {
 
@@ -34,6 +35,7 @@ private:
     Formula divergence_along(NodeId flux, std::size_t axis, bool is_radial, const Offset& cell, const Owner& owner);
     Formula through_faces(NodeId flux, std::size_t axis, bool is_radial, const Offset& cell, const Owner& owner);
     Formula plain_divergence(NodeId id, const Offset& cell);
+    Formula slope_near_edge(const Species& species, std::size_t axis, const Offset& cell);
     Formula plain_slope(NodeId formula, std::size_t axis, const Offset& cell);
     Formula eighth_order_curvature(NodeId formula, std::size_t axis, const Offset& cell);
     /// On a face, from the seven cells around the one on the side `from`.
@@ -61,6 +63,9 @@ private:
                                 std::optional<Formula> carried = {});
     /// `smooth` gives the mean of a formula that has no layers.
     Formula through_layers(NodeId factor, const Face& face, bool is_held, const std::function<Formula(NodeId)>& smooth);
+    /// With `stored(number)` as the value of each segment mean.
+    Formula of_materials(const std::vector<Material>& materials, const std::function<Formula(std::size_t)>& stored,
+                         const std::function<Formula(NodeId)>& smooth) const;
 
     // wall_exchange.cpp: walls by their numbers in wall_names.
 
@@ -72,6 +77,7 @@ private:
     /// What enters per area, and the area over the volume of a whole cell.
     struct Exchange {
         Formula influx, area;
+        Formula drop;  ///< From the centre to the point that the cell's value stands for, for each unit of moved depth.
     };
     class WallSystem;
     NormalFlux normal_flux(const Species& species, std::size_t wall, const Offset& cell);

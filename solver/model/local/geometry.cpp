@@ -58,7 +58,7 @@ Geometry::Geometry(const Problem& problem, std::size_t reach)
         match_faces();
         if (fields_.has(GeometryField::Quantity::gap)) measure_gaps();
         if (has_edge) measure_edge();
-        if (has_exchange_) move_values_inwards();
+        if (has_exchange_ || (has_edge && !problem.segment_means.empty())) move_values_inwards();
         lend_to_slivers();
     }
     mark_near_edge(reach);

@@ -23,7 +23,7 @@ public:
     Geometry(const Problem& problem, std::size_t reach);
 
     [[nodiscard]] bool is_inside(const Index3& cell) const { return kind_of(cell) != CellKind::outside; }
-    /// Of one of the GeometryFields, but no segment mean.
+    /// Of one of the GeometryFields, but none of the layers.
     [[nodiscard]] double value(std::size_t field, const Index3& cell) const;
 
 private:

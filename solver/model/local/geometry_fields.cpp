@@ -21,6 +21,8 @@ GeometryFields::GeometryFields(const Problem& problem)
         const std::size_t axis = problem.segment_means[number].axis;
         list_.push_back({Quantity::segment_mean, axis, number});
         if (problem.grid.has_walls(axis)) list_.push_back({Quantity::segment_mean, axis, number, true});
+        if (has(Quantity::edge_area))
+            list_.insert(list_.end(), {{Quantity::inner_value, 0, number}, {Quantity::edge_mean, 0, number}});
     }
     count = list_.size();
 }

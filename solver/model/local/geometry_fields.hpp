@@ -28,12 +28,17 @@ struct GeometryField {
         /// From the centre to the edge on the side `part`, in spacings; no_edge if the next centre comes first. Only if
         /// a species is held there.
         gap,
-        segment_mean  ///< The problem's, with the number `part`.
+        segment_mean,  ///< The problem's, with the number `part`.
+        /// Its formula at the point that the cell's value may stand for, and its mean from there to the edge. Only if a
+        /// species has an influx there.
+        inner_value,
+        edge_mean
     };
     Quantity quantity;
     std::size_t axis = 0, part = 0;
     bool is_at_low_wall = false;
 
+    [[nodiscard]] bool is_of_layers() const { return quantity >= Quantity::segment_mean; }
     bool operator==(const GeometryField&) const = default;
 };
 

@@ -40,7 +40,7 @@ public:
     /// Calls `take(index, mean)` for these segments of the line through a cell; -1 is the one from the low wall.
     template <class Take>
     void along_line(const Index3& cell, std::ptrdiff_t first, std::ptrdiff_t end, const Take& take) {
-        place_ = place_of_point(cell);
+        follow_line(cell);
         const double from = end_of(first), to = end_of(end);
         const bool is_even = !has_inputs_ && !shape_ && is_gentle(bounds(from, to));
         if (is_even || end == first + 1) {
@@ -51,7 +51,14 @@ public:
         along_line(cell, first + (end - first) / 2, end, take);
     }
 
-    double value_at(const Index3& cell, double position) { return place_ = place_of_point(cell), value(position); }
+    double value_at(const Index3& cell, double position) { return follow_line(cell), value(position); }
+
+    /// Along any straight line.
+    double between(const Place& from, const Place& to) {
+        for (std::size_t axis = 0; axis < 3; ++axis) direction_.at(axis) = to.at(axis) - from.at(axis);
+        start_ = from;
+        return mean_over(0, 1, has_inputs_ ? 2 * std::ranges::max(per_cell_) : 1, false).value_or(0);
+    }
 
 private:
     struct Sum {
@@ -67,14 +74,24 @@ private:
                    : place;
     }
 
+    void follow_line(const Index3& cell) {
+        start_ = pixel_ = place_of_point(cell), direction_ = {};
+        start_.at(mean_.axis) = 0, direction_.at(mean_.axis) = 1;
+    }
+
+    [[nodiscard]] Place place_at(double position) const {
+        return {start_[0] + position * direction_[0], start_[1] + position * direction_[1],
+                start_[2] + position * direction_[2]};
+    }
+
     [[nodiscard]] double coordinate(std::size_t axis, double position) const {
-        return grid_.first_point(axis) + (axis == mean_.axis ? position : place_.at(axis)) * grid_.spacing(axis);
+        return grid_.first_point(axis) + place_at(position).at(axis) * grid_.spacing(axis);
     }
 
     double value(double position) {
         const auto leaf = [&](NodeId id) {
             const Node& node = problem_.graph[id];
-            return node.op == Op::input ? inputs_[node.index]->at(place_) : coordinate(node.index, position);
+            return node.op == Op::input ? inputs_[node.index]->at(pixel_) : coordinate(node.index, position);
         };
         return values_.evaluate(std::cref(leaf))[0];
     }
@@ -82,8 +99,9 @@ private:
     Interval bounds(double from, double to) {
         const auto leaf = [&](NodeId id) {
             const Node& node = problem_.graph[id];
-            return node.op == Op::input ? Interval::of(inputs_[node.index]->at(place_))
-                                        : Interval{coordinate(node.index, from), coordinate(node.index, to)};
+            return node.op == Op::input
+                       ? Interval::of(inputs_[node.index]->at(pixel_))
+                       : hull(Interval::of(coordinate(node.index, from)), Interval::of(coordinate(node.index, to)));
         };
         return bounds_.evaluate(std::cref(leaf))[0];
     }
@@ -107,16 +125,18 @@ private:
     }
 
     void add_piece(double from, double to, Sum& sum) {
-        constexpr double shortest = 1e-11, shortest_at_edge = 1e-7;
+        constexpr double shortest = 1e-11;
         constexpr std::size_t most_pieces = 4000;
         bool is_cut = false;
         if (shape_) {
-            Place low = place_, high = place_;
-            low.at(mean_.axis) = from, high.at(mean_.axis) = to;
+            Place low = place_at(from), high = place_at(to);
+            for (std::size_t axis = 0; axis < 3; ++axis) {
+                if (low.at(axis) > high.at(axis)) std::swap(low.at(axis), high.at(axis));
+            }
             const Interval inside = shape_->bounds(low, high);
-            is_cut = inside.holds(0) && to - from > shortest_at_edge;
-            low.at(mean_.axis) = (from + to) / 2;
-            if (inside.is_zero() || (inside.holds(0) && !is_cut && (*shape_)(low, 0)[0] == 0)) return;
+            is_cut = inside.holds(0) && to - from >= shortest;
+            if (inside.is_zero() || (inside.holds(0) && !is_cut && (*shape_)(place_at((from + to) / 2), 0)[0] == 0))
+                return;
         }
         const Interval range = bounds(from, to);
         const double doubt =
@@ -130,35 +150,39 @@ private:
         add_piece((from + to) / 2, to, sum);
     }
 
+    /// None where the formula has no value.
+    std::optional<double> mean_over(double from, double to, std::size_t pixels, bool is_even) {
+        constexpr double accuracy = 1e-7;
+        const double length = (to - from) / static_cast<double>(pixels);
+        Sum sum;
+        for (std::size_t piece = 0; piece < pixels; ++piece) {
+            const double low = from + static_cast<double>(piece) * length;
+            pixel_ = place_at(low + length / 2);
+            if (!is_even)
+                sum.tolerance =
+                    mean_.is_harmonic ? accuracy / bounds(low, low + length).magnitude() : accuracy * accuracy;
+            is_even ? add_gauss(low, low + length, sum) : add_piece(low, low + length, sum);
+        }
+        if (sum.length == 0) add_gauss(from, to, sum);
+        const double mean = sum.has_positive && sum.has_negative ? 0 : integrand(sum.integral / sum.length);
+        return std::isfinite(mean) ? std::optional(mean) : std::nullopt;
+    }
+
     /// The pixels of an input lie in series along a line, and the lines through a face in parallel.
     double across_pixels(double from, double to, bool is_even) {
-        constexpr double accuracy = 1e-7;
-        const Place centre = place_;
+        const Place centre = start_;
         Box lines{{}, per_cell_};
         const std::size_t pieces = has_inputs_ ? 2 * std::exchange(lines.extent.at(mean_.axis), 1) : 1;
         double total = 0, count = 0;
         each_point(lines, [&](const Index3& line) {
             for (std::size_t axis = 0; axis < 3; ++axis)
-                place_.at(axis) =
-                    centre.at(axis) - 0.5 +
-                    (static_cast<double>(line.at(axis)) + 0.5) / static_cast<double>(lines.extent.at(axis));
-            Sum sum;
-            for (std::size_t piece = 0; piece < pieces; ++piece) {
-                const double length = (to - from) / static_cast<double>(pieces),
-                             low = from + static_cast<double>(piece) * length;
-                place_.at(mean_.axis) = low + length / 2;
-                if (!is_even)
-                    sum.tolerance =
-                        mean_.is_harmonic ? accuracy / bounds(low, low + length).magnitude() : accuracy * accuracy;
-                is_even ? add_gauss(low, low + length, sum) : add_piece(low, low + length, sum);
-            }
-            if (sum.length == 0) add_gauss(from, to, sum);
-            if (sum.length == 0) return;
-            if (!(sum.has_positive && sum.has_negative)) total += integrand(sum.integral / sum.length);
-            ++count;
+                start_.at(axis) =
+                    centre.at(axis) +
+                    ((static_cast<double>(line.at(axis)) + 0.5) / static_cast<double>(lines.extent.at(axis)) - 0.5);
+            if (const std::optional<double> mean = mean_over(from, to, pieces, is_even)) total += *mean, ++count;
         });
-        place_ = centre;
-        return count > 0 && std::isfinite(total) ? total / count : 0;
+        start_ = centre;
+        return count > 0 ? total / count : 0;
     }
 
     const Problem& problem_;
@@ -170,13 +194,13 @@ private:
     std::vector<PlacedSamples> pixels_;
     std::vector<std::unique_ptr<InputSampler>> inputs_;
     bool has_inputs_ = false;
-    Index3 per_cell_{1, 1, 1};  ///< Pixels.
-    Place place_{};             ///< Of the line, and of the pixel on it.
+    Index3 per_cell_{1, 1, 1};               ///< Pixels.
+    Place start_{}, direction_{}, pixel_{};  ///< Of the line, and the pixel on it.
 };
 
-/// Calls `work(integrator, first cell)` for the lines along the mean's axis.
+/// Calls `work(integrator, cell)` for the cells of a box at the origin.
 template <class Work>
-void each_line(const Problem& problem, const SegmentMean& mean, const Index3& counts, const Work& work) {
+void each_cell(const Problem& problem, const SegmentMean& mean, const Index3& counts, const Work& work) {
     constexpr std::size_t least_share = 16;
     parallel_for(volume(counts), least_share, [&](std::size_t first, std::size_t end) {
         SegmentIntegrator integrator(problem, mean);
@@ -185,16 +209,71 @@ void each_line(const Problem& problem, const SegmentMean& mean, const Index3& co
     });
 }
 
+/// Of the cells that the edge crosses, or that take a part of it.
+class InnerPoints {
+public:
+    using Place = PointSampler::Place;
+
+    InnerPoints(const Problem& problem, const Geometry& geometry)
+        : grid_(problem.grid), geometry_(geometry), fields_(problem) {}
+
+    [[nodiscard]] double of(GeometryField::Quantity quantity, const Index3& cell, std::size_t axis = 0) const {
+        return geometry_.value(fields_.number_of({quantity, axis}), cell);
+    }
+    [[nodiscard]] bool is_near(const Index3& cell) const {
+        return geometry_.value(fields_.kind(), cell) == static_cast<double>(CellKind::near_edge);
+    }
+    [[nodiscard]] double move(const Index3& cell) const {
+        return is_near(cell) ? of(GeometryField::Quantity::moved_depth, cell) : 0;
+    }
+    /// At a distance from the centre along the outward normal.
+    [[nodiscard]] Place place(const Index3& cell, double distance) const {
+        Place found = place_of_point(cell);
+        for (std::size_t axis = 0; axis < grid_.dimensions && distance != 0; ++axis)
+            found.at(axis) += distance * of(GeometryField::Quantity::edge_normal, cell, axis) / grid_.spacing(axis);
+        return found;
+    }
+
+private:
+    const Grid& grid_;
+    const Geometry& geometry_;
+    GeometryFields fields_;
+};
+
+/// None where the segment between the centres serves.
+std::optional<double> mean_near_edge(SegmentIntegrator& integrator, const InnerPoints& points, const Grid& grid,
+                                     const GeometryField& field, const Index3& cell) {
+    using enum GeometryField::Quantity;
+    if (!points.is_near(cell)) return std::nullopt;
+    const InnerPoints::Place own = points.place(cell, -points.move(cell));
+    if (field.quantity == inner_value) return integrator.between(own, own);
+    // The depth is not exact enough for a thin coating, so the line goes further and stops at the edge itself.
+    const double depth = points.of(edge_depth, cell);
+    if (field.quantity == edge_mean)
+        return integrator.between(own, points.place(cell, depth + (depth + points.move(cell)) / 2));
+    const std::size_t axis = field.axis, count = grid.points.at(axis);
+    const bool is_at_wall = field.is_at_low_wall || (grid.has_walls(axis) && cell.at(axis) + 1 == count);
+    Index3 next = cell;
+    if (!is_at_wall) next.at(axis) = (cell.at(axis) + 1) % count;
+    if (points.move(cell) == 0 && points.move(next) == 0) return std::nullopt;
+    InnerPoints::Place other = points.place(next, -points.move(next));
+    if (is_at_wall) other.at(axis) = field.is_at_low_wall ? -0.5 : static_cast<double>(count) - 0.5;
+    if (next.at(axis) < cell.at(axis)) other.at(axis) += static_cast<double>(count);
+    return integrator.between(own, other);
+}
+
 }  // namespace
 
-std::function<double(const Index3&)> segment_field(const Problem& problem, const GeometryField& field) {
+std::function<double(const Index3&)> layer_field(const Problem& problem, const Geometry* geometry,
+                                                 const GeometryField& field) {
     const SegmentMean& mean = problem.segment_means[field.part];
     const bool is_at_low_wall = field.is_at_low_wall;
     Index3 lines = problem.grid.points;
     const auto count = static_cast<std::ptrdiff_t>(std::exchange(lines.at(mean.axis), 1));
     const Index3& points = is_at_low_wall ? lines : problem.grid.points;
     std::vector<double> means(volume(points));
-    each_line(problem, mean, lines, [&](SegmentIntegrator& integrator, const Index3& first) {
+    each_cell(problem, mean, lines, [&](SegmentIntegrator& integrator, const Index3& first) {
+        if (field.quantity != GeometryField::Quantity::segment_mean) return;
         integrator.along_line(first, is_at_low_wall ? -1 : 0, is_at_low_wall ? 0 : count,
                               [&](std::ptrdiff_t segment, double own) {
                                   Index3 cell = first;
@@ -202,6 +281,15 @@ std::function<double(const Index3&)> segment_field(const Problem& problem, const
                                   means[flat_index(cell, points)] = own;
                               });
     });
+    if (!mean.stops_at_edge && GeometryFields(problem).has(GeometryField::Quantity::edge_area)) {
+        const InnerPoints inner(problem, *geometry);
+        SegmentMean near = mean;
+        near.stops_at_edge = field.quantity == GeometryField::Quantity::edge_mean;
+        each_cell(problem, near, points, [&](SegmentIntegrator& integrator, const Index3& cell) {
+            double& own = means[flat_index(cell, points)];
+            own = mean_near_edge(integrator, inner, problem.grid, field, cell).value_or(own);
+        });
+    }
     return [points, means = std::move(means)](const Index3& cell) {
         return means[flat_index({cell[0] % points[0], cell[1] % points[1], cell[2] % points[2]}, points)];
     };
@@ -212,7 +300,7 @@ bool hides_resistance(const Problem& problem, NodeId diffusivity, std::size_t ax
     Index3 lines = problem.grid.points;
     const auto count = static_cast<std::ptrdiff_t>(std::exchange(lines.at(axis), 1));
     std::atomic<bool> hides = false;
-    each_line(problem, {diffusivity, axis}, lines, [&](SegmentIntegrator& integrator, const Index3& first) {
+    each_cell(problem, {diffusivity, axis}, lines, [&](SegmentIntegrator& integrator, const Index3& first) {
         if (hides) return;
         integrator.along_line(first, 0, count - 1, [&](std::ptrdiff_t segment, double own) {
             const auto place = static_cast<double>(segment);

@@ -1,5 +1,6 @@
 // What crosses a wall of the box, or the edge of a shape.
 #include <algorithm>
+#include <utility>
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/scaled_divergence.hpp"
 #include "solver/model/equations/wave_response.hpp"
@@ -43,6 +44,7 @@ public:
           wall_(wall),
           cell_(cell),
           none_(cells_.number(0)),
+          moved_(none_),
           depth_(none_),
           area_(none_) {
         gather(species);
@@ -53,14 +55,15 @@ public:
 
     void enter() const {
         for (const Member& own : members_)
-            volumes_.exchanges_.try_emplace({own.species, wall_, cell_}, Exchange{own.influx, area_});
+            volumes_.exchanges_.try_emplace({own.species, wall_, cell_}, Exchange{own.influx, area_, own.drop});
     }
 
 private:
     struct Member {
         std::size_t species;
-        NodeId law;                        ///< Its influx as it was parsed.
-        Formula rise, influx;              ///< The rise is from the cell's value to the wall's.
+        NodeId law;            ///< Its influx as it was parsed.
+        Formula rise, influx;  ///< The rise is from the cell's value to the wall's.
+        Formula drop;
         std::optional<NormalFlux> flux{};  ///< If its value at the wall is sought.
     };
 
@@ -97,8 +100,8 @@ private:
             if (linked.insert(s).second) waiting.insert(waiting.end(), links[s].begin(), links[s].end());
         }
         for (const std::size_t s : linked) {
-            members_.push_back(
-                {s, has_influx_at(all_[s], wall_) ? condition_at(all_[s], wall_).value : none_.id, none_, none_});
+            members_.push_back({s, has_influx_at(all_[s], wall_) ? condition_at(all_[s], wall_).value : none_.id, none_,
+                                none_, none_});
             if (!is_needed[s] || !diffuses(s)) continue;
             members_.back().flux = volumes_.normal_flux(all_[s], wall_, cell_);
             unknowns_.push_back(members_.size() - 1);
@@ -119,15 +122,17 @@ private:
         for (const std::size_t i : unknowns_) {
             Formula speed = members_[i].flux->speed.call(Op::abs);
             for (const std::size_t j : unknowns_) speed = speed + slope(members_[i], members_[j]).call(Op::abs);
-            biot =
-                biot + choose(speed, cells_.number(spacing) * speed / conductivity(members_[i]).call(Op::abs), none_);
+            biot = biot + choose(speed,
+                                 cells_.number(spacing) * speed /
+                                     conductivity(members_[i], EdgeQuantity::edge_mean).call(Op::abs),
+                                 none_);
         }
-        const Formula share = cells_.number(1) - cells_.number(1) / (cells_.number(1) + biot * biot);
+        moved_ = cells_.number(1) - cells_.number(1) / (cells_.number(1) + biot * biot);
         depth_ =
-            cells_.of_edge(EdgeQuantity::edge_depth, cell_) + share * cells_.of_edge(EdgeQuantity::moved_depth, cell_);
-        area_ =
-            (cells_.of_edge(EdgeQuantity::edge_area, cell_) + share * cells_.of_edge(EdgeQuantity::moved_area, cell_)) *
-            cells_.radial_area_at(there(graph_.leaf(Op::coordinate, 0)));
+            cells_.of_edge(EdgeQuantity::edge_depth, cell_) + moved_ * cells_.of_edge(EdgeQuantity::moved_depth, cell_);
+        area_ = (cells_.of_edge(EdgeQuantity::edge_area, cell_) +
+                 moved_ * cells_.of_edge(EdgeQuantity::moved_area, cell_)) *
+                cells_.radial_area_at(there(graph_.leaf(Op::coordinate, 0)));
     }
 
     [[nodiscard]] bool is_linear() const {
@@ -165,21 +170,38 @@ private:
         return choose(own.call(Op::abs).call(Op::less, cells_.number(INFINITY)), own, none_);
     }
 
-    [[nodiscard]] Formula conductivity(const Member& member) const {
+    /// At the edge, `where` says of which place.
+    [[nodiscard]] Formula conductivity(const Member& member, EdgeQuantity where = EdgeQuantity::inner_value) const {
         const Species& species = all_[member.species];
         const auto smooth = [&](NodeId formula) {
             const auto value = [&](Formula rise) {
                 return volumes_.substitute(formula, [&](NodeId id) {
-                    if (graph_[id].op == Op::neighbour) return Formula{&graph_, id};
                     return volumes_.in_cell(id, cell_) + (id == species.value ? rise : none_);
                 });
             };
             return volumes_.average(value(none_), value(member.rise));
         };
         const NodeId written = member.flux->conductivity.id;
-        return wall_ == edge_of_shape
-                   ? smooth(written)
-                   : volumes_.through_layers(written, face_at(wall_, cell_), species.edge.is_fixed(), smooth);
+        if (wall_ != edge_of_shape)
+            return volumes_.through_layers(written, face_at(wall_, cell_), species.edge.is_fixed(), smooth);
+        for (std::size_t axis = 0; axis < volumes_.problem_.grid.dimensions; ++axis) {
+            const std::vector<Material> materials =
+                materials_of(volumes_.problem_, member.flux->conductivity, axis, false);
+            if (!materials.empty())
+                return volumes_.of_materials(
+                    materials, [&](std::size_t mean) { return cells_.of_edge(where, cell_, 0, mean); }, smooth);
+        }
+        return smooth(written);
+    }
+
+    /// A coating on the edge counts as the further depth that would have its resistance.
+    [[nodiscard]] Formula depth_of(const Member& member) const {
+        const Formula inner = conductivity(member), to_edge = conductivity(member, EdgeQuantity::edge_mean);
+        if (inner.id == to_edge.id) return depth_;
+        constexpr double greatest_contrast = 1e15;
+        const Formula length =
+            cells_.of_edge(EdgeQuantity::edge_depth, cell_) + cells_.of_edge(EdgeQuantity::moved_depth, cell_);
+        return depth_ + length * choose(to_edge, inner / to_edge - cells_.number(1), cells_.number(greatest_contrast));
     }
 
     /// Its influx as linear in the rises, where those are 0.
@@ -197,13 +219,14 @@ private:
         const std::size_t count = unknowns_.size();
         const bool is_coupled = count <= most_coupled;
         std::vector<std::vector<Formula>> rows(count, std::vector(count + 1, none_));
-        std::vector<Formula> carriers, slopes(count, none_);
+        std::vector<Formula> carriers, depths, slopes(count, none_);
+        for (const std::size_t j : unknowns_) depths.push_back(depth_of(members_[j]));
         for (std::size_t i = 0; i < count; ++i) {
             const Member& own = members_[unknowns_[i]];
             carriers.push_back(conductivity(own) + depth_ * own.flux->speed.call(Op::max, none_));
             for (std::size_t j = 0; j < count; ++j) {
                 if (is_coupled || i == j)
-                    rows[i][j] = (i == j ? carriers[i] : none_) - depth_ * slope(own, members_[unknowns_[j]]);
+                    rows[i][j] = (i == j ? carriers[i] : none_) - depths[j] * slope(own, members_[unknowns_[j]]);
             }
             rows[i][count] = intercept(own, is_coupled) - own.flux->offset;
         }
@@ -224,17 +247,18 @@ private:
         for (Member& own : members_) {
             own.influx = intercept(own, true);
             for (std::size_t j = 0; j < count; ++j)
-                own.influx = own.influx + slope(own, members_[unknowns_[j]]) * (depth_ * slopes[j]);
+                own.influx = own.influx + slope(own, members_[unknowns_[j]]) * (depths[j] * slopes[j]);
         }
         if (members_.size() == 1 && count == 1) {  // the same, without the cancellation of a fast exchange
             Member& own = members_[0];
             own.influx = choose(first_pivot.call(Op::greater, cells_.number(0.25) * carriers[0]),
                                 own.flux->offset + carriers[0] * slopes[0], own.influx);
         }
+        for (std::size_t i = 0; i < count; ++i) members_[unknowns_[i]].drop = moved_ * slopes[i];
         for (std::size_t i = 0; i < count && !is_last; ++i) {
             // A concave law would throw the next guess past 0, where it may have no value.
             Member& own = members_[unknowns_[i]];
-            const Formula value = volumes_.in_cell(all_[own.species].value, cell_), rise = depth_ * slopes[i];
+            const Formula value = volumes_.in_cell(all_[own.species].value, cell_), rise = depths[i] * slopes[i];
             own.rise = choose(value.call(Op::greater, none_),
                               rise.call(Op::max, own.rise - cells_.number(0.9) * (value + own.rise)), rise);
         }
@@ -250,7 +274,7 @@ private:
     const std::vector<Species>& all_;
     std::size_t wall_;
     Offset cell_;
-    Formula none_, depth_, area_;
+    Formula none_, moved_, depth_, area_;
     std::vector<Member> members_;
     std::vector<std::size_t> unknowns_;  ///< Places among the members.
 };
@@ -327,7 +351,11 @@ FiniteVolumes::NormalFlux FiniteVolumes::normal_flux(const Species& species, std
 
 FiniteVolumes::Exchange FiniteVolumes::exchange(const Species& species, std::size_t wall, const Offset& cell) {
     const std::tuple key{number_of(species), wall, cell};
-    if (!exchanges_.contains(key)) WallSystem(*this, number_of(species), wall, cell).enter();
+    if (!exchanges_.contains(key)) {
+        const bool was_exchanging = std::exchange(is_exchanging_, true);
+        WallSystem(*this, number_of(species), wall, cell).enter();
+        is_exchanging_ = was_exchanging;
+    }
     return exchanges_.at(key);
 }
 
@@ -336,7 +364,7 @@ Formula FiniteVolumes::prescribed_influx(const Species& species, std::size_t wal
     const Face face = face_at(wall, {});
     if (!has_influx_at(species, wall) || (wall == edge_of_shape ? !cells_.is_cut() : cells_.is_wall(face).is(0)))
         return none;
-    const auto [influx, area] = exchange(species, wall, {});
+    const auto [influx, area, drop] = exchange(species, wall, {});
     if (wall == edge_of_shape) return choose(area, area * influx, none);
     if (is_held_at_edge(species.value))
         return choose(cells_.is_wall(face) * cells_.gap(face).call(Op::equal, cells_.number(no_edge)), area * influx,
@@ -429,12 +457,10 @@ Formula FiniteVolumes::plain_flux_at_edge(NodeId argument, std::optional<std::si
         }
         if (!is_of_species) sum = sum - area * response * in_cell_slope;
         const bool has_influx = has_influx_at(species, edge_of_shape);
-        if (!has_influx && is_level_at(species, 0) && flux_of(transports_, species, 0).is(0)) continue;
+        if (is_exchanging_ || flux_of(transports_, species, 0).is(0)) continue;
         const NormalFlux own = normal_flux(species, edge_of_shape, cell);
-        const Exchange crossing = has_influx ? exchange(species, edge_of_shape, cell) : Exchange{none, none};
-        const Formula conductivity = substitute(own.conductivity.id, [&](NodeId id) {
-            return graph_[id].op == Op::neighbour ? Formula{&graph_, id} : in_cell(id, cell);
-        });
+        const Exchange crossing = has_influx ? exchange(species, edge_of_shape, cell) : Exchange{none, none, none};
+        const Formula conductivity = in_cell(own.conductivity.id, cell);
         const Formula through = crossing.area / cells_.radial_volume(cell) * crossing.influx - area * own.offset;
         if (!through.is(0))
             sum = sum + choose(conductivity * (area + crossing.area), response * through / conductivity, none);
