@@ -88,6 +88,8 @@ CellCutter::Part CellCutter::integrate(const Cube& cube, std::span<const std::si
         for (std::size_t i = starts_inside ? 1 : 2; i < breaks.size(); i += 2) {
             sum.share += breaks[i] - breaks[i - 1];
             sum.moments.at(axis) += (breaks[i] - breaks[i - 1]) * (breaks[i] + breaks[i - 1]) / 2;
+            sum.second_moments.at(axis).at(axis) +=
+                (breaks[i] * breaks[i] * breaks[i] - breaks[i - 1] * breaks[i - 1] * breaks[i - 1]) / 3;
         }
         return sum;
     }
@@ -113,7 +115,14 @@ CellCutter::Part CellCutter::integrate(const Cube& cube, std::span<const std::si
             is_full = is_full && own.share == 1;
             own.moments.at(axis) = own.share * offset;
             sum.share += weight * own.share;
-            for (const std::size_t along : axes) sum.moments.at(along) += weight * own.moments.at(along);
+            for (const std::size_t along : axes) {
+                sum.moments.at(along) += weight * own.moments.at(along);
+                for (const std::size_t other : axes)
+                    sum.second_moments.at(along).at(other) +=
+                        weight * (along == axis   ? offset * own.moments.at(other)
+                                  : other == axis ? offset * own.moments.at(along)
+                                                  : own.second_moments.at(along).at(other));
+            }
         }
     }
     return is_full ? Part{1} : sum;

@@ -20,6 +20,7 @@ public:
     struct Part {
         double share = 0;
         Place moments{};  ///< The share times the offset of its centre.
+        std::array<Place, 3> second_moments{};
     };
     /// As seen from within the cell; `side` is 0 for the low one.
     Part face(const Index3& cell, std::size_t axis, std::size_t side) {

@@ -37,7 +37,7 @@ std::size_t reach_of_geometry(const Graph& graph, const std::vector<NodeId>& roo
         if (leaf.op != Op::input || leaf.index < fields.first || leaf.index >= fields.first + fields.count) continue;
         using enum GeometryField::Quantity;
         const GeometryField& field = fields[leaf.index];
-        const bool is_of_face = (field.quantity == aperture || field.quantity == face_centre) && !field.is_at_low_wall;
+        const bool is_of_face = field.quantity >= aperture && field.quantity <= face_skew && !field.is_at_low_wall;
         for (std::size_t axis = 0; axis < fields.dimensions && field.quantity != segment_mean; ++axis) {
             const int offset = NeighbourCode::unpack(graph[id].index).offset.at(axis);
             reach = std::max(reach, std::abs(offset < 0 && is_of_face && field.axis == axis ? offset + 1 : offset));
@@ -82,8 +82,8 @@ Formula Cells::is_wall(const Face& face) const {
 Formula Cells::on_face(GeometryField field, const Face& face) const {
     const Formula inner = stored(fields_.number_of(field), face.low()),
                   is_low_wall = is_wall({face.high(), face.axis, -1});
-    if (is_low_wall.is(0) || face.high().at(face.axis) > 0) return inner;
     field.is_at_low_wall = true;
+    if (is_low_wall.is(0) || face.high().at(face.axis) > 0 || !fields_.has(field)) return inner;
     return choose(is_low_wall, stored(fields_.number_of(field), face.high()), inner);
 }
 
@@ -91,11 +91,31 @@ Formula Cells::aperture(const Face& face) const {
     return is_cut() ? on_face({GeometryField::Quantity::aperture, face.axis}, face) : number(1);
 }
 
-Formula Cells::face_shift(const Face& face, std::size_t along) const {
-    constexpr auto quantity = GeometryField::Quantity::face_centre;
-    return is_cut() && fields_.has(quantity)
-               ? number(problem_.grid.spacing(along)) * on_face({quantity, face.axis, along}, face)
-               : number(0);
+std::vector<Cells::Shift> Cells::points_on(const Face& face, bool is_spread) const {
+    using enum GeometryField::Quantity;
+    const Grid& grid = problem_.grid;
+    const auto of_face = [&](GeometryField::Quantity quantity, std::size_t part, double whole) {
+        return is_cut() ? on_face({quantity, face.axis, part}, face) : number(whole);
+    };
+    Shift centre{number(0), number(0), number(0)};
+    if (!fields_.has(face_centre)) return {centre};
+    std::vector<std::size_t> axes = grid.on_axes(Index3{0, 1, 2});
+    std::erase(axes, face.axis);
+    for (const std::size_t along : axes)
+        centre.at(along) = number(grid.spacing(along)) * of_face(face_centre, along, 0);
+    if (!is_spread) return {centre};
+    std::vector<Shift> points;
+    for (const std::size_t column : axes) {
+        for (const double side : {-1, 1}) {
+            Shift& point = points.emplace_back(centre);
+            for (const std::size_t along : axes)
+                point.at(along) =
+                    point.at(along) + number(side * std::sqrt(static_cast<double>(axes.size())) * grid.spacing(along)) *
+                                          (along == column ? of_face(face_spread, along, spread_of_whole_face)
+                                                           : of_face(face_skew, 0, 0));
+        }
+    }
+    return points;
 }
 
 Formula Cells::volume(const Offset& cell) const { return is_cut() ? stored(fields_.volume(), cell) : number(1); }

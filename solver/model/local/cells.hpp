@@ -53,8 +53,10 @@ public:
     [[nodiscard]] Formula is_wall(const Face& face) const;
     [[nodiscard]] Formula aperture(const Face& face) const;
     [[nodiscard]] Formula volume(const Offset& cell) const;
-    /// From the middle of a face to that of its open part, along another axis.
-    [[nodiscard]] Formula face_shift(const Face& face, std::size_t along) const;
+    using Shift = std::array<Formula, 3>;
+    /// From the middle of a face to that of its open part. Or, spread out, to points whose mean is that over the open
+    /// part for any quadratic.
+    [[nodiscard]] std::vector<Shift> points_on(const Face& face, bool is_spread) const;
     /// One of the quantities of the edge; 0 in a regular cell.
     [[nodiscard]] Formula of_edge(GeometryField::Quantity quantity, const Offset& cell, std::size_t axis = 0,
                                   std::size_t part = 0) const;

@@ -93,31 +93,47 @@ Formula FiniteVolumes::of_materials(const std::vector<Material>& materials,
     return choose(is_open * resistance, cells_.number(1) / resistance, cells_.number(0));
 }
 
+// In a shape a velocity is its mean over the open part of the face, or a flow without divergence would have some.
+Formula FiniteVolumes::over_opening(NodeId formula, const Face& face, bool is_cut,
+                                    const std::function<Formula(const Cells::Shift&, bool)>& value) {
+    const Formula none = cells_.number(0);
+    if (!is_cut || (graph_[formula].uses & uses_position) == 0) return value({none, none, none}, false);
+    const auto is_rough = [&](NodeId id) {
+        return graph_[id].op == Op::input || (graph_[id].is_field && can_jump(graph_[id].op));
+    };
+    const std::vector<Cells::Shift> points =
+        cells_.points_on(face, std::ranges::none_of(graph_.walk({formula}), is_rough));
+    if (points.size() == 1) return value(points[0], false);
+    Formula sum = none;
+    for (const Cells::Shift& point : points) sum = sum + value(point, true);
+    return choose(sum.call(Op::equal, sum), cells_.number(1 / static_cast<double>(points.size())) * sum,
+                  none);  // x/abs(x)
+}
+
 // A diffusivity takes the arithmetic mean over the species, so that a front can enter where diffusion vanishes, and the
-// harmonic mean over position, as resistances in series do. A velocity belongs to the middle of the open part of the
-// face, or a flow without divergence would have some. It is taken just beside that, since it may jump or be 0/0 there.
+// harmonic mean over position, as resistances in series do. A velocity belongs to the face itself, but is taken just
+// beside it where it may jump.
 Formula FiniteVolumes::coefficient_on(NodeId factor, const Face& face, bool has_slope, const Owner& owner,
                                       std::optional<Formula> carried) {
     constexpr double beside = 1.0 / 64;
     const Offset low = face.low(), high = face.high();
     const bool is_held = owner.walls != nullptr && owner.walls->edge.is_fixed();
     const auto smooth = [&](NodeId formula) {
-        const auto value = [&](int side, const Offset& state) {
-            return substitute(formula, [&](NodeId id) {
-                const Node node = graph_[id];
-                if (carried && id == owner.moved->value) return *carried;
-                if (is_operator(node.op)) return in_cell(id, state);
-                if (has_slope || node.op != Op::coordinate)
-                    return cells_.leaf(id, {node.op == Op::species ? state : side < 0 ? low : high, !has_slope});
-                return cells_.coordinate(node.index, low) +
-                       (node.index == face.axis
-                            ? cells_.number((0.5 + side * beside) * problem_.grid.spacing(face.axis))
-                        : is_held ? cells_.number(0)
-                                  : cells_.face_shift(face, node.index));
-            });
-        };
-        if (!has_slope && !carried) return average(value(-1, low), value(1, high));
-        return harmonic_mean(average(value(-1, low), value(-1, high)), average(value(1, low), value(1, high)));
+        return over_opening(formula, face, !has_slope && !is_held, [&](const Cells::Shift& shift, bool is_continuous) {
+            const auto value = [&](int side, const Offset& state) {
+                const double onwards = (is_continuous ? 0.5 : 0.5 + side * beside) * problem_.grid.spacing(face.axis);
+                return substitute(formula, [&](NodeId id) {
+                    const Node node = graph_[id];
+                    if (carried && id == owner.moved->value) return *carried;
+                    if (is_operator(node.op) || node.op == Op::species) return in_cell(id, state);
+                    if (has_slope || node.op != Op::coordinate) return cells_.leaf(id, {side < 0 ? low : high});
+                    return cells_.coordinate(node.index, low) +
+                           (node.index == face.axis ? cells_.number(onwards) : shift.at(node.index));
+                });
+            };
+            if (!has_slope && !carried) return average(value(-1, low), value(1, high));
+            return harmonic_mean(average(value(-1, low), value(-1, high)), average(value(1, low), value(1, high)));
+        });
     };
     return has_slope || carried ? through_layers(factor, face, is_held, smooth) : smooth(factor);
 }
@@ -127,16 +143,18 @@ Formula FiniteVolumes::coefficient_at_wall(NodeId factor, const Wall& wall, bool
     const Face& face = wall.face;
     const bool is_held = owner.walls != nullptr && owner.walls->edge.is_fixed();
     const auto smooth = [&](NodeId formula) {
-        const Formula there = substitute(formula, [&](NodeId id) {
-            const Node node = graph_[id];
-            if (carried && id == owner.moved->value) return *carried;
-            if (node.op == Op::species) return at_wall(id, wall);
-            if (has_slope || node.op != Op::coordinate) return in_cell(id, face.cell);
-            return in_cell(id, face.cell) + (node.index == face.axis
-                                                 ? cells_.number(face.side * problem_.grid.spacing(face.axis) / 2)
-                                             : is_held || wall.is_edge ? cells_.number(0)
-                                                                       : cells_.face_shift(face, node.index));
-        });
+        const Formula there =
+            over_opening(formula, face, !has_slope && !is_held && !wall.is_edge, [&](const Cells::Shift& shift, bool) {
+                return substitute(formula, [&](NodeId id) {
+                    const Node node = graph_[id];
+                    if (carried && id == owner.moved->value) return *carried;
+                    if (node.op == Op::species) return at_wall(id, wall);
+                    if (has_slope || node.op != Op::coordinate) return in_cell(id, face.cell);
+                    return in_cell(id, face.cell) +
+                           (node.index == face.axis ? cells_.number(face.side * problem_.grid.spacing(face.axis) / 2)
+                                                    : shift.at(node.index));
+                });
+            });
         return has_slope && !carried ? average(in_cell(formula, face.cell), there) : there;
     };
     return has_slope || carried ? through_layers(factor, face, is_held, smooth) : smooth(factor);

@@ -56,6 +56,9 @@ private:
     Formula assemble_flux(NodeId flux, const Species* moved, const FluxParts& parts);
     Formula flux_on(NodeId flux, const Face& face, const Owner& owner);
     Formula flux_at_wall(NodeId flux, const Wall& wall, const Owner& owner);
+    /// `value` takes a shift along the face, and whether the formula is known not to jump there.
+    Formula over_opening(NodeId formula, const Face& face, bool is_cut,
+                         const std::function<Formula(const Cells::Shift&, bool)>& value);
     /// Of a term with a slope or without. With `carried`, the moved species has that value.
     Formula coefficient_on(NodeId factor, const Face& face, bool has_slope, const Owner& owner = {},
                            std::optional<Formula> carried = {});

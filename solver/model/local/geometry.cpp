@@ -1,7 +1,7 @@
 #include "solver/model/local/geometry.hpp"
 
 #include <algorithm>
-#include "solver/model/local/cell_cutter.hpp"
+
 #include "solver/support/parallel.hpp"
 
 namespace dapple {
@@ -118,6 +118,23 @@ void Geometry::each_neighbour(const Index3& cell, const Visit& visit) const {
     });
 }
 
+Geometry::Opening Geometry::opening_of(const CellCutter::Part& open, std::size_t axis) const {
+    const std::size_t first = (axis + 1) % 3, second = (axis + 2) % 3;
+    const auto covariance = [&](std::size_t a, std::size_t b) {
+        return (open.second_moments.at(a).at(b) - open.moments.at(a) * open.moments.at(b) / open.share) / open.share;
+    };
+    const double cross = covariance(first, second);
+    const double root = std::sqrt(std::max(0.0, covariance(first, first) * covariance(second, second) - cross * cross));
+    const double scale = std::sqrt(std::max(1e-30, covariance(first, first) + covariance(second, second) + 2 * root));
+    Opening opening{.skew = static_cast<float>(cross / scale)};
+    for (const std::size_t along : {first, second}) {
+        if (along >= grid_.dimensions) continue;
+        opening.centre.at(along) = static_cast<float>(open.moments.at(along) / open.share);
+        opening.spread.at(along) = static_cast<float>(std::max(0.0, covariance(along, along) + root) / scale);
+    }
+    return opening;
+}
+
 void Geometry::cut_cells() {
     CellCutter divider(problem_);
     const auto exclude = [&](const Index3& cell) { kinds_[index_of(cell)] = CellKind::outside; };
@@ -133,8 +150,7 @@ void Geometry::cut_cells() {
         each_face(grid_, [&](std::size_t axis, std::size_t side) {
             const CellCutter::Part open = cutter.face(cut.cell, axis, side);
             largest = std::max(largest, cut.apertures.at(axis).at(side) = open.share);
-            for (std::size_t along = 0; along < 3 && open.share > 0; ++along)
-                cut.centres.at(axis).at(side).at(along) = static_cast<float>(open.moments.at(along) / open.share);
+            if (open.share > 0) cut.openings.at(axis).at(side) = opening_of(open, axis);
         });
         if (largest < negligible_share) exclude(cut.cell);
     });
@@ -166,7 +182,7 @@ void Geometry::match_faces() {
             Cut& other = cut_of(cell);
             if (own > other.apertures.at(axis).at(1 - side)) return;
             other.apertures.at(axis).at(1 - side) = own;
-            other.centres.at(axis).at(1 - side) = cut.centres.at(axis).at(side);
+            other.openings.at(axis).at(1 - side) = cut.openings.at(axis).at(side);
         });
     }
     for (const Cut& cut : cuts_) {
@@ -343,13 +359,17 @@ double Geometry::value(std::size_t field, const Index3& cell) const {
     const std::size_t side = own.quantity == gap ? own.part : own.is_at_low_wall ? 0 : 1;
     if (own.quantity == kind || !is_inside(cell)) return static_cast<double>(kind_of(cell));
     const Cut* cut = find_cut(cell);
+    const Opening* opening =
+        cut != nullptr && cut->apertures.at(own.axis).at(side) < 1 ? &cut->openings.at(own.axis).at(side) : nullptr;
     const bool is_near = kind_of(cell) == CellKind::near_edge;
     const auto is_closed = [&] { return is_near && faces_outside(cell, own.axis, side); };
     const auto edge = [&] { return cut != nullptr ? cut->edge : is_near ? whole(cell).edge : Edge{}; };
     switch (own.quantity) {
         case volume: return cut != nullptr ? cut->volume : 1;
         case aperture: return cut != nullptr ? cut->apertures.at(own.axis).at(side) : is_closed() ? 0 : 1;
-        case face_centre: return cut != nullptr ? cut->centres.at(own.axis).at(side).at(own.part) : 0;
+        case face_centre: return opening != nullptr ? opening->centre.at(own.part) : 0;
+        case face_spread: return opening != nullptr ? opening->spread.at(own.part) : spread_of_whole_face;
+        case face_skew: return opening != nullptr ? opening->skew : 0;
         case gap: return cut != nullptr ? cut->gaps.at(own.axis).at(side) : is_closed() ? 0.5 : no_edge;
         case edge_area: return edge().area;
         case edge_depth: return edge().depth;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include "solver/model/local/cell_cutter.hpp"
 #include "solver/model/local/geometry_fields.hpp"
 #include "solver/model/local/pixel_edge.hpp"
 
@@ -35,13 +36,19 @@ private:
         std::array<double, 3> normal{};
     };
 
-    /// A cell that is more than whole, with its faces open to the cells inside.
+    /// Of a face that is partly open; see GeometryField.
+    struct Opening {
+        std::array<float, 3> centre{}, spread{};
+        float skew = 0;
+    };
+
+    /// A cell that differs from a whole one, whose faces are open to the cells inside and closed to the others.
     struct Cut {
         Index3 cell{};
         double volume = 1;
         bool is_crossed = false;
         PerFace<double> apertures{}, gaps{};
-        PerFace<std::array<float, 3>> centres{};
+        PerFace<Opening> openings{};
         Edge edge{};
     };
 
@@ -59,6 +66,7 @@ private:
     template <class Visit>
     void each_neighbour(const Index3& cell, const Visit& visit) const;
 
+    [[nodiscard]] Opening opening_of(const CellCutter::Part& open, std::size_t axis) const;
     void cut_cells();
     void close_thin_walls();
     void match_faces();

@@ -8,8 +8,9 @@ namespace {
 bool has_varying_flux(const Problem& problem) {
     const Graph& graph = problem.graph;
     const auto may_hold = [](const Node& node) { return node.has_derivative() && (node.uses & uses_position) != 0; };
-    return std::ranges::any_of(graph.walk(problem.formulas(&Species::written_rate), may_hold),
-                               [&](NodeId id) { return graph[id].op == Op::derivative && may_hold(graph[id]); });
+    return std::ranges::any_of(graph.walk(problem.formulas(&Species::written_rate), may_hold), [&](NodeId id) {
+        return (graph[id].op == Op::derivative || graph[id].op == Op::multiply) && may_hold(graph[id]);
+    });
 }
 
 }  // namespace
@@ -41,10 +42,18 @@ void GeometryFields::add_shape(const Problem& problem) {
         if (problem.grid.has_walls(axis)) list_.push_back({Quantity::aperture, axis, 0, true});
         if (has_influx) list_.push_back({edge_normal, axis});
         if (is_held) list_.insert(list_.end(), {{gap, axis, 0}, {gap, axis, 1}});
-        for (std::size_t along = 0; along < dimensions && has_centres; ++along) {
-            if (along == axis) continue;
-            list_.push_back({face_centre, axis, along});
-            if (problem.grid.has_walls(axis)) list_.push_back({face_centre, axis, along, true});
+        const auto is_open = [&](const Species& own) {
+            return own.boundary.at(axis)[0].is_fixed() ||
+                   own.boundary.at(axis)[0].kind == BoundaryCondition::Kind::outflow;
+        };
+        for (const bool is_at_low_wall : {false, true}) {
+            if (!has_centres || (is_at_low_wall && std::ranges::none_of(problem.species, is_open))) continue;
+            if (dimensions == 3) list_.push_back({face_skew, axis, 0, is_at_low_wall});
+            for (std::size_t along = 0; along < dimensions; ++along) {
+                if (along != axis)
+                    list_.insert(list_.end(), {{face_centre, axis, along, is_at_low_wall},
+                                               {face_spread, axis, along, is_at_low_wall}});
+            }
         }
     }
 }
@@ -54,6 +63,8 @@ std::size_t GeometryFields::number_of(const GeometryField& field) const {
     if (found == list_.end()) throw std::logic_error("the geometry has no such field");
     return first + static_cast<std::size_t>(found - list_.begin());
 }
+
+bool GeometryFields::has(const GeometryField& field) const { return std::ranges::count(list_, field) > 0; }
 
 bool GeometryFields::has(Quantity quantity) const {
     return std::ranges::count(list_, quantity, &GeometryField::quantity) > 0;

@@ -16,9 +16,12 @@ enum class CellKind : std::uint8_t {
 struct GeometryField {
     enum class Quantity {
         kind,
-        volume,       ///< As a share of the cell.
-        aperture,     ///< The open share of a face.
-        face_centre,  ///< Of that open part, in spacings along the axis `part`. Only if a flux varies with position.
+        volume,    ///< As a share of the cell.
+        aperture,  ///< The open share of a face.
+        // The next three only if a flux varies with position. They count in spacings.
+        face_centre,  ///< Of that open part, along the axis `part`.
+        face_spread,  ///< The square root of its matrix of covariance: the diagonal along that axis,
+        face_skew,    ///< and in 3D the other entry.
         // The next five only if a species has an influx at the edge. Areas are over the volume of a whole cell.
         edge_area,
         edge_depth,   ///< From the centre to the edge; negative if the centre lies outside.
@@ -43,6 +46,7 @@ struct GeometryField {
 };
 
 inline constexpr double no_edge = 2;
+inline constexpr double spread_of_whole_face = 0.28867513459481287;  // the root of 1/12
 
 /// The numbers of the stored fields that describe a shape and the layers in it. They follow the problem's inputs.
 struct GeometryFields {
@@ -55,6 +59,7 @@ struct GeometryFields {
     [[nodiscard]] const GeometryField& operator[](std::size_t number) const { return list_.at(number - first); }
     [[nodiscard]] std::size_t number_of(const GeometryField& field) const;
     [[nodiscard]] bool has(Quantity quantity) const;
+    [[nodiscard]] bool has(const GeometryField& field) const;
 
     [[nodiscard]] std::size_t kind() const { return first; }
     [[nodiscard]] std::size_t volume() const { return first + 1; }
