@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ def as_text(value: Any, name: str) -> str:
     def plain(other: Any) -> Any:
         if isinstance(other, np.generic | np.ndarray | pd.Series | pd.Index | xr.DataArray):
             return np.asarray(other).tolist()
+        if isinstance(other, complex):
+            return f"{other.real!r} + {other.imag!r}i"
         if isinstance(other, os.PathLike):
             return os.fspath(other)
         if isinstance(other, Mapping | range):
@@ -64,10 +67,23 @@ class ArrayInputs:
         if len(keys) == 3 and keys[::2] == ("inputs", "file"):
             return self._keep(as_field(value, name), name)["file"]
         if len(keys) == 3 and keys[::2] == ("species", "initial"):
-            own = f"{keys[1]}_initial_values"
-            self.settings.append(f"inputs.{own}={as_text(self._keep(as_field(value, name), name), name)}")
-            return own
+            species, bracket, subscripts = keys[1].replace(" ", "").partition("[")
+            return self._initial(value, f"{species}_initial_values", bracket + subscripts, name)
         return value
+
+    def _initial(self, values: Any, own: str, subscripts: str, name: str) -> str:
+        """A formula of new inputs. The array of a family has an axis for each index, before those of space."""
+        if np.iscomplexobj(values):
+            real = self._initial(values.real, f"{own}_re", subscripts, f"{name}.real")
+            return f"{real} + 1i*{self._initial(values.imag, f'{own}_im', subscripts, f'{name}.imag')}"
+        places = re.findall(r"\w+", subscripts)
+        indices = [place for place in places if not place.isdigit()]
+        own = "_".join([own, *(place for place in places if place.isdigit())])
+        for member in np.ndindex(np.shape(values)[: len(indices)]):
+            suffix = f"[{','.join(str(number + 1) for number in member)}]" if member else ""
+            entry = self._keep(as_field(values[member] if member else values, name), name + suffix)
+            self.settings.append(f"inputs.{own}{suffix}={as_text(entry, name)}")
+        return f"{own}[{','.join(indices)}]" if indices else own
 
     def _keep(self, array: Labelled, name: str) -> dict[str, str]:
         self.arrays[file := f"the array for {name}"] = array

@@ -27,7 +27,10 @@ struct Scope {
     std::size_t dimensions = 3;
     std::map<std::string, std::size_t> indices{};  ///< With their counts.
     std::map<std::string, Family> families{};
+    mutable std::size_t expanded_terms = 0;  ///< Of all formulas so far, written out over their indices.
 
+    /// Throws FormulaError once those, or the graph, are over their limits.
+    void count_expansion(std::size_t terms, const Graph& graph, const Token& where) const;
     /// Of all three sorts, for suggestions.
     [[nodiscard]] std::vector<std::string> known_names() const;
 };

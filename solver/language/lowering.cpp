@@ -12,8 +12,6 @@
 namespace dapple {
 namespace {
 
-constexpr std::size_t max_expanded_nodes = 1'000'000;
-
 std::uint64_t hash_of_owner(std::string_view owner, const Selection& selection) {
     std::uint64_t hash = hash_text(owner);
     for (const auto& [index, value] : selection.indices) hash = hash_combine(hash, value);
@@ -43,6 +41,7 @@ public:
                 place = expression.operands[0];
                 continue;
             }
+            if (!counters_.empty()) scope_.count_expansion(1, graph_, expression.token);
             lowered_[place] = value_or_gap(expression);
             if (expression.type.rank > 0) continue;
             for (const NodeId id : lowered_[place].value.components) marks.push_back({id, expression.token.offset});
@@ -160,10 +159,6 @@ private:
     bool advance(const Expression& loop) {
         Counter& counter = counters_.back();
         const Lowered& term = operand(loop, 1);
-        if (graph_.size() > max_expanded_nodes)
-            throw FormulaError(
-                loop.token.offset,
-                fmt::format("written out, the model is over the limit of {} operations", max_expanded_nodes));
         if (term.gap) {
             counter.gathered = term;
             return false;
@@ -244,6 +239,13 @@ private:
 }
 
 }  // namespace
+
+void Scope::count_expansion(std::size_t terms, const Graph& graph, const Token& where) const {
+    constexpr std::size_t most_terms = 20'000'000, most_nodes = 1'000'000;
+    if ((expanded_terms += terms) > most_terms || graph.size() > most_nodes)
+        throw FormulaError(where.offset, fmt::format("written out, the model is over the limit of {} terms, or of {} distinct ones",
+                                                     most_terms, most_nodes));
+}
 
 ParsedFormula parse_formula(std::string_view text, const Scope& scope, std::string_view owner, Graph& graph,
                             const Selection& selection) {

@@ -38,9 +38,11 @@ Components by_each_component(const Application& call, const std::function<Formul
     return results;
 }
 
-void refuse_rates(const Application& call) {
+void check_formula(const Application& call) {
     const Graph& graph = call.graph;
-    if (std::ranges::any_of(graph.walk(call.operands[0].components),
+    const std::vector<NodeId> nodes = graph.walk(call.operands[0].components);
+    if (!call.scope.indices.empty()) call.scope.count_expansion(nodes.size(), graph, call.expression.token);
+    if (std::ranges::any_of(nodes,
                             [&](NodeId id) { return stands_for_rate(graph[id]); }))
         call.refuse(fmt::format("{}() cannot reach inside ddt()", call.expression.token.text));
 }
@@ -57,7 +59,7 @@ bool is_named(NodeId node, const Scope& scope) {
 
 Components lower_diff(const Application& call) {
     Graph& graph = call.graph;
-    refuse_rates(call);
+    check_formula(call);
     const std::optional<NodeId> square = call.operands[1].square;
     return by_each_component(call, [&](NodeId formula, NodeId variable) {
         if (graph[variable].op == Op::number || !is_named(variable, call.scope))
@@ -77,7 +79,7 @@ Components lower_diff(const Application& call) {
 
 Components lower_vardiff(const Application& call) {
     Graph& graph = call.graph;
-    refuse_rates(call);
+    check_formula(call);
     if (const Node& energy = graph[call.operands[0].components[0]];
         !energy.is_field && (energy.uses & uses_species) != 0)
         call.refuse("vardiff() takes the density of an energy; leave out the integral()");
@@ -93,7 +95,7 @@ Components lower_vardiff(const Application& call) {
 
 Components lower_ddt(const Application& call) {
     Graph& graph = call.graph;
-    refuse_rates(call);
+    check_formula(call);
     const auto is_known = [&](NodeId id) { return describe(graph[id].op).apply == nullptr; };
     const auto known = [&](NodeId id) {
         const Node node = graph[id];

@@ -1,5 +1,7 @@
 """Families, vectors and complex fields as arrays."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -42,3 +44,19 @@ def test_a_simulation_gives_and_takes_them_whole():
     assert simulation["n"] == pytest.approx(np.array([11 + 0 * X, Y + 2, 5 + 0 * X]))
     with pytest.raises(dapple.InputError, match=r"n has the shape \(3, 3, 4\)"):
         simulation["n"] = np.zeros((2, 3, 4))
+
+
+def test_arrays_give_their_initial_values():
+    ages, wave, flow = np.array([X, Y, X * Y]), X + 1j * Y, np.dstack([Y, X])
+    settings = {"species.n[a].initial": ages, "species.A.initial": wave, "species.w.initial": flow}
+    simulation = dapple.Simulation(MODEL, settings | {"species.A.rate": 2 - 3j})
+    simulation = copy.deepcopy(simulation)
+    assert simulation["n"] == pytest.approx(ages)
+    assert simulation["w"] == pytest.approx(np.array([Y, X]))
+    simulation.step(2)
+    assert simulation["A"] == pytest.approx(wave + 2 - 3j)
+
+
+def test_a_sweep_varies_one_member_of_a_list():
+    data = dapple.sweep(MODEL, {"parameters.k[2]": [5, 7]})
+    assert data["n"].sel(time=1, a=2, x=0, y=0).values == pytest.approx([5, 7])

@@ -101,7 +101,7 @@ def test_each_function_of_mathml_has_its_value():
     document = network()
     trees = [libsbml.parseL3Formula(formula) for formula in formulas]
     expected = [libsbml.SBMLTransforms.evaluateASTNode(tree, document.getModel()) for tree in trees]
-    formulas += ["max(k, 2, 1)", "quotient(-7, 2)", "rem(-7, 2)", "implies(k > 1, false)", "arccsch(-4/3)"]
+    formulas += ["max(k, 2, 1)", "quotient(-7, 2)", "rem(-7, 2)", "implies(k > 1, false)", "arccsch(-1/0.75)"]
     for number, formula in enumerate(formulas):
         add(document.getModel().createParameter(), Id=f"p{number}", Constant=True)
         add(document.getModel().createInitialAssignment(), formula, Symbol=f"p{number}")
