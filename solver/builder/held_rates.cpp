@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "solver/formula/substitution.hpp"
+#include "solver/model/equations/scaled_divergence.hpp"
+#include "solver/model/equations/wave_response.hpp"
 
 namespace dapple {
 namespace {
@@ -30,13 +32,20 @@ bool drifts_along(Graph& graph, NodeId rate, std::size_t axis) {
 void check_held_rates(const SourcedFormula& formula, const Species* owner, FormulaReader& formulas, Problem& problem) {
     using enum BoundaryCondition::Kind;
     Graph& graph = problem.graph;
+    // Such an owner has no walls to impose, so the derivatives of a held species are plain ones there.
+    const bool is_passive = owner != nullptr && !formula.rates_held.empty() &&
+                            derivative_order(graph, formula.root(), owner->value) <= 0 &&
+                            std::ranges::none_of(owner->walls(), &BoundaryCondition::has_value);
     for (const std::size_t species : formula.rates_held) {
         const Species& held = problem.species[species];
         const NodeId rate = formulas.rate_of(species).root();
         const auto agree = [&](const BoundaryCondition& own, const BoundaryCondition* other, std::size_t axis) {
             const bool is_closed = other != nullptr && (other->kind == no_flux || other->kind == influx);
             if (own.kind == periodic || own.kind == influx) return own.kind == periodic;
-            return own.kind == no_flux ? is_closed || !drifts_along(graph, rate, axis) : !is_closed;
+            if (own.kind != no_flux) return !is_closed || (own.is_fixed() && is_passive);
+            return problem.numerics.method == Method::spectral
+                       ? is_closed || owner == nullptr || !drifts_along(graph, rate, axis)
+                       : !drifts_along(graph, rate, axis);
         };
         for (std::size_t axis = 0; graph[rate].has_derivative() && axis < problem.grid.dimensions; ++axis) {
             const AxisBoundary* others = owner != nullptr ? &owner->boundary.at(axis) : nullptr;
@@ -49,6 +58,9 @@ void check_held_rates(const SourcedFormula& formula, const Species* owner, Formu
                 "terms that are meant",
                 held.name));
         }
+        formulas.at_source(formula, [&] {
+            for (const Summand& term : terms_of(graph, rate)) formulas.derivatives().read_as_in_rate(term.atom, held);
+        });
     }
 }
 

@@ -249,6 +249,30 @@ def test_a_picture_sums_up_a_large_family(work):
     assert "eta[7]" not in report
 
 
+@pytest.mark.parametrize(
+    ("method", "transport"),
+    [
+        ("spectral", "rate: lap(c) - ddx(2*c)"),
+        ("spectral", "rate: lap(c), fixed: {x: [1, 0]}"),
+        ("finite-volume", "rate: lap(c), fixed: {x: [1, 0]}"),
+        ("finite-volume", "rate: div((1 + c)*grad(c))/(1 + x)"),
+    ],
+)
+def test_a_rate_is_the_same_beside_the_walls_wherever_it_stands(work, method, transport):
+    work.write(
+        f"species:\n  c: {{{transport}, initial: cos(pi*x/2)^2}}\n  H: {{rate: 2*c*ddt(c), initial: cos(pi*x/2)^4}}\n"
+        f"domain: {{size: 1, points: 16, boundary: no-flux, method: {method}}}\ntime: {{end: 0.05, tolerance: 1e-6}}\n"
+    )
+    work.run()
+    assert work.state()["H"] == pytest.approx(work.state()["c"] ** 2, abs=1e-3)
+    assert (
+        "would not meet the walls"
+        in work.run(
+            *settings("species.c.fixed={}", "species.c.influx.x=[1, 0]", "domain.method=finite-volume"), code=2
+        ).stderr
+    )
+
+
 FAMILY = "indices: {i: 3, j: 3}\nspecies:\n  u[i]:\n    rate: "
 MISTAKES = [
     ("species: {A: {}}\nreactions:\n  A + Bee -> A: 1", 3, "unknown name 'Bee'"),

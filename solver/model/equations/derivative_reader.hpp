@@ -21,6 +21,9 @@ public:
     /// A call of influx(), once the rates have been read.
     virtual NodeId influx(NodeId call) = 0;
 
+    /// Makes plain() read this term of the species' rate as rate() does. Stencils read terms later, and ignore it.
+    virtual void read_as_in_rate(NodeId /*term*/, const Species& /*species*/) {}
+
     /// As plain(), but reductions outside any derivative stay, for the host to finish.
     NodeId observed(Graph& graph, NodeId formula) {
         const auto is_atom = [](const Node& node) { return is_operator(node.op) || node.op == Op::influx; };

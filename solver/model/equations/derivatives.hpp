@@ -23,6 +23,11 @@ public:
     NodeId rate(NodeId formula, Species& species) override;
     NodeId remembered(NodeId call) override { return plain(graph_[call].operands[0]); }
     NodeId influx(NodeId call) override;
+    void read_as_in_rate(NodeId term, const Species& species) override {
+        Species unnoted = species;
+        const NodeId resolved = rate(term, unnoted);
+        plain_[term] = resolved;
+    }
 
 private:
     NodeId resolve(NodeId id);
