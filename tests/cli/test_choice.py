@@ -1,9 +1,9 @@
 """A run that changes its method on the way."""
 
+import json
 import re
 
 import numpy as np
-
 import pytest
 from driver import Workspace, settings
 from ranks import needs_mpi, run_ranks
@@ -110,3 +110,17 @@ def test_a_jump_in_diffusivity_is_refused_beside_what_only_a_series_takes(tmp_pa
         "domain: {size: 1, points: 32}\ntime: {end: 0.01}\n",
     )
     assert "the diffusivity of u jumps, and no local method takes fraclap()" in work.refused()
+
+
+@pytest.mark.parametrize(
+    ("species", "is_converged"),
+    [
+        ("{rate: lap(u), influx: {x: ['100*(abs(y - 0.507) < 0.001)', no-flux]}}", False),
+        ("{rate: lap(u) + 100*exp(-((x - 0.515)/0.0002)^2 - t)}", False),
+        ("{rate: 'div(if(abs(x - 0.507) < 0.0005, 0.5, 1)*grad(u))', initial: 1 - x, fixed: {x: [1, 0]}}", True),
+    ],
+)
+def test_converge_sees_what_both_grids_miss_and_no_more(tmp_path, species, is_converged):
+    domain = "{size: [1, 1], points: [16, 16], boundary: no-flux}"
+    work = Workspace(tmp_path, f"species: {{u: {species}}}\ndomain: {domain}\ntime: {{end: 0.1}}\n")
+    assert json.loads(work.dapple("converge", "model.yaml", "--json").stdout)["converged"] == is_converged

@@ -79,7 +79,7 @@ TEST(ChoiceOfMethod, DriftFromAJumpDoesNotRing) {
 }
 
 // On this grid the front is half a cell wide. A spectral run on 256 x 256 points has a mean of 0.203 at t = 2.
-TEST(ChoiceOfMethod, AStirredFrontOnACoarseGridStaysBounded) {
+TEST(ChoiceOfMethod, AStirredFrontOnACoarseGridKeepsItsSign) {
     ModelRun run(R"yaml(
 definitions: {first: "mod(t, 1) < 0.5"}
 species:
@@ -92,7 +92,7 @@ diagnostics: {values: {mean: mean(c), least: minimum(c)}}
 )yaml");
     const std::vector<double> found = run.run_to_end().diagnostics();
     EXPECT_NEAR(found[0], 0.203, 0.015);
-    EXPECT_GT(found[1], -0.02);
+    EXPECT_GT(found[1], -0.002);
 }
 
 TEST(ChoiceOfMethod, StopsAndSnapshotsMoveNoChange) {

@@ -144,6 +144,11 @@ public:
                             "a smooth formula converges faster",
                             formula));
         }
+        for (const std::string& formula : find_hidden_features(finer, problem_.clock.time(stops_.back()))) {
+            notes_.push_back(
+                fmt::format("{} has a feature that both grids miss, so the error of the grid is not known", formula));
+            misses_feature_ = true;
+        }
         const auto refined = [&](std::size_t stop, std::size_t s) {
             return on_finer_grid(std::move(states_[stop][s]), finer, s);
         };
@@ -167,6 +172,7 @@ public:
     }
 
     [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+    [[nodiscard]] bool misses_feature() const { return misses_feature_; }
 
 private:
     /// None, for a start from the formulas. Random numbers differ on another grid, so the part that is random comes
@@ -217,6 +223,7 @@ private:
     std::vector<State> states_;  ///< Of the run as configured, at each stop.
     std::vector<Errors> errors_;
     std::vector<std::string> notes_;
+    bool misses_feature_ = false;
 };
 
 Json describe_differences(const std::vector<Difference>& differences, const Bounds& range) {
@@ -269,6 +276,7 @@ Json report_errors(Value& document, const Configuration& configuration, const Co
             "the runs have parted ways, so the true error may be greater. Chaos and growth from noise magnify any "
             "error; try an earlier time.end");
     }
+    if (runs.misses_feature()) grid_share = std::max(grid_share, 1.0);
     if (has_rounding) notes.push_back("errors this small may be rounding, which only a higher precision lowers");
 
     const bool is_adaptive = problem.step_control == StepControl::adaptive;

@@ -368,7 +368,9 @@ void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rate
         const std::optional<Restriction> restriction = restriction_of(graph, graph[id]);
         return restriction && (graph[graph[id].operands[restriction->operand]].uses & uses_species) != 0;
     };
-    if (std::ranges::none_of(graph.walk(roots), needs_sign)) return;
+    // Finite differences limit the drift of such species.
+    if (problem.numerics.method != Method::finite_difference && std::ranges::none_of(graph.walk(roots), needs_sign))
+        return;
 
     find_nonnegative_species(problem, rates);
     Guard guard(problem);

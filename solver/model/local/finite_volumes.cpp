@@ -75,7 +75,7 @@ Formula FiniteVolumes::drift(Formula velocity, std::size_t axis, const Species& 
     const auto seen_from = [&](int from, int side) {
         const Face face{{}, axis, side};
         if (problem_.numerics.method == Method::finite_difference)
-            return seventh_order_value(species.value, face, from);
+            return seventh_order_value(species.value, species, face, from);
         if (from != side) return upwind_value(species.value, face);
         return across(face, is_held, upwind_value(species.value, {face.other(), axis, -side}),
                       [&](const Wall& wall) { return at_wall(species.value, wall); });
@@ -206,7 +206,12 @@ Formula FiniteVolumes::eighth_order_curvature(NodeId formula, std::size_t axis, 
     return sum;
 }
 
-Formula FiniteVolumes::seventh_order_value(NodeId formula, const Face& face, int from) {
+Formula FiniteVolumes::seventh_order_value(NodeId formula, const Species& moved, const Face& face, int from) {
+    const Formula none = cells_.number(0), species{&graph_, moved.value};
+    if (moved.is_nonnegative)
+        formula = substitute(formula, [&](NodeId id) {
+                      return id == moved.value ? none.call(Op::max, species) : Formula{&graph_, id};
+                  }).id;
     constexpr std::array weights{4.0, -38.0, 214.0, 319.0, -101.0, 25.0, -3.0};  // from downwind to upwind
     const Offset middle = from < 0 ? face.low() : face.high();
     const Formula own = in_cell(formula, middle);
@@ -222,18 +227,19 @@ Formula FiniteVolumes::seventh_order_value(NodeId formula, const Face& face, int
             base = base.call(outwards, in_cell(formula, Face{middle, face.axis, side}.other()));
         return (own + sum).call(inwards, base).call(outwards, base + cells_.number(3) * (own - base));
     };
-    return choose(own.call(Op::less, cells_.number(0)), limited(Op::max, Op::min), limited(Op::min, Op::max));
+    const Formula value = choose(own.call(Op::less, none), limited(Op::max, Op::min), limited(Op::min, Op::max));
+    return moved.is_nonnegative ? choose(in_cell(moved.value, middle).call(Op::greater, none), value, none) : value;
 }
 
-Formula FiniteVolumes::seventh_order_divergence(NodeId flux, NodeId velocity, std::size_t axis) {
+Formula FiniteVolumes::seventh_order_divergence(NodeId flux, const Species& moved, NodeId velocity, std::size_t axis) {
     Formula sum = cells_.number(0);
     for (const int side : {1, -1}) {
         const Face face{{}, axis, side};
         const Formula takes_high =
             (in_cell(velocity, face.low()) + in_cell(velocity, face.high())).call(Op::greater, cells_.number(0));
         sum = sum + cells_.number(side) * choose(cells_.is_wall(face), cells_.number(0),
-                                                 choose(takes_high, seventh_order_value(flux, face, 1),
-                                                        seventh_order_value(flux, face, -1)));
+                                                 choose(takes_high, seventh_order_value(flux, moved, face, 1),
+                                                        seventh_order_value(flux, moved, face, -1)));
     }
     return sum * per_spacing(axis);
 }
@@ -251,7 +257,8 @@ Formula FiniteVolumes::divergence_along(NodeId flux, std::size_t axis, bool is_r
                                      ? coefficient * slope_by(graph_, atom, owner.moved->value)
                                      : cells_.number(0);
         if (!velocity.is(0) && !contains(graph_, velocity.id, owner.moved->value)) {
-            uniform = uniform + seventh_order_divergence((coefficient * Formula{&graph_, atom}).id, velocity.id, axis);
+            uniform = uniform + seventh_order_divergence((coefficient * Formula{&graph_, atom}).id, *owner.moved,
+                                                         velocity.id, axis);
         } else if (is_slope && is_high_order &&
                    (graph_[node.argument()].uses & (uses_derivative | uses_position | uses_input)) == 0) {
             uniform = uniform + coefficient * eighth_order_curvature(node.argument(), axis, cell);

@@ -39,8 +39,8 @@ private:
     Formula plain_slope(NodeId formula, std::size_t axis, const Offset& cell);
     Formula eighth_order_curvature(NodeId formula, std::size_t axis, const Offset& cell);
     /// On a face, from the seven cells around the one on the side `from`.
-    Formula seventh_order_value(NodeId formula, const Face& face, int from);
-    Formula seventh_order_divergence(NodeId flux, NodeId velocity, std::size_t axis);
+    Formula seventh_order_value(NodeId formula, const Species& moved, const Face& face, int from);
+    Formula seventh_order_divergence(NodeId flux, const Species& moved, NodeId velocity, std::size_t axis);
     /// Godunov's flux of a drift whose speed follows its species, between its values on the two sides of a face.
     Formula integrated_speed(Formula velocity, const Species& species, Formula low, Formula high);
     Formula drift(Formula velocity, std::size_t axis, const Species& species);
