@@ -89,6 +89,7 @@ Review Simulation::review(Occasion occasion) {
     const Numerics& now = problem_.numerics;
     EarlierNumerics wanted = EarlierNumerics::exactly(now);
     review_method(occasion, review, wanted);
+    review_scheme(review, wanted);
     if (occasion == Occasion::given && std::ranges::any_of(problem_.species, &Species::is_nonnegative)) {
         const StateSample state = sample_state(problem_);
         for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {

@@ -2,6 +2,7 @@
 #include "solver/model/local/finite_volumes.hpp"
 #include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/scalars.hpp"
+#include "solver/plan/passes/stencils.hpp"
 #include "solver/schemes/noise.hpp"
 #include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
@@ -47,7 +48,6 @@ public:
         const Problem& problem = planning.problem;
         const std::vector<NodeId> terms = transport_terms(planning);
         const Formulas rates = discretisation_of(problem).discretise_rates(planning, terms);
-        const Formula is_regular = planning.formula(planning.plan.graph.leaf(Op::regular));
         for (std::size_t s = 0; s < terms.size(); ++s) {
             const Species& species = problem.species[s];
             if (problem.numerics.splits_reaction && planning.formula(terms[s]).is(0) && !problem.has_amplitude(species))
@@ -56,7 +56,7 @@ public:
             this->start.push_back(start[s]);
             rates_.push_back(rates[s]);
             noise_.push_back(
-                choose(is_regular, noise_in_cell(planning, species, true), noise_in_cell(planning, species, false)));
+                regular_or(noise_in_cell(planning, species, true), noise_in_cell(planning, species, false)));
         }
         noise_ = substitute(noise_, planning.species(), start);
     }

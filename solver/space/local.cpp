@@ -78,8 +78,7 @@ public:
     Formula rate(NodeId terms, const Species& species) {
         terms = with_uniform_means(terms);
         const Formula anywhere = anywhere_.rate(terms, species);
-        return with_totals(
-            choose(planning_.formula(graph_.leaf(Op::regular)), regular_.rate(terms, species), anywhere));
+        return with_totals(regular_or(regular_.rate(terms, species), anywhere));
     }
 
 private:
@@ -172,7 +171,8 @@ public:
         return rates;
     }
 
-    Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system, ProgramBuilder& prepare) const override {
+    Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system,
+                                       ProgramBuilder& prepare) const override {
         const FiniteVolumes volumes(planning.problem, planning.plan.graph, false);
         Formulas capacities;
         for (const std::size_t s : system.species) capacities.push_back(volumes.capacity(planning.problem.species[s]));

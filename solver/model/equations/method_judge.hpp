@@ -30,6 +30,7 @@ public:
     std::optional<Ground> judge_new(const StateSample& state, const std::vector<NodeId>& formulas = {});
     /// Of a state that the steps have led to.
     std::optional<Ground> judge_evolved(const StateSample& state);
+    std::optional<Ground> find_invasion(const StateSample& state, bool counts_empty_species);
     /// In which no shock can form unseen from this state.
     [[nodiscard]] Step safe_steps(const StateSample& state) const;
 
@@ -48,7 +49,6 @@ private:
     /// The greatest cell Peclet number of the differences in a species' speed.
     [[nodiscard]] double steepening(const StateSample& state, std::size_t species) const;
     [[nodiscard]] std::optional<Ground> find_shock(const StateSample& state) const;
-    std::optional<Ground> find_invasion(const StateSample& state, bool counts_empty_species);
     std::optional<Ground> find_recorded_ringing(const StateSample& state);
 
     Problem problem_;

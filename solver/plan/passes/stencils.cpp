@@ -6,6 +6,13 @@
 
 namespace dapple {
 
+Formula regular_or(Formula regular, Formula anywhere) {
+    Graph& graph = *regular.graph;
+    const auto [x, y, z] = reach_of(graph, {regular.id, anywhere.id});
+    const NeighbourCode reach{{static_cast<int>(x), static_cast<int>(y), static_cast<int>(z)}};
+    return choose({&graph, graph.leaf(Op::regular, reach.pack())}, regular, anywhere);
+}
+
 std::vector<NodeId> for_cells(Graph& graph, std::vector<NodeId> roots, bool are_regular) {
     NodeMap done;
     for (const NodeId id : graph.walk(roots, &Node::is_field)) {
@@ -59,6 +66,12 @@ PassId add_stencil_pass(Planning& planning, const FormulaPass& common, const std
     pass.reach = reach_of(plan.graph, values);
     if (anywhere == values) return plan.add_pass(std::move(pass));
 
+    for (const NodeId id : plan.graph.walk(values)) {
+        for (std::size_t axis = 0; axis < 3 && plan.graph[id].op == Op::regular; ++axis)
+            pass.reach.at(axis) =
+                std::max(pass.reach.at(axis),
+                         static_cast<std::size_t>(NeighbourCode::unpack(plan.graph[id].index).offset.at(axis)));
+    }
     pass.regular = for_cells(plan.graph, values, true);
     plan.geometry_reach =
         std::max(plan.geometry_reach, reach_of_geometry(plan.graph, anywhere, GeometryFields(planning.problem)));

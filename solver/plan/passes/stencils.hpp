@@ -8,6 +8,10 @@ namespace dapple {
 /// cell. `done` is as for rewrite().
 NodeId move_neighbours_to_leaves(Graph& graph, NodeId formula, NodeMap& done);
 
+/// One formula in the cells whose neighbours in both lie inside the grid and are whole, and another elsewhere. The leaf
+/// Op::regular keeps that reach, since a derivative of the formulas may read fewer cells.
+Formula regular_or(Formula regular, Formula anywhere);
+
 /// With Op::regular as that truth, and without the branches that it rules out.
 std::vector<NodeId> for_cells(Graph& graph, std::vector<NodeId> roots, bool are_regular);
 

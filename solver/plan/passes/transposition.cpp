@@ -50,7 +50,7 @@ Formula gather_from_readers(const Grid& grid, Formula weight, const Offset& offs
     Formula sum = weight.number(0);
     for (const auto& [reader, counts] : readers)
         sum = sum + choose(counts, beside(weight.id, {reader}), weight.number(0));
-    return choose({&graph, graph.leaf(Op::regular)}, beside(weight.id, {opposite}), sum);
+    return regular_or(beside(weight.id, {opposite}), sum);
 }
 
 /// Modes count with the norms of their waves, so a series and its sum are each other's transposes. A derivative on the
