@@ -41,14 +41,15 @@ std::optional<NodeId> find_ambiguous_drift(Problem& problem, const Species& spec
     const Grid& grid = problem.grid;
     for (const auto& [velocity, axis] : read_terms(problem.graph, rate, species.value).drifts) {
         if ((problem.graph[velocity.id].uses & uses_species) != 0) continue;
-        PointSampler sample(problem, {velocity.id});
+        PointSampler sample(problem, {velocity.id, problem.shape.value_or(problem.graph.number(1))});
         double anywhere = 0, at_walls = 0, time = problem.clock.start;
         for (const Index3& point : scattered_points(grid, 32)) {
             PointSampler::Place place = place_of_point(point);
             anywhere = std::max(anywhere, std::abs(sample(place, time += 0.37)[0]));
             for (std::size_t side = 0; side < 2; ++side) {
                 place.at(axis) = static_cast<double>(side * grid.points.at(axis)) - 0.5;
-                if (species.boundary.at(axis).at(side).kind == BoundaryCondition::Kind::no_flux)
+                if (species.boundary.at(axis).at(side).kind == BoundaryCondition::Kind::no_flux &&
+                    sample(place, time)[1] != 0)
                     at_walls = std::max(at_walls, std::abs(sample(place, time)[0]));
             }
         }

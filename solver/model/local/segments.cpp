@@ -31,6 +31,11 @@ public:
             pixels_[index].are_labels = true;
             inputs_[index] = std::make_unique<InputSampler>(pixels_[index], grid_);
             has_inputs_ = true;
+            std::vector<double> places = inputs_[index]->places(mean.axis);
+            if (!grid_.has_walls(mean.axis) && !places.empty())
+                places.push_back(places[0] + static_cast<double>(grid_.points.at(mean.axis)));
+            for (std::size_t i = 1; i < places.size(); ++i) borders_.push_back((places[i - 1] + places[i]) / 2);
+            std::ranges::sort(borders_);
             for (std::size_t axis = 0; axis < 3; ++axis)
                 per_cell_.at(axis) = std::max(
                     per_cell_.at(axis), divide_up(pixels_[index].values->points().at(axis), grid_.points.at(axis)));
@@ -57,7 +62,10 @@ public:
     double between(const Place& from, const Place& to) {
         for (std::size_t axis = 0; axis < 3; ++axis) direction_.at(axis) = to.at(axis) - from.at(axis);
         start_ = from;
-        return mean_over(0, 1, has_inputs_ ? 2 * std::ranges::max(per_cell_) : 1, false).value_or(0);
+        const std::size_t pieces = has_inputs_ ? 8 * std::ranges::max(per_cell_) : 1;
+        ends_.clear();
+        for (std::size_t i = 0; i <= pieces; ++i) ends_.push_back(static_cast<double>(i) / static_cast<double>(pieces));
+        return mean_over_pieces(false).value_or(0);
     }
 
 private:
@@ -151,19 +159,19 @@ private:
     }
 
     /// None where the formula has no value.
-    std::optional<double> mean_over(double from, double to, std::size_t pixels, bool is_even) {
+    std::optional<double> mean_over_pieces(bool is_even) {
         constexpr double accuracy = 1e-7;
-        const double length = (to - from) / static_cast<double>(pixels);
+
         Sum sum;
-        for (std::size_t piece = 0; piece < pixels; ++piece) {
-            const double low = from + static_cast<double>(piece) * length;
+        for (std::size_t piece = 1; piece < ends_.size(); ++piece) {
+            const double low = ends_[piece - 1], length = ends_[piece] - low;
             pixel_ = place_at(low + length / 2);
             if (!is_even)
                 sum.tolerance =
                     mean_.is_harmonic ? accuracy / bounds(low, low + length).magnitude() : accuracy * accuracy;
             is_even ? add_gauss(low, low + length, sum) : add_piece(low, low + length, sum);
         }
-        if (sum.length == 0) add_gauss(from, to, sum);
+        if (sum.length == 0) add_gauss(ends_[0], ends_.back(), sum);
         const double mean = sum.has_positive && sum.has_negative ? 0 : integrand(sum.integral / sum.length);
         return std::isfinite(mean) ? std::optional(mean) : std::nullopt;
     }
@@ -172,14 +180,21 @@ private:
     double across_pixels(double from, double to, bool is_even) {
         const Place centre = start_;
         Box lines{{}, per_cell_};
-        const std::size_t pieces = has_inputs_ ? 2 * std::exchange(lines.extent.at(mean_.axis), 1) : 1;
+        lines.extent.at(mean_.axis) = 1;
+        constexpr double hair = 1e-9;
+        ends_ = {from};
+        for (auto border = std::ranges::upper_bound(borders_, from + hair);
+             border != borders_.end() && *border < to - hair; ++border) {
+            if (*border > ends_.back()) ends_.push_back(*border);
+        }
+        ends_.push_back(to);
         double total = 0, count = 0;
         each_point(lines, [&](const Index3& line) {
             for (std::size_t axis = 0; axis < 3; ++axis)
                 start_.at(axis) =
                     centre.at(axis) +
                     ((static_cast<double>(line.at(axis)) + 0.5) / static_cast<double>(lines.extent.at(axis)) - 0.5);
-            if (const std::optional<double> mean = mean_over(from, to, pieces, is_even)) total += *mean, ++count;
+            if (const std::optional<double> mean = mean_over_pieces(is_even)) total += *mean, ++count;
         });
         start_ = centre;
         return count > 0 ? total / count : 0;
@@ -194,7 +209,8 @@ private:
     std::vector<PlacedSamples> pixels_;
     std::vector<std::unique_ptr<InputSampler>> inputs_;
     bool has_inputs_ = false;
-    Index3 per_cell_{1, 1, 1};               ///< Pixels.
+    Index3 per_cell_{1, 1, 1};            ///< Pixels.
+    std::vector<double> borders_, ends_;  ///< Between the pixels along the axis, and of the present segment's pieces.
     Place start_{}, direction_{}, pixel_{};  ///< Of the line, and the pixel on it.
 };
 
