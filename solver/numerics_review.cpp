@@ -89,7 +89,7 @@ Review Simulation::review(Occasion occasion) {
     const Numerics& now = problem_.numerics;
     EarlierNumerics wanted = EarlierNumerics::exactly(now);
     review_method(occasion, review, wanted);
-    review_scheme(review, wanted);
+    review_scheme(occasion, review, wanted);
     if (occasion == Occasion::given && std::ranges::any_of(problem_.species, &Species::is_nonnegative)) {
         const StateSample state = sample_state(problem_);
         for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
@@ -114,6 +114,7 @@ Problem Simulation::problem_under(const EarlierNumerics& wanted) const {
     if (transport_.ranks() > 1) take_input_samples(next, problem_);
     next.clock = problem_.clock;
     next.step_control = problem_.step_control;
+    next.skips_transient = problem_.skips_transient;
     next.tolerance = problem_.tolerance, next.longest_step = problem_.longest_step;
     for (std::size_t i = 0; i < next.events.size(); ++i) {
         const Event& own = problem_.events.at(i);

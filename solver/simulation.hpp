@@ -73,6 +73,8 @@ public:
     std::string describe_hindrance() { return integrator_.describe_hindrance(); }
     /// Under time.end: steady, advance_towards() stops at that state. From there on only the time moves.
     [[nodiscard]] bool is_steady() const { return integrator_.is_steady(); }
+    /// Before the start, where nothing is read on the way to a steady state.
+    void skip_transient();
     /// False between two steps' names, where advance_towards() may stop.
     [[nodiscard]] bool is_at_step() const { return time_ == problem_.clock.time(step_); }
 
@@ -160,7 +162,8 @@ private:
 
     Review review(Occasion occasion) override;
     void change(const EarlierNumerics& wanted) override;
-    void review_scheme(Review& review, EarlierNumerics& wanted);
+    bool is_invaded();
+    void review_scheme(Occasion occasion, Review& review, EarlierNumerics& wanted);
     void review_method(Occasion occasion, Review& review, EarlierNumerics& wanted);
     /// Its formulas will be those of `owner`.
     StateSample sample_state(const Problem& owner);

@@ -185,8 +185,8 @@ void NumericsChoice::choose_spectral_scheme(const std::vector<Equation>& equatio
     const OptionalText& asked = model_.time.scheme;
     const auto obstacle = find_obstacle(model_, equations, problem_);
     const Numerics& earlier = earlier_.numerics;
-    if (earlier_.keeps_scheme && !earlier.has_stages() && !earlier.is_implicit() && (!obstacle || earlier.scheme != Scheme::strang) &&
-        (!asked || asked->text == earlier.scheme_name())) {
+    if (earlier_.keeps_scheme && !earlier.has_stages() && !earlier.is_implicit() &&
+        (!obstacle || earlier.scheme != Scheme::strang) && (!asked || asked->text == earlier.scheme_name())) {
         numerics_.scheme = earlier.scheme;
         numerics_.scheme_reason = earlier.scheme_reason;
         numerics_.is_scheme_asked = earlier.is_scheme_asked;
@@ -232,11 +232,15 @@ void NumericsChoice::choose_local_scheme() {
 bool NumericsChoice::choose_implicit(const std::vector<Equation>& equations) {
     const Model::Time& time = model_.time;
     const auto solved = std::ranges::find_if(problem_.species, &Species::is_algebraic);
-    const std::string need = solved != problem_.species.end() ? solved->name + " is solved for" : time.steady ? "time.end is steady" : "";
+    const std::string need = solved != problem_.species.end() ? solved->name + " is solved for"
+                             : time.steady                    ? "time.end is steady"
+                                                              : "";
     const bool is_asked = time.scheme && static_cast<Scheme>(time.scheme->choice(scheme_names)) == Scheme::implicit;
-    if (time.scheme && !is_asked && !need.empty()) time.scheme->refuse(fmt::format("only implicit can serve, since {}", need));
-    const bool suits_explicit = std::ranges::any_of(model_.species, [](const auto& own) { return own.linear.has_value(); }) ||
-                                problem_.dealias < 1 || model_.decomposition.text == "halo";
+    if (time.scheme && !is_asked && !need.empty())
+        time.scheme->refuse(fmt::format("only implicit can serve, since {}", need));
+    const bool suits_explicit =
+        std::ranges::any_of(model_.species, [](const auto& own) { return own.linear.has_value(); }) ||
+        problem_.dealias < 1 || model_.decomposition.text == "halo";
     numerics_.is_scheme_open = problem_.clock.is_automatic && !time.scheme && need.empty() && !suits_explicit &&
                                equations.size() <= limits::implicit_species;
     const bool is_kept = numerics_.is_scheme_open && earlier_.keeps_scheme && earlier_.numerics.is_implicit();
@@ -246,9 +250,10 @@ bool NumericsChoice::choose_implicit(const std::vector<Equation>& equations) {
     numerics_.is_scheme_asked = is_asked;
     numerics_.scheme_reason = is_kept ? earlier_.numerics.scheme_reason : is_asked ? "time.scheme asks for it" : need;
     const auto refuse = [&](const SourceText& key, std::string_view what) {
-        key.refuse(fmt::format("implicit steps take no {}, and the scheme is implicit, since {}", what, numerics_.scheme_reason));
+        key.refuse(fmt::format("implicit steps take no {}, and the scheme is implicit, since {}", what,
+                               numerics_.scheme_reason));
     };
-    if (problem_.has_noise()) refuse(model_.species_entry, "noise");
+    if (!problem_.fluctuations.empty()) refuse(model_.species_entry, "noise that vanishes with its species");
     if (problem_.dealias < 1) refuse(model_.domain.dealias, "dealiasing");
     if (model_.decomposition.text == "halo" && !is_local()) refuse(model_.decomposition, "tapered halos");
     choose_implicit_split(equations);
@@ -266,15 +271,19 @@ void NumericsChoice::choose_implicit_split(const std::vector<Equation>& equation
         if (is_algebraic || problem_.graph[rates[s]].has_derivative()) ++unknowns;
         if (!is_algebraic) reactions.push_back(split_pointwise(problem_.graph, rates[s]).pointwise.id);
     }
-    const bool can_split = unknowns > 0 && !model_.time.steady && std::ranges::none_of(problem_.graph.walk(reactions), [&](NodeId id) {
-        return problem_.graph[id].op == Op::species && problem_.species[problem_.graph[id].index].is_algebraic;
-    });
+    const bool can_split =
+        unknowns > 0 && !model_.time.steady && std::ranges::none_of(problem_.graph.walk(reactions), [&](NodeId id) {
+            return problem_.graph[id].op == Op::species && problem_.species[problem_.graph[id].index].is_algebraic;
+        });
     numerics_.splits_reaction = can_split && rates.size() > limits::implicit_species;
     if ((numerics_.splits_reaction ? unknowns : rates.size()) > limits::implicit_species)
-        model_.species_entry.refuse(fmt::format("over the limit of {} species in the system of an implicit step, which is needed since {}",
-                                                limits::implicit_species, numerics_.scheme_reason));
+        model_.species_entry.refuse(
+            fmt::format("over the limit of {} species in the system of an implicit step, which is needed since {}",
+                        limits::implicit_species, numerics_.scheme_reason));
     if (!numerics_.splits_reaction) return;
-    if (model_.time.substeps) numerics_.substeps = static_cast<std::size_t>(formulas_.integer(*model_.time.substeps, 1, limits::implicit_substeps));
+    if (model_.time.substeps)
+        numerics_.substeps =
+            static_cast<std::size_t>(formulas_.integer(*model_.time.substeps, 1, limits::implicit_substeps));
     for (const std::size_t s : find_gates(problem_, rates)) problem_.species[s].is_gate = true;
 }
 

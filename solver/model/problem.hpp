@@ -78,7 +78,7 @@ struct Species {
     NodeId initial = 0;
     NodeId written_rate = 0;        ///< As parsed.
     NodeId rate = 0;                ///< Whole, and with no guard on signs.
-    bool is_algebraic = false;  ///< It is solved for, so that its `rate` is 0; see solved_species.hpp.
+    bool is_algebraic = false;      ///< It is solved for, so that its `rate` is 0; see solved_species.hpp.
     bool is_nonnegative = false;    ///< Its equations keep it so; looked for only where that matters. See signs.hpp.
     bool can_regrow = false;        ///< From a trace; see regrowth.hpp.
     std::vector<LinearTerm> terms;  ///< What the scheme integrates exactly,
@@ -180,8 +180,9 @@ struct Problem {
     Clock clock;
     StepControl step_control = StepControl::none;
     bool seeks_steady_state = false;
-    double tolerance = 1e-4;     ///< Of a controlled step, as a share of each species' size.
-    double longest_step = 1e60;  ///< Of the automatic ones.
+    bool skips_transient = false;  ///< Then its steps are not accurate on the way there; see only_relaxes().
+    double tolerance = 1e-4;       ///< Of a controlled step, as a share of each species' size.
+    double longest_step = 1e60;    ///< Of the automatic ones.
     Precision precision = Precision::float64;
     std::uint64_t seed = 0;
     std::vector<NamedFormula> output_fields;

@@ -1,5 +1,6 @@
 // The programs of an implicit step; solver/solving/implicit_steps.cpp has the method.
 #include <algorithm>
+#include "solver/formula/elimination.hpp"
 #include "solver/linear/linear_system.hpp"
 #include "solver/model/accuracy.hpp"
 #include "solver/model/equations/solved_species.hpp"
@@ -7,6 +8,7 @@
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/transposition.hpp"
 #include "solver/schemes/graph_step.hpp"
+#include "solver/schemes/noise.hpp"
 #include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/space/discretisation.hpp"
@@ -22,7 +24,8 @@ LinearSystem make_system(Planning& planning) {
     LinearSystem system;
     for (std::size_t s = 0; s < terms.size(); ++s) {
         const Species& own = problem.species[s];
-        if (problem.numerics.splits_reaction && !own.is_algebraic && functions[s].is(0)) continue;
+        if (problem.numerics.splits_reaction && !own.is_algebraic && functions[s].is(0) && !problem.has_amplitude(own))
+            continue;
         system.species.push_back(s);
         system.terms.push_back(terms[s]);
         system.functions.push_back(functions[s]);
@@ -42,17 +45,26 @@ Formulas weighted_stage(Planning& planning, std::uint32_t argument, Field stage)
     return values;
 }
 
-// The numbers are those of a RosenbrockStage.
+Formula discrete_noise(Planning& planning, const Species& species) {
+    if (planning.plan.decomposition.is_by_rows) return noise_in_cells(planning, species, planning.plan.dt);
+    return discretisation_of(planning.problem).discretise(planning, {noise_rate(planning, species).id})[0];
+}
+
+// The numbers are those of a RosenbrockStage, and last 1 if the step has its noise.
 ProgramId plan_right_side(Planning& planning, const LinearSystem& system, const ImplicitPlan& plan) {
     const Formula time = planning.formula(planning.plan.graph.leaf(Op::time)), none = time.number(0);
     const auto& [first, second, third, fourth] = plan.stages;
     const Formulas values = system.unknowns + weighted_stage(planning, 2, first) + weighted_stage(planning, 3, third);
-    const Formulas earlier = weighted_stage(planning, 4, first) + weighted_stage(planning, 5, second) + weighted_stage(planning, 6, third);
+    const Formulas earlier =
+        weighted_stage(planning, 4, first) + weighted_stage(planning, 5, second) + weighted_stage(planning, 6, third);
     const Formulas trends = tangent(system.functions, {time}, {time.number(1)});
     Formulas sums = substitute(system.functions, system.unknowns, values);
     for (std::size_t i = 0; i < sums.size(); ++i) {
         const Formula trend = choose(trends[i].call(Op::abs).call(Op::less, none.number(INFINITY)), trends[i], none);
-        sums[i] = system.factors[i] * (sums[i] + planning.argument(1) * trend) + system.masses[i] * earlier[i];
+        sums[i] = system.factors[i] *
+                      (sums[i] + planning.argument(1) * trend +
+                       planning.argument(7) * discrete_noise(planning, planning.problem.species[system.species[i]])) +
+                  system.masses[i] * earlier[i];
     }
     return ProgramBuilder(planning, {first}).set(planning.values(plan.krylov.right_side), sums).plan();
 }
@@ -74,8 +86,38 @@ void plan_finish(Planning& planning, const LinearSystem& system, ImplicitPlan& p
     plan.add = add.plan();
 }
 
-/// The sources are what is left of an equation without the species that float. The terms of other species count a little
-/// too, or the rounding of their difference would seem to be a source.
+/// Takes from a displacement the rigid turns that its equations leave open, as a fit by least squares.
+void remove_turns(Planning& planning, ProgramBuilder& centre) {
+    const std::vector<RigidTurn> turns = open_turns(planning.problem, planning.plan.graph);
+    if (turns.empty()) return;
+    const Formula weight = cell_weight(planning), none = weight.number(0);
+    const Formulas species = planning.species();
+    const auto arm = [&](std::size_t axis) {
+        const Formula position =
+            planning.formula(planning.plan.graph.leaf(Op::coordinate, static_cast<std::uint32_t>(axis)));
+        return position - weighted_mean(position, weight);
+    };
+    std::vector<Formulas> modes;
+    for (const RigidTurn& turn : turns) {
+        Formulas& mode = modes.emplace_back(species.size(), none);
+        mode[turn.species[0]] = -arm(turn.axes[1]), mode[turn.species[1]] = arm(turn.axes[0]);
+    }
+    std::vector<std::vector<Formula>> rows;
+    for (const Formulas& mode : modes) {
+        std::vector<Formula>& row = rows.emplace_back();
+        for (const Formulas& other : modes) row.push_back(dot(weight * mode, other));
+        row.push_back(dot(weight * mode, species));
+    }
+    Formulas rest = species;
+    auto mode = modes.begin();
+    for (const Formula angle : solve_by_elimination(std::move(rows))) rest = rest - angle * *mode++;
+    for (std::size_t s = 0; s < rest.size(); ++s) {
+        if (rest[s].id != species[s].id) centre.set(species[s], inside_shape(planning, rest[s], none));
+    }
+}
+
+/// The sources are what is left of an equation without the species that float. The terms of other species count a
+/// little too, or the rounding of their difference would seem to be a source.
 void plan_balances(Planning& planning, const LinearSystem& system, const Formulas& capacities, ImplicitPlan& plan) {
     const Formula none = zero(planning.plan.graph);
     const Formula of_terms = none.number(planning.problem.precision == Precision::float32 ? 1e-1 : 1e-4);
@@ -89,12 +131,14 @@ void plan_balances(Planning& planning, const LinearSystem& system, const Formula
         for (const Formula other : without) {
             if (!other.is(0)) gross = gross + of_terms * tangent({sources[i]}, {other}, {other})[0].call(Op::abs);
         }
-        plan.balances.push_back({system.species[i], keep_scalar(planning, balance, weighted_mean(system.functions[i], capacities[i])),
+        plan.balances.push_back({system.species[i],
+                                 keep_scalar(planning, balance, weighted_mean(system.functions[i], capacities[i])),
                                  keep_scalar(planning, balance, weighted_mean(gross, capacities[i]))});
         const Formula own = system.unknowns[i];
         centre.set(own, inside_shape(planning, own - weighted_mean(own, cell_weight(planning)), none));
     }
     plan.balance = balance.plan();
+    remove_turns(planning, centre.then());
     plan.centre = centre.plan();
 }
 
@@ -103,7 +147,8 @@ std::optional<ProgramId> plan_new_state(Planning& planning, const Formulas& valu
     if (values.ids() == species.ids()) return std::nullopt;
     ProgramBuilder program(planning);
     for (std::size_t s = 0; s < species.size(); ++s) {
-        if (values[s].id != species[s].id) program.set(species[s], inside_shape(planning, values[s], values[s].number(0)));
+        if (values[s].id != species[s].id)
+            program.set(species[s], inside_shape(planning, values[s], values[s].number(0)));
     }
     return program.plan();
 }

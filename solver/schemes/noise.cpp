@@ -1,9 +1,41 @@
 #include "solver/schemes/noise.hpp"
 
 #include <algorithm>
+#include "solver/model/local/finite_volumes.hpp"
+#include "solver/plan/passes/stencils.hpp"
 #include "solver/support/hash.hpp"
 
 namespace dapple {
+namespace {
+
+Formula noise_in_cell(Planning& planning, const Species& species, NodeId step, bool is_regular) {
+    Graph& graph = planning.plan.graph;
+    const FiniteVolumes volumes(planning.problem, graph, is_regular);
+    const Cells& cells = volumes.cells();
+    const auto drawn = [&](NodeId amplitude, const char* key, std::size_t component, const Offset& cell) {
+        const Formula noise = planning.formula(amplitude) * white_noise(planning, step, species, key, component);
+        return noise.is(0) ? noise
+                           : planning.formula(graph.apply(Op::neighbour, {noise.id}, NeighbourCode{cell}.pack()));
+    };
+    const Formula capacity = volumes.capacity(species);
+    Formula sum = drawn(species.noise, ".noise", 0, {}) * capacity.call(Op::sqrt);
+    for (std::size_t number = 0; number < 2 * planning.problem.grid.dimensions; ++number) {
+        const Face face{{}, number / 2, number % 2 == 0 ? -1 : 1};
+        const Formula flux = drawn(species.conserved_noise, ".conserved_noise", face.axis, face.low()) *
+                             (cells.aperture(face) * cells.radial_area(face)).call(Op::sqrt);
+        if (!flux.is(0))
+            sum = sum + cells.number(face.side / planning.problem.grid.spacing(face.axis)) *
+                            choose(cells.is_wall(face), cells.number(0), flux);
+    }
+    return sum / capacity;
+}
+
+}  // namespace
+
+Formula noise_in_cells(Planning& planning, const Species& species, NodeId step) {
+    return regular_or(noise_in_cell(planning, species, step, true), noise_in_cell(planning, species, step, false));
+}
+
 Formula white_noise(Planning& planning, NodeId step, const Species& species, const char* key, std::size_t component) {
     const Grid& grid = planning.problem.grid;
     Graph& graph = planning.plan.graph;

@@ -11,6 +11,9 @@ Formula white_noise(Planning& planning, NodeId step, const Species& species, con
 /// The noise of a species as a rate that is constant through one step. Its amplitudes are those at the start: Itô.
 Formula noise_rate(Planning& planning, const Species& species);
 
+/// The same as a stencil, for a step of that length.
+Formula noise_in_cells(Planning& planning, const Species& species, NodeId step);
+
 /// One step's noise, as the LinearPart holds fields.
 struct StepNoise {
     Formulas forcing;    ///< A rate, for the stages of the step.

@@ -1,8 +1,6 @@
 #include <algorithm>
-#include "solver/model/local/finite_volumes.hpp"
 #include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/scalars.hpp"
-#include "solver/plan/passes/stencils.hpp"
 #include "solver/schemes/noise.hpp"
 #include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
@@ -10,30 +8,6 @@
 
 namespace dapple {
 namespace {
-
-/// A rate that is constant through a substep, with its amplitudes from the start of that.
-Formula noise_in_cell(Planning& planning, const Species& species, bool is_regular) {
-    Graph& graph = planning.plan.graph;
-    const FiniteVolumes volumes(planning.problem, graph, is_regular);
-    const Cells& cells = volumes.cells();
-    const auto drawn = [&](NodeId amplitude, const char* key, std::size_t component, const Offset& cell) {
-        const Formula noise =
-            planning.formula(amplitude) * white_noise(planning, planning.plan.stage_step, species, key, component);
-        return noise.is(0) ? noise
-                           : planning.formula(graph.apply(Op::neighbour, {noise.id}, NeighbourCode{cell}.pack()));
-    };
-    const Formula capacity = volumes.capacity(species);
-    Formula sum = drawn(species.noise, ".noise", 0, {}) * capacity.call(Op::sqrt);
-    for (std::size_t number = 0; number < 2 * planning.problem.grid.dimensions; ++number) {
-        const Face face{{}, number / 2, number % 2 == 0 ? -1 : 1};
-        const Formula flux = drawn(species.conserved_noise, ".conserved_noise", face.axis, face.low()) *
-                             (cells.aperture(face) * cells.radial_area(face)).call(Op::sqrt);
-        if (!flux.is(0))
-            sum = sum + cells.number(face.side / planning.problem.grid.spacing(face.axis)) *
-                            choose(cells.is_wall(face), cells.number(0), flux);
-    }
-    return sum / capacity;
-}
 
 /// Those of an RklStage, with `rate` as a share of dt.
 struct StageWeights {
@@ -55,8 +29,7 @@ public:
             moved.push_back(s);
             this->start.push_back(start[s]);
             rates_.push_back(rates[s]);
-            noise_.push_back(
-                regular_or(noise_in_cell(planning, species, true), noise_in_cell(planning, species, false)));
+            noise_.push_back(noise_in_cells(planning, species, planning.plan.stage_step));
         }
         noise_ = substitute(noise_, planning.species(), start);
     }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
+#include "solver/support/hash.hpp"
 
 namespace dapple {
 namespace {
@@ -19,15 +20,13 @@ struct RosenbrockStage {
 // RODAS3 (Sandu and others 1997) is of third order and L-stable, and its last stages meet the solved equations. The
 // result is u + 2 K1 + K3 + K4, and K4 is its difference from one of second order.
 constexpr double rosenbrock_gamma = 0.5;
-constexpr std::array<RosenbrockStage, 4> rosenbrock_stages{{{false, 0.5, {}, {}},
-                                                            {false, 1.5, {}, {4}},
-                                                            {true, 0, {2, 0}, {1, -1}},
-                                                            {true, 0, {2, 1}, {1, -1, -8.0 / 3}}}};
+constexpr std::array<RosenbrockStage, 4> rosenbrock_stages{
+    {{false, 0.5, {}, {}}, {false, 1.5, {}, {4}}, {true, 0, {2, 0}, {1, -1}}, {true, 0, {2, 1}, {1, -1, -8.0 / 3}}}};
 
 }  // namespace
 
-void ImplicitSteps::start_solve(double time, const std::array<double, 8>& numbers, Field solution) {
-    engine_.apply(own_.right_side, {time, {.numbers = numbers}});
+void ImplicitSteps::start_solve(const ProgramCall& call, Field solution) {
+    engine_.apply(own_.right_side, call);
     krylov_.start(solution);
     ++solves_;
 }
@@ -38,10 +37,11 @@ void ImplicitSteps::add_first_stage(double to_rates, double to_solved) {
 
 bool ImplicitSteps::fail(std::size_t unknown, std::string_view what, double residual) {
     const std::size_t species = own_.unknowns[unknown];
-    failure_ = {fmt::format("{} for {} {}", what, problem_.species[species].name,
-                            std::isfinite(residual) ? fmt::format("stopped at a residual of {:.2g} of its size", residual)
-                                                    : "met a value that is not finite"),
-                species};
+    failure_ = {
+        fmt::format("{} for {} {}", what, problem_.species[species].name,
+                    std::isfinite(residual) ? fmt::format("stopped at a residual of {:.2g} of its size", residual)
+                                            : "met a value that is not finite"),
+        species};
     return false;
 }
 
@@ -50,7 +50,8 @@ bool ImplicitSteps::check_balances(double time) {
     constexpr double least_share = 1e-4;
     if (own_.balances.empty()) return true;
     const Grid& grid = problem_.grid;
-    const auto points = static_cast<double>(*std::min_element(grid.points.begin(), grid.points.begin() + grid.dimensions));
+    const auto points =
+        static_cast<double>(*std::min_element(grid.points.begin(), grid.points.begin() + grid.dimensions));
     const double allowed = std::clamp((problem_.shape ? 16 : 2) / (points * points), least_share, 0.05);
     engine_.apply(own_.balance, {time});
     const std::vector<double> scalars = engine_.scalars();
@@ -65,21 +66,27 @@ bool ImplicitSteps::check_balances(double time) {
     return true;
 }
 
-// A step counts if it shortens the next one, as the same preconditioner estimates that (Deuflhard 2004).
 bool ImplicitSteps::solve_species(double time) {
+    if (!problem_.has_algebraic_species()) return true;
+    if (!check_balances(time) || !iterate_newton(time)) return false;
+    engine_.apply(own_.centre);
+    return true;
+}
+
+// A step counts if it shortens the next one, as the same preconditioner estimates that (Deuflhard 2004).
+bool ImplicitSteps::iterate_newton(double time) {
     constexpr int most_iterations = 60, most_products = 2000;
     constexpr double shortest_step = 1e-6, of_other_species = 1e-4;
     const double goal = is_single() ? 5e-7 : 1e-11, attainable = is_single() ? 1e-4 : 1e-7;
     const double tolerance = own_.is_linear && !is_single() ? 1e-10 : 1e-4;
-    if (!problem_.has_algebraic_species()) return true;
-    if (!check_balances(time)) return false;
-    engine_.apply(own_.centre);
     const std::size_t count = own_.unknowns.size();
     std::vector<double> sizes(count);
     const auto correction = [&] {
         KrylovSolver::Outcome found;
         for (std::size_t i = 0; i < count; ++i) {
-            const double own = krylov_.estimate(i), share = !std::isfinite(own) ? INFINITY : own > 0 ? own / sizes[i] : 0;
+            const double own = krylov_.estimate(i), share = !std::isfinite(own) ? INFINITY
+                                                            : own > 0           ? own / sizes[i]
+                                                                                : 0;
             if (problem_.species[own_.unknowns[i]].is_algebraic && share > found.error) found = {share, i};
         }
         return found;
@@ -87,21 +94,24 @@ bool ImplicitSteps::solve_species(double time) {
     KrylovSolver::Outcome left;
     for (int iteration = 0; iteration < most_iterations; ++iteration) {
         krylov_.prepare(time, 0, 0);
-        start_solve(time, {}, own_.stages[0]);
+        start_solve({time}, own_.stages[0]);
         double greatest = 0;
         for (std::size_t i = 0; i < count; ++i) {
-            sizes[i] = problem_.species[own_.unknowns[i]].is_algebraic ? std::max(krylov_.size(i), krylov_.estimate(i)) : 0;
+            sizes[i] =
+                problem_.species[own_.unknowns[i]].is_algebraic ? std::max(krylov_.size(i), krylov_.estimate(i)) : 0;
             greatest = std::max(greatest, sizes[i]);
         }
         // One that is 0 by symmetry holds only the rounding of the others.
         for (double& size : sizes) size = std::max(size, of_other_species * greatest);
         left = correction();
         if (left.error <= goal) return true;
-        const KrylovSolver::Outcome solved = krylov_.iterate(std::clamp(0.1 * goal / left.error, tolerance, 0.1), most_products);
-        if (!(solved.error < 1)) return left.error <= attainable || fail(solved.worst, "the linear solver", solved.error);
+        const KrylovSolver::Outcome solved =
+            krylov_.iterate(std::clamp(0.1 * goal / left.error, tolerance, 0.1), most_products);
+        if (!(solved.error < 1))
+            return left.error <= attainable || fail(solved.worst, "the linear solver", solved.error);
         add_first_stage(0, 1);
         for (double length = 1;; length /= 2) {
-            start_solve(time, {}, own_.stages[1]);
+            start_solve({time}, own_.stages[1]);
             const double next = correction().error;
             if (next <= goal || (left.error <= attainable && next <= attainable && next > left.error / 2)) return true;
             if (next < (1 - length / 4) * left.error) break;
@@ -113,7 +123,8 @@ bool ImplicitSteps::solve_species(double time) {
 }
 
 // The error of a solve stays in the result, so it is held to the tolerance as a share of the step's change.
-bool ImplicitSteps::take_stages(double start, double end, double length) {
+bool ImplicitSteps::take_stages(const Substep& substep) {
+    const auto& [start, end, length, noise] = substep;
     const bool is_controlled = problem_.step_control == StepControl::adaptive;
     const double epsilon = is_single() ? 0x1p-23 : 0x1p-52;
     const double tolerance = std::max(is_controlled ? std::min(problem_.tolerance, 1e-3) : 1e-9, 32 * epsilon);
@@ -122,9 +133,10 @@ bool ImplicitSteps::take_stages(double start, double end, double length) {
     krylov_.prepare(start, step, std::min(epsilon / tolerance, 1.0));
     for (std::size_t number = 0; number < rosenbrock_stages.size(); ++number) {
         const auto& [is_at_end, trend, shifts, carried] = rosenbrock_stages.at(number);
-        start_solve(is_at_end ? end : start,
-                    {step, trend * length, shifts[0], shifts[1], rosenbrock_gamma * carried[0],
-                     rosenbrock_gamma * carried[1], rosenbrock_gamma * carried[2]},
+        const ProgramArguments arguments{.numbers = {step, trend * length, shifts[0], shifts[1],
+                                                     rosenbrock_gamma * carried[0], rosenbrock_gamma * carried[1],
+                                                     rosenbrock_gamma * carried[2], noise ? 1.0 : 0.0}};
+        start_solve({is_at_end ? end : start, arguments, noise ? length : 0, noise.value_or(0)},
                     own_.stages.at(number));
         if (const KrylovSolver::Outcome solved = krylov_.iterate(tolerance, most_products); !solved.has_converged)
             return fail(solved.worst, "the linear solver", solved.error);
@@ -133,29 +145,46 @@ bool ImplicitSteps::take_stages(double start, double end, double length) {
     return true;
 }
 
-bool ImplicitSteps::take_step(const Stretch& stretch, Step step) {
+// Noise is a rate that is constant through a substep. That gives a wave its variance only if it decays little in one.
+bool ImplicitSteps::take_step(const Stretch& stretch, Step step, double fastest_rate) {
+    constexpr double noisy_decay = 0.5;
+    const bool is_noisy = stretch.is_noisy && problem_.has_noise();
+    const auto substeps = static_cast<std::uint64_t>(
+        is_noisy ? std::clamp(std::ceil(stretch.dt * fastest_rate / noisy_decay), 1.0, 1e15) : 1);
     const double start = stretch.stage_time(step, 0), end = stretch.stage_time(step, 1);
     const auto react = [&](std::size_t half) {
         if (!own_.reactions.at(half)) return true;
         engine_.apply(own_.reactions.at(half).value(), {.time = start, .dt = stretch.dt});
         return solve_species(half == 0 ? start : end);
     };
-    if (!react(0) || !take_stages(start, end, stretch.dt) || !react(1) || !check_balances(end)) return false;
+    if (!react(0)) return false;
+    const auto share = [&](std::uint64_t count) { return static_cast<double>(count) / static_cast<double>(substeps); };
+    for (std::uint64_t number = 0; number < substeps; ++number) {
+        Substep substep{stretch.stage_time(step, share(number)), stretch.stage_time(step, share(number + 1)),
+                        stretch.dt * share(1)};
+        if (is_noisy)
+            substep.noise = static_cast<Step>(
+                hash_combine(hash_combine(stretch.seed, static_cast<std::uint64_t>(step)), number) >> 16U);
+        if (!take_stages(substep)) return false;
+    }
+    if (!react(1) || !check_balances(end)) return false;
+    engine_.apply(own_.centre);
     if (own_.close) engine_.apply(*own_.close, {start, {.numbers = {stretch.are_halves ? 0 : 0.5}}, stretch.dt});
     return true;
 }
 
-StepNotes ImplicitSteps::take(const Stretch& stretch) {
+StepNotes ImplicitSteps::take(const Stretch& stretch, double fastest_rate) {
     StepNotes notes;
     notes.peaks.resize(problem_.species.size());
     for (Step step = stretch.first; step < stretch.first + stretch.count && !notes.has_fault(); ++step) {
-        if (!take_step(stretch, step)) {
+        if (!take_step(stretch, step, fastest_rate)) {
             add_first_stage(NAN, NAN);
             return {step, {failure_.value().species}, std::move(notes.peaks)};
         }
         if (problem_.step_control == StepControl::adaptive) continue;
         const std::vector<double> scalars = engine_.scalars();
-        for (std::size_t i = 0; i < own_.unknowns.size(); ++i) notes.peaks[own_.unknowns[i]].include({scalars[own_.changes[i]], step});
+        for (std::size_t i = 0; i < own_.unknowns.size(); ++i)
+            notes.peaks[own_.unknowns[i]].include({scalars[own_.changes[i]], step});
     }
     return notes;
 }

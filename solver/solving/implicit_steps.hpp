@@ -20,7 +20,8 @@ public:
         : problem_(problem), own_(plan.implicit.value()), engine_(engine), krylov_(plan, engine) {}
 
     /// As Engine::advance(). A step that fails leaves the state not finite.
-    StepNotes take(const Stretch& stretch);
+    /// `fastest_rate` is that of the finest wave, which noise needs resolved.
+    StepNotes take(const Stretch& stretch, double fastest_rate);
     /// By Newton's method, from their present values. The other species stay.
     bool solve_species(double time);
 
@@ -29,10 +30,16 @@ public:
     [[nodiscard]] double work() const { return static_cast<double>(krylov_.products() + 2 * solves_); }
 
 private:
-    bool take_step(const Stretch& stretch, Step step);
-    bool take_stages(double start, double end, double length);
+    struct Substep {
+        double start, end, length;
+        std::optional<Step> noise{};  ///< Its counter.
+    };
+
+    bool take_step(const Stretch& stretch, Step step, double fastest_rate);
+    bool take_stages(const Substep& substep);
+    bool iterate_newton(double time);
     bool check_balances(double time);
-    void start_solve(double time, const std::array<double, 8>& numbers, Field solution);
+    void start_solve(const ProgramCall& call, Field solution);
     void add_first_stage(double to_rates, double to_solved);
     bool fail(std::size_t unknown, std::string_view what, double residual);
     [[nodiscard]] bool is_single() const { return problem_.precision == Precision::float32; }

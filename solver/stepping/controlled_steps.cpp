@@ -135,14 +135,11 @@ void Integrator::count_work(const PassedWindow& passed) {
     state_.costs.include(steps, work, steps * length, change);
 }
 
-// Diffusion takes as much longer across the box than across a cell as the square of the count of cells.
 void Integrator::watch_for_steady_state(const PassedWindow& passed) {
     const Clock& clock = problem_.clock;
-    const auto cells = static_cast<double>(std::ranges::max(problem_.grid.points));
     const double end = steps_between({}, passed.window.end) * clock.dt;
     const bool has_events = problem_.next_event_after(passed.window.end) != Moment::last();
-    const double least_time =
-        has_events ? INFINITY : 0x1p12 * judge_->short_step(state_.stiffness, bounds_) * clock.dt * cells * cells;
+    const double least_time = has_events ? INFINITY : judge_->crossing_step(state_.stiffness, bounds_) * clock.dt;
     if (has_had_break_) state_.steady.quiet_since = end;
     if (const auto seen =
             state_.steady.include(problem_, {end, steps_taken(), least_time}, state_.sizes, passed.comparisons))
@@ -185,7 +182,7 @@ void Integrator::leave_window() {
         measure_sound_state();
         state_.size.restart(state_.stiffness * problem_.clock.dt);
     }
-    if (!plan_.implicit) measure_coefficients();
+    if (!plan_.implicit || problem_.has_noise()) measure_coefficients();
     count_work(passed);
     if (problem_.seeks_steady_state) watch_for_steady_state(passed);
 

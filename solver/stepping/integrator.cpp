@@ -85,6 +85,11 @@ void Integrator::take_in_change() {
     bound_coefficients();
     state_.size.size =
         std::min(judge_->short_step(state_.stiffness, bounds_), problem_.clock.is_automatic ? INFINITY : 1.0);
+    // The rounding of a rough start's rates counts for the whole step, and a closed pore would keep it.
+    const double most_short_steps = problem_.precision == Precision::float32 ? 0x1p19 : 0x1p44;
+    if (problem_.skips_transient)
+        state_.size.size =
+            std::min(16 * judge_->crossing_step(state_.stiffness, bounds_), most_short_steps * state_.size.size);
 }
 
 // The Jacobian is taken a little away from 0, by a share of the sizes, so those come first.
@@ -175,7 +180,8 @@ void Integrator::advance(const Moment& target, Step most_steps) {
         return state_.is_controlled && !(passed_ ? !passed_->is_in_state : holds_sound_ && !branch_);
     };
     for (bool has_moved = false;
-         (moment() < target && steps_taken() < last && !retreat_ && !is_steady()) || (has_moved && is_between()); has_moved = true) {
+         (moment() < target && steps_taken() < last && !retreat_ && !is_steady()) || (has_moved && is_between());
+         has_moved = true) {
         if (!passed_ && steps_to_review() == 0) {
             open_ ? settle() : review();
             continue;

@@ -35,7 +35,9 @@ std::optional<std::string> SteadyWatch::include(const Problem& problem, const Wi
                 (sizes[s].present.low + sizes[s].present.high) / sizes[s].range() / static_cast<double>(s + 2);
     }
     if (greatest > negligible) quiet_since = window.end;
-    is_steady = greatest <= negligible && window.end >= lasting * std::max(quiet_since, window.least_time);
+    is_steady = greatest <= negligible &&
+                window.end >=
+                    (problem.skips_transient ? window.least_time : lasting * std::max(quiet_since, window.least_time));
     const Bounds &now = sizes[restless].present, &ever = sizes[restless].so_far;
     const std::string& name = problem.species[restless].name;
     if (keeps_swinging(next_level))

@@ -8,7 +8,7 @@ namespace dapple {
 StepNotes Integrator::take_steps(const Stretch& stretch, bool closes) {
     if (!plan_.implicit) return engine_.advance(stretch, closes);
     ImplicitSteps steps(problem_, plan_, engine_);
-    StepNotes notes = steps.take(stretch);
+    StepNotes notes = steps.take(stretch, fastest_stage_rate(problem_, bounds_) + state_.stiffness);
     solve_work_ += steps.work();
     if (stretch.count > 0) solve_failure_ = steps.failure() ? steps.failure()->cause : "";
     if (steps.failure() && steps.failure()->has_no_solution) {
@@ -30,8 +30,11 @@ void Integrator::solve_species(double time) {
     if (steps.solve_species(time)) return;
     const SolveFailure failure = steps.failure().value();
     if (failure.has_no_solution && steps_taken() == 0) throw InputError(failure.cause);
-    throw Impasse(fmt::format("at t = {:.9g}, {}{}", time, failure.cause,
-                              failure.has_no_solution ? "" : ". Its equation may have no solution; or give it an 'initial' that is nearer to one"));
+    throw Impasse(
+        fmt::format("at t = {:.9g}, {}{}", time, failure.cause,
+                    failure.has_no_solution
+                        ? ""
+                        : ". Its equation may have no solution; or give it an 'initial' that is nearer to one"));
 }
 
 }  // namespace dapple

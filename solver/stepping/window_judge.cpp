@@ -6,6 +6,8 @@
 namespace dapple {
 namespace {
 
+constexpr double short_share = 0x1p-12;
+
 /// With no error in the species that have only begun to move: from 0, or by a small share of their level.
 std::vector<Comparison> without_new_errors(const ErrorNorm& norm, const Sizes& before, std::vector<Comparison> found) {
     for (std::size_t s = 0; s < found.size(); ++s) {
@@ -40,11 +42,17 @@ Step WindowJudge::most_steps(Step steps_taken) const {
 double WindowJudge::least_time() const { return problem_.precision == Precision::float32 ? 1e-30 : 1e-50; }
 
 double WindowJudge::short_step(double stiffness, const StiffnessBounds& bounds) const {
-    constexpr double share = 0x1p-12;
-    const double rate = std::max(stiffness, problem_.numerics.has_stages() || problem_.numerics.is_implicit() ? fastest_stage_rate(problem_, bounds)
-                                                                           : problem_.fastest_linear_rate());
-    const double time = std::isnormal(rate) ? std::max(share / rate, least_time()) : least_time();
+    const double rate = std::max(stiffness, problem_.numerics.has_stages() || problem_.numerics.is_implicit()
+                                                ? fastest_stage_rate(problem_, bounds)
+                                                : problem_.fastest_linear_rate());
+    const double time = std::isnormal(rate) ? std::max(short_share / rate, least_time()) : least_time();
     return std::exp2(std::floor(std::log2(time / problem_.clock.dt)));
+}
+
+// Diffusion takes as much longer across the box than across a cell as the square of the count of cells.
+double WindowJudge::crossing_step(double stiffness, const StiffnessBounds& bounds) const {
+    const auto cells = static_cast<double>(std::ranges::max(problem_.grid.points));
+    return short_step(stiffness, bounds) / short_share * std::exp2(std::ceil(std::log2(cells * cells)));
 }
 
 double WindowJudge::instability(double stiffness, double step, const StiffnessBounds& bounds) const {
@@ -64,6 +72,7 @@ ComparisonOrder WindowJudge::measuring(Copy copy, double time, double step) cons
 // A difference at the end of a window holds the errors of all its steps: their sum if they persist, and hardly more
 // than the last if they fade.
 double WindowJudge::allowed_error(const Window& window) const {
+    if (problem_.skips_transient) return 1e12;
     return problem_.tolerance * (accuracy_.is_embedded() ? 1 : std::sqrt(static_cast<double>(window.steps)));
 }
 

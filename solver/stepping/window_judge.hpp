@@ -48,6 +48,8 @@ public:
     [[nodiscard]] double least_time() const;
     /// A step, in units of dt, that is far shorter than anything that the reaction or the derivatives do.
     [[nodiscard]] double short_step(double stiffness, const StiffnessBounds& bounds) const;
+    /// One in which diffusion crosses the box, or the reaction has had its effect.
+    [[nodiscard]] double crossing_step(double stiffness, const StiffnessBounds& bounds) const;
     /// The reaction's rate as a share of the fastest at which a step, in units of dt, is stable.
     [[nodiscard]] double instability(double stiffness, double step, const StiffnessBounds& bounds) const;
 

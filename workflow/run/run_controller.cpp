@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "solver/model/limits.hpp"
 #include "workflow/describe/provenance.hpp"
 #include "workflow/run/directory/later_output.hpp"
 #include "workflow/run/pace.hpp"
@@ -39,6 +40,10 @@ RunController::RunController(StartingPoint& start, Placement placement, StopCont
       simulation_(configuration_.problem, std::move(placement), transport),
       provenance_(provenance_of(configuration_.problem, simulation_.placement())) {
     while (buffers_.size() < buffers) buffers_.push_back(simulation_.allocate_staging());
+    const auto has_only_ends = [](const Schedule& own) {
+        return own.steps.size() <= 2 && (own.every == 0 || own.every * own.clock.dt > limits::steady_time / 2);
+    };
+    if (has_only_ends(configuration_.frames) && has_only_ends(configuration_.rows)) simulation_.skip_transient();
     load_state(simulation_, start, buffers_[0]);
     simulation_.check_on_arrival(configuration_.end);
     last_count_ = stop.last_count(simulation_.step_count());
@@ -50,8 +55,10 @@ void RunController::open(RunDirectory& directory, bool is_fresh) {
     listener_ = &directory.listener();
     is_fresh ? directory.move_aside() : keep_later_output(directory, start_);
     directory.claim();
-    forecast_.emplace(simulation_, configuration_.problem.clock.time(configuration_.end),
-                      stop_.has_limit() || configuration_.problem.stop_condition || configuration_.problem.seeks_steady_state, *listener_);
+    forecast_.emplace(
+        simulation_, configuration_.problem.clock.time(configuration_.end),
+        stop_.has_limit() || configuration_.problem.stop_condition || configuration_.problem.seeks_steady_state,
+        *listener_);
     recorder_.emplace(simulation_, start_, directory, provenance_, buffers_);
     record();
     if (simulation_.step() == 0 && std::ranges::binary_search(configuration_.checkpoints.schedule.steps, 0))

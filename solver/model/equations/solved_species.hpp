@@ -14,7 +14,18 @@ NodeId oriented_as_rate(Problem& problem, NodeId equation, NodeId species);
 
 /// Whether the species is solved for, and any constant may be added to it.
 bool leaves_constant_open(const Problem& problem, Graph& graph, std::size_t species);
+/// Two species that are a displacement along two axes.
+struct RigidTurn {
+    std::array<std::size_t, 2> species, axes;
+};
+/// Those that change no flux. The species that leave a constant open are taken as the components, in their order.
+std::vector<RigidTurn> open_turns(const Problem& problem, Graph& graph);
+
 /// In the species that are solved for, with their walls.
 bool are_solved_equations_linear(const Problem& problem, Graph& graph);
+
+/// Whether each rate is linear in its own species alone, and only diffuses it or lets it decay. Any start then leads to
+/// the steady state that has its sums, by whatever path.
+bool only_relaxes(const Problem& problem);
 
 }  // namespace dapple

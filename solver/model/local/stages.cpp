@@ -20,12 +20,13 @@ struct Stiffness {
 constexpr double limited_crossings = 3;
 
 Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
-    constexpr double margin = 1.03, of_materials = 1.3, of_eighth_order = 1.63, of_centre = 1.5;
+    constexpr double margin = 1.03, of_series = 2.47, of_materials = 1.3, of_eighth_order = 1.63, of_centre = 1.5;
     const Grid& grid = problem.grid;
     double curvature = 0, slope = 0;
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
         curvature += 4 / std::pow(grid.spacing(axis), 2), slope += 1 / grid.spacing(axis);
-    curvature *= problem.shape                                          ? cut_stiffness
+    curvature *= problem.numerics.method == Method::spectral            ? of_series
+                 : problem.shape                                        ? cut_stiffness
                  : problem.numerics.method == Method::finite_difference ? of_eighth_order * margin
                                                                         : margin;
     if (problem.symmetry == Symmetry::spherical) curvature *= of_centre;
