@@ -28,7 +28,7 @@ void Simulation::review_scheme(Occasion occasion, Review& review, EarlierNumeric
                         now.scheme_reason));
     if (!now.is_scheme_open || !wanted.numerics.has_plan_of(now)) return;
     SchemeCosts& costs = integrator_.costs();
-    std::optional<std::string> reason = costs.verdict(now.is_implicit());
+    std::optional<std::string> reason = costs.verdict(problem_, integrator_.steps_taken());
     review.wait = std::min(review.wait, costs.wait(now.is_implicit()));
     if (now.is_implicit() && occasion != Occasion::routine && is_invaded()) reason = "a species invades";
     if (!reason || (!now.is_implicit() && is_invaded())) return;

@@ -1,5 +1,6 @@
 // Multigrid by aggregation; see solver/linear/aggregation.hpp for the levels. Needs WIDTH, COUPLINGS, COUPLED_ROWS,
-// COUPLED_COLUMNS, MOST_NODES, MOST_ENTRIES, MOST_OPERATIONS, WHOLE_FIELD, CYCLE_ITEMS and the numbers of the operations.
+// COUPLED_COLUMNS, MOST_NODES, MOST_ENTRIES, MOST_OPERATIONS, WHOLE_FIELD, CYCLE_ITEMS and the numbers of the
+// operations.
 //
 // A row is held as its entries and their sum with the diagonal, and (A x)(i) = sum(i) x(i) + the sum over j of
 // entry(i, j) (x(j) - x(i)). So nothing cancels where x is nearly constant. One work-item takes a whole row, and no
@@ -9,21 +10,20 @@
 #define BLOCK (WIDTH * WIDTH)
 #define EACH(i, count) for (int i = 0; i < (count); ++i)
 #define EACH_ENTRY(entry, node) for (size_t entry = m.row_starts[node]; entry < m.row_starts[(node) + 1]; ++entry)
-#define EACH_MEMBER(member, node) \
-    for (size_t k = m.member_starts[node], member; k < m.member_starts[(node) + 1] && (member = m.members[k], true); ++k)
+#define EACH_MEMBER(member, node)                                                                                    \
+    for (size_t k = m.member_starts[node], member; k < m.member_starts[(node) + 1] && (member = m.members[k], true); \
+         ++k)
 #define EPSILON (DOUBLE_PRECISION ? REAL(0x1p-52) : REAL(0x1p-23))
 
 // Two sweeps of Jacobi's method with these weights damp all that the next level cannot hold.
 #define LIGHT_SWEEP REAL(0.53)
 #define HEAVY_SWEEP REAL(1.35)
-// Aggregates lie twice as far apart as their members, so the sum of the members' conductances is nearly twice too much.
-#define SURPLUS REAL(0.45)
 
 __constant int coupled_rows[COUPLINGS + 1] = {COUPLED_ROWS}, coupled_columns[COUPLINGS + 1] = {COUPLED_COLUMNS};
 
 typedef struct {
     __global const uint *row_starts, *parents, *member_starts, *members, *columns, *offset_numbers;
-    __global real *entries, *summed_entries, *sums, *inverses, *right_sides, *first, *second;
+    __global real *entries, *summed_entries, *sums, *inverses, *right_sides, *first, *second, *resistances;
 } Matrices;
 
 // Gauss and Jordan's method. What is singular to rounding is left out, so that its unknown is 0.
@@ -41,7 +41,8 @@ INLINE void invert(real* block, __global real* inverse) {
         int pivot = column;
         for (int row = column + 1; row < WIDTH; ++row)
             pivot = fabs(block[row * WIDTH + column]) > fabs(block[pivot * WIDTH + column]) ? row : pivot;
-        const real value = block[pivot * WIDTH + column], scale = fabs(value) > 4 * EPSILON * sizes[column] ? 1 / value : 0;
+        const real value = block[pivot * WIDTH + column],
+                   scale = fabs(value) > 4 * EPSILON * sizes[column] ? 1 / value : 0;
         EACH(k, WIDTH) {
             const real a = block[pivot * WIDTH + k], b = own[pivot * WIDTH + k];
             block[pivot * WIDTH + k] = block[column * WIDTH + k], own[pivot * WIDTH + k] = own[column * WIDTH + k];
@@ -64,7 +65,8 @@ INLINE void invert_diagonal(Matrices m, size_t node) {
     EACH(k, BLOCK) block[k] = m.sums[node * BLOCK + k];
     EACH(c, COUPLINGS) {
         real sum = 0, magnitude = 0;
-        EACH_ENTRY(entry, node) sum += m.entries[entry * COUPLINGS + c], magnitude += fabs(m.entries[entry * COUPLINGS + c]);
+        EACH_ENTRY(entry, node)
+        sum += m.entries[entry * COUPLINGS + c], magnitude += fabs(m.entries[entry * COUPLINGS + c]);
         const real diagonal = block[coupled_rows[c] * WIDTH + coupled_columns[c]] - sum;
         const bool is_outweighed = coupled_rows[c] == coupled_columns[c] && magnitude > fabs(diagonal);
         block[coupled_rows[c] * WIDTH + coupled_columns[c]] =
@@ -76,8 +78,9 @@ INLINE void invert_diagonal(Matrices m, size_t node) {
 INLINE void load_row(Matrices m, size_t node, __global const real* matrix) {
     matrix += m.member_starts[node];
     EACH(k, BLOCK) m.sums[node * BLOCK + k] = matrix[k * WHOLE_FIELD];
-    EACH_ENTRY(entry, node) EACH(c, COUPLINGS) m.entries[entry * COUPLINGS + c] =
-        matrix[(BLOCK + m.offset_numbers[entry] * COUPLINGS + c) * WHOLE_FIELD];
+    EACH_ENTRY(entry, node)
+    EACH(c, COUPLINGS)
+    m.entries[entry * COUPLINGS + c] = matrix[(BLOCK + m.offset_numbers[entry] * COUPLINGS + c) * WHOLE_FIELD];
     invert_diagonal(m, node);
 }
 
@@ -88,28 +91,36 @@ INLINE size_t find_entry(Matrices m, size_t node, uint column) {
     return NO_NODE;
 }
 
+// An aggregate's own resistance is that of its inner links, of which each direction has its part.
 INLINE void sum_rows(Matrices m, size_t node) {
-    real sums[BLOCK] = {0};
+    real sums[BLOCK] = {0}, inner[COUPLINGS + 1] = {0};
     EACH_ENTRY(entry, node) EACH(c, COUPLINGS) m.summed_entries[entry * COUPLINGS + c] = 0;
     EACH_MEMBER(member, node) {
-        EACH(k, BLOCK) sums[k] += m.sums[member * BLOCK + k];
+        EACH(i, BLOCK) sums[i] += m.sums[member * BLOCK + i];
         EACH_ENTRY(entry, member) {
             const uint other = m.parents[m.columns[entry]];
+            if (other == node) EACH(c, COUPLINGS) inner[c] += fabs(m.entries[entry * COUPLINGS + c]) / 2;
             if (other == node || other == NO_NODE) continue;
             const size_t own = find_entry(m, node, other);
             EACH(c, COUPLINGS) m.summed_entries[own * COUPLINGS + c] += m.entries[entry * COUPLINGS + c];
         }
     }
-    EACH(k, BLOCK) m.sums[node * BLOCK + k] = sums[k];
+    const real directions = 31 - clz(m.member_starts[node + 1] - m.member_starts[node]);
+    EACH(c, COUPLINGS) m.resistances[node * COUPLINGS + c] = inner[c] > LEAST_NORMAL ? directions / inner[c] : 0;
+    EACH(i, BLOCK) m.sums[node * BLOCK + i] = sums[i];
 }
 
-// Only the part that both directions share is a conductance. The rest is a drift, whose sum is right.
+// The links between two aggregates lie in series with half of each. That halves them in a uniform medium, and leaves a
+// narrow neck as it is. Only the part that both directions share is a conductance; the rest is a drift.
 INLINE void weaken_row(Matrices m, size_t node) {
     EACH_ENTRY(entry, node) {
-        const size_t back = find_entry(m, m.columns[entry], node);
+        const size_t other = m.columns[entry], back = find_entry(m, other, node);
         EACH(c, COUPLINGS) {
-            const real own = m.summed_entries[entry * COUPLINGS + c], other = back == NO_NODE ? 0 : m.summed_entries[back * COUPLINGS + c];
-            m.entries[entry * COUPLINGS + c] = own - SURPLUS * ((own < 0) == (other < 0) ? minmag(own, other) : 0);
+            const real own = m.summed_entries[entry * COUPLINGS + c],
+                       mirror = back == NO_NODE ? 0 : m.summed_entries[back * COUPLINGS + c];
+            const real shared = (own < 0) == (mirror < 0) ? minmag(own, mirror) : 0;
+            const real inner = (m.resistances[node * COUPLINGS + c] + m.resistances[other * COUPLINGS + c]) / 2;
+            m.entries[entry * COUPLINGS + c] = own - shared * (1 - fmax(1 / (1 + fabs(shared) * inner), REAL(0.5)));
         }
     }
     invert_diagonal(m, node);
@@ -160,7 +171,8 @@ INLINE void take_row(Matrices m, uint operation, size_t node, __global const rea
             break;
         case SWEEP_DOWN: sweep(m, node, m.first, m.second + node * WIDTH, 1, HEAVY_SWEEP); break;
         case PROLONG:
-            EACH(i, m.parents[node] == NO_NODE ? 0 : WIDTH) m.second[node * WIDTH + i] += m.second[(size_t)m.parents[node] * WIDTH + i];
+            EACH(i, m.parents[node] == NO_NODE ? 0 : WIDTH)
+            m.second[node * WIDTH + i] += m.second[(size_t)m.parents[node] * WIDTH + i];
             break;
         case SWEEP_UP: sweep(m, node, m.second, m.first + node * WIDTH, 1, HEAVY_SWEEP); break;
         case LAST_SWEEP: sweep(m, node, m.first, m.second + node * WIDTH, 1, LIGHT_SWEEP); break;
@@ -170,8 +182,9 @@ INLINE void take_row(Matrices m, uint operation, size_t node, __global const rea
 
 // `indices` opens with operations, each with its first node and its end. `work` has the first of those to take, their
 // end, and the slots of the fields to read and to write. Only a launch of one work-group may take more than one.
-__kernel __attribute__((reqd_work_group_size(CYCLE_ITEMS, 1, 1))) void multigrid(__global const uint* indices, __global real* values,
-                                                                              __global real* fields, uint4 work) {
+__kernel __attribute__((reqd_work_group_size(CYCLE_ITEMS, 1, 1))) void multigrid(__global const uint* indices,
+                                                                                 __global real* values,
+                                                                                 __global real* fields, uint4 work) {
     Matrices m;
     m.row_starts = indices + 4 * MOST_OPERATIONS, m.parents = m.row_starts + MOST_NODES + 1;
     m.member_starts = m.parents + MOST_NODES + 1, m.members = m.member_starts + MOST_NODES + 1;
@@ -179,7 +192,7 @@ __kernel __attribute__((reqd_work_group_size(CYCLE_ITEMS, 1, 1))) void multigrid
     m.entries = values, m.summed_entries = m.entries + MOST_ENTRIES * COUPLINGS;
     m.sums = m.summed_entries + MOST_ENTRIES * COUPLINGS, m.inverses = m.sums + MOST_NODES * BLOCK;
     m.right_sides = m.inverses + MOST_NODES * BLOCK, m.first = m.right_sides + MOST_NODES * WIDTH;
-    m.second = m.first + MOST_NODES * WIDTH;
+    m.second = m.first + MOST_NODES * WIDTH, m.resistances = m.second + MOST_NODES * WIDTH;
     for (uint number = work.x; number < work.y; ++number) {
         const uint4 operation = vload4(number, indices);
         const size_t count = operation.z - operation.y, groups = get_num_groups(0), group = get_group_id(0);

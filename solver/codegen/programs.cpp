@@ -183,17 +183,19 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LibraryT
 
 std::string multigrid_source(const Problem& problem, const MultigridPlan& plan) {
     std::string rows, columns, text;
-    for (const auto& [row, column] : plan.couplings) rows += fmt::format("{}, ", row), columns += fmt::format("{}, ", column);
+    for (const auto& [row, column] : plan.couplings)
+        rows += fmt::format("{}, ", row), columns += fmt::format("{}, ", column);
     std::size_t number = 0;
-    for (const char* name : {"LOAD_MATRIX", "SUM_ROWS", "WEAKEN_ROWS", "LOAD_RIGHT_SIDE", "RESTRICT", "SWEEP_DOWN", "PROLONG", "SWEEP_UP", "LAST_SWEEP"})
+    for (const char* name : {"LOAD_MATRIX", "SUM_ROWS", "WEAKEN_ROWS", "LOAD_RIGHT_SIDE", "RESTRICT", "SWEEP_DOWN",
+                             "PROLONG", "SWEEP_UP", "LAST_SWEEP"})
         text += fmt::format("#define {} {}\n", name, number++);
     return fmt::format(
         "{}#define DOUBLE_PRECISION {:d}\n#define WIDTH {}\n#define COUPLINGS {}\n#define COUPLED_ROWS {}0\n"
         "#define COUPLED_COLUMNS {}0\n#define MOST_NODES {}UL\n#define MOST_ENTRIES {}UL\n#define MOST_OPERATIONS {}\n"
         "#define WHOLE_FIELD {}UL\n#define CYCLE_ITEMS {}\n{}{}",
-        text, problem.precision == Precision::float64, plan.width, plan.couplings.size(), rows, columns, plan.most_nodes,
-        plan.most_entries, MultigridPlan::most_operations, field_size({problem.grid}), plan.group_size, kernel_file("real"),
-        kernel_file("multigrid"));
+        text, problem.precision == Precision::float64, plan.width, plan.couplings.size(), rows, columns,
+        plan.most_nodes, plan.most_entries, MultigridPlan::most_operations, field_size({problem.grid}), plan.group_size,
+        kernel_file("real"), kernel_file("multigrid"));
 }
 
 std::string weight_source(Precision precision, std::size_t block) {

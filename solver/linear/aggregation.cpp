@@ -39,8 +39,10 @@ struct Partition {
     }
 };
 
-LinkGraph link_cells(const Grid& grid, const MultigridPlan& plan, const std::vector<float>& links, Hierarchy& hierarchy) {
-    const std::size_t row = (grid.points[0] + 1) / 2 * 2, plane = row * ((grid.points[1] + 1) / 2 * 2), size = links.size() / plan.links.count;
+LinkGraph link_cells(const Grid& grid, const MultigridPlan& plan, const std::vector<float>& links,
+                     Hierarchy& hierarchy) {
+    const std::size_t row = (grid.points[0] + 1) / 2 * 2, plane = row * ((grid.points[1] + 1) / 2 * 2),
+                      size = links.size() / plan.links.count;
     const auto place_of = [&](const Index3& cell) { return cell[0] + cell[1] * row + cell[2] * plane; };
     // Mirrored beyond a wall, and wrapped round on a periodic axis: [offset][axis][index].
     std::vector<std::array<std::vector<std::size_t>, 3>> beside(plan.offsets.size());
@@ -49,7 +51,8 @@ LinkGraph link_cells(const Grid& grid, const MultigridPlan& plan, const std::vec
         const auto count = static_cast<long>(grid.points.at(axis)), period = grid.has_walls(axis) ? 2 * count : count;
         for (long index = 0; index < count; ++index) {
             const long wrapped = ((index + plan.offsets[number / 3].at(axis)) % period + period) % period;
-            beside[number / 3].at(axis).push_back(static_cast<std::size_t>(wrapped < count ? wrapped : period - 1 - wrapped));
+            beside[number / 3].at(axis).push_back(
+                static_cast<std::size_t>(wrapped < count ? wrapped : period - 1 - wrapped));
         }
     }
     Indices nodes(size, no_node);
@@ -63,7 +66,8 @@ LinkGraph link_cells(const Grid& grid, const MultigridPlan& plan, const std::vec
         const std::size_t place = place_of(cell);
         if (nodes[place] == no_node) return;
         for (std::uint32_t i = 0; i < plan.offsets.size(); ++i) {
-            const std::uint32_t other = nodes[place_of({beside[i][0][cell[0]], beside[i][1][cell[1]], beside[i][2][cell[2]]})];
+            const std::uint32_t other =
+                nodes[place_of({beside[i][0][cell[0]], beside[i][1][cell[1]], beside[i][2][cell[2]]})];
             if (other == no_node || other == nodes[place]) continue;
             graph.columns.push_back(other);
             graph.weights.push_back(links[i * size + place]);
@@ -74,24 +78,36 @@ LinkGraph link_cells(const Grid& grid, const MultigridPlan& plan, const std::vec
     return graph;
 }
 
-/// `degrees` are the sums of the weights that a node's members had when the level began.
+/// `degrees` are the sums of the weights that a node's members had when the level began. A node takes a free neighbour
+/// if it can, and else joins a pair. Of those that are about as good it takes the first, which keeps blocks regular.
 Partition pair_nodes(const LinkGraph& graph, const std::vector<double>& degrees) {
-    constexpr double worst_quality = 10, tie = 0.99;
+    constexpr double worst_quality = 4.5, as_good = 1.5, most_unequal = 8;
     Partition pairs{Indices(graph.size(), no_node)};
+    const auto partner_of = [&](std::uint32_t node, bool is_free) {
+        const auto quality = [&](std::uint32_t entry) {
+            const std::uint32_t other = graph.columns[entry];
+            const auto [least, most] = std::minmax(degrees[node], degrees[other]);
+            // A node with strong links must keep its turn for those.
+            const bool may_pair = (pairs.parents[other] == no_node) == is_free && graph.weights[entry] > 0 &&
+                                  least > 0 && most_unequal * degrees[other] >= degrees[node] &&
+                                  (!is_free || most_unequal * least >= most);
+            return may_pair ? degrees[node] * degrees[other] / ((degrees[node] + degrees[other]) * graph.weights[entry])
+                            : INFINITY;
+        };
+        double limit = worst_quality;
+        for (std::uint32_t entry = graph.row_starts[node]; entry < graph.row_starts[node + 1]; ++entry)
+            limit = std::min(limit, as_good * quality(entry));
+        std::uint32_t partner = no_node;
+        for (std::uint32_t entry = graph.row_starts[node]; entry < graph.row_starts[node + 1]; ++entry) {
+            if (quality(entry) <= limit) partner = std::min(partner, graph.columns[entry]);
+        }
+        return partner;
+    };
     for (std::uint32_t node = 0; node < graph.size(); ++node) {
         if (pairs.parents[node] != no_node || degrees[node] == 0) continue;
-        std::array<std::pair<double, std::uint32_t>, 2> best;  // among the free nodes, and the paired ones
-        best.fill({worst_quality, no_node});
-        for (std::uint32_t entry = graph.row_starts[node]; entry < graph.row_starts[node + 1]; ++entry) {
-            const std::uint32_t other = graph.columns[entry];
-            if (!(graph.weights[entry] > 0) || degrees[other] == 0) continue;
-            const double quality = 1 / ((1 / degrees[node] + 1 / degrees[other]) * graph.weights[entry]);
-            auto& own = best.at(pairs.parents[other] == no_node ? 0 : 1);
-            if (quality < tie * own.first || (quality <= own.first / tie && other < own.second)) own = {quality, other};
-        }
-        const bool joins = best[0].second == no_node && best[1].second != no_node;
-        pairs.parents[node] = joins ? pairs.parents[best[1].second] : pairs.count++;
-        if (best[0].second != no_node) pairs.parents[best[0].second] = pairs.parents[node];
+        const std::uint32_t free = partner_of(node, true), paired = free == no_node ? partner_of(node, false) : no_node;
+        pairs.parents[node] = paired == no_node ? pairs.count++ : pairs.parents[paired];
+        if (free != no_node) pairs.parents[free] = pairs.parents[node];
     }
     return pairs;
 }
@@ -102,7 +118,8 @@ LinkGraph collapse(const LinkGraph& graph, const Partition& partition) {
     Indices entry_of(partition.count, no_node);
     for (std::uint32_t part = 0; part < partition.count; ++part) {
         for (std::uint32_t member = starts[part]; member < starts[part + 1]; ++member) {
-            for (std::uint32_t entry = graph.row_starts[members[member]]; entry < graph.row_starts[members[member] + 1]; ++entry) {
+            for (std::uint32_t entry = graph.row_starts[members[member]]; entry < graph.row_starts[members[member] + 1];
+                 ++entry) {
                 const std::uint32_t other = partition.parents[graph.columns[entry]];
                 if (other == no_node || other == part) continue;
                 if (entry_of[other] == no_node || entry_of[other] < coarse.row_starts.back()) {
@@ -121,7 +138,8 @@ LinkGraph collapse(const LinkGraph& graph, const Partition& partition) {
 std::pair<Partition, LinkGraph> coarsen(const LinkGraph& graph, std::size_t passes) {
     std::vector<double> degrees;
     for (std::uint32_t node = 0; node < graph.size(); ++node)
-        degrees.push_back(std::accumulate(graph.weights.begin() + graph.row_starts[node], graph.weights.begin() + graph.row_starts[node + 1], 0.0));
+        degrees.push_back(std::accumulate(graph.weights.begin() + graph.row_starts[node],
+                                          graph.weights.begin() + graph.row_starts[node + 1], 0.0));
     Partition all;
     LinkGraph coarse;
     for (std::size_t pass = 0; pass < passes; ++pass) {
@@ -149,13 +167,16 @@ Hierarchy aggregate(const Grid& grid, const MultigridPlan& plan, const std::vect
         const std::uint32_t first = hierarchy.level_starts.back(), end = first + graph.size();
         const auto entries = static_cast<std::uint32_t>(hierarchy.columns.size());
         hierarchy.level_starts.push_back(end);
-        for (std::uint32_t node = 0; node < graph.size(); ++node) hierarchy.row_starts.push_back(entries + graph.row_starts[node + 1]);
+        for (std::uint32_t node = 0; node < graph.size(); ++node)
+            hierarchy.row_starts.push_back(entries + graph.row_starts[node + 1]);
         for (const std::uint32_t column : graph.columns) hierarchy.columns.push_back(first + column);
 
         auto [partition, coarse] = coarsen(graph, grid.dimensions);
         is_last = partition.count == 0 || partition.count == graph.size() || end + partition.count > plan.most_nodes ||
-                  hierarchy.columns.size() + coarse.columns.size() > plan.most_entries || hierarchy.level_starts.size() > most_levels;
-        for (const std::uint32_t parent : partition.parents) hierarchy.parents.push_back(is_last || parent == no_node ? no_node : end + parent);
+                  hierarchy.columns.size() + coarse.columns.size() > plan.most_entries ||
+                  hierarchy.level_starts.size() > most_levels;
+        for (const std::uint32_t parent : partition.parents)
+            hierarchy.parents.push_back(is_last || parent == no_node ? no_node : end + parent);
         if (is_last) break;
         const auto [starts, members] = partition.members();
         for (std::uint32_t part = 0; part < partition.count; ++part)

@@ -14,7 +14,8 @@ class StencilSlopes {
 public:
     StencilSlopes(Graph& graph, const LinearSystem& system) : leaves_(system.unknowns) {
         NodeMap done;
-        for (const Formula function : system.functions) functions_.push_back({&graph, move_neighbours_to_leaves(graph, function.id, done)});
+        for (const Formula function : system.functions)
+            functions_.push_back({&graph, move_neighbours_to_leaves(graph, function.id, done)});
         for (std::size_t column = 0; column < leaves_.size(); ++column) reads_.emplace_back(column, Offset{});
         for (const NodeId id : graph.walk(functions_.ids(), [](const Node& node) { return node.op != Op::total; })) {
             const Node& node = graph[id];
@@ -31,7 +32,8 @@ public:
     /// Of each function, by one unknown: in one neighbour, or in all cells at once.
     [[nodiscard]] Formulas by(std::size_t column, std::optional<Offset> offset) const {
         Formulas directions;
-        for (const auto& [own, at] : reads_) directions.push_back(leaves_[0].number(own == column && at == offset.value_or(at) ? 1 : 0));
+        for (const auto& [own, at] : reads_)
+            directions.push_back(leaves_[0].number(own == column && at == offset.value_or(at) ? 1 : 0));
         return tangent(functions_, leaves_, directions);
     }
 
@@ -47,13 +49,18 @@ void plan_storage(Planning& planning, MultigridPlan& plan) {
     const Grid& grid = planning.problem.grid;
     const std::size_t cells = volume(grid.points), block = plan.width * plan.width;
     plan.most_nodes = (grid.dimensions == 1 ? 2 * cells : cells + cells / 2) + spare;
-    plan.most_entries = plan.most_nodes * std::max<std::size_t>(plan.offsets.size(), 1) + cells * plan.offsets.size() / 4;
-    if (plan.most_entries >= UINT32_MAX) throw InputError("the grid is too large for multigrid, which counts its links in 32 bits");
-    plan.indices = planning.plan.add_buffer("multigrid", 4 * (4 * MultigridPlan::most_operations + 4 * (plan.most_nodes + 1) + 2 * plan.most_entries));
-    plan.values = planning.plan.add_buffer("multigrid", planning.real_size() * (2 * plan.most_entries * plan.couplings.size() +
-                                                                                 plan.most_nodes * (2 * block + 3 * plan.width)));
+    plan.most_entries =
+        plan.most_nodes * std::max<std::size_t>(plan.offsets.size(), 1) + cells * plan.offsets.size() / 4;
+    if (plan.most_entries >= UINT32_MAX)
+        throw InputError("the grid is too large for multigrid, which counts its links in 32 bits");
+    plan.indices = planning.plan.add_buffer(
+        "multigrid", 4 * (4 * MultigridPlan::most_operations + 4 * (plan.most_nodes + 1) + 2 * plan.most_entries));
+    plan.values = planning.plan.add_buffer(
+        "multigrid", planning.real_size() * (2 * plan.most_entries * plan.couplings.size() +
+                                             plan.most_nodes * (2 * block + 3 * plan.width + plan.couplings.size())));
     if (planning.plan.decomposition.subdomains > 1)
-        plan.whole = planning.plan.add_buffer("multigrid", planning.real_size() * field_size({grid}) * std::max(plan.matrix.count, plan.links.count));
+        plan.whole = planning.plan.add_buffer(
+            "multigrid", planning.real_size() * field_size({grid}) * std::max(plan.matrix.count, plan.links.count));
     plan.group_size = planning.limits.prefers_serial ? 1 : DeviceProfile::reducing_items;
 }
 
@@ -72,11 +79,14 @@ Preconditioner plan_multigrid(Planning& planning, const LinearSystem& system, co
     for (std::size_t column = 0; column < count; ++column) {
         const Formulas sums = slopes.by(column, std::nullopt);
         for (std::size_t row = 0; row < count; ++row)
-            entries[row * count + column] = capacities[row] * ((row == column ? system.masses[row] : none) - system.factors[row] * sums[row]);
+            entries[row * count + column] =
+                capacities[row] * ((row == column ? system.masses[row] : none) - system.factors[row] * sums[row]);
         for (std::size_t i = 0; i < plan.offsets.size(); ++i) {
             const Formulas own = slopes.by(column, plan.offsets[i]);
             for (std::size_t row = 0; row < count; ++row) {
-                if (!own[row].is(0)) beside.try_emplace({row, column}, plan.offsets.size(), none).first->second[i] = capacities[row] * own[row];
+                if (!own[row].is(0))
+                    beside.try_emplace({row, column}, plan.offsets.size(), none).first->second[i] =
+                        capacities[row] * own[row];
             }
         }
     }
@@ -87,14 +97,16 @@ Preconditioner plan_multigrid(Planning& planning, const LinearSystem& system, co
     for (const auto& [coupling, values] : beside) {
         plan.couplings.push_back(coupling);
         if (coupling.first != coupling.second && beside.contains({coupling.first, coupling.first})) continue;
-        Formulas own = substitute(values, planning.species(), Formulas(planning.problem.species.size(), none.number(0.37)));
+        Formulas own =
+            substitute(values, planning.species(), Formulas(planning.problem.species.size(), none.number(0.37)));
         Formula greatest = none;
         for (Formula& value : own) {
             const Formula magnitude = value.call(Op::abs);
             value = choose(magnitude.call(Op::less, none.number(INFINITY)), magnitude, none.number(1));
             greatest = greatest.call(Op::max, value);
         }
-        if (beside.size() > 1) own = (none.number(1) / greatest.call(Op::greatest).call(Op::max, none.number(1e-30))) * own;
+        if (beside.size() > 1)
+            own = (none.number(1) / greatest.call(Op::greatest).call(Op::max, none.number(1e-30))) * own;
         links = links + own;
     }
     for (std::size_t i = 0; i < plan.offsets.size(); ++i) {

@@ -19,7 +19,7 @@ SchemeAccuracy accuracy_of(Scheme scheme, double tolerance) {
         case Scheme::etdrk2: return {2, ErrorEstimate::embedded, 2, 1.0 / 2, 0.25, 1, reach_of_order_2};
         case Scheme::etdrk4:
             return {4, ErrorEstimate::embedded, 3, 1.0 / 12, 0.6 * std::pow(tolerance, 0.25), 1, reach_of_order_4};
-        case Scheme::implicit: return {3, ErrorEstimate::embedded, 3, 1.0 / 24, 1, 1, INFINITY};
+        case Scheme::implicit: return {3, ErrorEstimate::embedded, 3, 1.0 / 24, 0.3, 1, INFINITY};
         case Scheme::rkl2: return {2, ErrorEstimate::doubling, 3, 1.0 / 8, share_of_doubling, 1, reach_of_order_2};
         case Scheme::rk4: return {4, ErrorEstimate::doubling, 5, 1.0 / 120, share_of_doubling, 1, reach_of_order_4};
     }

@@ -24,8 +24,10 @@ void Multigrid::choose_levels() {
     std::vector<std::byte> bytes(whole_bytes_);
     for (std::size_t i = 0; i < own_.links.count; ++i) {
         context.queue.enqueueReadBuffer(context[own_.whole.value_or(plan_.stored)], CL_TRUE,
-                                        (own_.whole ? i : own_.links.first + i) * whole_bytes_, bytes.size(), bytes.data());
-        for (std::size_t place = 0; place < places; ++place) links[i * places + place] = static_cast<float>(load_real(bytes, context.precision, place));
+                                        (own_.whole ? i : own_.links.first + i) * whole_bytes_, bytes.size(),
+                                        bytes.data());
+        for (std::size_t place = 0; place < places; ++place)
+            links[i * places + place] = static_cast<float>(load_real(bytes, context.precision, place));
     }
     const Hierarchy hierarchy = aggregate(plan_.decomposition.grid, own_, links);
 
@@ -44,7 +46,8 @@ void Multigrid::choose_levels() {
     const std::size_t levels = hierarchy.level_starts.size() - 1;
     assembly_.clear(), cycle_.clear();
     add(assembly_, load_matrix, 0);
-    for (std::size_t level = 1; level < levels; ++level) add(assembly_, sum_rows, level), add(assembly_, weaken_rows, level);
+    for (std::size_t level = 1; level < levels; ++level)
+        add(assembly_, sum_rows, level), add(assembly_, weaken_rows, level);
     for (std::size_t level = 0; level < levels; ++level)
         add(cycle_, level == 0 ? load_right_side : restrict_residual, level), add(cycle_, sweep_down, level);
     for (std::size_t level = levels; level-- > 0;) {
@@ -56,11 +59,13 @@ void Multigrid::choose_levels() {
     std::size_t first = 0;
     const auto upload = [&](const std::vector<cl_uint>& indices, std::size_t room) {
         if (!indices.empty())
-            context.queue.enqueueWriteBuffer(context[own_.indices], CL_TRUE, first * sizeof(cl_uint), indices.size() * sizeof(cl_uint), indices.data());
+            context.queue.enqueueWriteBuffer(context[own_.indices], CL_TRUE, first * sizeof(cl_uint),
+                                             indices.size() * sizeof(cl_uint), indices.data());
         first += room;
     };
     upload(operations, 4 * MultigridPlan::most_operations);
-    for (const auto* indices : {&hierarchy.row_starts, &hierarchy.parents, &hierarchy.member_starts, &hierarchy.members})
+    for (const auto* indices :
+         {&hierarchy.row_starts, &hierarchy.parents, &hierarchy.member_starts, &hierarchy.members})
         upload(*indices, own_.most_nodes + 1);
     for (const auto* indices : {&hierarchy.columns, &hierarchy.offset_numbers}) upload(*indices, own_.most_entries);
 }
@@ -99,7 +104,9 @@ void Multigrid::copy_planes(Field field, bool gathers) {
         start.at(decomposition.axis()) = decomposition.own_planes(subdomain).first;
         const cl::Buffer &part = context.buffer(plan_.stored, subdomain), &whole = context[own_.whole.value()];
         for (std::size_t i = 0; i < field.count; ++i) {
-            const std::size_t in_part = ((field.first + i) * field_size(decomposition) + place_of(decomposition, subdomain, start)) * real_size_,
+            const std::size_t in_part = ((field.first + i) * field_size(decomposition) +
+                                         place_of(decomposition, subdomain, start)) *
+                                        real_size_,
                               in_whole = i * whole_bytes_ + bytes.first;
             gathers ? context.queue.enqueueCopyBuffer(part, whole, in_part, in_whole, bytes.count)
                     : context.queue.enqueueCopyBuffer(whole, part, in_whole, in_part, bytes.count);
@@ -112,7 +119,8 @@ void Multigrid::gather(Field field) {
     copy_planes(field, true);
     const Range own = devices_.context.subdomains;
     const std::size_t first = bytes_of_subdomain(own.first).first, end = bytes_of_subdomain(own.end() - 1).end();
-    for (std::size_t i = 0; i < field.count; ++i) devices_.share(*own_.whole, {i * whole_bytes_, whole_bytes_}, {first, end - first});
+    for (std::size_t i = 0; i < field.count; ++i)
+        devices_.share(*own_.whole, {i * whole_bytes_, whole_bytes_}, {first, end - first});
 }
 
 }  // namespace dapple

@@ -129,7 +129,7 @@ bool ImplicitSteps::take_stages(const Substep& substep) {
     const double epsilon = is_single() ? 0x1p-23 : 0x1p-52;
     const double tolerance = std::max(is_controlled ? std::min(problem_.tolerance, 1e-3) : 1e-9, 32 * epsilon);
     const int most_products = is_controlled ? 300 : 2000;
-    const double step = rosenbrock_gamma * length;
+    const double step = problem_.skips_transient ? length : rosenbrock_gamma * length;
     krylov_.prepare(start, step, std::min(epsilon / tolerance, 1.0));
     for (std::size_t number = 0; number < rosenbrock_stages.size(); ++number) {
         const auto& [is_at_end, trend, shifts, carried] = rosenbrock_stages.at(number);
@@ -140,6 +140,10 @@ bool ImplicitSteps::take_stages(const Substep& substep) {
                     own_.stages.at(number));
         if (const KrylovSolver::Outcome solved = krylov_.iterate(tolerance, most_products); !solved.has_converged)
             return fail(solved.worst, "the linear solver", solved.error);
+        if (!problem_.skips_transient) continue;
+        // Alone, the first stage is a step of backward Euler.
+        add_first_stage(1, 1);
+        return true;
     }
     engine_.apply(own_.finish);
     return true;

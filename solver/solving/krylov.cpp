@@ -32,7 +32,8 @@ void KrylovSolver::start(Field solution) {
 KrylovSolver::Outcome KrylovSolver::outcome() const {
     Outcome found;
     for (std::size_t i = 0; i < own_.errors.size(); ++i) {
-        const double error = std::isfinite(scalars_[own_.errors[i]] + estimate(i)) ? scalars_[own_.errors[i]] : INFINITY;
+        const double error =
+            std::isfinite(scalars_[own_.errors[i]] + estimate(i)) ? scalars_[own_.errors[i]] : INFINITY;
         if (error > found.error) found = {error, i};
     }
     return found;
@@ -45,7 +46,8 @@ KrylovSolver::Outcome KrylovSolver::iterate(double tolerance, int most_products)
     const double goal = std::clamp(least_gain * found.error, beyond_doubt * tolerance, tolerance);
     for (int product = 0; found.error > 0 && found.error < INFINITY && product < most_products; ++product) {
         const bool is_first_half = product % 2 == 0;
-        precondition(own_.multiply, is_first_half ? std::vector{own_.search, own_.of_search} : std::vector{own_.residual, own_.of_residual});
+        precondition(own_.multiply, is_first_half ? std::vector{own_.search, own_.of_search}
+                                                  : std::vector{own_.residual, own_.of_residual});
         apply(is_first_half ? own_.first_half : own_.second_half, {solution_});
         scalars_ = engine_.scalars();
         ++products_;

@@ -132,6 +132,9 @@ void Integrator::count_work(const PassedWindow& passed) {
         const double size = judge_->norm().size_of(s, state_.sizes[s]);
         if (size > 0) change = std::max(change, passed.comparisons[s].change / size);
     }
+    // Beyond this a reaction limits an explicit step, or adds stages to it.
+    constexpr double stiff_decay = 0.5;
+    if (state_.stiffness * length > stiff_decay) state_.costs.bounded_steps += steps;
     state_.costs.include(steps, work, steps * length, change);
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 #include <string>
-#include "solver/model/clock.hpp"
+#include "solver/model/problem.hpp"
 
 namespace dapple {
 
@@ -11,7 +11,8 @@ namespace dapple {
 struct SchemeCosts {
     // Since the last verdict.
     double steps = 0, work = 0, time = 0;
-    double travel = 0;  ///< The sum of the greatest changes, each as a share of its species' size.
+    double bounded_steps = 0;  ///< Those near the limit of their reaction's stability.
+    double travel = 0;         ///< The sum of the greatest changes, each as a share of its species' size.
 
     double explicit_pace = 0;  ///< The time for each unit of work, when explicit steps were given up.
     double patience = 1;       ///< It grows whenever implicit steps have not paid.
@@ -22,11 +23,12 @@ struct SchemeCosts {
     /// The steps that the next verdict waits for.
     [[nodiscard]] Step wait(bool is_implicit) const;
     /// Why the other kind of step would be cheaper, once that wait is over.
-    std::optional<std::string> verdict(bool is_implicit);
+    std::optional<std::string> verdict(const Problem& problem, Step steps_taken);
 
     template <class Visit>
     void each_number(const Visit& visit) {
         visit("costs.steps", steps);
+        visit("costs.bounded_steps", bounded_steps);
         visit("costs.work", work);
         visit("costs.time", time);
         visit("costs.travel", travel);

@@ -81,7 +81,7 @@ PROBLEMS = {
         "species:\n  a: {rate: 1e-3*lap(a) - 0.04*a + 1e4*b*c, initial: 1}\n"
         "  b: {rate: 1e-3*lap(b) + 0.04*a - 1e4*b*c - 3e7*b^2}\n  c: {rate: 1e-3*lap(c) + 3e7*b^2}\n"
         "domain: {size: 1, points: 16, boundary: no-flux}\ntime: {end: 40}",
-        {"mean(a)": (0.715827, 2e-4), "mean(a + b + c)": (1, 1e-12), "step": (500, 500)},
+        {"mean(a)": (0.715827, 2e-4), "mean(a + b + c)": (1, 1e-12), "step": (1000, 1000)},
     ),
     "fast traps": (
         "definitions: {r: 10*c*(1 - q) - 500*q}\n"
@@ -140,10 +140,44 @@ def test_steps_are_of_third_order_beside_a_nonlinear_equation(tmp_path):
     assert math.log2(errors[0] / errors[1]) == pytest.approx(3, abs=0.3)
 
 
+def test_noise_has_its_variance_beside_a_solved_species(tmp_path):
+    # Each point follows du = -2 u dt + dW/sqrt(h).
+    model = (
+        "species: {u: {rate: -u - w, noise: 1}, w: {solve: w = u}}\n"
+        "domain: {size: 4000, points: 4000}\ntime: {dt: 0.25, end: 4}"
+    )
+    work = Workspace(tmp_path, with_diagnostics(model, ["mean(w^2)"]))
+    work.run(*QUIET)
+    assert float(work.rows()[-1]["c0"]) == pytest.approx(1 / 4, rel=0.08)
+
+
+def test_a_large_cell_model_takes_its_reaction_apart(tmp_path):
+    gates = "".join(f"  g{i}: {{rate: (V - g{i})*{i + 1}}}\n" for i in range(12))
+    model = (
+        "species:\n  V: {rate: lap(V + phi), initial: cos(x)}\n  phi: {solve: lap(V + 2*phi) = 0}\n"
+        f"{gates}domain: {{size: 2*pi, points: 8}}\ntime: {{end: 1}}"
+    )
+    work = Workspace(tmp_path, with_diagnostics(model, ["at(phi, 0)", "at(g0, 0)"]))
+    work.run(*QUIET)
+    row = work.rows()[-1]
+    assert float(row["c0"]) == pytest.approx(-math.exp(-0.5) / 2, abs=1e-4)
+    assert float(row["c1"]) == pytest.approx(2 * (math.exp(-0.5) - math.exp(-1)), abs=2e-4)
+
+
+def test_a_change_to_implicit_steps_survives_a_restart(tmp_path):
+    model = with_diagnostics(PROBLEMS["robertson"][0], ["mean(a)"])
+    whole, parts = (Workspace(tmp_path / name, model) for name in "ab")
+    assert "the scheme is implicit, since the equations are stiff" in whole.run().stderr
+    for count in ("700", "330"):
+        parts.run("--max-steps", count, code=None)
+    parts.run()
+    assert parts.results() == whole.results()
+
+
 def test_a_random_operator_agrees_with_its_matrix(tmp_path):
     random = np.random.default_rng(1)
     shape = (14, 13, 12)
-    conductivity, source = np.where(random.random(shape) < 0.3, 1e4, 1.0), random.normal(size=shape)
+    conductivity, source = np.where(random.random(shape) < 0.3, 1e4, 1.0), random.integers(-9, 9, shape) / 8
     np.save(tmp_path / "k.npy", conductivity)
     np.save(tmp_path / "s.npy", source)
     work = Workspace(
@@ -190,6 +224,7 @@ LINE = "\ndomain: {size: 1, points: 16, boundary: no-flux}"
         ("species: {u: {solve: x = 1}}", 2, "holds no species that is solved for"),
         ("species: {u: {solve: u = 1, rate: 1}}", 2, "either a 'rate' or"),
         ("species: {u: {solve: u = v}, v: {rate: u}}\ntime: {end: 1, scheme: strang}", 2, "only implicit can serve"),
+        ("species: {u: {rate: 1e-5*lap(u) + u*(1 - u), initial: x < 0.2}}\ntime: {end: 1, scheme: implicit}", 3, "invades"),
         ("species: {u: {rate: sin(t) - u}}\ntime: {end: steady}", 2, "depends on t"),
         ("species: {u: {rate: lap(u) + 1}}\ntime: {end: steady}", 3, "no steady state.*u keeps growing"),
         (
