@@ -24,7 +24,7 @@ def expect(work, species, domain, end, values, more=""):
     """`values` has a right value and a tolerance for each formula."""
     work.write(model(species, domain, end, values, more))
     work.run("--fresh")
-    with open(work.directory / "diagnostics.csv", newline="") as file:
+    with (work.directory / "diagnostics.csv").open(newline="") as file:
         row = list(csv.DictReader(file))[-1]
     for number, (formula, (right, tolerance)) in enumerate(values.items()):
         assert float(row[f"c{number}"]) == pytest.approx(right, abs=tolerance), formula

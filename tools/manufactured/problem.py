@@ -4,7 +4,7 @@ import math
 import random
 from typing import Any
 
-from manufactured.expression import ONE, ZERO, Expression, along, cos, of, sin, total
+from manufactured.expression import ONE, ZERO, Expression, along, cos, of, total
 
 FAMILIES = ("box", "shape", "layer", "shape with tensor")
 GIVEN_WALLS = ("fixed", "influx", "robin")
@@ -108,8 +108,7 @@ class Problem:
                 fluxes += [f"dd{letters[a]}(-2*({term}))/(-2)" for term in reversed(terms)]
             else:
                 fluxes.append(f"dd{letters[a]}({' + '.join(terms)})")
-        divergence = total(self.flux[a].slope(a) for a in self.axes).text(coordinates)
-        return f"{' + '.join(fluxes)} + exact - u - {divergence}"
+        return f"{' + '.join(fluxes)} - u + source"
 
     def configuration(self, points: int, is_turned: bool = False) -> dict[str, Any]:
         """Turned, it is mirrored along its first axis, its axes are exchanged, and its rate is spelt otherwise."""
@@ -136,12 +135,19 @@ class Problem:
             slopes = [self.level.slope(axis) for axis in self.axes]
             per_length = Expression("(1/sqrt({}))", (total(slope * slope for slope in slopes),))
             normal = [slope * per_length for slope in slopes]
-            lists["fixed" if self.edge == "fixed" else "influx"]["shape"] = self.condition(self.edge, normal, coordinates)
+            lists["fixed" if self.edge == "fixed" else "influx"]["shape"] = self.condition(
+                self.edge, normal, coordinates
+            )
             domain["shape"] = f"{self.level.text(coordinates)} < 0"
         species = {"rate": self.rate(coordinates, signs, letters, is_turned), "initial": "exact"}
+        # As a species at rest, it is computed once and not in each stage.
+        source = (self.solution - total(self.flux[a].slope(a) for a in self.axes)).text(coordinates)
         return {
             "definitions": {"exact": self.solution.text(coordinates)},
-            "species": {"u": species | {key: walls for key, walls in lists.items() if walls}},
+            "species": {
+                "u": species | {key: walls for key, walls in lists.items() if walls},
+                "source": {"rate": 0, "initial": source},
+            },
             "domain": domain,
             "time": {"end": 0.25},
             "output": {"every": "never", "pictures": False},
