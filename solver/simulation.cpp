@@ -148,7 +148,7 @@ void Simulation::check_last_step() {
 
 void Simulation::prepare_reading() {
     settle();
-    if (!problem_.histories.empty()) integrator_.take_in_change();
+    if (!problem_.histories.empty() || problem_.has_algebraic_species()) integrator_.take_in_change();
 }
 
 void Simulation::read(const std::vector<NodeId>& fields, const Box& box, std::span<std::byte> values) {
@@ -218,7 +218,8 @@ std::vector<double> Simulation::field(std::string_view name) {
     if (found == fields.end())
         throw InputError(
             fmt::format("'{}' is no species or output field{}", name, advice_among(name, names_of(fields))));
-    problem_.graph[found->formula].op == Op::species ? settle() : prepare_reading();
+    const Node& node = problem_.graph[found->formula];
+    node.op == Op::species && !problem_.species[node.index].is_algebraic ? settle() : prepare_reading();
     std::vector<double> values = read_values(found->formula);
     clear_outside(values, NAN);
     return values;
@@ -277,7 +278,7 @@ bool Simulation::meets_stop_condition() {
 }
 
 std::vector<std::vector<RadialSpectrum::Shell>> Simulation::spectra() {
-    settle();
+    prepare_reading();
     return engine_->spectra(time_);
 }
 

@@ -82,7 +82,8 @@ std::string as_text(const Json& data, const Configuration& configuration, const 
             out +=
                 fmt::format("          They travel at low rank, in {} planes\n", plan.decomposition.compressed_planes);
     }
-    out += fmt::format("passes    {} per step, {}\n", data["passes_per_step"].get<double>(), text("route"));
+    const Json& passes = data["passes_per_step"];
+    out += fmt::format("passes    {}, {}\n", passes.is_null() ? "as the solves need" : fmt::format("{} per step", passes.get<double>()), text("route"));
     for (const Json& line : data["passes"]) out += fmt::format("  {}\n", line.get<std::string>());
     out += fmt::format("memory    {} on the {}device{}\n", format_bytes(data["device_bytes"]),
                        placement.assignments.size() > 1 ? "fullest " : "",

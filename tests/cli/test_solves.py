@@ -238,6 +238,11 @@ def test_what_has_no_answer_is_named(model, code, message, tmp_path):
     assert re.search(message, Workspace(tmp_path, model + LINE).run(*QUIET, code=code).stderr, re.S)
 
 
+def test_stability_does_not_take_an_equation_for_a_rate(tmp_path):
+    work = Workspace(tmp_path, "species: {u: {rate: -w}, w: {solve: w - lap(w) = u}}\ntime: {end: 1}" + LINE)
+    assert "solved for" in work.dapple("stability", "model.yaml", code=2).stderr
+
+
 def test_a_steady_run_is_finished(tmp_path):
     work = Workspace(tmp_path, with_diagnostics("species: {u: {rate: 1 - u}}\ntime: {end: steady}" + LINE, ["mean(u)"]))
     assert "the state is steady" in work.run().stderr

@@ -62,6 +62,7 @@ void announce_inputs(const Configuration& configuration, Listener& listener) {
 
 std::string describe_steps(const Configuration& configuration) {
     const Clock& clock = configuration.problem.clock;
+    if (configuration.problem.seeks_steady_state) return "automatic steps to a steady state";
     return fmt::format("{} steps to t = {:.12g}", clock.is_automatic ? "automatic" : std::to_string(configuration.end),
                        clock.time(configuration.end));
 }
