@@ -324,3 +324,30 @@ def test_256_grains_share_one_sum(work):
     plan = plan_of(work)
     assert len(plan["species"]) == 256
     assert plan["species"]["eta[256]"]["reaction"].endswith("(S - eta[256]^2)")
+
+
+def test_solved_species_may_be_complex_vectors_or_families(work):
+    work.write(
+        """
+indices: {k: 2}
+species:
+  A:
+    kind: complex
+    solve: lap(A) - 1i*A = exp(1i*x)
+  w:
+    kind: vector
+    solve: lap(w) + grad(div(w)) = vec(sin(x), sin(x))
+  u[k]:
+    solve: u[k] - lap(u[k]) = cos(k*y)
+domain: {size: [2*pi, 2*pi], points: [8, 8]}
+diagnostics:
+  values:
+    complex: maximum(abs(A + exp(1i*x)/(1 + 1i)))
+    vector: maximum(abs(w + vec(1/2, 1)*sin(x)))
+    family: maximum(sum(k, abs(u[k] - cos(k*y)/(1 + k^2))))
+"""
+    )
+    work.run()
+    assert [float(work.rows()[-1][name]) for name in ("complex", "vector", "family")] == pytest.approx(
+        [0] * 3, abs=1e-6
+    )

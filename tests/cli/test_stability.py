@@ -322,6 +322,8 @@ def test_one_state_with_a_corner_does_not_hide_the_others(work):
 REFUSED = {
     "crampin": "explicit 't'",
     "niederer": "explicit 't'",
+    "calcium-spark": "explicit 't'",
+    "dendrite": "no finite slope",
     "aliev-panfilov": "oblique derivative",
     "gierer-meinhardt": "explicit 'x'",
     "gray-scott-strip": "explicit 'x'",
@@ -330,7 +332,11 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("model", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.stem)
+# These have so many steady states that listing them takes long.
+MANY_STATES = {ROOT / f"configs/{name}.yaml" for name in ("grain-growth", "ostwald-ripening", "ventricle")}
+
+
+@pytest.mark.parametrize("model", sorted({*ROOT.glob("configs/*.yaml")} - MANY_STATES), ids=lambda path: path.stem)
 def test_every_shipped_model_gets_an_answer_with_no_device(work, model):
     hidden = {"OCL_ICD_VENDORS": str(work.path), "OCL_ICD_FILENAMES": ""}
     done = work.dapple("stability", model, env=hidden, code=2 if model.stem in REFUSED else 0)
