@@ -27,7 +27,8 @@ std::map<std::string, Labelled<Values>> stored_inputs(const Problem& problem) {
     std::map<std::string, Labelled<Values>> arrays;
     for (const Input& input : problem.inputs) {
         if (input.slope_of) continue;
-        const auto& [samples, positions] = input.samples;
+        const auto& samples = input.samples.values;
+        const auto& positions = input.samples.positions;
         std::vector<std::size_t> shape;
         std::vector<Values> coordinates;
         for (std::size_t axis = problem.grid.dimensions; axis-- > 0;) {
