@@ -47,9 +47,9 @@ IndexCounts count_indices(const Model& model, const ParameterValues& values) {
     return counts;
 }
 
-class Expansion {
+class ModelExpansion {
 public:
-    explicit Expansion(IndexCounts counts) : counts_(std::move(counts)) {}
+    explicit ModelExpansion(IndexCounts counts) : counts_(std::move(counts)) {}
 
     /// An entry for one member, such as k[2], takes the place of what its family or its list says.
     std::vector<SourceText> members(const std::vector<SourceText>& entries) {
@@ -235,7 +235,7 @@ Model expand_model(Model model, const ParameterValues& values) {
     Model expanded = *written;
     expanded.written = written;
     for (SourceText& index : expanded.indices) index.text = std::to_string(counts.at(index.key));
-    Expansion expansion(counts);
+    ModelExpansion expansion(counts);
     expanded.species = expansion.species(written->species, written->domain.points.size());
     expanded.parameters = expansion.members(written->parameters);
     expanded.definitions = expansion.members(written->definitions);

@@ -234,7 +234,7 @@ private:
     throw FormulaError(0, fmt::format("this is {}; {}", given.name(),
                                       given.rank == 0   ? "take its re(), im(), abs() or arg(), or give the species "
                                                           "'kind: complex'"
-                                      : given.rank == 1 ? "take its div(), or a dot() of two"
+                                      : given.rank == 1 ? "take a component such as w[1], its div(), or a dot() of two"
                                                         : "take its trace(), or a dot() with a vector"));
 }
 
@@ -243,8 +243,9 @@ private:
 void Scope::count_expansion(std::size_t terms, const Graph& graph, const Token& where) const {
     constexpr std::size_t most_terms = 20'000'000, most_nodes = 1'000'000;
     if ((expanded_terms += terms) > most_terms || graph.size() > most_nodes)
-        throw FormulaError(where.offset, fmt::format("written out, the model is over the limit of {} terms, or of {} distinct ones",
-                                                     most_terms, most_nodes));
+        throw FormulaError(where.offset,
+                           fmt::format("written out, the model is over the limit of {} terms, or of {} distinct ones",
+                                       most_terms, most_nodes));
 }
 
 ParsedFormula parse_formula(std::string_view text, const Scope& scope, std::string_view owner, Graph& graph,

@@ -76,7 +76,7 @@ def test_one_component_of_several(work):
         with h5py.File(work.path / "f.h5", "w") as file:
             file.create_dataset("d", data=stack[None], chunks=True)
         for entry in ("c.npy", "f.npy", "f.h5, dataset: d"):
-            assert "'component'" in refusal(work, entry)
+            assert "this is a vector; take a component" in refusal(work, entry)
             assert np.array_equal(read(work, entry + ", component: 1"), RAMP)
     write_vti(work.path / "f.vti", stack[None], "0.5 0.5 0", "1 1 1", components=2)
     assert "2 components" in refusal(work, "f.vti, component: 2")
