@@ -3,7 +3,7 @@
 #include <functional>
 #include <list>
 #include "solver/builder/formula_reader.hpp"
-#include "solver/model/equations/method_judge.hpp"
+#include "solver/builder/method_judge.hpp"
 #include "solver/model/host/host_field.hpp"
 #include "solver/model/host/tips.hpp"
 #include "solver/model/identity.hpp"

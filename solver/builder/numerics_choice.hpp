@@ -1,7 +1,7 @@
 #pragma once
 
 #include "solver/builder/formula_reader.hpp"
-#include "solver/model/equations/method_judge.hpp"
+#include "solver/builder/method_judge.hpp"
 #include "solver/model/equations/split.hpp"
 
 namespace dapple {

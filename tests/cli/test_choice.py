@@ -93,8 +93,10 @@ def test_an_input_with_a_slope_at_a_wall_has_its_derivatives(tmp_path):
         tmp_path,
         "inputs: {height: {file: height.npy}}\ndefinitions: {exact: exp(x)*sin(1 + y)}\n"
         "species: {u: {rate: 0.1*lap(u) + ddx(height)*ddy(height)}, v: {rate: 0.1*lap(v) + exact*exp(x)*cos(1 + y)}}\n"
-        "domain: {size: [1, 1], points: [32, 32], boundary: no-flux}\ntime: {dt: 0.1, end: 1}\noutput: {pictures: false}\n"
-        "diagnostics:\n  values:\n    rate: maximum(abs(u - v))\n    slope: maximum(abs(ddx(height*u) - exact*(u + ddx(u))))\n"
+        "domain: {size: [1, 1], points: [32, 32], boundary: no-flux}\n"
+        "time: {dt: 0.1, end: 1}\noutput: {pictures: false}\n"
+        "diagnostics:\n  values:\n    rate: maximum(abs(u - v))\n"
+        "    slope: maximum(abs(ddx(height*u) - exact*(u + ddx(u))))\n"
         "    curvature: maximum(abs(lap(height)))\n    mixed: maximum(abs(ddy(ddx(height)) - exp(x)*cos(1 + y)))\n",
     )
     assert "finite" not in work.run("--max-steps", "4", code=75).stderr

@@ -140,6 +140,15 @@ TEST(ChoiceOfMethod, AnEventMakesAnInvasion) {
     }
 }
 
+// A spell of death leaves only a refuge. Finite differences from the start give 80.85 in double precision.
+TEST(ChoiceOfMethod, ADieOffMakesAnInvasion) {
+    for (const char* precision : {"precision=double", "precision=single"}) {
+        ModelRun run(cleared_ground, {"species.u.rate=lap(u) + u*(1 - u) - 2.5*u*(t < 20)*(1 + tanh((abs(x) - 10)/3))",
+                                      "time.end=60", precision});
+        EXPECT_NEAR(run.run_to_end().diagnostics()[0], 80.85, 0.2) << precision;
+    }
+}
+
 TEST(ChoiceOfMethod, AnAssignedFieldIsSteppedAsAnInitialOne) {
     const auto expect_same = [](const std::string& rate, const std::string& old, const std::string& given) {
         const auto settings = [&](const std::string& initial) {

@@ -59,6 +59,25 @@ diagnostics: {values: {amplitude: "integral(u*Y*sin(x))/integral(Y^2*sin(x))"}}
     EXPECT_NEAR(run.run_to_end().diagnostics()[0], std::exp(-1), 0.01);
 }
 
+TEST(MeasuredStiffness, ASnapshotKeepsTheBounds) {
+    for (const char* steps : {"time.tolerance=1e-4", "time.dt=0.004"}) {
+        ModelRun run(R"yaml(
+species:
+  u: {rate: (2 + sin(9*t))*0.01*lap(u^3) + sin(7*t)*u, initial: "max(0, 1 - 30*(x - 0.5)^2)"}
+domain: {size: 1, points: 64}
+time: {end: 2}
+)yaml",
+                     {steps});
+        const std::vector<Field> expected = run.run_to_end().state();
+        run.start();
+        run.advance_to(0.7);
+        const Snapshot snapshot = run.snapshot();
+        EXPECT_EQ(run.run_to_end().state(), expected);
+        run.restore(snapshot);
+        EXPECT_EQ(run.run_to_end().state(), expected);
+    }
+}
+
 // Unchecked steps have nothing but the bounds to keep them stable.
 TEST(MeasuredStiffness, BoundsCoverWallsSlopesAndPulses) {
     const auto last = [](const std::string& species, const std::string& measure) {

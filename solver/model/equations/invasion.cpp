@@ -145,7 +145,7 @@ bool may_invade(Problem& problem) {
 
 std::optional<std::size_t> find_invader(Problem& problem, const StateSample& state, bool counts_empty_species) {
     constexpr std::size_t most_places = 200, most_followed = 4;
-    constexpr double next_to_nothing = 1e-9;
+    const double next_to_nothing = problem.precision == Precision::float32 ? 1e-5 : 1e-9;  // well above rounding
     Graph& graph = problem.graph;
     const std::size_t count = problem.solved_species().size(), points = state.points().size();
     std::vector<NodeId> reactions;

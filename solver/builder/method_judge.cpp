@@ -1,4 +1,4 @@
-#include "solver/model/equations/method_judge.hpp"
+#include "solver/builder/method_judge.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>
@@ -202,7 +202,8 @@ std::optional<Ground> MethodJudge::judge_new(const StateSample& state, const std
     // Only a slope suffers here, so a spectral scheme that is asked for stands.
     const Model& model = *problem_.model;
     const bool asks_for_spectral =
-        (model.time.scheme && model.time.scheme->text != "implicit") || std::ranges::any_of(model.species, [](const auto& own) { return own.linear.has_value(); });
+        (model.time.scheme && model.time.scheme->text != "implicit") ||
+        std::ranges::any_of(model.species, [](const auto& own) { return own.linear.has_value(); });
     for (std::size_t s = 0; s < transport_.size() && !asks_for_spectral; ++s) {
         if (is_curved_at_held_wall(problem_, problem_.species[s], problem_.species[s].written_rate))
             return Ground{Method::finite_volume, problem_.species[s].name + " is curved at a held wall"};
