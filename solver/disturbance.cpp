@@ -42,7 +42,7 @@ Disturbance::Disturbance(Simulation& simulation, std::uint64_t stream)
       cells_(problem_, problem_.grid.points),
       seed_(hash_combine(problem_.seed, stream)),
       share_(problem_.precision == Precision::float32 ? 1e-4 : 1e-7),
-      ranges_(problem_.solved_species().size(), Bounds{}) {
+      ranges_(problem_.own_species().size(), Bounds{}) {
     try {
         simulation.start();
     } catch (const InputError&) {
@@ -75,7 +75,7 @@ void Disturbance::choose_sizes() {
     std::ranges::replace(scales, 0.0, present.low);
     space_ = find_reaction_space(problem_, sizes_, scales);
     const auto is_fed = [&](const Species& species) { return has_open_wall(problem_, species); };
-    if (is_blank && (!space_.rests_at_zero || std::ranges::any_of(problem_.solved_species(), is_fed))) share_ = 0;
+    if (is_blank && (!space_.rests_at_zero || std::ranges::any_of(problem_.own_species(), is_fed))) share_ = 0;
     for (std::size_t s = 0; s < ranges_.size(); ++s) {
         const Species& species = problem_.species[s];
         const bool reacts = std::ranges::any_of(space_.directions, [&](const auto& own) { return own[s] != 0; });

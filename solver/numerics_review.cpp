@@ -32,17 +32,17 @@ Numerics shared_numerics(const Numerics& leaders, Transport& transport) {
 
 StateSample Simulation::sample_state(const Problem& owner) {
     const std::vector<NodeId> all = problem_.formulas(&Species::value),
-                              solved(all.begin(), all.begin() + std::ssize(problem_.solved_species()));
+                              leaves(all.begin(), all.begin() + std::ssize(problem_.own_species()));
     const double time = problem_.clock.time(integrator_.moment());
     return {owner, time, [&](const Box& box) {
-                std::vector<double> values(solved.size() * volume(box.extent));
+                std::vector<double> values(leaves.size() * volume(box.extent));
                 std::size_t done = 0;
                 for (Box piece : tile(box.extent, plan().observation.staging_points)) {
                     for (std::size_t axis = 0; axis < 3; ++axis) piece.first.at(axis) += box.first.at(axis);
                     const std::size_t points = volume(piece.extent);
-                    passing_.resize(solved.size() * points * real_bytes(problem_.precision));
-                    engine_->read(solved, piece, time, passing_);
-                    for (std::size_t i = 0; i < solved.size() * points; ++i)
+                    passing_.resize(leaves.size() * points * real_bytes(problem_.precision));
+                    engine_->read(leaves, piece, time, passing_);
+                    for (std::size_t i = 0; i < leaves.size() * points; ++i)
                         values[i / points * volume(box.extent) + done + i % points] =
                             load_real(passing_, problem_.precision, i);
                     done += points;
@@ -92,7 +92,7 @@ Review Simulation::review(Occasion occasion) {
     review_scheme(occasion, review, wanted);
     if (occasion == Occasion::given && std::ranges::any_of(problem_.species, &Species::is_nonnegative)) {
         const StateSample state = sample_state(problem_);
-        for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+        for (std::size_t s = 0; s < problem_.own_species().size(); ++s) {
             if (problem_.species[s].is_nonnegative && is_meant_negative(problem_, s, state, integrator_.bounds_of(s)))
                 wanted.numerics.signed_species += problem_.species[s].name + " ";
         }

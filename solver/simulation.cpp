@@ -38,7 +38,7 @@ std::span<std::byte> Simulation::allocate_staging() {
 }
 
 void Simulation::refuse_infinite(std::string_view complaint) {
-    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem_.own_species().size(); ++s) {
         if (!engine_->is_finite(s))
             throw InputError(
                 fmt::format(fmt::runtime(complaint), problem_.species[s].name, precision_name(problem_.precision)));
@@ -212,7 +212,7 @@ void Simulation::clear_outside(std::span<double> values, double blank) {
 std::vector<double> Simulation::field(std::string_view name) {
     if (std::ranges::count(problem_.species, name, &Species::name) == 0) integrator_.review_given_state();
     std::vector<NamedFormula> fields;
-    for (const Species& species : problem_.solved_species()) fields.push_back({species.name, species.value});
+    for (const Species& species : problem_.own_species()) fields.push_back({species.name, species.value});
     fields.insert(fields.end(), problem_.output_fields.begin(), problem_.output_fields.end());
     const auto found = std::ranges::find(fields, name, &NamedFormula::name);
     if (found == fields.end())
@@ -253,7 +253,7 @@ void Simulation::set_field(std::string_view name, std::span<const double> values
     std::vector<double> field(values.begin(), values.end());
     const auto species = std::ranges::find(problem_.species, name, &Species::name);
     if (species == problem_.species.end() || name.starts_with('.'))
-        throw InputError(fmt::format("'{}' is no species{}", name, advice_among(name, problem_.solved_names())));
+        throw InputError(fmt::format("'{}' is no species{}", name, advice_among(name, problem_.own_names())));
     if (field.size() != volume(problem_.grid.points))
         throw InputError(fmt::format("{} has {} points, and was given {} values", name, describe_points(problem_.grid),
                                      field.size()));

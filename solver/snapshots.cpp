@@ -15,7 +15,7 @@ Identity with_unit(Identity model, const Clock& clock) {
 }
 
 void check_same_species(const Snapshot& snapshot, const Problem& problem) {
-    std::vector<std::string> theirs, ours = problem.solved_names();
+    std::vector<std::string> theirs, ours = problem.own_names();
     for (const auto& entry : snapshot.fields) {
         if (!entry.first.starts_with('.')) theirs.push_back(entry.first);
     }
@@ -77,7 +77,7 @@ void Simulation::adopt(const Snapshot& foreign, const std::vector<std::string>& 
     if (foreign.time < first_time_)
         throw InputError(fmt::format("this snapshot is of t = {:.12g}, before the simulation's time.start, {:.12g}",
                                      foreign.time, first_time_));
-    for (const Species& species : problem_.solved_species()) check_values(species, foreign.fields.at(species.name));
+    for (const Species& species : problem_.own_species()) check_values(species, foreign.fields.at(species.name));
     write_fields(foreign.fields);
     Clock& clock = problem_.clock;
     // Step 0 would start the histories again.

@@ -1,4 +1,4 @@
-// What every kind of pass does where a step ends. Needs WATCHES_CHANGES, and SOLVED: the count of the model's own
+// What every kind of pass does where a step ends. Needs WATCHES_CHANGES, and OWN_SPECIES: the count of the model's own
 // species, after which come those of its histories.
 //
 // `faults` has two entries for each species, which only fall: the first half step that left it not finite, and a key
@@ -15,7 +15,7 @@ INLINE real larger_change(real largest, real before, real after) {
 
 // A pass on a GPU loads it before all else, so that it need not wait for it at the end.
 INLINE int change_record(__global const int* faults, int species) {
-    return WATCHES_CHANGES && species < SOLVED ? faults[SPECIES + species] : 0;
+    return WATCHES_CHANGES && species < OWN_SPECIES ? faults[SPECIES + species] : 0;
 }
 
 // The key holds the exponent of the change and three more bits, so that few work-items find a new record.
@@ -38,7 +38,7 @@ INLINE real change_in_key(int key) {
 }
 
 INLINE void note_finiteness(__global int* faults, int species, int half_step, bool is_finite) {
-    if (!is_finite && (SOLVED == SPECIES || species < SOLVED)) atomic_min(faults + species, half_step);
+    if (!is_finite && (OWN_SPECIES == SPECIES || species < OWN_SPECIES)) atomic_min(faults + species, half_step);
 }
 
 INLINE void note_change(__global int* faults, int species, int key, int record) {

@@ -71,14 +71,14 @@ INLINE real4 merged(real4 a, real4 b) { return a > b ? a : b; }
 // An extrapolation takes no population below 0, and leaves at 0 what a cutoff has put there. It ends a decay that would
 // stay about the denormal numbers. A history keeps the state's values.
 INLINE real extrapolated(real value, real difference, real share, int s, bool can_regrow) {
-    if (s >= SOLVED) return value;
+    if (s >= OWN_SPECIES) return value;
     const real better = fma(share, difference, value);
     return fabs(value) < 1024 * LEAST_NORMAL ? 0 : can_regrow && value > 0 && better <= 0 ? value : better;
 }
 
 // The sum needs no second weight. Its place says which node comes before, and a history takes that.
 INLINE real interpolated(real4 nodes, real4 weights, int s, bool can_regrow) {
-    if (s >= SOLVED) return weights.y == 0 ? nodes.x : weights.y == 1 ? nodes.y : nodes.z;
+    if (s >= OWN_SPECIES) return weights.y == 0 ? nodes.x : weights.y == 1 ? nodes.y : nodes.z;
     const real4 terms = weights * (nodes - nodes.y), least = -merged(-nodes, -nodes.wzyx);
     const real value = nodes.y + (terms.x + terms.z + terms.w), lowest = least.x < least.y ? least.x : least.y;
     return can_regrow && value < 0 && lowest >= 0 ? lowest : value;

@@ -1,9 +1,9 @@
 // The explicit midpoint method. Needs the generated rates().
 
 INLINE void substep(real* u, real h, Point point, KernelContext start, KernelContext middle, KernelContext end) {
-    real slope[SOLVED], trial[SOLVED];
+    real slope[OWN_SPECIES], trial[OWN_SPECIES];
     rates(slope, u, point, start);
-    UNROLL for (int s = 0; s < SOLVED; ++s) trial[s] = fma(h * REAL(0.5), slope[s], u[s]);
+    UNROLL for (int s = 0; s < OWN_SPECIES; ++s) trial[s] = fma(h * REAL(0.5), slope[s], u[s]);
     rates(slope, trial, point, middle);
-    UNROLL for (int s = 0; s < SOLVED; ++s) u[s] = fma(h, slope[s], u[s]);
+    UNROLL for (int s = 0; s < OWN_SPECIES; ++s) u[s] = fma(h, slope[s], u[s]);
 }

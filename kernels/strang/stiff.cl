@@ -5,7 +5,7 @@
 // These equations can have roots that the solution never comes near, so a point halves its step wherever one might
 // have been found.
 
-#define UNKNOWNS (2 * SOLVED)
+#define UNKNOWNS (2 * OWN_SPECIES)
 #define NEWTON_STEPS 12
 #define NEWTON_TOLERANCE (DOUBLE_PRECISION ? REAL(1e-10) : REAL(1e-4))
 #define SUBSTEP_TICKS (1u << 30)
@@ -40,9 +40,9 @@ typedef struct {
 INLINE void rates_at(real* f, const real* u, Substep substep, real share) {
     rates(f, u, substep.point, share < 1 ? substep.start : substep.end);
     if (TIMED_COUNT == 0 || share == 0 || share == 1) return;
-    real later_rates[SOLVED];
+    real later_rates[OWN_SPECIES];
     rates(later_rates, u, substep.point, substep.end);
-    OVER_ROWS for (int s = 0; s < SOLVED; ++s) f[s] = fma(share, later_rates[s] - f[s], f[s]);
+    OVER_ROWS for (int s = 0; s < OWN_SPECIES; ++s) f[s] = fma(share, later_rates[s] - f[s], f[s]);
 }
 
 // Sets Newton's equations. Returns false if a species multiplies too fast for the step, which would damp it instead.
@@ -51,19 +51,19 @@ INLINE bool linearise(real (*m)[UNKNOWNS + 1], const real* stages, const real* u
     bool is_resolved = true;
     OVER_ROWS for (int stage = 0; stage < 2; ++stage) {
         const real share = stage == 0 ? shares.x : shares.y;
-        real f[SOLVED], slopes[SOLVED * SOLVED];
-        rates_at(f, stages + stage * SOLVED, substep, share);
-        jacobian(slopes, stages + stage * SOLVED, substep.point, share < REAL(0.5) ? substep.start : substep.end);
-        OVER_ROWS for (int s = 0; s < SOLVED; ++s) {
-            real* row = m[stage * SOLVED + s];
-            OVER_ROWS for (int k = 0; k < SOLVED; ++k) {
+        real f[OWN_SPECIES], slopes[OWN_SPECIES * OWN_SPECIES];
+        rates_at(f, stages + stage * OWN_SPECIES, substep, share);
+        jacobian(slopes, stages + stage * OWN_SPECIES, substep.point, share < REAL(0.5) ? substep.start : substep.end);
+        OVER_ROWS for (int s = 0; s < OWN_SPECIES; ++s) {
+            real* row = m[stage * OWN_SPECIES + s];
+            OVER_ROWS for (int k = 0; k < OWN_SPECIES; ++k) {
                 // An infinite slope, as of sqrt at 0, only costs the iteration its speed.
-                const real slope = isfinite(slopes[s * SOLVED + k]) ? slopes[s * SOLVED + k] : 0;
-                row[stage * SOLVED + k] = fma(-h, slope, TRUTH(k == s));
-                row[(1 - stage) * SOLVED + k] = k != s ? 0 : stage == 0 ? 1 : -1;
+                const real slope = isfinite(slopes[s * OWN_SPECIES + k]) ? slopes[s * OWN_SPECIES + k] : 0;
+                row[stage * OWN_SPECIES + k] = fma(-h, slope, TRUTH(k == s));
+                row[(1 - stage) * OWN_SPECIES + k] = k != s ? 0 : stage == 0 ? 1 : -1;
                 if (k == s && f[s] != 0 && h * slope > REAL(0.5)) is_resolved = false;
             }
-            const real a = stages[s] - u[s], b = stages[SOLVED + s] - u[s];
+            const real a = stages[s] - u[s], b = stages[OWN_SPECIES + s] - u[s];
             row[UNKNOWNS] = fma(h, f[s], stage == 0 ? -a - b : a - b);
         }
     }
@@ -72,7 +72,7 @@ INLINE bool linearise(real (*m)[UNKNOWNS + 1], const real* stages, const real* u
 
 // Returns whether the iteration contracted steadily onto a root.
 INLINE bool find_stages(real* stages, const real* u, real h, Substep substep, real2 shares) {
-    OVER_ROWS for (int i = 0; i < UNKNOWNS; ++i) stages[i] = u[i % SOLVED];
+    OVER_ROWS for (int i = 0; i < UNKNOWNS; ++i) stages[i] = u[i % OWN_SPECIES];
     real last_change = INFINITY;
     KEEP_LOOP for (int iteration = 1;; ++iteration) {
         real m[UNKNOWNS][UNKNOWNS + 1];
@@ -82,7 +82,7 @@ INLINE bool find_stages(real* stages, const real* u, real h, Substep substep, re
         real largest_change = 0, largest_value = 0;
         OVER_ROWS for (int i = 0; i < UNKNOWNS; ++i) {
             stages[i] += m[i][UNKNOWNS];
-            const real change = fabs(m[i][UNKNOWNS]), size = fabs(stages[i]) + fabs(u[i % SOLVED]);
+            const real change = fabs(m[i][UNKNOWNS]), size = fabs(stages[i]) + fabs(u[i % OWN_SPECIES]);
             is_each_small &= change <= NEWTON_TOLERANCE * size;
             largest_change = op_max(largest_change, change);
             largest_value = op_max(largest_value, size);
@@ -97,12 +97,12 @@ INLINE bool find_stages(real* stages, const real* u, real h, Substep substep, re
 
 // Whether a species has changed its sign although its rate at 0 does not lead that way, as past the pole of a/(K + a).
 INLINE bool has_jumped_zero(const real* before, const real* after, Substep substep, real2 shares) {
-    KEEP_LOOP for (int s = 0; s < SOLVED; ++s) {
+    KEEP_LOOP for (int s = 0; s < OWN_SPECIES; ++s) {
         if (!(before[s] * after[s] < 0) || fabs(after[s]) <= NEWTON_TOLERANCE * fabs(before[s])) continue;
         bool is_led = false;
         KEEP_LOOP for (int end = 0; end < 2; ++end) {
-            real at_zero[SOLVED], f[SOLVED];
-            OVER_ROWS for (int k = 0; k < SOLVED; ++k) at_zero[k] = k == s ? 0 : end ? after[k] : before[k];
+            real at_zero[OWN_SPECIES], f[OWN_SPECIES];
+            OVER_ROWS for (int k = 0; k < OWN_SPECIES; ++k) at_zero[k] = k == s ? 0 : end ? after[k] : before[k];
             rates_at(f, at_zero, substep, end ? shares.y : shares.x);
             is_led |= f[s] * after[s] > 0;
         }
@@ -118,14 +118,14 @@ INLINE void substep(real* u, real h, Point point, KernelContext start, KernelCon
         const real2 shares = (real2)(done, done + ticks) * REAL(0x1p-30);
         real stages[UNKNOWNS];
         if (!find_stages(stages, u, h * (ticks * REAL(0x1p-30)), whole, shares) ||
-            (ticks > SUBSTEP_TICKS >> 20 && has_jumped_zero(u, stages + SOLVED, whole, shares))) {
+            (ticks > SUBSTEP_TICKS >> 20 && has_jumped_zero(u, stages + OWN_SPECIES, whole, shares))) {
             ticks /= 2;
             continue;
         }
-        OVER_ROWS for (int s = 0; s < SOLVED; ++s) u[s] = stages[SOLVED + s];
+        OVER_ROWS for (int s = 0; s < OWN_SPECIES; ++s) u[s] = stages[OWN_SPECIES + s];
         done += ticks;
         if (done % (2 * ticks) == 0) ticks *= 2;
     }
     // No solution is reported as divergence, never passed off as one.
-    OVER_ROWS for (int s = 0; s < SOLVED; ++s) u[s] = done == SUBSTEP_TICKS ? u[s] : NAN;
+    OVER_ROWS for (int s = 0; s < OWN_SPECIES; ++s) u[s] = done == SUBSTEP_TICKS ? u[s] : NAN;
 }

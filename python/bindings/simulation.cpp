@@ -179,7 +179,7 @@ void bind_simulation(nb::module_& module) {
     using Name = const std::string&;
     nb::class_<Bound>(module, "Simulation")
         .def(nb::init<const RunRequest&, nb::handle>())
-        .def("species", [](const Bound& bound) { return bound.problem().solved_names(); })
+        .def("species", [](const Bound& bound) { return bound.problem().own_names(); })
         .def("output_fields", [](const Bound& bound) { return names_of(bound.problem().output_fields); })
         .def("columns", [](const Bound& bound) { return names_of(bound.problem().diagnostics); })
         .def("is_single", [](const Bound& bound) { return bound.problem().precision == Precision::float32; })

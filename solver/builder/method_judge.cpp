@@ -38,7 +38,7 @@ bool has_held_wall(const Problem& problem) {
 
 MethodJudge::MethodJudge(Problem problem) : problem_(std::move(problem)), can_invade_(may_invade(problem_)) {
     Graph& graph = problem_.graph;
-    for (const Species& own : problem_.solved_species()) {
+    for (const Species& own : problem_.own_species()) {
         Transport& moved = transport_.emplace_back(Transport{derivative_order(graph, own.written_rate, own.value)});
         if (moved.order < 1) continue;
         moved.has_hidden_layer = has_unresolved_layer(problem_, own, own.written_rate);

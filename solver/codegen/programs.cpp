@@ -30,11 +30,11 @@ void add_reaction(Source& source, const Problem& problem, const Plan& plan, bool
     }
     source.define("SUBSTEPS", problem.numerics.substeps);
     std::string gates;
-    for (const Species& species : problem.solved_species()) gates += species.is_gate ? "1, " : "0, ";
+    for (const Species& species : problem.own_species()) gates += species.is_gate ? "1, " : "0, ";
     source.define("GATES", gates);
     source.define("OVER_STAGES", unrolls ? "UNROLL" : "KEEP_LOOP");
     source.define("OVER_ROWS",
-                  problem.solved_species().size() <= DeviceProfile::most_unrolled_rows ? "UNROLL" : "KEEP_LOOP");
+                  problem.own_species().size() <= DeviceProfile::most_unrolled_rows ? "UNROLL" : "KEEP_LOOP");
     source.include({plan.reaction.gate_slopes.empty()
                         ? reaction_names[static_cast<std::size_t>(problem.numerics.reaction_method)]
                         : "rush_larsen",
@@ -69,7 +69,7 @@ void add_comparison(Source& source, const Problem& problem, const Plan& plan) {
     }
     source.define("SPLITS_REACTION", problem.numerics.splits_reaction ? 1 : 0);
     source.define("ERROR_POWER", accuracy_of(problem).power);
-    source.flag("UNROLLS_SOLVED", problem.solved_species().size() <= DeviceProfile::most_unrolled_species);
+    source.flag("UNROLLS_OWN", problem.own_species().size() <= DeviceProfile::most_unrolled_species);
     source.include({"stiffness"});
 }
 

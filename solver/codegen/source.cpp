@@ -32,7 +32,7 @@ Source::Source(const Problem& problem, const Decomposition& decomposition, std::
     flag("PAIRED_MODES", decomposition.pairs_modes);
     define("FIELD_SIZE", fmt::format("((size_t){})", field_size(decomposition)));
     define("SPECIES", problem.species.size());
-    define("SOLVED", problem.solved_species().size());
+    define("OWN_SPECIES", problem.own_species().size());
     define("POINTWISE_ITEMS", pointwise_group);
     define("TIMED_COUNT", timed_count);
     define("TIMED_ROWS_PER_HALF", timed_count == 0 ? 0 : 2 * problem.numerics.substeps);

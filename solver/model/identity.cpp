@@ -43,7 +43,7 @@ Identity identity(const Problem& problem) {
     };
     if (problem.shape) add("domain.shape", {*problem.shape});
     std::uint64_t order = 0;
-    for (const Species& species : problem.solved_species()) {
+    for (const Species& species : problem.own_species()) {
         const std::string prefix = "species." + species.name;
         add(prefix + (species.is_algebraic ? ".solve" : ".rate"), {species.linear, species.remainder});
         add(prefix + ".initial", {species.initial});

@@ -24,14 +24,14 @@ std::vector<Part> parts_of(const std::vector<Item>& items, Part Item::*part) {
 
 std::vector<std::string> Problem::species_names() const { return parts_of(species, &Species::name); }
 
-std::vector<std::string> Problem::solved_names() const {
+std::vector<std::string> Problem::own_names() const {
     std::vector<std::string> names = species_names();
-    names.resize(solved_species().size());
+    names.resize(own_species().size());
     return names;
 }
 
 void Problem::drop_outputs() {
-    species.resize(solved_species().size());
+    species.resize(own_species().size());
     histories.clear();
     output_fields = diagnostics = spectra = {};
     tips.clear();

@@ -193,7 +193,7 @@ struct Problem {
     std::shared_ptr<const Model> model;  ///< What it was built from.
 
     /// The model's own.
-    [[nodiscard]] std::span<const Species> solved_species() const {
+    [[nodiscard]] std::span<const Species> own_species() const {
         return std::span(species).first(histories.empty() ? species.size() : histories[0].record);
     }
     /// For work that needs only the solution. They would cost kernels and memory.
@@ -207,7 +207,7 @@ struct Problem {
     /// Those whose bounds decide a step's coefficients: of the stiff terms, or of the stabilised species.
     [[nodiscard]] std::vector<NodeId> bounded_coefficients() const;
     [[nodiscard]] std::vector<std::string> species_names() const;
-    [[nodiscard]] std::vector<std::string> solved_names() const;
+    [[nodiscard]] std::vector<std::string> own_names() const;
     /// One formula of each species, such as &Species::remainder.
     [[nodiscard]] std::vector<NodeId> formulas(NodeId Species::*which) const;
     /// With definitions by their names; but the whole may be spelt out.

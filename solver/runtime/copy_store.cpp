@@ -32,7 +32,7 @@ CopyStore::CopyStore(DeviceGroup& devices, const Problem& problem, const Plan& p
       plan_(plan),
       precision_(problem.precision),
       species_count_(problem.species.size()),
-      solved_count_(problem.solved_species().size()),
+      own_count_(problem.own_species().size()),
       place_bytes_(species_count_ * real_bytes(precision_)),
       slots_(plan.copies.count),
       kernels_(devices.context, problem, plan),
@@ -111,7 +111,7 @@ void CopyStore::clear_estimates() {
     const std::size_t bytes = field_size(plan_.decomposition) * real_bytes(precision_);
     for (const std::size_t subdomain : devices_.subdomains()) {
         devices_.context.queue.enqueueFillBuffer(devices_.context.buffer(plan_.stored, subdomain), cl_ulong{0},
-                                                 plan_.copies.estimates.value_or(0) * bytes, solved_count_ * bytes);
+                                                 plan_.copies.estimates.value_or(0) * bytes, own_count_ * bytes);
     }
 }
 
@@ -134,7 +134,7 @@ void CopyStore::include_findings(bool of_reaction, std::vector<Comparison>& foun
     for (std::size_t i = 0; i < count; ++i) {
         const auto at = [&](std::size_t number) { return load_real(findings_, precision_, each * i + number); };
         Comparison own{{-at(2), at(3)}, {-at(0), at(1)}, at(4)};
-        if (of_reaction && i % species_count_ < solved_count_)
+        if (of_reaction && i % species_count_ < own_count_)
             own = {own.values, own.error, own.change, at(8), at(9), at(10), at(11), at(5)};
         found[i % species_count_].include(own);
     }
@@ -177,7 +177,7 @@ void CopyStore::check_kernels() {
     };
     const auto expect = [&](double share, double difference, double value) {
         const std::vector<Comparison> comparisons = compare({.weights = {share}, .measures_reaction = true});
-        for (const Comparison& found : std::span(comparisons).first(solved_count_)) {
+        for (const Comparison& found : std::span(comparisons).first(own_count_)) {
             const Bounds& values = found.values;
             if (found.greatest_error() != difference)
                 throw wrong_answer(devices_.context, "the comparison of two steps", found.greatest_error(),

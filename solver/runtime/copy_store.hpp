@@ -52,7 +52,7 @@ private:
     DeviceGroup& devices_;
     const Plan& plan_;
     Precision precision_;
-    std::size_t species_count_, solved_count_, place_bytes_;
+    std::size_t species_count_, own_count_, place_bytes_;
     std::vector<std::size_t> slots_;
     Kernels kernels_;
     std::map<std::pair<std::size_t, std::size_t>, Scratch> on_host_;  ///< By slot and subdomain.

@@ -32,11 +32,11 @@ void Multigrid::choose_levels() {
     const Hierarchy hierarchy = aggregate(plan_.decomposition.grid, own_, links);
 
     // A launch costs more than a small level, so one work-group takes those in a row.
-    std::vector<cl_uint> operations;
+    std::vector<cl_uint> listed;
     const auto add = [&](std::vector<Batch>& batches, MultigridOperation operation, std::size_t level) {
         const cl_uint first = hierarchy.level_starts[level], end = hierarchy.level_starts[level + 1];
-        const auto number = static_cast<cl_uint>(operations.size() / 4);
-        operations.insert(operations.end(), {static_cast<cl_uint>(operation), first, end, 0});
+        const auto number = static_cast<cl_uint>(listed.size() / 4);
+        listed.insert(listed.end(), {static_cast<cl_uint>(operation), first, end, 0});
         const std::size_t share = own_.group_size > 1 ? own_.group_size : DeviceProfile::serial_multigrid_nodes;
         const std::size_t groups = end - first <= 2 * share ? 1 : divide_up(end - first, share);
         if (groups > 1 || batches.empty() || batches.back().groups > 1) batches.push_back({number, number, groups});
@@ -63,7 +63,7 @@ void Multigrid::choose_levels() {
                                              indices.size() * sizeof(cl_uint), indices.data());
         first += room;
     };
-    upload(operations, 4 * MultigridPlan::most_operations);
+    upload(listed, 4 * MultigridPlan::most_operations);
     for (const auto* indices :
          {&hierarchy.row_starts, &hierarchy.parents, &hierarchy.member_starts, &hierarchy.members})
         upload(*indices, own_.most_nodes + 1);

@@ -88,7 +88,7 @@ Formulas ExponentialStep::explicit_terms(const Formulas& fields, StageTime time)
 
 StepResult ExponentialStep::finish(const Formulas& change, const Formulas& last_stage) {
     StepResult result{{start_.points.begin(), start_.points.end()}, {}};
-    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem_.own_species().size(); ++s) {
         Formula& next = result.state[s];
         next = next + builder_.convert(change[s] + noise_.increment[s], linear_.held_in(s), at_points);
         if (accuracy_of(problem_).is_embedded())
@@ -104,7 +104,7 @@ void plan_exponential(Planning& planning) {
         (problem.numerics.scheme == Scheme::etdrk2 ? etdrk2_step : etdrk4_step)(planning, species);
     const bool splits = problem.numerics.splits_reaction;
     ProgramBuilder program(planning);
-    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem.own_species().size(); ++s) {
         if (!splits) program.set(species[s], cut_off(result.state[s], problem.species[s]));
         if (splits && result.state[s].id != species[s].id) program.set(species[s], result.state[s]);
     }

@@ -84,7 +84,7 @@ Formulas diffuse(Planning& planning, Formulas state) {
     const auto rows_per_half = static_cast<std::uint32_t>(2 * problem.numerics.substeps);
     GraphBuilder builder(planning);
     const Formula dt = planning.formula(planning.plan.dt), none = dt.number(0);
-    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem.own_species().size(); ++s) {
         const Species& species = problem.species[s];
         Formula growth = none;
         std::map<AxisSet, Formula> turns;

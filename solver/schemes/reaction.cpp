@@ -56,7 +56,7 @@ std::vector<NodeId> plan_end_of_step(Planning& planning) {
 std::vector<NodeId> transport_terms(Planning& planning) {
     const bool splits = planning.problem.numerics.splits_reaction;
     std::vector<NodeId> terms;
-    for (const Species& own : planning.problem.solved_species())
+    for (const Species& own : planning.problem.own_species())
         terms.push_back(splits && !own.is_algebraic ? split_pointwise(planning.plan.graph, own.remainder).spatial.id : own.remainder);
     return terms;
 }
@@ -65,7 +65,7 @@ std::vector<NodeId> plan_reaction(Planning& planning) {
     const Problem& problem = planning.problem;
     Graph& graph = planning.plan.graph;
     Reaction& reaction = planning.plan.reaction;
-    reaction.rates.resize(problem.solved_species().size());
+    reaction.rates.resize(problem.own_species().size());
     reaction.with_noise = problem.formulas(&Species::value);
     const bool has_gates = std::ranges::any_of(problem.species, &Species::is_gate);
     reaction.cut_off = plan_end_of_step(planning);
@@ -80,7 +80,7 @@ std::vector<NodeId> plan_reaction(Planning& planning) {
         if (has_gates)
             reaction.gate_slopes.push_back((species.is_gate ? slope_by(graph, rate, species.value) : zero(graph)).id);
         if (problem.numerics.reaction_method != ReactionMethod::stiff) continue;
-        for (const Species& column : problem.solved_species())
+        for (const Species& column : problem.own_species())
             reaction.jacobian.push_back(slope_by(graph, rate, column.value).id);
     }
     std::vector<NodeId> roots;

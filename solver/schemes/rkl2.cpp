@@ -18,7 +18,7 @@ struct StageWeights {
 /// walls are exact. Only that of a cell model, or one whose method is asked for, takes half steps of its own.
 class LegendreStages {
 public:
-    LegendreStages(Planning& planning, const Formulas& start) : planning_(planning), all_(start) {
+    LegendreStages(Planning& planning, const Formulas& state) : planning_(planning), all_(state) {
         const Problem& problem = planning.problem;
         const std::vector<NodeId> terms = transport_terms(planning);
         const Formulas rates = discretisation_of(problem).discretise_rates(planning, terms);
@@ -27,11 +27,11 @@ public:
             if (problem.numerics.splits_reaction && planning.formula(terms[s]).is(0) && !problem.has_amplitude(species))
                 continue;
             moved.push_back(s);
-            this->start.push_back(start[s]);
+            start.push_back(state[s]);
             rates_.push_back(rates[s]);
             noise_.push_back(noise_in_cells(planning, species, planning.plan.stage_step));
         }
-        noise_ = substitute(noise_, planning.species(), start);
+        noise_ = substitute(noise_, planning.species(), state);
     }
 
     /// The change since the start, from the values of the stage before and the changes so far.

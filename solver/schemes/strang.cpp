@@ -14,7 +14,7 @@ namespace {
 
 /// A work-item of a GPU has no registers for the many species of a cell model at all its points.
 bool keeps_reaction_apart(const Planning& planning) {
-    const std::span<const Species> species = planning.problem.solved_species();
+    const std::span<const Species> species = planning.problem.own_species();
     const auto local =
         static_cast<std::size_t>(std::ranges::count_if(species, [](const Species& own) { return own.terms.empty(); }));
     return !planning.limits.prefers_serial && !planning.problem.numerics.halo_width &&

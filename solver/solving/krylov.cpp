@@ -16,9 +16,9 @@ void KrylovSolver::precondition(ProgramId program, std::vector<Field> fields) {
     if (own_.centre) apply(*own_.centre, {result});
 }
 
-void KrylovSolver::prepare(double time, double step, double negligible_share) {
+void KrylovSolver::prepare(double time, double step, double least_share) {
     time_ = time;
-    numbers_ = {step, negligible_share};
+    numbers_ = {step, least_share};
     apply(own_.prepare, {});
     if (plan_.multigrid) engine_.assemble_multigrid();
 }

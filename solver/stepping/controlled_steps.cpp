@@ -128,7 +128,7 @@ void Integrator::count_work(const PassedWindow& passed) {
     const double work = plan_.implicit ? work_of_product * passed.solve_work
                                        : steps * passes * (judge_->accuracy().is_embedded() ? 1 : with_halves);
     double change = 0;
-    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem_.own_species().size(); ++s) {
         const double size = judge_->norm().size_of(s, state_.sizes[s]);
         if (size > 0) change = std::max(change, passed.comparisons[s].change / size);
     }

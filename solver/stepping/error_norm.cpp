@@ -18,8 +18,8 @@ void include(ErrorNorm::Worst& worst, std::size_t species, double excess, double
     if (share > worst.share) worst = {share, species};
 }
 
-std::optional<ErrorNorm::Worst> find_infinite(const std::vector<Comparison>& comparisons, std::size_t solved) {
-    for (std::size_t s = 0; s < solved; ++s) {
+std::optional<ErrorNorm::Worst> find_infinite(const std::vector<Comparison>& comparisons, std::size_t own_count) {
+    for (std::size_t s = 0; s < own_count; ++s) {
         if (!comparisons[s].is_finite()) return {{INFINITY, s}};
     }
     return std::nullopt;
@@ -74,7 +74,7 @@ ErrorNorm::ErrorNorm(const Problem& problem) : problem_(problem) {
     epsilon_ = is_single ? double{std::numeric_limits<float>::epsilon()} : std::numeric_limits<double>::epsilon();
     underflow_ =
         (is_single ? double{std::numeric_limits<float>::min()} : std::numeric_limits<double>::min()) / epsilon_;
-    for (const Species& species : problem.solved_species()) {
+    for (const Species& species : problem.own_species()) {
         is_switched_.push_back(std::ranges::any_of(problem.graph.walk({species.rate}), [&](NodeId id) {
             const Node& node = problem.graph[id];
             return can_jump(node.op) && contains(problem.graph, node.operands[0], species.value);

@@ -90,7 +90,7 @@ FeatureCheck::FeatureCheck(const Problem& problem) : problem_(problem), graph_(p
     }
     if (problem.step_control == StepControl::none) return;
     for (const History& history : problem.histories) add_crossed(watched_formula(graph_, history), true);
-    for (const Species& species : problem.solved_species()) add_crossed(species.remainder, false);
+    for (const Species& species : problem.own_species()) add_crossed(species.remainder, false);
 }
 
 void FeatureCheck::add_forcing(NodeId formula) {

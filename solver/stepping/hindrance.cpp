@@ -45,14 +45,14 @@ std::pair<std::size_t, NodeId> find_transport(const Problem& problem, std::size_
 }
 
 std::size_t species_holding(const Problem& problem, NodeId term) {
-    const auto solved = problem.solved_species();
-    const auto found = std::ranges::find_if(solved, [&](const Species& own) {
+    const auto own_species = problem.own_species();
+    const auto found = std::ranges::find_if(own_species, [&](const Species& own) {
         return contains(problem.graph, own.remainder, term) || contains(problem.graph, own.linear, term) ||
                std::ranges::any_of(own.walls(), [&](const BoundaryCondition& wall) {
                    return wall.has_value() && contains(problem.graph, wall.value, term);
                });
     });
-    return static_cast<std::size_t>(found - solved.begin());
+    return static_cast<std::size_t>(found - own_species.begin());
 }
 
 std::string advice_on(const Problem& problem, Cause cause) {
@@ -61,7 +61,7 @@ std::string advice_on(const Problem& problem, Cause cause) {
         return "Try a coefficient that varies less, a coarser grid, or domain.method: finite-volume if the method is "
                "spectral";
     const bool can_be_stiff = problem.numerics.reaction_method != ReactionMethod::stiff &&
-                              problem.solved_species().size() <= limits::stiff_species &&
+                              problem.own_species().size() <= limits::stiff_species &&
                               (problem.numerics.splits_reaction || problem.numerics.has_stages());
     if (cause == Cause::stability)
         return fmt::format("Try {}replacing the fast reaction by its equilibrium, and check the units of its constants",
@@ -75,7 +75,7 @@ std::string advice_on(const Problem& problem, Cause cause) {
 std::string describe_hindrance(const Problem& given, const Plan& plan, Engine& engine, const Hindrance& hindrance,
                                double time, const StiffnessBounds& bounds) {
     Problem problem = given;
-    const std::size_t solved = problem.solved_species().size();
+    const std::size_t own_count = problem.own_species().size();
     std::size_t species = hindrance.species;
     std::vector<Suspicion> suspicions;
     if (hindrance.cause == Cause::feature) {
@@ -85,7 +85,7 @@ std::string describe_hindrance(const Problem& given, const Plan& plan, Engine& e
         const auto [moved, coefficient] = find_transport(problem, species, bounds);
         species = moved;
         suspicions = {{split_pointwise(problem.graph, problem.species[species].remainder).spatial.id, coefficient}};
-    } else if (species >= solved) {
+    } else if (species >= own_count) {
         const History& history = *std::ranges::find_if(problem.histories.rbegin(), problem.histories.rend(),
                                                        [&](const History& own) { return own.record <= species; });
         suspicions = {{history.written, history.argument}};

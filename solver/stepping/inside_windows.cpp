@@ -96,7 +96,7 @@ bool Integrator::interpolate(double place, double spacing) {
     for (std::size_t i = 0; i < interpolated_nodes; ++i)
         order.copies.at(i) = copy_of_node(first + static_cast<Step>(i));
     std::vector<Comparison> found = engine_.compare(order, judge_->norm().scales(state_.sizes));
-    for (Comparison& history : std::span(found).subspan(problem_.solved_species().size())) history.error = {};
+    for (Comparison& history : std::span(found).subspan(problem_.own_species().size())) history.error = {};
     ErrorNorm::Steps steps = judge_->steps_of(window);
     steps.counts_start = false;
     // The third difference measures the error of a parabola, and that of the cubic is about its power 4/3. Where the

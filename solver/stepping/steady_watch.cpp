@@ -26,7 +26,7 @@ std::optional<std::string> SteadyWatch::include(const Problem& problem, const Wi
     const double negligible = problem.precision == Precision::float32 ? 1e-5 : 1e-8;
     double greatest = 0, next_level = 0;
     std::size_t restless = 0;
-    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem.own_species().size(); ++s) {
         const double size = sizes[s].so_far.magnitude();
         if (!(size > 0)) continue;
         if (comparisons[s].change / size > greatest) greatest = comparisons[s].change / size, restless = s;

@@ -142,7 +142,7 @@ void WindowJudge::follow_lost_species(const IntegratorState& state, const Window
                                       const std::vector<Comparison>& comparisons, Verdict& verdict) const {
     constexpr double noticeable = 1e-9;
     const double time = steps_between(state.position.moment, window.end) * problem_.clock.dt;
-    for (std::size_t s = 0; s < problem_.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem_.own_species().size(); ++s) {
         const double before = state.sizes[s].present.magnitude(), growth = comparisons[s].growth;
         const bool is_lost = comparisons[s].values.magnitude() <= norm_.underflow() && std::isfinite(growth) &&
                              problem_.graph[problem_.species[s].cutoff].is_zero();
@@ -162,7 +162,7 @@ Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
     constexpr double stable_share = 0.9, calm_change = 0.02, upsurge = 4;
     const Sizes sizes = including(state.sizes, comparisons);
     const auto [share, species] = norm_.of_window(state.sizes, comparisons, steps_of(window));
-    const std::size_t stiffest = stiffest_species(comparisons), solved = problem_.solved_species().size();
+    const std::size_t stiffest = stiffest_species(comparisons), own_count = problem_.own_species().size();
     Verdict verdict{share * accuracy_.error_share / allowed_error(window), comparisons[stiffest].stiffness};
     verdict.excess = verdict.error;
     verdict.hindrance = {Hindrance::Cause::error, species};
@@ -175,7 +175,7 @@ Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
         StepSizeControl::is_shortest(window.step, state.position.moment, problem_.clock, least_time());
     const bool is_instant = window.step <= 0x1p-30 * elapsed;
     const bool is_short = is_instant || window.step <= short_step(verdict.stiffness, bounds);
-    const bool is_soaring = sizes[species].range() > 1.001 * state.sizes[species].range() || species >= solved;
+    const bool is_soaring = sizes[species].range() > 1.001 * state.sizes[species].range() || species >= own_count;
     if (window.steps == 1 && verdict.error > 1 && is_shortest && is_soaring) {
         verdict.excess = verdict.error = 1;
     } else if (window.steps == 1 && verdict.error > 1 && is_short) {
@@ -185,7 +185,7 @@ Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
         if (verdict.error > 1) verdict.hindrance.species = other;
     }
 
-    for (std::size_t s = 0; s < solved; ++s) {
+    for (std::size_t s = 0; s < own_count; ++s) {
         const double size = std::max(norm_.size_of(s, state.sizes[s]), norm_.size_of(s, sizes[s]));
         const double change =
             comparisons[s].peak <= norm_.rounding(sizes[s].present.magnitude(), 1) ? 0 : comparisons[s].peak / size;
@@ -199,7 +199,7 @@ Verdict WindowJudge::judge(const IntegratorState& state, const Window& window,
     include(std::pow(instability(verdict.stiffness, window.step, bounds) / stable_share, accuracy_.power),
             {Hindrance::Cause::stability, stiffest});
     if (!verdict.passes()) return verdict;
-    for (std::size_t s = 0; s < solved && window.steps > 1; ++s) {
+    for (std::size_t s = 0; s < own_count && window.steps > 1; ++s) {
         if (verdict.paces[s] > std::max(calm_change / window.step, upsurge * state.paces[s]))
             include(2, {Hindrance::Cause::upsurge, s});
     }

@@ -57,6 +57,8 @@ def changed(path, value=None, *, removes=False):
         parent[path[-1]] = value
     if path == ("time", "steps"):
         del parent["end"]
+    if path[-1] == "solve":
+        del parent["rate"]
     return document
 
 

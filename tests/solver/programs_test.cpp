@@ -107,7 +107,7 @@ double expect_exact_derivatives(const std::string& yaml, const Function& functio
     return run[found[0]];
 }
 
-std::string random_model(unsigned seed) {
+std::string random_rates(unsigned seed) {
     std::mt19937 random(seed);
     const auto pick = [&](const std::vector<std::string>& choices) { return choices[random() % choices.size()]; };
     const bool is_local = seed % 2 == 1;
@@ -151,13 +151,13 @@ std::string random_model(unsigned seed) {
 }
 
 TEST(Programs, RatesHaveExactTangentsAndTransposes) {
-    for (const unsigned seed : {0U, 3U}) expect_exact_derivatives(random_model(seed), rates);
+    for (const unsigned seed : {0U, 3U}) expect_exact_derivatives(random_rates(seed), rates);
 }
 
 class RandomPrograms : public testing::TestWithParam<unsigned> {};
 
 TEST_P(RandomPrograms, RatesHaveExactTangentsAndTransposes) {
-    expect_exact_derivatives(random_model(GetParam()), rates);
+    expect_exact_derivatives(random_rates(GetParam()), rates);
 }
 
 INSTANTIATE_TEST_SUITE_P(Kinds, RandomPrograms,

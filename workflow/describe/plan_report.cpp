@@ -165,7 +165,7 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
     const Problem& problem = configuration.problem;
     const Plan& plan = placement.plan;
     Json species = Json::object(), passes = Json::array();
-    for (const Species& s : problem.solved_species()) species[s.name] = describe_species(problem, s);
+    for (const Species& s : problem.own_species()) species[s.name] = describe_species(problem, s);
     for (const auto& step : plan.cycle) {
         for (const Launch& launch : step) passes.push_back(describe_pass(plan, plan.passes[launch.pass]));
     }

@@ -33,7 +33,7 @@ Sweep read_sweep(const SweepRequest& request, Listener& listener) {
 }
 
 std::string choose_shown_species(const Problem& problem, const std::optional<std::string>& asked) {
-    const std::vector<std::string> species = problem.solved_names();
+    const std::vector<std::string> species = problem.own_names();
     const auto is_species = [&](const std::string& name) { return std::ranges::count(species, name) > 0; };
     if (asked && !is_species(*asked))
         throw InputError(

@@ -110,7 +110,7 @@ public:
 
 private:
     static std::vector<NodeId> with_slopes(Problem& problem, std::vector<NodeId> formulas) {
-        for (std::size_t s = 0; s < problem.solved_species().size(); ++s)
+        for (std::size_t s = 0; s < problem.own_species().size(); ++s)
             formulas.push_back(slope_by(problem.graph, formulas[s], problem.species[s].value).id);
         return formulas;
     }
@@ -132,7 +132,7 @@ private:
 
 bool may_invade(Problem& problem) {
     std::vector<NodeId> rates;
-    for (const Species& own : problem.solved_species()) rates.push_back(own.written_rate);
+    for (const Species& own : problem.own_species()) rates.push_back(own.written_rate);
     Problem bare = problem;
     bare.species.resize(rates.size());
     bare.histories.clear();
@@ -147,7 +147,7 @@ std::optional<std::size_t> find_invader(Problem& problem, const StateSample& sta
     constexpr std::size_t most_places = 200, most_followed = 4;
     const double next_to_nothing = problem.precision == Precision::float32 ? 1e-5 : 1e-9;  // well above rounding
     Graph& graph = problem.graph;
-    const std::size_t count = problem.solved_species().size(), points = state.points().size();
+    const std::size_t count = problem.own_species().size(), points = state.points().size();
     std::vector<NodeId> reactions;
     ReactionState largest;
     for (std::size_t s = 0; s < count; ++s) {

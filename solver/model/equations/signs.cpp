@@ -321,7 +321,7 @@ bool is_undefined_at(const Problem& problem, std::size_t species, double value) 
     values[species] = Interval::of(value);
     FormulaBounds bounds(problem, std::move(values));
     std::vector<NodeId> roots;
-    for (const Species& own : problem.solved_species()) roots.push_back(own.written_rate);
+    for (const Species& own : problem.own_species()) roots.push_back(own.written_rate);
     return std::ranges::any_of(graph.walk(roots), [&](NodeId id) {
         const std::optional<Restriction> restriction = restriction_of(graph, graph[id]);
         const bool is_whole_power = graph[id].op == Op::pow && graph[graph[id].operands[1]].is_constant() &&

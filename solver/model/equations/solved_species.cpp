@@ -11,7 +11,7 @@ namespace {
 
 std::vector<NodeId> solved_formulas(const Problem& problem) {
     std::vector<NodeId> formulas;
-    for (const Species& own : problem.solved_species()) {
+    for (const Species& own : problem.own_species()) {
         if (!own.is_algebraic) continue;
         formulas.push_back(own.rate);
         for (const BoundaryCondition& wall : own.walls()) {
@@ -143,7 +143,7 @@ bool leaves_constant_open(const Problem& problem, Graph& graph, std::size_t spec
 
 std::vector<RigidTurn> open_turns(const Problem& problem, Graph& graph) {
     std::vector<std::size_t> floating;
-    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem.own_species().size(); ++s) {
         if (leaves_constant_open(problem, graph, s)) floating.push_back(s);
     }
     const Grid& grid = problem.grid;

@@ -58,7 +58,7 @@ bool holds_labels(const Input& input, const InputUse& use) {
 
 std::vector<NodeId> formulas_of_equations(const Problem& problem) {
     std::vector<NodeId> roots;
-    for (const Species& species : problem.solved_species()) {
+    for (const Species& species : problem.own_species()) {
         roots.insert(roots.end(), {species.initial, species.rate, species.noise, species.conserved_noise});
         for (const BoundaryCondition& wall : species.walls()) {
             if (wall.has_value()) roots.push_back(wall.value);

@@ -53,7 +53,7 @@ Bounds bounds_of(const StateSample::Field& field) {
 }
 
 StateSample::StateSample(const Problem& problem, double time, const Source& source)
-    : problem_(problem), time_(time), species_(problem.solved_species().size()) {
+    : problem_(problem), time_(time), species_(problem.own_species().size()) {
     const Grid& grid = problem.grid;
     for (const Box& box : sampled_boxes(grid)) {
         ++boxes_;

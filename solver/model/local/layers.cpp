@@ -166,7 +166,7 @@ void find_layers(Problem& problem, const std::vector<bool>& is_fine) {
         }
     };
     std::vector<NodeId> rates;
-    for (const Species& species : problem.solved_species()) rates.push_back(species.written_rate);
+    for (const Species& species : problem.own_species()) rates.push_back(species.written_rate);
     for (const RateTerms& transport : transports_of(problem, graph, rates)) {
         for (const FluxTerm& divergence : transport.divergences) {
             for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis) {

@@ -21,7 +21,7 @@ void plan_jacobian(Planning& planning) {
     const auto is_known = [&](NodeId id) {
         return graph[id].op == Op::species || (graph[id].uses & uses_species) == 0;
     };
-    for (const Species& species : problem.solved_species()) {
+    for (const Species& species : problem.own_species()) {
         const NodeId reaction = species.is_algebraic ? graph.number(0) : split_pointwise(graph, species.remainder).pointwise.id;
         Formula linear = zero(graph);
         for (const auto& [coefficient, other, multiplier] : species.terms) {

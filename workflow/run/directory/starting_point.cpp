@@ -127,7 +127,7 @@ void check_can_borrow(const Problem& problem, const StoredCheckpoint& source) {
     if (ours.origin != theirs.origin) refuse(fmt::format("its domain.origin is [{}]", axes(theirs.origin)));
     if (ours.topology != theirs.topology) refuse("its domain.boundary differs, and so do the places of its points");
     const std::vector<std::string>& stored = source.header.species;
-    for (const Species& species : problem.solved_species()) {
+    for (const Species& species : problem.own_species()) {
         if (std::find(stored.begin(), stored.end(), species.name) != stored.end()) continue;
         refuse(fmt::format("it has no species {}, only {}", species.name, fmt::join(stored, ", ")));
     }
@@ -222,7 +222,7 @@ void load_state(Simulation& simulation, const StartingPoint& start, std::span<st
     const CheckpointHeader& header = source.header;
     const auto load = [&](FieldSet set) {
         // A new run starts its histories anew.
-        for (std::size_t species = 0; species < (start.own ? problem.species.size() : problem.solved_species().size());
+        for (std::size_t species = 0; species < (start.own ? problem.species.size() : problem.own_species().size());
              ++species) {
             if (header.grid.points != problem.grid.points) {
                 simulation.write_whole(species, read_resampled(reader, problem, problem.species[species]));

@@ -9,7 +9,7 @@ constexpr std::size_t longest_line = 1 << 14, small_state = 1 << 19, cheap_value
 
 LineReader::LineReader(Simulation& simulation, std::size_t staging_points)
     : simulation_(simulation), problem_(simulation.problem()), longest_(std::min(staging_points, longest_line)) {
-    const std::size_t species = problem_.solved_species().size();
+    const std::size_t species = problem_.own_species().size();
     if (volume(problem_.grid.points) <= std::min(staging_points, small_state / species))
         whole_state_ = fetch({0, species}, {{}, problem_.grid.points});
 }
@@ -47,7 +47,7 @@ std::span<const double> LineReader::read(const Line& line, std::size_t species) 
         return values;
     }
     const std::size_t most = divide_up(cheap_values, count), lowest = round_down(species, most);
-    const Range together{lowest, std::min(most, problem_.solved_species().size() - lowest)};
+    const Range together{lowest, std::min(most, problem_.own_species().size() - lowest)};
     Box box{first};
     box.extent.at(axis) = count;
     const std::vector<std::byte> reals = fetch(together, box);

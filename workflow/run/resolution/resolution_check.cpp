@@ -60,7 +60,7 @@ std::vector<std::size_t> finer_points(const Grid& grid, const std::array<double,
 }
 
 std::vector<std::vector<bool>> dependencies(const Problem& problem) {
-    const std::size_t count = problem.solved_species().size();
+    const std::size_t count = problem.own_species().size();
     std::vector<std::vector<bool>> reaches(count, std::vector<bool>(count));
     for (std::size_t s = 0; s < count; ++s) {
         for (const NodeId id : problem.graph.walk({problem.species[s].rate, problem.species[s].value})) {
@@ -81,7 +81,7 @@ ResolutionCheck::ResolutionCheck(Simulation& simulation, const Configuration& co
       next_check_(tick_at(configuration.end) < least_interval || configuration.problem.has_noise()
                       ? never
                       : tick_at(simulation.step())),
-      seen_(configuration.problem.solved_species().size()),
+      seen_(configuration.problem.own_species().size()),
       is_fed_by_(dependencies(configuration.problem)) {}
 
 Step ResolutionCheck::tick_at(Step step) const {
@@ -139,7 +139,7 @@ std::optional<std::string> ResolutionCheck::check(bool is_stopping) {
     const Problem& problem = simulation_.problem();
     if (std::exchange(method_, problem.numerics.method) != problem.numerics.method) {
         coupled_axes_.clear();
-        for (const Species& own : problem.solved_species()) coupled_axes_.push_back(coupled_axes(problem, own));
+        for (const Species& own : problem.own_species()) coupled_axes_.push_back(coupled_axes(problem, own));
     }
     const std::vector<bool> is_set = set_since_last_check();
     LineReader reader(simulation_, staging_points_);
@@ -229,7 +229,7 @@ std::string blame_grid(Simulation& simulation) {
     const Problem& problem = simulation.problem();
     if (problem.has_noise()) return "";
     LineReader reader(simulation, simulation.plan().observation.staging_points);
-    for (std::size_t s = 0; s < problem.solved_species().size(); ++s) {
+    for (std::size_t s = 0; s < problem.own_species().size(); ++s) {
         TailSampler sampler(reader, problem, s);
         const SpectralTail tail = sampler.measure(sampler.find_feature());
         const double range = std::max(2 * tail.values.half_width(), least_contrast * tail.values.magnitude());
