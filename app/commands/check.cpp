@@ -22,8 +22,10 @@ std::string describe_time(const Configuration& configuration) {
     const Problem& problem = configuration.problem;
     const Clock& clock = problem.clock;
     if (clock.is_automatic)
-        return fmt::format("automatic steps from {} to {}, each within {} of each species' size", clock.start,
-                           problem.seeks_steady_state ? "a steady state" : fmt::format("{}", clock.time(configuration.end)), problem.tolerance);
+        return fmt::format(
+            "automatic steps from {} to {}, each within {} of each species' size", clock.start,
+            problem.seeks_steady_state ? "a steady state" : fmt::format("{}", clock.time(configuration.end)),
+            problem.tolerance);
     const std::array controls{
         std::string("unchecked"), std::string("and smaller ones where checks find that unsafe"),
         fmt::format("and smaller ones to keep each within {} of each species' size", problem.tolerance)};
@@ -83,7 +85,9 @@ std::string as_text(const Json& data, const Configuration& configuration, const 
                 fmt::format("          They travel at low rank, in {} planes\n", plan.decomposition.compressed_planes);
     }
     const Json& passes = data["passes_per_step"];
-    out += fmt::format("passes    {}, {}\n", passes.is_null() ? "as the solves need" : fmt::format("{} per step", passes.get<double>()), text("route"));
+    out += fmt::format("passes    {}, {}\n",
+                       passes.is_null() ? "as the solves need" : fmt::format("{} per step", passes.get<double>()),
+                       text("route"));
     for (const Json& line : data["passes"]) out += fmt::format("  {}\n", line.get<std::string>());
     out += fmt::format("memory    {} on the {}device{}\n", format_bytes(data["device_bytes"]),
                        placement.assignments.size() > 1 ? "fullest " : "",

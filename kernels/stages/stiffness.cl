@@ -41,8 +41,8 @@ INLINE FastestMode fastest_mode(const real* u, const real* decays, const real* d
     KEEP_LOOP for (int turn = 0; turn < OWN_SPECIES + POWER_ITERATIONS; ++turn) {
         if (OWN_SPECIES > 2 && turn < OWN_SPECIES && scales[turn].y == 0) continue;
         if (turn <= OWN_SPECIES)
-            EACH_OWN vector[s] =
-                turn < OWN_SPECIES ? TRUTH(s == turn) : (scales[s].x + fabs(u[s])) * (1 - s * 37 % 64 * REAL(0.0078125));
+            EACH_OWN vector[s] = turn < OWN_SPECIES ? TRUTH(s == turn)
+                                                    : (scales[s].x + fabs(u[s])) * (1 - s * 37 % 64 * REAL(0.0078125));
         tangents(product, u, vector, point, context);
         EACH_OWN {
             if (s == turn) own_slopes[s] = product[s];

@@ -184,8 +184,10 @@ Stability analyse_stability(const Medium& medium) {
     const Problem& problem = medium.problem;
     if (problem.species.size() > most_species)
         throw InputError(fmt::format("species: over the limit of {} species for stability", most_species));
-    if (const auto solved = std::ranges::find_if(problem.species, &Species::is_algebraic); solved != problem.species.end())
-        throw InputError(fmt::format("species.{}.solve: stability cannot treat a species that is solved for", solved->name));
+    if (const auto solved = std::ranges::find_if(problem.species, &Species::is_algebraic);
+        solved != problem.species.end())
+        throw InputError(
+            fmt::format("species.{}.solve: stability cannot treat a species that is solved for", solved->name));
     Linearisation linearisation(problem);
     const CellMeasures cells(medium.shaped.value_or(problem), thinned(problem.grid.points));
     const SteadyStates found = find_steady_states(problem, cells, linearisation);

@@ -149,7 +149,9 @@ void check_walls_matter(const std::vector<Equation>& equations, const Problem& p
 }
 
 void check_solved_species(const Model& model, const std::vector<SourcedFormula>& rates, const Problem& problem) {
-    const auto is_solved_for = [&](NodeId id) { return problem.graph[id].op == Op::species && problem.species[problem.graph[id].index].is_algebraic; };
+    const auto is_solved_for = [&](NodeId id) {
+        return problem.graph[id].op == Op::species && problem.species[problem.graph[id].index].is_algebraic;
+    };
     std::vector<NodeId> equations;
     for (std::size_t s = 0; s < rates.size(); ++s) {
         const Model::Species& written = model.species[s];
@@ -157,8 +159,10 @@ void check_solved_species(const Model& model, const std::vector<SourcedFormula>&
         for (const BoundaryCondition& wall : problem.species[s].walls()) {
             if (wall.has_value()) formulas.push_back(wall.value);
         }
-        if (model.time.steady && std::ranges::any_of(formulas, [&](NodeId id) { return (problem.graph[id].uses & uses_time) != 0; }))
-            model.time.steady->refuse(fmt::format("the equation of {} depends on t, so no state stays; give a time", written.entry.key));
+        if (model.time.steady &&
+            std::ranges::any_of(formulas, [&](NodeId id) { return (problem.graph[id].uses & uses_time) != 0; }))
+            model.time.steady->refuse(
+                fmt::format("the equation of {} depends on t, so no state stays; give a time", written.entry.key));
         if (!written.right_side) continue;
         for (const OptionalText& key : {written.linear, written.cutoff, written.noise, written.conserved_noise}) {
             if (key) key->refuse("serves only a species with a rate, and this one is solved for");
@@ -170,7 +174,8 @@ void check_solved_species(const Model& model, const std::vector<SourcedFormula>&
     const std::vector<NodeId> nodes = problem.graph.walk(equations);
     for (std::size_t s = 0; s < rates.size(); ++s) {
         if (problem.species[s].is_algebraic && std::ranges::count(nodes, problem.species[s].value) == 0)
-            rates[s].source.refuse(fmt::format("no equation under 'solve' holds {}, so none can decide it", problem.species[s].name));
+            rates[s].source.refuse(
+                fmt::format("no equation under 'solve' holds {}, so none can decide it", problem.species[s].name));
     }
 }
 

@@ -123,7 +123,9 @@ const SourcedFormula& FormulaReader::rate_of(std::size_t species) {
         if (own != reaction.yields.end() && !model_.species[species].right_side)
             sum = sum + Formula{sum.graph, own->amount} * Formula{sum.graph, reaction.rate};
     }
-    formula.parsed.root = model_.species[species].right_side ? oriented_as_rate(problem_, sum.id, problem_.species[species].value) : sum.id;
+    formula.parsed.root = model_.species[species].right_side
+                              ? oriented_as_rate(problem_, sum.id, problem_.species[species].value)
+                              : sum.id;
     return rates_[species] = std::move(formula);
 }
 

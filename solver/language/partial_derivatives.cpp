@@ -42,8 +42,7 @@ void check_formula(const Application& call) {
     const Graph& graph = call.graph;
     const std::vector<NodeId> nodes = graph.walk(call.operands[0].components);
     if (!call.scope.indices.empty()) call.scope.count_expansion(nodes.size(), graph, call.expression.token);
-    if (std::ranges::any_of(nodes,
-                            [&](NodeId id) { return stands_for_rate(graph[id]); }))
+    if (std::ranges::any_of(nodes, [&](NodeId id) { return stands_for_rate(graph[id]); }))
         call.refuse(fmt::format("{}() cannot reach inside ddt()", call.expression.token.text));
 }
 

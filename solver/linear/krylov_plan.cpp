@@ -30,12 +30,15 @@ ProgramId plan_conservation(Planning& planning, const LinearSystem& system, cons
             if (!mean.is(0)) prepare.set(rows[i].back(), mean);
         }
     }
-    for (std::size_t i = 0; i < moving.size(); ++i) rows[i].push_back(weighted_mean(residual[moving[i]], capacities[moving[i]]));
+    for (std::size_t i = 0; i < moving.size(); ++i)
+        rows[i].push_back(weighted_mean(residual[moving[i]], capacities[moving[i]]));
     ProgramBuilder program(planning, {solution});
     Formulas shifts;
-    for (const Formula shift : solve_by_elimination(std::move(rows))) program.set(shifts.emplace_back(planning.declare_scalar()), shift);
+    for (const Formula shift : solve_by_elimination(std::move(rows)))
+        program.set(shifts.emplace_back(planning.declare_scalar()), shift);
     program.then();
-    for (std::size_t i = 0; i < moving.size(); ++i) program.set(x[moving[i]], inside_shape(planning, x[moving[i]] + shifts[i], none));
+    for (std::size_t i = 0; i < moving.size(); ++i)
+        program.set(x[moving[i]], inside_shape(planning, x[moving[i]] + shifts[i], none));
     return program.plan();
 }
 
@@ -68,18 +71,21 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
                    shadow = planning.values(shadow_field);
     const Formula none = zero(planning.plan.graph);
 
-    plan.precondition = ProgramBuilder(planning, {plan.residual})
-                            .set(r, preconditioner.apply(planning.values(plan.right_side))).plan();
-    plan.multiply = ProgramBuilder(planning, {plan.search, plan.of_search}).set(v, preconditioner.apply(system.times(p))).plan();
+    plan.precondition =
+        ProgramBuilder(planning, {plan.residual}).set(r, preconditioner.apply(planning.values(plan.right_side))).plan();
+    plan.multiply =
+        ProgramBuilder(planning, {plan.search, plan.of_search}).set(v, preconditioner.apply(system.times(p))).plan();
     if (planning.plan.multigrid && std::ranges::count(system.floats, true) > 0) {
         ProgramBuilder centre(planning, {plan.residual});
         for (std::size_t i = 0; i < count; ++i) {
-            if (system.floats[i]) centre.set(r[i], inside_shape(planning, r[i] - weighted_mean(r[i], cell_weight(planning)), none));
+            if (system.floats[i])
+                centre.set(r[i], inside_shape(planning, r[i] - weighted_mean(r[i], cell_weight(planning)), none));
         }
         plan.centre = centre.plan();
     }
     if (!preconditioner.conserves && std::ranges::any_of(system.masses, [](Formula mass) { return !mass.is(0); }))
-        plan.conserve = plan_conservation(planning, system, preconditioner.capacities, solution, plan.right_side, prepare);
+        plan.conserve =
+            plan_conservation(planning, system, preconditioner.capacities, solution, plan.right_side, prepare);
 
     ProgramBuilder start(planning, {solution}), first(planning, {solution}), second(planning, {solution});
     Formulas scales, errors;
@@ -87,7 +93,8 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
         const Formula high = system.unknowns[i].call(Op::greatest), below = (-system.unknowns[i]).call(Op::greatest);
         const Formula size = high.call(Op::max, below), estimate = greatest_magnitude(r[i]);
         plan.sizes.push_back(keep_scalar(planning, prepare, size));
-        prepare.set(scales.emplace_back(planning.declare_scalar()), none.number(share_of_range) * (high + below) + planning.argument(1) * size);
+        prepare.set(scales.emplace_back(planning.declare_scalar()),
+                    none.number(share_of_range) * (high + below) + planning.argument(1) * size);
         plan.estimates.push_back(keep_scalar(planning, start, estimate));
         start.set(scales[i], scales[i].call(Op::max, estimate));
         plan.errors.push_back(planning.plan.graph[errors.emplace_back(planning.declare_scalar()).id].index);
@@ -113,8 +120,12 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
     set_residual(first, r - alpha * v);
     plan.first_half = first.plan();
 
-    const Formula damping = quotient_or_zero(inner(t, r), inner(t, t)), next_rho = inner(shadow, r) - damping * inner(shadow, t);
-    second.set(omega, damping).set(rho, next_rho).set(beta, quotient_or_zero(next_rho, rho) * quotient_or_zero(alpha, damping)).then();
+    const Formula damping = quotient_or_zero(inner(t, r), inner(t, t)),
+                  next_rho = inner(shadow, r) - damping * inner(shadow, t);
+    second.set(omega, damping)
+        .set(rho, next_rho)
+        .set(beta, quotient_or_zero(next_rho, rho) * quotient_or_zero(alpha, damping))
+        .then();
     second.set(x, x + omega * r).set(p, r - omega * t + beta * (p - omega * v));
     set_residual(second, r - omega * t);
     plan.second_half = second.plan();

@@ -16,7 +16,11 @@ using FrozenTerms = std::map<std::pair<std::size_t, Multiplier>, Formula>;
 class SeriesPreconditioner {
 public:
     SeriesPreconditioner(Planning& planning, const LinearSystem& system, ProgramBuilder& prepare)
-        : planning_(planning), graph_(planning.plan.graph), system_(system), builder_(planning), state_(builder_.state()) {
+        : planning_(planning),
+          graph_(planning.plan.graph),
+          system_(system),
+          builder_(planning),
+          state_(builder_.state()) {
         const std::size_t count = system.species.size();
         std::vector<bool> is_differentiated(count);
         for (const NodeId equation : system.terms) {
@@ -34,9 +38,12 @@ public:
             for (const Formula unknown : system.unknowns) slopes.push_back(discretised(slope(equation, unknown.id)));
         }
         // A species that is never differentiated has no walls, and goes with the first that is.
-        const auto first = static_cast<std::size_t>(std::ranges::find(is_differentiated, true) - is_differentiated.begin());
+        const auto first =
+            static_cast<std::size_t>(std::ranges::find(is_differentiated, true) - is_differentiated.begin());
         for (std::size_t i = 0; i < count; ++i)
-            bases_.push_back(first == count ? at_points : planning.problem.species[system.species[is_differentiated[i] ? i : first]].bases());
+            bases_.push_back(first == count
+                                 ? at_points
+                                 : planning.problem.species[system.species[is_differentiated[i] ? i : first]].bases());
     }
 
     /// Whether the pointwise terms have slopes that differ from point to point, or join series.
@@ -54,13 +61,15 @@ public:
         if (corrects_points()) vector = correct_points(vector);
         std::vector<std::vector<Formula>> matrix;
         for (std::size_t row = 0; row < rows_.size(); ++row) {
-            matrix.push_back(row_of(row, [&](const Multiplier& multiplier) { return symbol(multiplier, bases_[row]); }));
+            matrix.push_back(
+                row_of(row, [&](const Multiplier& multiplier) { return symbol(multiplier, bases_[row]); }));
             matrix.back().push_back(builder_.convert(vector[row], at_points, bases_[row]));
         }
         const std::vector<Formula> modes = solve_by_elimination(std::move(matrix));
         for (std::size_t i = 0; i < vector.size(); ++i) {
             // Only the uniform mode has no curvature.
-            const Formula own = system_.floats[i] ? choose(symbol({{}, 1, {}}, bases_[i]), modes[i], zero(graph_)) : modes[i];
+            const Formula own =
+                system_.floats[i] ? choose(symbol({{}, 1, {}}, bases_[i]), modes[i], zero(graph_)) : modes[i];
             vector[i] = builder_.convert(own, bases_[i], at_points);
         }
         return vector;
@@ -78,12 +87,15 @@ private:
     const FrozenTerms& freeze(NodeId formula) {
         if (const auto known = frozen_.find(formula); known != frozen_.end()) return known->second;
         FrozenTerms terms;
-        for (const NodeId atom : graph_.walk({formula}, [](const Node& node) { return describe(node.op).apply != nullptr; })) {
+        for (const NodeId atom :
+             graph_.walk({formula}, [](const Node& node) { return describe(node.op).apply != nullptr; })) {
             const Node node = graph_[atom];
-            const auto column = static_cast<std::size_t>(std::ranges::find(system_.unknowns, atom, &Formula::id) - system_.unknowns.begin());
-            const FrozenTerms inner = is_operator(node.op)             ? freeze(node.argument())
-                                      : column < system_.species.size() ? FrozenTerms{{{column, {}}, zero(graph_).number(1)}}
-                                                                        : FrozenTerms{};
+            const auto column = static_cast<std::size_t>(std::ranges::find(system_.unknowns, atom, &Formula::id) -
+                                                         system_.unknowns.begin());
+            const FrozenTerms inner = is_operator(node.op) ? freeze(node.argument())
+                                      : column < system_.species.size()
+                                          ? FrozenTerms{{{column, {}}, zero(graph_).number(1)}}
+                                          : FrozenTerms{};
             Formula mean = inner.empty() ? zero(graph_) : discretised(slope(formula, atom));
             if (mean.is(0)) continue;
             if (graph_[mean.id].is_field)
@@ -92,7 +104,8 @@ private:
                 Multiplier multiplier = key.second;
                 if (node.op == Op::derivative) ++multiplier.orders.at(OperatorCode::unpack(node.index).axis);
                 if (node.op == Op::lap) ++multiplier.laplacians;
-                if (is_operator(node.op) && node.op != Op::derivative && node.op != Op::lap) multiplier.filters.push_back(atom);
+                if (is_operator(node.op) && node.op != Op::derivative && node.op != Op::lap)
+                    multiplier.filters.push_back(atom);
                 Formula& sum = terms.try_emplace({key.first, multiplier}, zero(graph_)).first->second;
                 sum = sum + mean * coefficient;
             }
@@ -104,7 +117,9 @@ private:
     Formula symbol(const Multiplier& multiplier, const Bases& bases) {
         if (multiplier == Multiplier{}) return zero(graph_).number(1);
         const ModeTables& tables = builder_.tables_of(multiplier, bases);
-        return tables.parts.at(0) != 0 ? zero(graph_) : planning_.formula(graph_.leaf(Op::table, static_cast<std::uint32_t>(tables.first)));
+        return tables.parts.at(0) != 0
+                   ? zero(graph_)
+                   : planning_.formula(graph_.leaf(Op::table, static_cast<std::uint32_t>(tables.first)));
     }
 
     std::vector<Formula> row_of(std::size_t row, const std::function<Formula(const Multiplier&)>& symbol_of) {
@@ -132,7 +147,9 @@ private:
         std::vector<std::vector<Formula>> mean, own;
         for (std::size_t row = 0; row < rows_.size(); ++row) {
             mean.push_back(row_of(row, of_middle_wave));
-            own.push_back(row_of(row, [&](const Multiplier& multiplier) { return multiplier == Multiplier{} ? zero(graph_) : of_middle_wave(multiplier); }));
+            own.push_back(row_of(row, [&](const Multiplier& multiplier) {
+                return multiplier == Multiplier{} ? zero(graph_) : of_middle_wave(multiplier);
+            }));
             for (std::size_t column = 0; column < rows_.size(); ++column)
                 own[row][column] = own[row][column] - system_.factors[row] * point_slopes_[row][column];
             own[row].push_back(vector[row]);
@@ -140,7 +157,8 @@ private:
         const std::vector<Formula> solved = solve_by_elimination(std::move(own));
         Formulas corrected(vector.size(), zero(graph_));
         for (std::size_t row = 0; row < rows_.size(); ++row) {
-            for (std::size_t column = 0; column < rows_.size(); ++column) corrected[row] = corrected[row] + mean[row][column] * solved[column];
+            for (std::size_t column = 0; column < rows_.size(); ++column)
+                corrected[row] = corrected[row] + mean[row][column] * solved[column];
         }
         return corrected;
     }

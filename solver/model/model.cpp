@@ -9,7 +9,8 @@ void Model::Species::set_equation(const SourceText& equation) {
     const std::string& text = equation.text;
     std::size_t sign = std::string::npos;
     for (std::size_t i = text.find('='); i != std::string::npos; i = text.find('=', i + 1)) {
-        const bool compares = (i > 0 && std::string_view("<>!=").find(text[i - 1]) != std::string::npos) || text[i + 1] == '=';
+        const bool compares =
+            (i > 0 && std::string_view("<>!=").find(text[i - 1]) != std::string::npos) || text[i + 1] == '=';
         if (!compares && sign != std::string::npos) equation.refuse_at(i, "an equation has one '='");
         if (!compares) sign = i;
     }

@@ -51,7 +51,8 @@ private:
     CopyStore copies_;
     TimedTable timed_;
     Launcher launcher_;
-    std::optional<Multigrid> multigrid_;  ///< Its levels are chosen when it is first needed under the present parameters.
+    std::optional<Multigrid>
+        multigrid_;  ///< Its levels are chosen when it is first needed under the present parameters.
     std::map<ProgramId, ConstantTable> constants_;
     std::vector<cl_int> faults_;
     bool is_settled_ = true;

@@ -129,9 +129,10 @@ Formulas transport(Planning& planning, const Formulas& state, const StagePlan& s
 
 Formulas step_formulas(Planning& planning, const Formulas& state, const StagePlan& stages) {
     const Problem& problem = planning.problem;
-    Formulas next = problem.numerics.splits_reaction
-                        ? reaction_formulas(planning, transport(planning, reaction_formulas(planning, state, 0), stages), 1)
-                        : transport(planning, state, stages);
+    Formulas next =
+        problem.numerics.splits_reaction
+            ? reaction_formulas(planning, transport(planning, reaction_formulas(planning, state, 0), stages), 1)
+            : transport(planning, state, stages);
     for (std::size_t s = 0; s < next.size(); ++s) next[s] = cut_off(next[s], problem.species[s]);
     if (problem.numerics.scheme == Scheme::strang) next = add_weighted_noise(planning, next);
 

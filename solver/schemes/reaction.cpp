@@ -57,7 +57,8 @@ std::vector<NodeId> transport_terms(Planning& planning) {
     const bool splits = planning.problem.numerics.splits_reaction;
     std::vector<NodeId> terms;
     for (const Species& own : planning.problem.own_species())
-        terms.push_back(splits && !own.is_algebraic ? split_pointwise(planning.plan.graph, own.remainder).spatial.id : own.remainder);
+        terms.push_back(splits && !own.is_algebraic ? split_pointwise(planning.plan.graph, own.remainder).spatial.id
+                                                    : own.remainder);
     return terms;
 }
 
@@ -72,7 +73,8 @@ std::vector<NodeId> plan_reaction(Planning& planning) {
     NodeMap done;
     for (std::size_t s = 0; s < reaction.rates.size(); ++s) {
         const Species& species = problem.species[s];
-        const Formula pointwise = species.is_algebraic ? zero(graph) : problem.numerics.scheme == Scheme::strang
+        const Formula pointwise = species.is_algebraic ? zero(graph)
+                                  : problem.numerics.scheme == Scheme::strang
                                       ? planning.formula(species.remainder)
                                       : split_pointwise(graph, species.remainder).pointwise;
         const NodeId rate = reaction.rates[s] =

@@ -116,7 +116,8 @@ void keep_greatest_errors(Planning& planning, ProgramBuilder& program, const For
     planning.plan.copies.estimates = estimates.first;
     const Formulas kept = planning.values(estimates);
     for (std::size_t s = 0; s < errors.size(); ++s)
-        program.set(kept[s], choose(kept[s].call(Op::abs).call(Op::greater, errors[s].call(Op::abs)), kept[s], errors[s]));
+        program.set(kept[s],
+                    choose(kept[s].call(Op::abs).call(Op::greater, errors[s].call(Op::abs)), kept[s], errors[s]));
 }
 
 Formulas at_row(Planning& planning, const std::vector<NodeId>& formulas, std::uint32_t row) {

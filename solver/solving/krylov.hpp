@@ -16,7 +16,8 @@ public:
     /// Both must outlive it.
     KrylovSolver(const Plan& plan, Engine& engine) : plan_(plan), own_(plan.implicit.value().krylov), engine_(engine) {}
 
-    /// Whenever the state, the time or the step has changed. Less than that share of a species' magnitude does not count.
+    /// Whenever the state, the time or the step has changed. Less than that share of a species' magnitude does not
+    /// count.
     void prepare(double time, double step, double least_share);
     /// Takes up the plan's right side.
     void start(Field solution);

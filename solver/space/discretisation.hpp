@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
+#include "solver/linear/linear_system.hpp"
 #include "solver/model/equations/derivative_reader.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/histories.hpp"
-#include "solver/linear/linear_system.hpp"
 
 namespace dapple {
 
@@ -35,7 +35,8 @@ public:
     virtual Formulas discretise(Planning& planning, const std::vector<NodeId>& formulas) const = 0;
     /// The same for terms of each species' rate, with what its walls do.
     virtual Formulas discretise_rates(Planning& planning, const std::vector<NodeId>& terms) const = 0;
-    virtual Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system, ProgramBuilder& prepare) const = 0;
+    virtual Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system,
+                                               ProgramBuilder& prepare) const = 0;
     /// Makes the outputs' formulas pointwise, and plans what they need computed first.
     virtual void plan_observed_fields(Planning& planning, Observation& observation) const = 0;
 

@@ -72,7 +72,8 @@ public:
         return discretise(planning, terms);
     }
 
-    Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system, ProgramBuilder& prepare) const override {
+    Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system,
+                                       ProgramBuilder& prepare) const override {
         return plan_series_preconditioner(planning, system, prepare);
     }
 

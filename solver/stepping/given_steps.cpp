@@ -60,9 +60,8 @@ bool Integrator::take_step(Findings* findings) {
     holds_sound_ = false;
     for (const Moment last{state_.position.moment.step + 1}; state_.position.moment < last;) {
         const Moment end = std::min(last, timeline_->next_break(state_.position, last));
-        const StepNotes notes = findings != nullptr
-                                    ? compare_and_take(end, *findings)
-                                    : take_steps(timeline_->steps_to(state_.position, end, 1), true);
+        const StepNotes notes = findings != nullptr ? compare_and_take(end, *findings)
+                                                    : take_steps(timeline_->steps_to(state_.position, end, 1), true);
         faulty_species_ = notes.faulty_species;
         if (notes.has_fault()) return false;
         for (std::size_t s = 0; s < notes.peaks.size(); ++s) {

@@ -114,7 +114,7 @@ std::string describe_hindrance(const Problem& given, const Plan& plan, Engine& e
                          : hindrance.cause == Cause::transport ? "moves it quickly"
                                                                : "needs that for accuracy";
     return fmt::format("{}, the term {} {}, most of all at {}. {}",
-                       species < solved ? "In species " + problem.species[species].name : "In a history",
+                       species < own_count ? "In species " + problem.species[species].name : "In a history",
                        problem.print(term, true), reason, describe_place(problem.grid, place),
                        advice_on(problem, hindrance.cause));
 }

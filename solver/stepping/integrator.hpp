@@ -189,7 +189,7 @@ private:
     bool holds_sound_ = false;      ///< Whether the engine's state equals Copy::sound.
     std::optional<PassedWindow> passed_;
     Hindrance hindrance_;
-    double solve_work_ = 0;  ///< Of the implicit steps so far; see ImplicitSteps::work().
+    double solve_work_ = 0;      ///< Of the implicit steps so far; see ImplicitSteps::work().
     std::string solve_failure_;  ///< Of the last, if it failed.
     std::size_t stiffest_ = 0;
     Step step_limit_ = never;

@@ -131,7 +131,9 @@ def test_right_values(name, tmp_path):
 
 def test_steps_are_of_third_order_beside_a_nonlinear_equation(tmp_path):
     # w = u^(1/3) and u' = -w (1 + t), so u^(2/3) falls by 2/3 (t + t^2/2).
-    model = "species: {u: {rate: -w*(1 + t), initial: 8}, w: {solve: w^3 = u, initial: 1}}\ndomain: {size: 1, points: 4}"
+    model = (
+        "species: {u: {rate: -w*(1 + t), initial: 8}, w: {solve: w^3 = u, initial: 1}}\ndomain: {size: 1, points: 4}"
+    )
     work = Workspace(tmp_path, with_diagnostics(model, ["mean(u)"]) + "time: {end: 1, tolerance: none}")
     errors = []
     for dt in (0.1, 0.05):
@@ -224,7 +226,11 @@ LINE = "\ndomain: {size: 1, points: 16, boundary: no-flux}"
         ("species: {u: {solve: x = 1}}", 2, "holds no species that is solved for"),
         ("species: {u: {solve: u = 1, rate: 1}}", 2, "either a 'rate' or"),
         ("species: {u: {solve: u = v}, v: {rate: u}}\ntime: {end: 1, scheme: strang}", 2, "only implicit can serve"),
-        ("species: {u: {rate: 1e-5*lap(u) + u*(1 - u), initial: x < 0.2}}\ntime: {end: 1, scheme: implicit}", 3, "invades"),
+        (
+            "species: {u: {rate: 1e-5*lap(u) + u*(1 - u), initial: x < 0.2}}\ntime: {end: 1, scheme: implicit}",
+            3,
+            "invades",
+        ),
         ("species: {u: {rate: sin(t) - u}}\ntime: {end: steady}", 2, "depends on t"),
         ("species: {u: {rate: lap(u) + 1}}\ntime: {end: steady}", 3, "no steady state.*u keeps growing"),
         (

@@ -127,7 +127,9 @@ Configuration read_configuration(Value document, const ReadingContext& context) 
     configuration.devices.links =
         static_cast<LinkChoice>(document.or_default("links", "auto").choice({"auto", "direct", "host"}));
     configuration.default_interval =
-        problem.seeks_steady_state ? configuration.end : context.default_interval.value_or(default_interval(problem.clock, configuration.end));
+        problem.seeks_steady_state
+            ? configuration.end
+            : context.default_interval.value_or(default_interval(problem.clock, configuration.end));
     read_schedules(document, builder.formulas(), problem, configuration);
     configuration.problem = std::move(problem);
     configuration.resolved = to_yaml(document);

@@ -97,7 +97,8 @@ Model::Conditions read_conditions(Value* entry) {
 
 Model::Species read_species(Value& entry, bool has_reactions) {
     if (entry.kind == Value::Kind::scalar) entry.refuse("expected 'rate:' and 'initial:' below the name");
-    entry.with_keys({"rate", "solve", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise", "kind"});
+    entry.with_keys(
+        {"rate", "solve", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise", "kind"});
     Model::Species species;
     species.entry = entry.located();
     species.initial = entry.or_default("initial", "0").source();
@@ -105,7 +106,8 @@ Model::Species read_species(Value& entry, bool has_reactions) {
         if (entry.find("rate") != nullptr) equation->refuse("a species has either a 'rate' or an equation to solve");
         species.set_equation(equation->source());
     } else {
-        species.rate = has_reactions && entry.find("rate") == nullptr ? SourceText{"0", "rate", entry.path, entry.place} : entry.required("rate").source();
+        species.rate = has_reactions && entry.find("rate") == nullptr ? SourceText{"0", "rate", entry.path, entry.place}
+                                                                      : entry.required("rate").source();
     }
     if (const Value* kind = entry.find("kind"))
         species.kind = static_cast<ValueKind>(kind->choice({"real", "complex", "vector"}));

@@ -92,8 +92,9 @@ private:
     std::set<Step> steps_per_decade(const Value& count) {
         const auto per_decade = static_cast<double>(formulas_.integer(count.source(), 1, limits::per_decade));
         const double end = clock_.time(configuration_.end);
-        const double earliest = clock_.is_automatic ? std::max(clock_.start, has_open_end() ? 1e-3 : end / 1e6) * (1 - 1e-12)
-                                                    : std::max(clock_.start, 0.0) + clock_.dt / 2;
+        const double earliest = clock_.is_automatic
+                                    ? std::max(clock_.start, has_open_end() ? 1e-3 : end / 1e6) * (1 - 1e-12)
+                                    : std::max(clock_.start, 0.0) + clock_.dt / 2;
         std::set<Step> steps;
         if (earliest <= 0) return steps;
         for (auto k = static_cast<std::int64_t>(std::ceil(per_decade * std::log10(earliest)));; ++k) {

@@ -42,7 +42,8 @@ Json describe_species(const Problem& problem, const Species& species) {
     if (species.stabilised) notes.push_back("its explicit diffusion is stabilised as far as each step needs");
     Json parts{{"linear", problem.print(species.linear)},
                {problem.numerics.scheme == Scheme::strang ? "reaction" : "explicit", problem.print(species.remainder)}};
-    if (problem.numerics.is_implicit()) parts = {{species.is_algebraic ? "zero" : "implicit", problem.print(species.remainder)}};
+    if (problem.numerics.is_implicit())
+        parts = {{species.is_algebraic ? "zero" : "implicit", problem.print(species.remainder)}};
     for (const auto& [key, formula] : {std::pair("noise", species.noise),
                                        {"conserved_noise", species.conserved_noise},
                                        {"cutoff", species.cutoff}}) {
@@ -170,7 +171,8 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
         for (const Launch& launch : step) passes.push_back(describe_pass(plan, plan.passes[launch.pass]));
     }
     if (plan.implicit)
-        passes.push_back(fmt::format("four solves by BiCGStab, preconditioned by {}", plan.multigrid ? "multigrid" : "the series"));
+        passes.push_back(
+            fmt::format("four solves by BiCGStab, preconditioned by {}", plan.multigrid ? "multigrid" : "the series"));
     const bool splits = problem.numerics.splits_reaction;
     Json boundary = Json::array(), advice = Json::array();
     for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis)

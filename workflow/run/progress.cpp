@@ -26,7 +26,9 @@ void Progress::report() {
     const double left = (seconds - older_.seconds) * (1 - share) / (share - older_.share);
     listener_.progress(share,
                        fmt::format("t = {:.6g}  {:.{}f} steps/s{}", simulation_.time(), rate, rate < 100 ? 2 : 0,
-                                   older_.seconds > 0 && !simulation_.problem().seeks_steady_state ? fmt::format("  {} left", format_duration(left)) : ""),
+                                   older_.seconds > 0 && !simulation_.problem().seeks_steady_state
+                                       ? fmt::format("  {} left", format_duration(left))
+                                       : ""),
                        simulation_.problem().clock.is_automatic
                            ? fmt::format("  (step {})", simulation_.step_count())
                            : fmt::format("  (step {} of {})", simulation_.step(), end_));

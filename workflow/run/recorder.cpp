@@ -172,7 +172,8 @@ bool Recorder::record_outputs(StopControl& stop) {
     if (!simulation_.is_at_step()) return true;
     const Step step = simulation_.step();
     const Problem& problem = configuration_.problem;
-    const bool has_row = configuration_.rows.is_due(step) || (simulation_.is_steady() && !configuration_.rows.is_empty());
+    const bool has_row =
+        configuration_.rows.is_due(step) || (simulation_.is_steady() && !configuration_.rows.is_empty());
     if (has_row && !problem.spectra.empty() && step > spectra_->last_found()) record_spectra();
     if (has_row && !problem.tips.empty() && step > tips_->last_found()) record_tips();
     if (has_row && !problem.diagnostics.empty() && step > rows_->last_found()) {

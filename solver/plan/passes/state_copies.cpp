@@ -22,7 +22,8 @@ void plan_jacobian(Planning& planning) {
         return graph[id].op == Op::species || (graph[id].uses & uses_species) == 0;
     };
     for (const Species& species : problem.own_species()) {
-        const NodeId reaction = species.is_algebraic ? graph.number(0) : split_pointwise(graph, species.remainder).pointwise.id;
+        const NodeId reaction =
+            species.is_algebraic ? graph.number(0) : split_pointwise(graph, species.remainder).pointwise.id;
         Formula linear = zero(graph);
         for (const auto& [coefficient, other, multiplier] : species.terms) {
             if (problem.species[other].value == species.value && multiplier == Multiplier{})
@@ -45,7 +46,9 @@ std::size_t nodes_to_hold(const Planning& planning) {
     const Problem& problem = planning.problem;
     if (problem.step_control != StepControl::adaptive) return 0;
     const std::size_t bytes = volume(problem.grid.points) * problem.species.size() * planning.real_size();
-    return problem.clock.is_automatic && !problem.numerics.is_implicit() && bytes <= largest_interpolated_state ? interpolated_nodes : 1;
+    return problem.clock.is_automatic && !problem.numerics.is_implicit() && bytes <= largest_interpolated_state
+               ? interpolated_nodes
+               : 1;
 }
 
 }  // namespace
