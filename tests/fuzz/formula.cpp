@@ -16,7 +16,12 @@ Scope scope_of_model(Graph& graph, std::size_t dimensions) {
                  {"k", Quantity::scalar(graph.parameter(0, 0.5))}},
                 false,
                 dimensions};
-    scope.names["w"] = parse_definition("k*grad(u)", scope, "w", graph);
+    const auto value_of = [&](std::string_view text) { return parse_definition(text, scope, "", graph); };
+    scope.names["w"] = value_of("k*grad(u)");
+    scope.names["a"] = value_of("u + 1i*v");
+    scope.indices = {{"i", 3}, {"j", 2}};
+    scope.families["c"] = {{3}, {"i"}, {value_of("u"), value_of("v"), value_of("u*v")}};
+    scope.families["m"] = {{2, 2}, {"", ""}, {value_of("1"), value_of("k"), value_of("0"), value_of("-2")}};
     return scope;
 }
 
@@ -31,6 +36,8 @@ bool prints_otherwise(Graph& graph, NodeId id) {
 
 void check_printing(Graph& graph, NodeId root, const Scope& scope) {
     const std::vector<NodeId> nodes = graph.walk({root});
+    // Only a model can put the rate in the place of ddt().
+    if (std::ranges::any_of(nodes, [&](NodeId id) { return stands_for_rate(graph[id]); })) return;
     const std::string printed = print_formula(graph, root, {{"k"}, {"u", "v"}, {}, {}, {}});
     const auto has_no_spelling = [&](NodeId id) {
         return graph[id].op == Op::number && !std::isfinite(graph[id].value);
@@ -45,7 +52,7 @@ void check_printing(Graph& graph, NodeId root, const Scope& scope) {
 
 void try_formula(std::string_view text, std::size_t dimensions) {
     Graph graph;
-    const Scope scope = scope_of_model(graph, dimensions);
+    Scope scope = scope_of_model(graph, dimensions);
     const auto starts_character = [&](std::size_t offset) {
         return offset < text.size() && (static_cast<unsigned char>(text[offset]) & 0xC0U) != 0x80U;
     };
@@ -62,6 +69,7 @@ void try_formula(std::string_view text, std::size_t dimensions) {
         require(node < graph.size() && starts_character(offset), "each mark joins a node and a character");
     require(formula.marks.back().node == formula.root, "the root is marked last");
     const std::size_t size = graph.size();
+    scope.expanded_terms = 0;
     require(parse_formula(text, scope, "", graph).root == formula.root && graph.size() == size,
             "the same text gives the same nodes");
     check_printing(graph, formula.root, scope);
