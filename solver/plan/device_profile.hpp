@@ -31,6 +31,10 @@ struct DeviceProfile {
     static constexpr double per_point = 10, per_level = 2.5, per_exchanged = 8, per_barrier = 90, per_twiddle = 4;
     /// By which a stage with idle work-items slows a transform.
     static constexpr double idle_factor = 1.35;
+    /// By which more than a few stages slow it, once the values are so many that their exchanges queue for local
+    /// memory. With fewer values, more stages pay by spreading a line over more work-items.
+    static constexpr std::size_t few_stages = 3, least_crowded_values = 8 * saturating_items;
+    static constexpr double many_stages_factor = 1.2;
     /// Shorter lines gain less by the loss of a stage than they lose by having fewer work-items at once.
     static constexpr std::size_t shortest_wide_line = 2000, shortest_wide_line_along_z = 384;
     /// A stencil's work-item takes so many rows, to have many loads under way, if the grid still fills the cores.

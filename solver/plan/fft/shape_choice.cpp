@@ -64,13 +64,25 @@ double instruction_count(const LineShape& shape) {
 
 bool leaves_idle(const LineShape& shape) { return shape.held_most() * shape.threads > shape.length; }
 
+/// The lanes of warps that a pair takes. Long lines go two to a work-group at most, so they waste the rest of a warp.
+std::size_t occupied_lanes(const LineShape& shape) {
+    constexpr std::size_t half_warp = Profile::shape_warp / 2;
+    return 2 * shape.threads > Profile::preferred_group ? divide_up(shape.threads, half_warp) * half_warp
+                                                        : shape.threads;
+}
+
 /// Instructions per work-item, times the waves of work-items.
 double expected_time(const LineShape& shape, const LineWork& work) {
     const double register_pressure = (shape.fits_registers(work.fields, work.real_size) ? 1 : Profile::spill_factor) +
                                      Profile::per_held * static_cast<double>(shape.held_most());
-    const double waves = std::max({1.0, static_cast<double>(shape.threads) / Profile::core_items,
-                                   static_cast<double>(work.pairs * shape.threads) / Profile::saturating_items});
-    return instruction_count(shape) * (leaves_idle(shape) ? Profile::idle_factor : 1) * register_pressure * waves;
+    const double waves =
+        std::max({1.0, static_cast<double>(shape.threads) / Profile::core_items,
+                  static_cast<double>(work.pairs * occupied_lanes(shape)) / Profile::saturating_items});
+    const bool has_many_stages =
+        shape.radices.size() > Profile::few_stages && work.pairs * shape.length >= Profile::least_crowded_values;
+    const double delays =
+        (leaves_idle(shape) ? Profile::idle_factor : 1) * (has_many_stages ? Profile::many_stages_factor : 1);
+    return instruction_count(shape) * delays * register_pressure * waves;
 }
 
 /// The same for a wide shape, up to a factor. Its large radices take many twiddles.
