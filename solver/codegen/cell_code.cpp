@@ -17,8 +17,7 @@ std::string neighbour_value(const Graph& graph, const FormulaCode& formulas, Nod
     const std::string offset = fmt::format("{}, {}", fmt::join(code.offset, ", "), is_regular);
     const std::string point = fmt::format("neighbour(point, {})", offset),
                       place = fmt::format("neighbour_place(point, place, {})", offset);
-    if (leaf.op == Op::input)
-        return fmt::format("context.stored[{} * FIELD_SIZE + {}]", formulas.slot(leaf.index), place);
+    if (leaf.op == Op::input) return formulas.stored_value(leaf.index, place);
     if (leaf.op == Op::coordinate) {
         const char axis = axis_name(leaf.index);
         return code.goes_on ? fmt::format("coordinate_beyond(point.{}, {}, {}, context)", axis,
@@ -53,8 +52,7 @@ std::string cell_statements(const Graph& graph, const FormulaCode& code, const s
         const Node& node = graph[id];
         if (node.op == Op::neighbour) known[id] = neighbour_value(graph, code, id, is_regular);
         if (node.op == Op::species) known[id] = fmt::format("state[place].of[{}]", node.index);
-        if (node.op == Op::input)
-            known[id] = fmt::format("context.stored[{} * FIELD_SIZE + place]", code.slot(node.index));
+        if (node.op == Op::input) known[id] = code.stored_value(node.index, "place");
     }
     return code.statements(roots, "result[{}] = {};", fuse, known);
 }

@@ -129,6 +129,14 @@ std::string FormulaCode::slot(std::size_t field) const {
                                   : fmt::format("({} + shifts.s{})", field, found - fields_.begin());
 }
 
+// All that is known only at the launch goes into one address, from which each load lies a constant away.
+std::string FormulaCode::stored_value(std::size_t field, std::string_view near) const {
+    const auto found = std::ranges::find_if(fields_, [&](Field own) { return own.holds(field); });
+    if (found == fields_.end()) return fmt::format("context.stored[{} * FIELD_SIZE + {}]", field, near);
+    return fmt::format("(context.stored + (shifts.s{} * FIELD_SIZE + place))[{} * FIELD_SIZE + ({} - place)]",
+                       found - fields_.begin(), field, near);
+}
+
 bool FormulaCode::is_computed(const Node& node, const Overrides& known) const {
     return node.is_field && node.op != Op::staged && !known.contains(graph_.id_of(node));
 }

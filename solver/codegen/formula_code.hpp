@@ -23,6 +23,8 @@ public:
 
     /// The slot that a launch uses for a stored field.
     [[nodiscard]] std::string slot(std::size_t field) const;
+    /// That field's value at a place near the cell's own `place`.
+    [[nodiscard]] std::string stored_value(std::size_t field, std::string_view near) const;
 
     /// The text of values that the kernel already has.
     using Overrides = std::unordered_map<NodeId, std::string>;

@@ -27,7 +27,9 @@ void each_stage(const Plan& plan, const StagePlan& stages, Span span,
                                                                             : own.last];
             RklStage stage = stages.stage(substep, number, 1);
             if (number == 3) stage.first += std::exchange(stage.older, 0);
-            span.arguments = program.bind({change(number - 1), change(number)},
+            // Up to the third, a last stage would fetch its own field from memory only to give it no weight.
+            const bool needs_own_field = number < stages.stages || number > 3;
+            span.arguments = program.bind({change(number - 1), change(needs_own_field ? number : 1)},
                                           {stage.previous, stage.older, stage.first, stage.rate,
                                            number + 1 == stages.stages ? 1.0 : 0.0, stage.fraction});
             span.arguments.substep = static_cast<std::int32_t>(substep);

@@ -124,6 +124,19 @@ TEST(Plan, CountsThePaddingAgainstPrivateMemory) {
     }
 }
 
+TEST(Plan, TakesFewStagesAndFullWarpsOnLargePlanes) {
+    const auto shape = [](std::size_t side) { return choose_line_shape({0, side, side / 2, 2, 4}, {}).value(); };
+    for (const std::size_t side : {768U, 800U, 1280U, 1400U, 1500U}) EXPECT_EQ(shape(side).radices.size(), 3U) << side;
+    EXPECT_EQ(shape(896).threads, 64U);
+}
+
+TEST(Plan, GivesFiniteDifferencesAShortWayThroughInnerCells) {
+    const Plan plan = make_plan(two_species({1024, 1024}, {"domain.method=finite-difference"}), {});
+    const Stages& stages = plan.stages.value();
+    for (const ProgramId program : {stages.first, stages.inner, stages.last})
+        EXPECT_GT(std::get<StencilPass>(plan.passes[plan.programs[program].passes.back()]).rows, 1U);
+}
+
 TEST(Plan, RespectsASmallDevice) {
     const DeviceLimits small{.local_bytes = 16384, .group_size = 256};
     EXPECT_TRUE(make_plan(two_species({4096, 4096}), small).uses_library());

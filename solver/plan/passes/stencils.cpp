@@ -64,7 +64,8 @@ PassId add_stencil_pass(Planning& planning, const FormulaPass& common, const std
     pass.takes_arguments = true;
     for (std::size_t i = 0; i < results.size(); ++i) pass.results[i].value = anywhere[i];
     pass.reach = reach_of(plan.graph, values);
-    if (anywhere == values) return plan.add_pass(std::move(pass));
+    // Even with one formula for all cells, those away from the walls find their neighbours much faster.
+    if (anywhere == values && (!pass.is_stepping || pass.reach == Index3{})) return plan.add_pass(std::move(pass));
 
     for (const NodeId id : plan.graph.walk(values)) {
         for (std::size_t axis = 0; axis < 3 && plan.graph[id].op == Op::regular; ++axis)
