@@ -53,10 +53,10 @@ void Simulation::start() {
     integrator_.start({}, true, Occasion::event);
 }
 
-void Simulation::start_from_fields(Step step, bool runs_events) {
+void Simulation::start_from_fields(Step step, bool runs_events, Occasion occasion) {
     refuse_infinite("the checkpoint's species {} is not finite in {} precision");
     step_ = step, time_ = problem_.clock.time(step);
-    integrator_.start(problem_.clock.moment(step), runs_events, Occasion::given);
+    integrator_.start(problem_.clock.moment(step), runs_events, occasion);
 }
 
 Step Simulation::step_count() const { return problem_.clock.is_automatic ? integrator_.steps_taken() : step_; }

@@ -58,7 +58,7 @@ public:
     /// From the initial formulas and the events of that time. Throws InputError if they are not finite.
     void start();
     /// From fields that have all been written. Throws InputError if they are not finite.
-    void start_from_fields(Step step = 0, bool runs_events = false);
+    void start_from_fields(Step step = 0, bool runs_events = false, Occasion occasion = Occasion::given);
 
     [[nodiscard]] double time() const { return time_; }
     /// The last one that has been reached.

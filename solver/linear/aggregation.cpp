@@ -16,6 +16,9 @@ struct LinkGraph {
     std::vector<float> weights;
 
     [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(row_starts.size() - 1); }
+    void reserve(std::size_t rows, std::size_t entries) {
+        row_starts.reserve(rows + 1), columns.reserve(entries), weights.reserve(entries);
+    }
     void end_row() { row_starts.push_back(static_cast<std::uint32_t>(columns.size())); }
 };
 
@@ -62,6 +65,9 @@ LinkGraph link_cells(const Grid& grid, const MultigridPlan& plan, const std::vec
         hierarchy.member_starts.push_back(static_cast<std::uint32_t>(place_of(cell)));
     });
     LinkGraph graph;
+    const std::size_t entries = hierarchy.member_starts.size() * plan.offsets.size();
+    graph.reserve(hierarchy.member_starts.size(), entries);
+    hierarchy.offset_numbers.reserve(entries);
     each_point({{}, grid.points}, [&](const Index3& cell) {
         const std::size_t place = place_of(cell);
         if (nodes[place] == no_node) return;
@@ -115,6 +121,7 @@ Partition pair_nodes(const LinkGraph& graph, const std::vector<double>& degrees)
 LinkGraph collapse(const LinkGraph& graph, const Partition& partition) {
     const auto [starts, members] = partition.members();
     LinkGraph coarse;
+    coarse.reserve(partition.count, graph.columns.size());
     Indices entry_of(partition.count, no_node);
     for (std::uint32_t part = 0; part < partition.count; ++part) {
         for (std::uint32_t member = starts[part]; member < starts[part + 1]; ++member) {
@@ -162,6 +169,7 @@ std::pair<Partition, LinkGraph> coarsen(const LinkGraph& graph, std::size_t pass
 Hierarchy aggregate(const Grid& grid, const MultigridPlan& plan, const std::vector<float>& links) {
     constexpr std::size_t most_levels = 64;
     Hierarchy hierarchy;
+    hierarchy.columns.reserve(plan.most_entries);
     LinkGraph graph = link_cells(grid, plan, links, hierarchy);
     for (bool is_last = false; !is_last;) {
         const std::uint32_t first = hierarchy.level_starts.back(), end = first + graph.size();

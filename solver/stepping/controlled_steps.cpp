@@ -93,6 +93,12 @@ void Integrator::try_window(const Window& window) {
     passed_ = {window, std::move(comparisons), std::move(verdict), solve_work_};
 }
 
+// Where a reaction has become as fast as the shortest step, the errors of other species only follow from that.
+std::size_t Integrator::culprit(const Window& window, const Verdict& verdict) const {
+    constexpr double noticeable = 1e-3;
+    return verdict.stiffness * window.step * problem_.clock.dt > noticeable ? stiffest_ : verdict.hindrance.species;
+}
+
 void Integrator::reject_window(const Window& window, const Verdict& verdict) {
     hindrance_ = verdict.hindrance;
     state_.costs.work += work_of_product * solve_work_;
@@ -106,7 +112,7 @@ void Integrator::reject_window(const Window& window, const Verdict& verdict) {
     engine_.load(Copy::sound);
     std::vector<std::size_t> species =
         take_steps(timeline_->steps_to(state_.position, window.end, 1), true).faulty_species;
-    if (species.empty()) species = {verdict.hindrance.species};
+    if (species.empty()) species = {culprit(window, verdict)};
     fail(window.end, std::move(species), std::isfinite(verdict.error));
 }
 
@@ -172,7 +178,7 @@ void Integrator::leave_window() {
     if (!branch_ || *branch_ <= end) branch_.reset(), state_.branch_steps = 0;
     state_.size.accept(window, {verdict.error, power, largest_step(), judge_->most_steps(steps_taken())});
     if (state_.size.wait == 0 && 2 * verdict.excess * std::ldexp(1.0, power) > 1) hindrance_ = verdict.hindrance;
-    if (state_.size.has_stalled()) fail(end, {verdict.hindrance.species}, true);
+    if (state_.size.has_stalled()) fail(end, {culprit(window, verdict)}, true);
     load_sound();
     if (!arrive(end)) fail(end, faulty_species_, false);
     if (holds_sound_) {

@@ -65,7 +65,10 @@ std::string advice_on(const Problem& problem, Cause cause) {
                               (problem.numerics.splits_reaction || problem.numerics.has_stages());
     if (cause == Cause::stability)
         return fmt::format("Try {}replacing the fast reaction by its equilibrium, and check the units of its constants",
-                           can_be_stiff ? "time.reaction: stiff, or " : "");
+                           problem.own_species().size() <= limits::implicit_species && !problem.has_noise()
+                               ? "time.scheme: implicit, or "
+                           : can_be_stiff ? "time.reaction: stiff, or "
+                                          : "");
     return fmt::format("Try {}a larger time.tolerance, and check the units of the constants and of time.end",
                        problem.numerics.scheme == Scheme::strang ? "time.scheme: etdrk4 or " : "");
 }

@@ -159,6 +159,7 @@ private:
     [[nodiscard]] double largest_step() const;
     std::optional<Window> choose_window();
     void try_window(const Window& window);
+    [[nodiscard]] std::size_t culprit(const Window& window, const Verdict& verdict) const;
     void reject_window(const Window& window, const Verdict& verdict);
     void leave_window();
     void count_work(const PassedWindow& passed);

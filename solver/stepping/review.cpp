@@ -35,6 +35,7 @@ bool Integrator::change_numerics(const EarlierNumerics& wanted) {
         if (retreat_) return false;
     }
     reviewer_.change(wanted);
+    state_.size.wait = state_.size.wait_after_failure = 0;  // those were for the limits of another scheme
     restart_from(moment());
     take_in_change();
     return true;

@@ -138,12 +138,12 @@ def test_a_run_that_would_take_days_says_why_at_once(work):
     work.write(
         "species:\n  u: {rate: lap(u) + 1 - u, initial: 1}\n"
         "  fast: {rate: u - 1e9*exp(-(x - 3)^2)*(fast^2 - 1), initial: 1}\n"
-        "domain: {size: 8, points: 8}\ntime: {end: 100}"
+        "domain: {size: 8, points: 8}\ntime: {end: 100, scheme: strang}"
     )
     with work.start("run", "model.yaml", "--quiet") as process:
         message = process.stderr.readline()
         process.terminate()
-    for part in ("species fast", "(fast^2 - 1) is stiff", "at x = 3", "time.reaction: stiff"):
+    for part in ("species fast", "(fast^2 - 1) is stiff", "at x = 3", "time.scheme: implicit"):
         assert part in message
 
 

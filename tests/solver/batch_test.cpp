@@ -70,6 +70,11 @@ INSTANTIATE_TEST_SUITE_P(RaceCheck, Batches,
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Shapes, Batches,
                          testing::Values(BatchCase{"line", unit_domain({50}), {"time.reaction=stiff"}},
+                                         // The members differ in their shape and in their count of substeps.
+                                         BatchCase{"disc",
+                                                   unit_domain({10, 9}),
+                                                   {"domain.shape=hypot(x - 5, y - 4) < 3.5*a",
+                                                    "species.u.rate=0.3*a^2*lap(u) - mean(u*v)"}},
                                          BatchCase{"volume", unit_domain({32, 6, 5}), {"domain.boundary=no-flux"}},
                                          BatchCase{
                                              "etdrk4", unit_domain({12}), {"species.u.rate=a*lap(u) - mean(u*v)"}}),

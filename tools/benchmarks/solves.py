@@ -15,7 +15,7 @@ def poisson_in_a_ball(side: int) -> dict[str, Any]:
     return {
         "species": {"phi": {"solve": "lap(phi) = -6", "fixed": {"shape": 0}}},
         "domain": {"size": [2.1] * 3, "origin": [-1.05] * 3, "points": [side] * 3, "shape": "hypot(x, y, z) < 1"},
-        "diagnostics": {"values": {"error": "maximum(abs(phi - 1 + x^2 + y^2 + z^2))"}},
+        "diagnostics": {"values": {"error": "maximum(abs(phi - 1 + x^2 + y^2 + z^2)*(hypot(x, y, z) < 0.98))"}},
     }
 
 

@@ -111,7 +111,6 @@ Configuration read_configuration(Value document, const ReadingContext& context) 
         if (advice.empty()) throw;
         throw InputError(error.what() + advice);
     }
-    note_choices(document, problem);
     if (const Value* events = document.find("events"); events != nullptr && !context.earlier)
         check_events(problem, problem.clock.time(configuration.end), *events);
     try_switches(problem, problem.clock.time(configuration.end), document.section("species"));
@@ -131,6 +130,7 @@ Configuration read_configuration(Value document, const ReadingContext& context) 
             ? configuration.end
             : context.default_interval.value_or(default_interval(problem.clock, configuration.end));
     read_schedules(document, builder.formulas(), problem, configuration);
+    note_choices(document, problem);  // last, where a second reading puts them too
     configuration.problem = std::move(problem);
     configuration.resolved = to_yaml(document);
     return configuration;

@@ -231,12 +231,13 @@ void note_choices(Value& document, const Problem& problem) {
     };
     note(document.section("domain"), "method", problem.numerics.method_name());
     Value& time = document.section("time");
+    if (problem.numerics.splits_reaction) {
+        time.or_default("reaction", "midpoint");
+        time.or_default("substeps", "1");
+    }
     note(time, "scheme", problem.numerics.scheme_name());
     // Where no state could bring the spectral method back, a scheme that serves only that has no use.
     if (!problem.numerics.is_method_open) time.section("scheme").text = problem.numerics.scheme_name();
-    if (!problem.numerics.splits_reaction) return;
-    time.or_default("reaction", "midpoint");
-    time.or_default("substeps", "1");
 }
 
 }  // namespace dapple

@@ -244,7 +244,7 @@ void load_state(Simulation& simulation, const StartingPoint& start, std::span<st
     }
     // An event at the time of the other run's checkpoint is in its fields already.
     const bool is_after_events = start.own || (header.has_had_events && header.time == problem.clock.start);
-    simulation.start_from_fields(start.step(), !is_after_events);
+    simulation.start_from_fields(start.step(), !is_after_events, start.own ? Occasion::routine : Occasion::given);
 }
 
 Step stored_step_count(const StartingPoint& start) {
