@@ -133,7 +133,7 @@ std::string random_rates(unsigned seed) {
                 fmt::format("{}: {}, ", name,
                             is_local ? pick({"[1, outflow]", "[no-flux, 2 + t]"}) : pick({"[1, 1]", "[no-flux, 1]"}));
     }
-    if (!is_local) terms.emplace_back("u*convolve(exp(-x^2), v)");
+    if (!is_local && std::ranges::count(boundary, "no-flux") == 0) terms.emplace_back("u*convolve(exp(-x^2), v)");
     const bool has_shape = is_local && dimensions > 1 && random() % 3 != 0;
     if (has_shape && random() % 2 == 0) fixed += "shape: 1.5";
     const auto rate = [&](const char* own) {
