@@ -57,15 +57,18 @@ class RandomShapes : public testing::TestWithParam<unsigned> {};
 // The matrix is assembled here face by face, from the cut cells alone, and stepped by its Taylor series.
 TEST_P(RandomShapes, AgreeWithAnAssembledMatrix) {
     std::mt19937 random(GetParam());
-    const Field r = random_field(8, random);
+    Field r = random_field(8, random);
     const bool is_periodic = GetParam() % 2 == 0;
+    // A layer that meets an exchanging edge would count as its coating, so a case has one or the other.
+    const double exchange = GetParam() % 3 == 0 ? r[2] : 0;
+    if (exchange > 0) r[0] = 0;
     ModelRun run(
         fmt::format("species: {{u: {{rate: 'div((1 + {}*(y > {}))*grad(u))/(1 + x/9)', initial: rand(), influx: "
-                    "{{shape: {}*(2 - u)}}{}}}}}\n"
+                    "{{shape: {} - {}*u}}{}}}}}\n"
                     "domain: {{size: [11, 9], points: [13, 10], boundary: [no-flux, {}], shape: 'sin({}*x + {}) + "
                     "cos(2*pi*y/9 + {}) < 0.9 or x < 1.5'}}\n"
                     "time: {{dt: 0.0005, steps: 100}}",
-                    5 * r[0], 2 + 5 * r[1], r[2], fmt::format(", fixed: {{x: [{}, no-flux]}}", r[3]),
+                    5 * r[0], 2 + 5 * r[1], 2 * r[2], exchange, fmt::format(", fixed: {{x: [{}, no-flux]}}", r[3]),
                     is_periodic ? "periodic" : "no-flux", 0.5 + r[4], 6 * r[5], 6 * r[6]),
         {}, {.least_stencil_rows_points = 0});
     const Grid& grid = run.problem().grid;
@@ -82,9 +85,9 @@ TEST_P(RandomShapes, AgreeWithAnAssembledMatrix) {
             const auto of_cell = [&](const GeometryField& field) {
                 return geometry.value(fields.number_of(field), cell);
             };
-            const double biot = r[2] * grid.spacing(1) / diffusivity[i], moved = biot * biot / (1 + biot * biot);
-            gain[i] += (of_cell({edge_area}) + moved * of_cell({moved_area})) * (2 * sources - u[i]) /
-                       (1 / r[2] + (of_cell({edge_depth}) + moved * of_cell({moved_depth})) / diffusivity[i]);
+            const double biot = exchange * grid.spacing(1) / diffusivity[i], moved = biot * biot / (1 + biot * biot);
+            gain[i] += (of_cell({edge_area}) + moved * of_cell({moved_area})) * (2 * r[2] * sources - exchange * u[i]) /
+                       (1 + exchange * (of_cell({edge_depth}) + moved * of_cell({moved_depth})) / diffusivity[i]);
             if (cell[0] == 0)
                 gain[i] += of_cell({aperture, 0, 0, true}) * 2 * diffusivity[i] * (sources * r[3] - u[i]) /
                            std::pow(grid.spacing(0), 2);
