@@ -71,6 +71,7 @@ void Simulation::review_method(Occasion occasion, Review& review, EarlierNumeric
         review.wait = std::min(review.wait, std::max(least_interval, integrator_.steps_taken() / 2));
     if (judge.can_steepen()) review.wait = std::min(review.wait, judge.safe_steps(state));
     const std::optional<Ground> ground = is_new ? judge.judge_new(state) : judge.judge_evolved(state);
+    if (occasion == Occasion::event && !is_free && ground && !ground->follows_state) return;
     Numerics next = now;
     if (const auto refusal = take_method(ground, next))
         throw Impasse(fmt::format("at t = {:.9g}, {}", state.time(), *refusal));

@@ -30,7 +30,7 @@ def composites_of(names: Iterable[str]) -> dict[str, Composite]:
     groups: dict[str, dict[tuple[int, ...], str]] = {}
     for name in names:
         match = PART.fullmatch(name)
-        side, whole, subscripts = match.groups() if match else (None, name, "")
+        side, whole, subscripts = (match[1], match[2], match[3]) if match else (None, name, "")
         place = (*(int(number) - 1 for number in re.findall(r"\d+", subscripts)), int(side == "im"))
         groups.setdefault(whole, {})[place] = name
     found: dict[str, Composite] = {}

@@ -50,7 +50,7 @@ class Field(BackendArray):
         values = np.full((*paths.shape, *parts.shape[:-1], *map(len, in_space)), np.nan, self.dtype)
         for (place, path), (member, name) in product(np.ndenumerate(paths), np.ndenumerate(parts)):
             target = (values.imag if member[-1] else values.real)[place + member[:-1]]
-            reader = partial(frames.read_into, target, name=name, indices=in_space)
+            reader = partial(frames.read_into, target, name=str(name), indices=in_space)
             if path is not None and runs[place].read(path, reader) is None:
                 target[...] = np.nan
         return values.reshape([part.size for part in wanted if part.ndim > 0])

@@ -206,7 +206,7 @@ std::optional<Ground> MethodJudge::judge_new(const StateSample& state, const std
         std::ranges::any_of(model.species, [](const auto& own) { return own.linear.has_value(); });
     for (std::size_t s = 0; s < transport_.size() && !asks_for_spectral; ++s) {
         if (is_curved_at_held_wall(problem_, problem_.species[s], problem_.species[s].written_rate))
-            return Ground{Method::finite_volume, problem_.species[s].name + " is curved at a held wall"};
+            return Ground{.reason = problem_.species[s].name + " is curved at a held wall", .follows_state = false};
     }
     return find_recorded_ringing(state);
 }

@@ -10,7 +10,8 @@ struct Ground {
     std::string reason;
     /// With the first two, a finer grid would hardly help a transform.
     enum class Kind { invasion, materials, other } kind = Kind::other;
-    double until = INFINITY;  ///< The time by which it has passed.
+    double until = INFINITY;    ///< The time by which it has passed.
+    bool follows_state = true;  ///< Otherwise it is in the equations, and no event changes it.
 };
 
 /// Finds, from the state, where a transform goes wrong since it is not local.

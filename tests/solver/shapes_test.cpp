@@ -77,6 +77,22 @@ TEST_P(RandomShapes, AgreeWithAnAssembledMatrix) {
     const Field x = run.sample([](double own, double, double) { return own; });
     const Field diffusivity =
         run.sample([&](double, double y, double) { return 1 + (y > 2 + 5 * r[1] ? 5 * r[0] : 0); });
+    // A cut cell takes its material from a point further in.
+    const auto inner_y = [&](const Index3& cell) {
+        using enum GeometryField::Quantity;
+        const bool is_cut = geometry.value(fields.kind(), cell) == static_cast<double>(CellKind::near_edge);
+        return grid.first_point(1) + static_cast<double>(cell[1]) * grid.spacing(1) -
+               (is_cut ? geometry.value(fields.number_of({moved_depth}), cell) *
+                             geometry.value(fields.number_of({edge_normal, 1}), cell)
+                       : 0);
+    };
+    const auto mean_resistance = [&](double from, double to) {
+        const double border = 2 + 5 * r[1], low = std::min(from, to), high = std::max(from, to),
+                     below = high < border  ? 1
+                             : low > border ? 0
+                                            : (border - low) / (high - low);
+        return below + (1 - below) / (1 + 5 * r[0]);
+    };
     const auto rate = [&](const Field& u, double sources) {
         Field gain(u.size());
         each_point({{}, grid.points}, [&](const Index3& cell) {
@@ -89,16 +105,14 @@ TEST_P(RandomShapes, AgreeWithAnAssembledMatrix) {
             gain[i] += (of_cell({edge_area}) + moved * of_cell({moved_area})) * (2 * r[2] * sources - exchange * u[i]) /
                        (1 + exchange * (of_cell({edge_depth}) + moved * of_cell({moved_depth})) / diffusivity[i]);
             if (cell[0] == 0)
-                gain[i] += of_cell({aperture, 0, 0, true}) * 2 * diffusivity[i] * (sources * r[3] - u[i]) /
-                           std::pow(grid.spacing(0), 2);
+                gain[i] += of_cell({aperture, 0, 0, true}) * 2 / mean_resistance(inner_y(cell), inner_y(cell)) *
+                           (sources * r[3] - u[i]) / std::pow(grid.spacing(0), 2);
             for (std::size_t axis = 0; axis < 2; ++axis) {
                 Index3 next = cell;
                 if (++next.at(axis) == grid.points.at(axis) && grid.has_walls(axis)) continue;
                 next.at(axis) %= grid.points.at(axis);
                 const std::size_t j = flat_index(next, grid.points);
-                const double y = grid.first_point(1) + static_cast<double>(cell[1]) * grid.spacing(1),
-                             below = std::clamp((2 + 5 * r[1] - y) / grid.spacing(1), 0.0, 1.0),
-                             resistance = axis == 0 ? 1 / diffusivity[i] : below + (1 - below) / (1 + 5 * r[0]);
+                const double resistance = mean_resistance(inner_y(cell), inner_y(next) + (next[1] < cell[1] ? 9 : 0));
                 const double flux = geometry.value(fields.aperture(axis), cell) / resistance * (u[j] - u[i]) /
                                     std::pow(grid.spacing(axis), 2);
                 gain[i] += flux, gain[j] -= flux;

@@ -2,6 +2,8 @@
 
 import math
 import random
+from functools import reduce
+from operator import mul
 from typing import Any
 
 from manufactured.expression import ONE, ZERO, Expression, along, cos, of, total
@@ -51,7 +53,7 @@ class Problem:
         return cos(self.position[axis] * number + self.draw.uniform(0, 6))
 
     def field(self, mean: float, amplitude: float) -> Expression:
-        return math.prod((self.wave(axis) for axis in self.axes), start=of(amplitude)) + mean
+        return reduce(mul, (self.wave(axis) for axis in self.axes), of(amplitude)) + mean
 
     def draw_level(self) -> Expression:
         """Negative inside a wavy ball that cuts the walls. Along a periodic axis it is a wavy pipe."""
@@ -86,7 +88,7 @@ class Problem:
         diffusivity = along(0, f"if({within}, {width / resistance!r}, 1)", ZERO)
         steepness = along(0, f"if({within}, {resistance / width!r}, 1)", ZERO)
         passed = along(0, f"(X + {resistance / width - 1!r}*min(max(X - {start!r}, 0), {width!r}))", steepness)
-        solution = math.prod((self.wave(axis) * 0.5 + 1 for axis in self.axes[1:]), start=passed * 0.5 + 1)
+        solution = reduce(mul, (self.wave(axis) * 0.5 + 1 for axis in self.axes[1:]), passed * 0.5 + 1)
         tensor = [[diffusivity if a == b else ZERO for b in self.axes] for a in self.axes]
         return solution, tensor, [ZERO for _ in self.axes]
 
