@@ -117,9 +117,9 @@ private:
         if (name.text == "pi") return Quantity::scalar(graph_.number(std::numbers::pi));
         if (name.text == "t") return Quantity::scalar(graph_.leaf(Op::time));
         if (is_reserved_name(name.text)) return Quantity::scalar(graph_.leaf(Op::coordinate, axis_named(name, scope_)));
-        for (auto counter = counters_.rbegin(); counter != counters_.rend(); ++counter) {
-            if (counter->index == name.text) return {{}, {graph_.number(static_cast<double>(counter->value))}, true};
-        }
+        const auto counter =
+            std::find_if(counters_.rbegin(), counters_.rend(), [&](const auto& own) { return own.index == name.text; });
+        if (counter != counters_.rend()) return {{}, {graph_.number(static_cast<double>(counter->value))}, true};
         if (const auto found = scope_.names.find(name.text); found != scope_.names.end()) return found->second;
         Quantity whole{expression.type, {}, true};
         for (std::size_t part = 0; part < (whole.type.is_complex ? 2U : 1U); ++part) {

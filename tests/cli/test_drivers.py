@@ -52,7 +52,8 @@ def test_a_miscompiled_batch_is_found_too(work):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [(WRONG_PRODUCT, "wrong numbers"), ("typedef float real;=>nonsense", "nonsense")]
+    ("fault", "cause"),
+    [(WRONG_PRODUCT, "wrong numbers"), ("typedef float real;=>typedef float real; nonsense word;", "nonsense")],
 )
 def test_auto_passes_over_a_device_that_fails(work, fault, cause):
     done = work.run("--json", "--quiet", shim={"spoil": fault}, env=TWO_DEVICES)

@@ -169,6 +169,7 @@ void Geometry::close_thin_walls() {
 }
 
 void Geometry::match_faces() {
+    // NOLINTNEXTLINE(modernize-loop-convert): cut_of adds to the list
     for (std::size_t number = 0, count = cuts_.size(); number < count; ++number) {
         Cut& cut = cuts_[number];
         if (!is_inside(cut.cell)) continue;
@@ -192,6 +193,7 @@ void Geometry::match_faces() {
 
 void Geometry::measure_gaps() {
     constexpr double least_gap = 1e-3;
+    // NOLINTNEXTLINE(modernize-loop-convert): cut_of adds to the list
     for (std::size_t number = 0, count = cuts_.size(); number < count; ++number)
         each_neighbour(cuts_[number].cell, [&](std::size_t, std::size_t, const Index3& other) { cut_of(other); });
     each_cut([&](CellCutter& cutter, Cut& cut) {
@@ -289,6 +291,7 @@ void Geometry::lend_to_slivers() {
     constexpr int rounds = 24;
     for (int round = 0; round < rounds; ++round) {
         std::vector<std::pair<Cut*, double>> gains;
+        // NOLINTNEXTLINE(modernize-loop-convert): cut_of adds to the list
         for (std::size_t number = 0, count = cuts_.size(); number < count; ++number) {
             Cut& sliver = cuts_[number];
             const double need = least_volume(sliver) - sliver.volume;

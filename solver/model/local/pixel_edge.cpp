@@ -208,6 +208,7 @@ std::vector<std::uint8_t> classify_voxels(const Problem& problem) {
     bool is_inside = false;
     for (const Box& box : problem.inputs[masks[0]].samples.values->boxes()) {
         std::vector<std::vector<double>> values;
+        values.reserve(masks.size());
         for (const std::size_t mask : masks) values.push_back(problem.inputs[mask].samples.values->read(box));
         for (std::size_t i = 0; i < values[0].size(); ++i) {
             bool has_changed = false;

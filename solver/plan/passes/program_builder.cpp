@@ -109,6 +109,7 @@ ProgramBuilder& ProgramBuilder::then() {
     std::vector<std::pair<NodeId, NodeId>> updates = std::exchange(updates_, {}), copies;
     NodeMap done;
     std::vector<NodeId> values;
+    values.reserve(updates.size());
     for (auto& update : updates)
         values.push_back(update.second = move_neighbours_to_leaves(graph_, update.second, done));
     // A stencil cannot write over what the cells beside it still read.

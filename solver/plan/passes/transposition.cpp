@@ -98,11 +98,12 @@ Formulas transposed(const Grid& grid, const Formulas& formulas, const Formulas& 
     std::vector<NodeId> roots;
     for (std::size_t i = 0; i < formulas.size(); ++i)
         add(roots.emplace_back(move_neighbours_to_leaves(graph, formulas[i].id, done)), weights[i]);
-    const std::vector<NodeId> nodes = nodes_that_depend(graph, roots, leaves);
+    std::vector<NodeId> nodes = nodes_that_depend(graph, roots, leaves);
     const std::unordered_set<NodeId> dependent(nodes.begin(), nodes.end());
-    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
-        const Node node = graph[*id];
-        const Formula weight = gathered.try_emplace(*id, none).first->second;
+    std::ranges::reverse(nodes);
+    for (const NodeId id : nodes) {
+        const Node node = graph[id];
+        const Formula weight = gathered.try_emplace(id, none).first->second;
         for (const NodeId operand : std::set(node.operands.begin(), node.operands.end())) {
             if (weight.is(0) || !dependent.contains(operand)) continue;
             if (describe(node.op).apply == nullptr && node.op != Op::recorded) {
@@ -110,7 +111,7 @@ Formulas transposed(const Grid& grid, const Formulas& formulas, const Formulas& 
                 continue;
             }
             const Formula share =
-                differentiate_operation(graph, *id, [&](NodeId other) { return other == operand ? weight : none; });
+                differentiate_operation(graph, id, [&](NodeId other) { return other == operand ? weight : none; });
             // A branch that is not taken has the weight 0, and may have no finite slope.
             const bool is_finite =
                 node.op == Op::add || node.op == Op::subtract || node.op == Op::negate || node.op == Op::choose;
