@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from dapple import _core
-from dapple.arrays import Labelled, as_field, as_series
+from dapple.arrays import Labelled, as_field, as_series, with_labels
 from dapple.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -73,6 +73,7 @@ class ArrayInputs:
 
     def _initial(self, values: Any, own: str, subscripts: str, name: str) -> str:
         """A formula of new inputs. The array of a family has an axis for each index, before those of space."""
+        with_labels(values, name)  # names a Dataset, which NumPy cannot look into
         if np.iscomplexobj(values):
             real = self._initial(values.real, f"{own}_re", subscripts, f"{name}.real")
             return f"{real} + 1i*{self._initial(values.imag, f'{own}_im', subscripts, f'{name}.imag')}"
