@@ -1,5 +1,6 @@
 #include "solver/plan/passes/transposition.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <unordered_set>
 #include "solver/formula/calculus.hpp"
