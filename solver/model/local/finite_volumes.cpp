@@ -4,6 +4,7 @@
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/scaled_divergence.hpp"
 #include "solver/model/local/layers.hpp"
+#include "solver/model/local/walls.hpp"
 
 namespace dapple {
 namespace {
@@ -147,7 +148,7 @@ Formula FiniteVolumes::slope_near_edge(const Species& species, std::size_t axis,
     };
     Formula sum = none, weights = none;
     for (std::size_t number = 0; number < 2 * problem_.grid.dimensions; ++number) {
-        const Face face{cell, number / 2, number % 2 == 0 ? -1 : 1};
+        const Face face = face_at(number, cell);
         const Formula weight =
             choose(cells_.is_wall(face), none, choose(has_centre(face.other()), cells_.aperture(face), none));
         sum = sum + choose(weight, weight * slope_in(species.value, axis, face.other(), false), none),

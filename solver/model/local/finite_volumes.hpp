@@ -86,6 +86,10 @@ private:
     NormalFlux normal_flux(const Species& species, std::size_t wall, const Offset& cell);
     Formula outward_normal(std::size_t wall, std::size_t axis, const Offset& cell);
     Exchange exchange(const Species& species, std::size_t wall, const Offset& cell);
+    [[nodiscard]] bool is_level_at(const Species& species, std::size_t axis) const override;
+
+    // wall_influx.cpp
+
     /// Into the cell, over the volume of a whole one.
     Formula prescribed_influx(const Species& species, std::size_t wall);
     /// The same of all that crosses the wall.
@@ -93,7 +97,6 @@ private:
     Formula influx_at_held_edge(const Species& species);
     /// What a plain derivative of a flux along an axis gains at the edge, or a Laplacian if there is no axis.
     Formula plain_flux_at_edge(NodeId argument, std::optional<std::size_t> axis, const Offset& cell);
-    [[nodiscard]] bool is_level_at(const Species& species, std::size_t axis) const override;
 
     [[nodiscard]] std::size_t number_of(const Species& species) const { return graph_[species.value].index; }
 
