@@ -92,6 +92,10 @@ set_source_files_properties(solver/opencl/library_transform.cpp PROPERTIES COMPI
 add_folder_library(checkpoints)
 target_link_libraries(dapple_checkpoints PUBLIC dapple_solver PRIVATE HDF5::HDF5)
 
+# A shape takes hundreds of samples in each cut cell.
+set_source_files_properties(solver/model/local/cell_cutter.cpp solver/model/local/shape_probe.cpp
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+
 add_folder_library(workflow)
 embed_files(dapple_workflow workflow/config/embedded.hpp model_files configs/*.yaml)
 embed_files(dapple_workflow workflow/config/embedded.hpp picture_files configs/*.png)

@@ -34,13 +34,11 @@ Observer::Observer(DeviceGroup& devices, const Problem& problem, const Plan& pla
         staging_.resize(plan_.staging_points * real_bytes(problem.precision));
 }
 
-void Observer::store(std::size_t field, const std::function<double(const Index3&)>& value_at) {
+void Observer::store(std::size_t field, const RowSource& source) {
     if (devices_.leads())
         staging_.resize(std::max(staging_.size(), plan_.staging_points * real_bytes(problem_.precision)));
     for (const Box& box : tile(problem_.grid.points, plan_.staging_points)) {
-        std::size_t next = 0;
-        if (devices_.leads())
-            each_point(box, [&](const Index3& at) { store_real(staging_, problem_.precision, next++, value_at(at)); });
+        if (devices_.leads()) fill_rows(source, box, problem_.precision, staging_);
         gather_scatter_.write(whole_plan_.stored, field * field_size(whole_plan_.decomposition), 1, box, staging_);
     }
 }
@@ -53,7 +51,7 @@ bool Observer::store_layers(const Geometry* geometry) {
         geometry = &own.emplace(problem_, 1);
     for (std::size_t field = fields.first; field < fields.first + fields.count; ++field) {
         if (fields[field].is_of_layers())
-            store(field, devices_.leads() ? layer_field(problem_, geometry, fields[field]) : nullptr);
+            store(field, devices_.leads() ? rows_of(layer_field(problem_, geometry, fields[field])) : nullptr);
     }
     return true;
 }
@@ -61,15 +59,17 @@ bool Observer::store_layers(const Geometry* geometry) {
 void Observer::store_inputs() {
     const Grid& grid = problem_.grid;
     for (std::size_t input = 0; input < problem_.inputs.size(); ++input) {
-        std::optional<InputSampler> sample;
-        if (devices_.leads()) sample.emplace(problem_.inputs[input].coarsened, grid);
-        store(input, [&](const Index3& at) { return (*sample)(at); });
+        store(input, [&] {
+            return std::bind_front(&InputSampler::read_row,
+                                   std::make_shared<InputSampler>(problem_.inputs[input].coarsened, grid));
+        });
     }
     std::optional<Geometry> geometry;
     if (problem_.shape && devices_.leads()) geometry.emplace(problem_, whole_plan_.geometry_reach);
     const GeometryFields fields(problem_);
     for (std::size_t field = fields.first; field < fields.first + fields.count; ++field) {
-        if (!fields[field].is_of_layers()) store(field, [&](const Index3& at) { return geometry->value(field, at); });
+        if (!fields[field].is_of_layers())
+            store(field, [&] { return std::bind_front(&Geometry::read_row, &*geometry, field); });
     }
     store_layers(geometry ? &*geometry : nullptr);
 }

@@ -5,6 +5,7 @@
 #include "solver/model/host/wall_probe.hpp"
 #include "solver/model/spectral/spectrum.hpp"
 #include "solver/runtime/gather_scatter.hpp"
+#include "solver/runtime/host_rows.hpp"
 #include "solver/runtime/scalar_tables.hpp"
 
 namespace dapple {
@@ -38,7 +39,7 @@ public:
     std::vector<std::vector<RadialSpectrum::Shell>> spectra();
 
 private:
-    void store(std::size_t field, const std::function<double(const Index3&)>& value_at);
+    void store(std::size_t field, const RowSource& source);
     double interpolate(NodeId field, const Position& position);
     double reduce(NodeId field, ReductionKind kind, const Position& position = {});
     [[nodiscard]] double combine(ReductionKind kind, std::span<const std::byte> partials) const;

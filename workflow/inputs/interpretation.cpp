@@ -4,36 +4,50 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstring>
 
 #include "solver/support/bounds.hpp"
+#include "solver/support/parallel.hpp"
 
 namespace dapple {
 namespace {
 
 Interval unpack(FileField& field, const std::optional<double>& replacement) {
-    Bounds range;
-    std::size_t missing = 0;
-    for (const Box& box : field.samples.boxes()) {
-        std::vector<double> values = field.samples.read(box);
+    const std::vector<Box> boxes = tile(field.samples.points(), HostBudget::cached_points);
+    std::vector<Bounds> ranges(boxes.size());
+    std::atomic<std::size_t> missing = 0;
+    const auto unpack_box = [&](std::size_t number) {
+        const std::vector<double> stored = field.samples.read(boxes[number]);
+        std::vector<double> values = stored;
+        Bounds own;
+        std::size_t filled = 0;
         for (double& value : values) {
             if (value < 0) value += field.wrap;
             const bool is_fill = std::ranges::count(field.missing, value) > 0;
             if (std::isinf(value) && !is_fill) throw InputError("holds values that are not finite");
             if (is_fill || !field.valid.holds(value)) {
-                ++missing;
+                ++filled;
                 value = replacement.value_or(0);
             } else if (field.scale != 1 || field.offset != 0) {
                 value = value * field.scale + field.offset;
             }
             if (!std::isfinite(value)) throw InputError("has a scale or an offset that makes its values not finite");
-            range.include(value);
+            own.include(value);
         }
-        field.samples.write(box, values);
-    }
+        ranges[number] = own, missing += filled;
+        if (std::memcmp(values.data(), stored.data(), values.size() * sizeof(double)) != 0)
+            field.samples.write(boxes[number], values);
+    };
+    parallel_for(boxes.size(), 8, [&](std::size_t number, std::size_t end) {
+        for (; number < end; ++number) unpack_box(number);
+    });
+    Bounds range;
+    for (const Bounds& own : ranges) range.include(own);
     if (missing > 0 && !replacement) {
         throw InputError(
             fmt::format("has {} missing value{}, filled in, hidden or not finite; 'missing: VALUE' puts a number there",
-                        missing, missing == 1 ? "" : "s"));
+                        missing.load(), missing == 1 ? "" : "s"));
     }
     return {range.low, range.high};
 }

@@ -71,7 +71,7 @@ FileField read_npy(const Path& path, const FieldRequest& request) {
     std::ifstream file(path, std::ios::binary);
     file.seekg(static_cast<std::streamoff>(
         header.bytes + (interleaves ? 0 : selection.component * volume(selection.points) * header.type.bytes)));
-    for (const Box& box : tile(selection.points, divide_up(field.samples.budget().box_points, stride))) {
+    for (const Box& box : tile(selection.points, divide_up(8 * HostBudget::cached_points, stride))) {
         std::vector<std::byte> stored(volume(box.extent) * stride * header.type.bytes);
         if (!file.read(reinterpret_cast<char*>(stored.data()), std::ssize(stored)))
             throw InputError("is damaged: it ends early");

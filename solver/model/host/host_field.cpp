@@ -69,11 +69,13 @@ void HostField<Value>::map_lines(const HostField& source, std::size_t axis,
 }
 
 template <class Value>
-Value HostField<Value>::Cursor::operator()(const Index3& point) {
+std::span<const Value> HostField<Value>::Cursor::from(std::size_t index) {
     constexpr std::size_t page_values = 1024;
-    const std::size_t index = flat_index(point, field_.points_), first = round_down(index, page_values);
-    auto page =
-        std::ranges::find_if(pages_, [&](const Page& held) { return held.first == first && held.last_use > 0; });
+    const std::size_t first = round_down(index, page_values);
+    const auto holds = [&](const Page& held) { return held.first == first && held.last_use > 0; };
+    // The value most likely lies on the same page as the last.
+    auto page = pages_.begin() + last_page_;
+    if (!holds(*page)) page = std::ranges::find_if(pages_, holds);
     if (page == pages_.end()) {
         page = std::ranges::min_element(pages_, {}, &Page::last_use);
         page->values.resize(std::min(page_values, volume(field_.points_) - first));
@@ -81,9 +83,18 @@ Value HostField<Value>::Cursor::operator()(const Index3& point) {
         page->first = first;
     }
     page->last_use = ++uses_;
-    // The next value most likely lies on the same page, which is then found first.
-    if (page != pages_.begin()) std::swap(*page, pages_[0]);
-    return pages_[0].values[index - first];
+    last_page_ = page - pages_.begin();
+    return std::span(page->values).subspan(index - first);
+}
+
+template <class Value>
+void HostField<Value>::Cursor::read(const Index3& first, std::span<Value> values) {
+    for (std::size_t done = 0; done < values.size();) {
+        const std::span<const Value> page = from(flat_index(first, field_.points_) + done);
+        const std::size_t count = std::min(page.size(), values.size() - done);
+        std::copy_n(page.begin(), count, &values[done]);
+        done += count;
+    }
 }
 
 template class HostField<double>;

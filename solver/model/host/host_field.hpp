@@ -13,6 +13,9 @@ namespace dapple {
 struct HostBudget {
     std::size_t whole_bytes = std::size_t{32} << 20;  ///< A larger field lies in a temporary file,
     std::size_t box_points = std::size_t{1} << 21;    ///< and is worked on in boxes of this size, or of one line.
+
+    /// Work that needs no neighbours is faster in boxes that stay in a core's cache.
+    static constexpr std::size_t cached_points = std::size_t{1} << 13;
 };
 
 /// A whole field of doubles or complex numbers on the host, at first zero. The values of a box lie x fastest.
@@ -39,7 +42,9 @@ public:
     public:
         explicit Cursor(const HostField& field) : field_(field) {}
 
-        Value operator()(const Index3& point);
+        Value operator()(const Index3& point) { return from(flat_index(point, field_.points_))[0]; }
+        /// Values in their order, from a first one on.
+        void read(const Index3& first, std::span<Value> values);
 
     private:
         struct Page {
@@ -47,9 +52,13 @@ public:
             std::vector<Value> values;
         };
 
+        /// Up to the end of its page.
+        std::span<const Value> from(std::size_t index);
+
         const HostField& field_;
         std::array<Page, 16> pages_;
         std::size_t uses_ = 0;
+        std::ptrdiff_t last_page_ = 0;
     };
 
 private:

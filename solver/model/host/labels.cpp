@@ -1,7 +1,9 @@
 #include "solver/model/host/labels.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include "solver/model/host/host_field.hpp"
+#include "solver/support/parallel.hpp"
 
 namespace dapple {
 namespace {
@@ -32,22 +34,32 @@ std::vector<InputUse> uses_of_inputs(const Problem& problem, const std::vector<N
 
 /// Of the steps between neighbours, a smooth field continues nearly all in the same sense, and a blurred mask half.
 bool has_plateaus(const Samples& samples) {
-    std::size_t steps = 0, ramps = 0;
-    for (const Box& box : samples.boxes()) {
-        const std::vector<double> values = samples.read(box);
-        const Index3 strides{1, box.extent[0], box.extent[0] * box.extent[1]};
-        std::size_t here = 0;
-        each_point({{}, box.extent}, [&](const Index3& point) {
-            for (std::size_t axis = 0; axis < 3; ++axis) {
-                if (point[axis] == 0) continue;
-                const double before = values[here - strides[axis]], step = values[here] - before;
-                if (step == 0) continue;
-                ++steps;
-                if (point[axis] > 1 && step * (before - values[here - 2 * strides[axis]]) > 0) ++ramps;
+    std::atomic<std::size_t> steps = 0, ramps = 0;
+    const std::vector<Box> boxes = samples.boxes();
+    parallel_for(boxes.size(), 1, [&](std::size_t first, std::size_t end) {
+        for (const Box& box : std::span(boxes).subspan(first, end - first)) {
+            std::size_t own_steps = 0, own_ramps = 0;
+            std::array<std::vector<double>, 3> planes;  // this one, and the two before it
+            const std::size_t width = box.extent[0];
+            for (std::size_t z = 0; z < box.extent[2]; ++z) {
+                std::rotate(planes.begin(), planes.begin() + 2, planes.end());
+                planes[0] = samples.read({{box.first[0], box.first[1], box.first[2] + z}, {width, box.extent[1], 1}});
+                const std::vector<double>& values = planes[0];
+                const auto count = [&](double value, double before, double earlier) {
+                    own_steps += value != before ? 1U : 0U,
+                        own_ramps += (value - before) * (before - earlier) > 0 ? 1U : 0U;
+                };
+                for (std::size_t y = 0, i = 0; y < box.extent[1]; ++y) {
+                    for (std::size_t x = 0; x < width; ++x, ++i) {
+                        if (x > 0) count(values[i], values[i - 1], values[i - std::min<std::size_t>(x, 2)]);
+                        if (y > 0) count(values[i], values[i - width], values[i - std::min<std::size_t>(y, 2) * width]);
+                        if (z > 0) count(values[i], planes[1][i], planes.at(std::min<std::size_t>(z, 2))[i]);
+                    }
+                }
             }
-            ++here;
-        });
-    }
+            steps += own_steps, ramps += own_ramps;
+        }
+    });
     return 4 * ramps <= steps;
 }
 

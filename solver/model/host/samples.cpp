@@ -129,7 +129,7 @@ std::uint64_t checksum_of(const PlacedSamples& samples) {
         for (const double value : values) hash = hash_combine(hash, std::bit_cast<std::uint64_t>(value));
     };
     for (const std::size_t count : samples.values->points()) hash = hash_combine(hash, count);
-    for (const Box& box : samples.values->boxes()) add(samples.values->read(box));
+    for (const Box& box : tile(samples.values->points(), HostBudget::cached_points)) add(samples.values->read(box));
     for (std::size_t axis = 0; axis < 3; ++axis) {
         if (!samples.positions.at(axis).empty()) hash = hash_combine(hash, axis);
         add(samples.positions.at(axis));
@@ -199,6 +199,11 @@ double InputSampler::operator()(const Index3& point) {
     return at({static_cast<double>(point[0]), static_cast<double>(point[1]), static_cast<double>(point[2])});
 }
 
+void InputSampler::read_row(Index3 point, std::span<double> values) {
+    if (is_on_grid_) return sample_.read(point, values);
+    for (double& value : values) value = (*this)(point), ++point[0];
+}
+
 Interval InputSampler::bounds(const Place& low, const Place& high) {
     const Index3& counts = samples_.values->points();
     Box box;
@@ -214,27 +219,46 @@ Interval InputSampler::bounds(const Place& low, const Place& high) {
     }
     Interval found{INFINITY, -INFINITY};
     each_point(box, [&](const Index3& point) {
-        found = hull(found, Interval::of(sample_({point[0] % counts[0], point[1] % counts[1], point[2] % counts[2]})));
+        const auto wrapped = [&](std::size_t axis) {
+            return point[axis] - (point[axis] < counts[axis] ? 0 : counts[axis]);
+        };
+        const double value = sample_({wrapped(0), wrapped(1), wrapped(2)});
+        found = std::isnan(value) ? Interval{} : Interval{std::min(found.low, value), std::max(found.high, value)};
     });
     return found;
 }
 
 double InputSampler::at(const Place& place, bool keeps_pixels) {
-    std::array around{neighbours(0, place[0]), neighbours(1, place[1]), neighbours(2, place[2])};
-    for (std::size_t axis = 0; axis < 3 && keeps_pixels; ++axis) {
-        Neighbours& own = around.at(axis);
-        if (samples_.values->points().at(axis) > grid_.points.at(axis))
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        if (place[axis] == place_[axis] && keeps_pixels == keeps_pixels_) continue;
+        Neighbours own = neighbours(axis, place[axis]);
+        if (keeps_pixels && samples_.values->points()[axis] > grid_.points[axis])
             own = {own.share < 0.5 ? own.below : own.above, 0, 0};
+        if (own.share == 0) own.above = own.below;
+        has_corners_ = has_corners_ && own.below == around_[axis].below && own.above == around_[axis].above;
+        around_[axis] = own;
     }
-    const auto interpolate = [&](std::size_t axis, Index3 corner, auto&& inner) {
-        const auto& [below, above, share] = around.at(axis);
-        corner.at(axis) = below;
-        const double low = inner(corner);
-        corner.at(axis) = above;
-        return share == 0 ? low : std::lerp(low, inner(corner), share);
+    place_ = place, keeps_pixels_ = keeps_pixels;
+    const auto& [x, y, z] = around_;
+    const unsigned between =
+        (x.below != x.above ? 1U : 0U) | (y.below != y.above ? 2U : 0U) | (z.below != z.above ? 4U : 0U);
+    for (unsigned corner = 0; !has_corners_ && corner < corners_.size(); ++corner) {
+        const auto along = [&](std::size_t axis) {
+            return (corner >> axis & 1U) != 0 ? around_[axis].above : around_[axis].below;
+        };
+        corners_[corner] =
+            (corner & between) == corner ? sample_({along(0), along(1), along(2)}) : corners_[corner & between];
+    }
+    has_corners_ = true;
+    if (between == 0) return corners_[0];
+    const auto mix = [](double low, double high, double share) {
+        return share == 0 ? low : std::lerp(low, high, share);
     };
-    const auto along_x = [&](const Index3& corner) { return interpolate(0, corner, sample_); };
-    return interpolate(2, {}, [&](const Index3& corner) { return interpolate(1, corner, along_x); });
+    const auto in_plane = [&](std::size_t first) {
+        return mix(mix(corners_[first], corners_[first + 1], around_[0].share),
+                   mix(corners_[first + 2], corners_[first + 3], around_[0].share), around_[1].share);
+    };
+    return z.share == 0 ? in_plane(0) : std::lerp(in_plane(0), in_plane(4), z.share);
 }
 
 }  // namespace dapple

@@ -26,6 +26,8 @@ public:
     using Place = std::array<double, 3>;
 
     double operator()(const Index3& point);
+    /// Along x, from a first point on.
+    void read_row(Index3 point, std::span<double> values);
     /// With `keeps_pixels`, it takes the nearest sample along the axes on which they are finer than the grid.
     double at(const Place& place, bool keeps_pixels = false);
     /// Of all that at() gives between two corners.
@@ -46,6 +48,11 @@ private:
     const Grid& grid_;
     Samples::Cursor sample_;
     bool is_on_grid_;
+    // What at() found last, since the next place most likely lies among the same samples.
+    Place place_{NAN, NAN, NAN};
+    bool keeps_pixels_ = false, has_corners_ = false;
+    std::array<Neighbours, 3> around_{};
+    std::array<double, 8> corners_{};  ///< x fastest.
 };
 
 }  // namespace dapple

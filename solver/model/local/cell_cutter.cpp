@@ -15,7 +15,7 @@ double sample_offset(std::size_t number, std::size_t count) {
 
 }  // namespace
 
-CellCutter::CellCutter(const Problem& problem) : problem_(problem), shape_(problem, {problem.shape.value()}, true) {
+CellCutter::CellCutter(const Problem& problem) : problem_(problem), shape_(problem) {
     const Grid& grid = problem.grid;
     has_formula_ = (problem.graph[*problem.shape].uses & uses_position) != 0;
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
@@ -36,9 +36,15 @@ CellCutter::CellCutter(const Problem& problem) : problem_(problem), shape_(probl
     }
 }
 
-bool CellCutter::is_inside(const Place& place) {
-    const double value = shape_(place, 0)[0];
-    return value < 0 || value > 0;
+CellCutter::Cube CellCutter::focus_on(const Index3& cell, double reach) {
+    const Place centre = place_of_point(cell);
+    if (const std::pair wanted{cell, reach}; std::exchange(focus_, wanted) != wanted) {
+        Place low{}, high{};
+        for (std::size_t axis = 0; axis < problem_.grid.dimensions; ++axis)
+            low.at(axis) = centre.at(axis) - reach, high.at(axis) = centre.at(axis) + reach;
+        shape_.focus(low, high);
+    }
+    return {centre, 1};
 }
 
 std::optional<bool> CellCutter::is_wholly_inside(const Box& cells) {
@@ -47,31 +53,60 @@ std::optional<bool> CellCutter::is_wholly_inside(const Box& cells) {
         low.at(axis) = static_cast<double>(cells.first.at(axis)) - nearly_half;
         high.at(axis) = static_cast<double>(cells.first.at(axis) + cells.extent.at(axis) - 1) + nearly_half;
     }
-    const Interval bounds = shape_.bounds(low, high);
-    return bounds.is_zero() || !bounds.holds(0) ? std::optional(!bounds.is_zero()) : std::nullopt;
+    return shape_.is_wholly_inside(low, high);
 }
 
-double CellCutter::crossing(Place place, std::size_t axis, double from, double to, bool is_inside_first) {
-    for (int halvings = problem_.grid.dimensions < 3 ? 24 : has_formula_ ? 15 : 11; halvings > 0; --halvings) {
-        place.at(axis) = (from + to) / 2;
-        (is_inside(place) == is_inside_first ? from : to) = place.at(axis);
+// The result is that of bisection. Where the margin is smooth, the secant method foretells the last bracket, and two
+// readings confirm it.
+double CellCutter::crossing(const Place& place, std::size_t axis, const Mark& from, const Mark& to) {
+    const int halvings = problem_.grid.dimensions < 3 ? 24 : has_formula_ ? 15 : 11;
+    const auto bisect = [&](const auto& lies_before) {
+        std::array bracket{from.along, to.along};
+        for (int i = 0; i < halvings; ++i) {
+            const double middle = (bracket[0] + bracket[1]) / 2;
+            const bool is_before = lies_before(middle);
+            bracket = {is_before ? middle : bracket[0], is_before ? bracket[1] : middle};
+        }
+        return bracket;
+    };
+    const auto is_before = [&](const Mark& own) { return own.reading.is_inside == from.reading.is_inside; };
+    const auto secant = [](const Mark& a, const Mark& b) {
+        return a.along + (b.along - a.along) * a.reading.margin / (a.reading.margin - b.reading.margin);
+    };
+    const double sense = to.along > from.along ? 1 : -1;
+    const auto is_between = [&](double along) {
+        return sense * (along - from.along) >= 0 && sense * (to.along - along) >= 0;
+    };
+    if (double guess = secant(from, to); is_between(guess)) {
+        const Mark first = mark(place, axis, guess);
+        guess = secant(first, std::abs(from.reading.margin) < std::abs(to.reading.margin) ? from : to);
+        if (first.reading.margin == 0) guess = first.along;
+        const bool is_step = first.reading.margin == (is_before(first) ? from : to).reading.margin;
+        for (int tries = is_step ? 0 : 4; tries > 0 && is_between(guess); --tries) {
+            const auto [near, far] = bisect([&](double along) { return sense * (guess - along) > 0; });
+            const Mark low = mark(place, axis, near), high = mark(place, axis, far);
+            if (is_before(low) && !is_before(high)) return (near + far) / 2;
+            // The next guess lies at least in the next bracket.
+            guess = secant(low, high);
+            if (sense * (guess - near) >= 0 && sense * (far - guess) >= 0)
+                guess = is_before(high) ? far + (far - near) / 2 : near - (far - near) / 2;
+        }
     }
-    return (from + to) / 2;
+    const auto [near, far] = bisect([&](double along) { return is_before(mark(place, axis, along)); });
+    return (near + far) / 2;
 }
 
 bool CellCutter::add_crossings(const Cube& line, std::size_t axis, std::vector<double>& crossings) {
     const std::size_t parts = samples_.at(axis);
     const double middle = line.middle.at(axis);
-    Place place = line.middle;
-    place.at(axis) -= nearly_half * line.size;
-    const bool starts_inside = is_inside(place);
-    bool was_inside = starts_inside;
+    Mark last = mark(line.middle, axis, middle - nearly_half * line.size);
+    const bool starts_inside = last.reading.is_inside;
     for (std::size_t part = 0; part <= parts; ++part) {
-        const double from = std::exchange(
-            place.at(axis), middle + line.size * (part < parts ? sample_offset(part, parts) : nearly_half));
-        if (is_inside(place) == was_inside) continue;
-        crossings.push_back((crossing(place, axis, from, place.at(axis), was_inside) - middle) / line.size);
-        was_inside = !was_inside;
+        const Mark next =
+            mark(line.middle, axis, middle + line.size * (part < parts ? sample_offset(part, parts) : nearly_half));
+        if (next.reading.is_inside != last.reading.is_inside)
+            crossings.push_back((crossing(line.middle, axis, last, next) - middle) / line.size);
+        last = next;
     }
     return starts_inside;
 }
@@ -80,7 +115,8 @@ bool CellCutter::add_crossings(const Cube& line, std::size_t axis, std::vector<d
 // between those is exact for a plane. An image is sampled pixel by pixel instead.
 CellCutter::Part CellCutter::integrate(const Cube& cube, std::span<const std::size_t> axes) {
     const std::size_t axis = axes[0];
-    std::vector<double> breaks{-0.5};
+    std::vector<double>& breaks = breaks_.at(axes.size() - 1);
+    breaks.assign(1, -0.5);
     Part sum;
     if (axes.size() == 1) {
         const bool starts_inside = add_crossings(cube, axis, breaks);
@@ -103,7 +139,8 @@ CellCutter::Part CellCutter::integrate(const Cube& cube, std::span<const std::si
         add_crossings(line, axis, breaks);
     }
     std::ranges::sort(breaks);
-    const std::vector nodes = has_formula_ ? std::vector{0.21132486540518713, 0.7886751345948129} : std::vector{0.5};
+    static constexpr std::array rules{0.21132486540518713, 0.7886751345948129, 0.5};
+    const auto nodes = has_formula_ ? std::span(rules).first(2) : std::span(rules).last(1);
     bool is_full = true;
     for (std::size_t i = 1; i < breaks.size(); ++i) {
         const double weight = (breaks[i] - breaks[i - 1]) / static_cast<double>(nodes.size());
@@ -129,7 +166,13 @@ CellCutter::Part CellCutter::integrate(const Cube& cube, std::span<const std::si
 }
 
 // Each line is measured exactly, so the lines run along the axis that crosses the edge most squarely.
-CellCutter::Part CellCutter::part_of(const Cube& cube, std::vector<std::size_t> axes) {
+CellCutter::Part CellCutter::part_of(const Cube& cube, std::optional<std::size_t> flat_axis) {
+    Index3 listed{};
+    std::size_t count = 0;
+    for (std::size_t axis = 0; axis < problem_.grid.dimensions; ++axis) {
+        if (axis != flat_axis) listed.at(count++) = axis;
+    }
+    const std::span axes = std::span(listed).first(count);
     if (axes.empty()) return {is_inside(cube.middle) ? 1.0 : 0.0};
     std::array<int, 3> changes{};
     for (std::size_t corner = 0; axes.size() > 1 && corner < std::size_t{1} << axes.size(); ++corner) {
@@ -143,15 +186,11 @@ CellCutter::Part CellCutter::part_of(const Cube& cube, std::vector<std::size_t> 
     return integrate(cube, axes);
 }
 
-double CellCutter::volume(const Index3& cell) {
-    return part_of({place_of_point(cell), 1}, problem_.grid.on_axes(Index3{0, 1, 2})).share;
-}
+double CellCutter::volume(const Index3& cell) { return part_of(focus_on(cell)).share; }
 
 CellCutter::Part CellCutter::face_of(Cube cube, std::size_t axis, std::size_t side) {
     cube.middle.at(axis) += cube.size * (side == 0 ? -nearly_half : nearly_half);
-    std::vector<std::size_t> axes = problem_.grid.on_axes(Index3{0, 1, 2});
-    std::erase(axes, axis);
-    return part_of(cube, axes);
+    return part_of(cube, axis);
 }
 
 // The areas of a flat edge and of the faces sum to zero as vectors. A corner, or the two sides of a fin, would partly
@@ -193,20 +232,22 @@ double CellCutter::area_in(const Cube& cube, double volume, const Apertures& ape
                 sum += std::abs(parts[corner].at(axis)[0] - parts[corner ^ std::size_t{1} << axis].at(axis)[1]) /
                        grid.spacing(axis);
         }
-        sum += area_in(half, part_of(half, axes).share, parts[corner]);
+        sum += area_in(half, part_of(half).share, parts[corner]);
     }
     return std::max(area, sum * 2 / static_cast<double>(parts.size()));
 }
 
 std::optional<double> CellCutter::distance_to_edge(const Index3& cell, std::size_t axis, std::size_t side,
                                                    double longest) {
-    const Place centre = place_of_point(cell);
+    const Place centre = focus_on(cell, 1).middle;
     const std::size_t parts = 2 * samples_.at(axis);
-    Place place = centre;
+    Mark last = mark(centre, axis, centre.at(axis));
+    last.reading.is_inside = true;
     for (std::size_t part = 1; part <= parts; ++part) {
         const double distance = longest * static_cast<double>(part) / static_cast<double>(parts);
-        const double from = std::exchange(place.at(axis), centre.at(axis) + (side == 0 ? -distance : distance));
-        if (!is_inside(place)) return std::abs(crossing(place, axis, from, place.at(axis), true) - centre.at(axis));
+        const Mark next = mark(centre, axis, centre.at(axis) + (side == 0 ? -distance : distance));
+        if (!next.reading.is_inside) return std::abs(crossing(centre, axis, last, next) - centre.at(axis));
+        last = next;
     }
     return std::nullopt;
 }
@@ -220,10 +261,13 @@ CellCutter::MainPart CellCutter::main_part(const Index3& cell) {
             place.at(axis) += sample_offset(sample.at(axis), samples_.at(axis));
         is_left.push_back(is_inside(place));
     });
+    if (std::ranges::count(is_left, is_left[0]) == std::ssize(is_left)) return {samples_, std::move(is_left)};
     std::vector<Index3> largest;
     std::size_t parts = 0;
     each_point(all, [&](const Index3& seed) {
+        if (!is_left[flat_index(seed, samples_)]) return;
         std::vector<Index3> part;
+        part.reserve(is_left.size());
         const auto take = [&](const Index3& sample) {
             if (!is_left[flat_index(sample, samples_)]) return;
             is_left[flat_index(sample, samples_)] = false;
@@ -235,7 +279,7 @@ CellCutter::MainPart CellCutter::main_part(const Index3& cell) {
             const std::size_t axis = next % 3;
             if ((next % 6 < 3 ? --beside.at(axis) : ++beside.at(axis)) < samples_.at(axis)) take(beside);
         }
-        if (!part.empty()) ++parts;
+        ++parts;
         if (part.size() > largest.size()) largest = std::move(part);
     });
     for (const Index3& sample : largest) is_left[flat_index(sample, samples_)] = true;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/model/host/point_sampler.hpp"
+#include "solver/model/local/shape_probe.hpp"
 
 namespace dapple {
 
@@ -13,7 +13,7 @@ public:
 
     /// None where the edge may cross the cells of the box.
     std::optional<bool> is_wholly_inside(const Box& cells);
-    bool is_inside(const Place& place);
+    bool is_inside(const Place& place) { return shape_(place).is_inside; }
 
     double volume(const Index3& cell);
     /// What lies inside of a cell, a face or a line.
@@ -23,13 +23,11 @@ public:
         std::array<Place, 3> second_moments{};
     };
     /// As seen from within the cell; `side` is 0 for the low one.
-    Part face(const Index3& cell, std::size_t axis, std::size_t side) {
-        return face_of({place_of_point(cell), 1}, axis, side);
-    }
+    Part face(const Index3& cell, std::size_t axis, std::size_t side) { return face_of(focus_on(cell), axis, side); }
     using Apertures = std::array<std::array<double, 2>, 3>;
     /// Within a cell, over its whole volume.
     double edge_area(const Index3& cell, double volume, const Apertures& apertures) {
-        return area_in({place_of_point(cell), 1}, volume, apertures);
+        return area_in(focus_on(cell), volume, apertures);
     }
     /// From the centre of a cell to the edge, along an axis, if that is at most `longest`.
     std::optional<double> distance_to_edge(const Index3& cell, std::size_t axis, std::size_t side, double longest);
@@ -51,18 +49,32 @@ private:
         double size;
     };
 
-    double crossing(Place place, std::size_t axis, double from, double to, bool is_inside_first);
+    /// A place along a line, and what the shape is there.
+    struct Mark {
+        double along = 0;
+        ShapeProbe::Reading reading{};
+    };
+
+    /// Readies the shape for the places so near to the cell's centre.
+    Cube focus_on(const Index3& cell, double reach = 0.5);
+    Mark mark(Place place, std::size_t axis, double along) {
+        return place.at(axis) = along, Mark{along, shape_(place)};
+    }
+    /// Between two marks on either side of the edge.
+    double crossing(const Place& place, std::size_t axis, const Mark& from, const Mark& to);
     /// Adds the offsets at which a line crosses the edge, as shares of the size, and says whether it starts inside.
     bool add_crossings(const Cube& line, std::size_t axis, std::vector<double>& crossings);
     /// Over these axes, with lines along the last.
     Part integrate(const Cube& cube, std::span<const std::size_t> axes);
-    Part part_of(const Cube& cube, std::vector<std::size_t> axes);
+    Part part_of(const Cube& cube, std::optional<std::size_t> flat_axis = {});
     Part face_of(Cube cube, std::size_t axis, std::size_t side);
     double area_in(const Cube& cube, double volume, const Apertures& apertures);
 
     const Problem& problem_;
-    PointSampler shape_;
-    Index3 samples_{1, 1, 1};  ///< For each cell.
+    ShapeProbe shape_;
+    std::pair<Index3, double> focus_{};
+    std::array<std::vector<double>, 3> breaks_;  ///< Of integrate(), at each depth.
+    Index3 samples_{1, 1, 1};                    ///< For each cell.
     bool has_fine_mask_ = false, has_formula_ = false;
 };
 

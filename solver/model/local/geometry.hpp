@@ -22,10 +22,14 @@ class Geometry {
 public:
     /// The problem must outlive it. `reach` is the stencil's reach_of_geometry().
     Geometry(const Problem& problem, std::size_t reach);
+    Geometry(const Geometry&) = delete;
+    Geometry& operator=(const Geometry&) = delete;
 
     [[nodiscard]] bool is_inside(const Index3& cell) const { return kind_of(cell) != CellKind::outside; }
     /// Of one of the GeometryFields, but none of the layers.
     [[nodiscard]] double value(std::size_t field, const Index3& cell) const;
+    /// The same along x, from a first cell on, as the kernels take it; see kind_of_outside_run.
+    void read_row(std::size_t field, Index3 cell, std::span<double> values) const;
 
 private:
     template <class Value>
@@ -59,16 +63,20 @@ private:
     [[nodiscard]] Cut whole(const Index3& cell) const;
     [[nodiscard]] const Cut* find_cut(const Index3& cell) const;
     Cut& cut_of(const Index3& cell);
-    /// Calls `work(cutter, cut)` for each that is inside, on several threads.
+    /// Calls `work(cut)` for each that is inside, on several threads.
     template <class Work>
     void each_cut(const Work& work);
+    /// The same with `work(cutter, cut)`.
+    template <class Work>
+    void measure_each_cut(const Work& work);
     /// Calls `visit(axis, side, other cell)` for the faces that lead to a cell inside.
     template <class Visit>
     void each_neighbour(const Index3& cell, const Visit& visit) const;
 
     [[nodiscard]] Opening opening_of(const CellCutter::Part& open, std::size_t axis) const;
     void cut_cells();
-    void close_thin_walls();
+    void measure(CellCutter& cutter, Cut& cut);
+    void close_thin_walls(CellCutter& cutter, Cut& cut) const;
     void match_faces();
     void measure_gaps();
     void measure_edge();
@@ -76,6 +84,8 @@ private:
     [[nodiscard]] Edge edge_of(const Cut& cut, double bent_area, const PerFace<double>& own) const;
     void move_values_inwards();
     [[nodiscard]] double least_volume(const Cut& cut) const;
+    /// Adds what the cell takes from each neighbour to reach its least volume, and what it gains.
+    void borrow(const Cut& sliver, std::vector<std::pair<Index3, double>>& gains) const;
     void lend_to_slivers();
     void mark_near_edge(std::size_t reach);
     void mark_regular_runs();
@@ -85,7 +95,10 @@ private:
     GeometryFields fields_;
     bool has_exchange_ = false;  ///< Whether an influx at the edge depends on a species.
     std::vector<CellKind> kinds_;
-    std::deque<Cut> cuts_;
+    std::array<double, 3> conductances_{};   ///< Of a whole face, by axis.
+    std::vector<std::vector<Cut>> crossed_;  ///< By block of the grid.
+    std::deque<Cut> uncrossed_;
+    std::vector<Cut*> cuts_;                  ///< All those, in an order that no thread decides.
     std::vector<std::uint32_t> cut_numbers_;  ///< By cell, from 1; empty while there is no cut.
     PixelEdge pixel_edge_;
 };

@@ -12,6 +12,10 @@ enum class CellKind : std::uint8_t {
     regular_run  ///< The first of 32 regular cells along x, at a multiple of 32.
 };
 
+inline constexpr std::size_t cells_in_run = 32;
+/// On a device, the first of such a run of cells that are all outside. As a truth it is false, like the others.
+inline constexpr double kind_of_outside_run = -0.0;
+
 /// One number of each cell. That of a face is of the high one; `is_at_low_wall` gives the low one in the cells there.
 struct GeometryField {
     enum class Quantity {

@@ -201,24 +201,27 @@ std::vector<std::uint8_t> classify_voxels(const Problem& problem) {
         }
     }
     if (masks.empty()) return {};
-    std::vector<std::uint8_t> inside;
-    inside.reserve(volume(grid.points));
-    Evaluator shape(graph, {*problem.shape});
-    std::vector<double> labels(problem.inputs.size(), NAN);
-    bool is_inside = false;
-    for (const Box& box : problem.inputs[masks[0]].samples.values->boxes()) {
-        std::vector<std::vector<double>> values;
-        values.reserve(masks.size());
-        for (const std::size_t mask : masks) values.push_back(problem.inputs[mask].samples.values->read(box));
-        for (std::size_t i = 0; i < values[0].size(); ++i) {
-            bool has_changed = false;
+    std::vector<std::uint8_t> inside(volume(grid.points));
+    const std::vector<Box> boxes = tile(grid.points, HostBudget::cached_points);
+    parallel_for(boxes.size(), 8, [&](std::size_t first, std::size_t end) {
+        Evaluator shape(graph, {*problem.shape});
+        std::vector<double> labels(problem.inputs.size(), NAN);
+        std::vector<std::vector<double>> values(masks.size());
+        bool is_inside = false;
+        for (const Box& box : std::span(boxes).subspan(first, end - first)) {
             for (std::size_t m = 0; m < masks.size(); ++m)
-                has_changed = std::exchange(labels[masks[m]], values[m][i]) != values[m][i] || has_changed;
-            if (has_changed)
-                is_inside = std::abs(shape.evaluate([&](NodeId id) { return labels[graph[id].index]; })[0]) > 0;
-            inside.push_back(is_inside ? 1 : 0);
+                values[m] = problem.inputs[masks[m]].samples.values->read(box);
+            const std::size_t start = flat_index(box.first, grid.points);
+            for (std::size_t i = 0; i < values[0].size(); ++i) {
+                bool has_changed = false;
+                for (std::size_t m = 0; m < masks.size(); ++m)
+                    has_changed = std::exchange(labels[masks[m]], values[m][i]) != values[m][i] || has_changed;
+                if (has_changed)
+                    is_inside = std::abs(shape.evaluate([&](NodeId id) { return labels[graph[id].index]; })[0]) > 0;
+                inside[start + i] = is_inside ? 1 : 0;
+            }
         }
-    }
+    });
     return inside;
 }
 
@@ -227,9 +230,12 @@ PixelEdge measure_pixel_edge(const Problem& problem, std::size_t mask) {
     const Grid& grid = problem.grid;
     const PixelImage image(problem, mask);
     const bool has_formula = (problem.graph[*problem.shape].uses & uses_position) != 0;
-    PointSampler shape(problem, {*problem.shape}, true);
-    PixelEdge edge{std::vector<float>(volume(grid.points)), std::vector<float>(volume(grid.points))};
-    const auto add_face = [&](const Pixel& pixel, const Heading outwards) {
+    struct Share {
+        std::size_t cell;
+        float staircase, smooth;
+    };
+    const auto add_face = [&](const Pixel& pixel, const Heading outwards, PointSampler& shape,
+                              std::vector<Share>& shares) {
         std::array box{image.span(pixel, 0), image.span(pixel, 1), image.span(pixel, 2)};
         const double face = outwards.sign < 0 ? box[outwards.axis].low : box[outwards.axis].high;
         const auto is_inside = [&](double shift) {
@@ -247,17 +253,32 @@ PixelEdge measure_pixel_edge(const Problem& problem, std::size_t mask) {
         }
         box[outwards.axis] = Interval::of(face - outwards.sign * hair);
         each_overlap(grid, box, [&](std::size_t cell, double share) {
-            edge.staircase[cell] += static_cast<float>(share / grid.spacing(outwards.axis));
-            edge.smooth[cell] += static_cast<float>(share / grid.spacing(outwards.axis) / std::sqrt(stretch));
+            const double area = share / grid.spacing(outwards.axis);
+            shares.push_back({cell, static_cast<float>(area), static_cast<float>(area / std::sqrt(stretch))});
         });
     };
-    for (std::size_t flat = 0; flat < volume(image.counts); ++flat) {
-        const Pixel pixel = image.pixel_at(flat);
-        for (std::size_t face = 0; face < 2 * grid.dimensions && image.holds(pixel); ++face) {
-            const Heading outwards{face / 2, face % 2 == 0 ? -1 : 1};
-            if (const auto other = image.moved(pixel, outwards.axis, outwards.sign); other && !image.holds(*other))
-                add_face(pixel, outwards);
+    // The threads only list the shares, so that their sums have one order.
+    const std::vector<Box> boxes = tile(image.counts, HostBudget::cached_points);
+    std::vector<std::vector<Share>> lists(boxes.size());
+    parallel_for(boxes.size(), 2, [&](std::size_t number, std::size_t end) {
+        PointSampler shape(problem, {*problem.shape}, true);
+        for (; number < end; ++number) {
+            const std::size_t first = flat_index(boxes[number].first, image.counts);
+            for (std::size_t flat = first; flat < first + volume(boxes[number].extent); ++flat) {
+                const Pixel pixel = image.pixel_at(flat);
+                for (std::size_t face = 0; face < 2 * grid.dimensions && image.holds(pixel); ++face) {
+                    const Heading outwards{face / 2, face % 2 == 0 ? -1 : 1};
+                    if (const auto other = image.moved(pixel, outwards.axis, outwards.sign);
+                        other && !image.holds(*other))
+                        add_face(pixel, outwards, shape, lists[number]);
+                }
+            }
         }
+    });
+    PixelEdge edge{std::vector<float>(volume(grid.points)), std::vector<float>(volume(grid.points))};
+    for (const std::vector<Share>& shares : lists) {
+        for (const Share& share : shares)
+            edge.staircase[share.cell] += share.staircase, edge.smooth[share.cell] += share.smooth;
     }
     return edge;
 }
