@@ -5,12 +5,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <future>
 #include <sstream>
 #include <utility>
 
 #include "checkpoints/hdf5.hpp"
 #include "solver/support/hash.hpp"
+#include "solver/support/parallel.hpp"
 #include "solver/support/text.hpp"
 
 namespace dapple {
@@ -19,20 +22,21 @@ namespace {
 constexpr std::size_t verified_points = std::size_t{1} << 20;
 
 /// A sum over points, so boxes can come in any order. It catches what Fletcher-32 cannot: a chunk that was never
-/// written, or was zeroed together with its checksum.
-std::uint64_t content_sum(const Grid& grid, const Box& box, Precision precision, std::span<const std::byte> values) {
-    std::uint64_t sum = 0;
-    std::size_t next = 0;
-    each_point(box, [&](const Index3& point) {
-        sum += hash_combine(flat_index(point, grid.points),
-                            std::bit_cast<std::uint64_t>(load_real(values, precision, next++)));
+/// written, or was zeroed together with its checksum. The values follow each other in the grid, from index `first`.
+std::uint64_t content_sum(std::size_t first, Precision precision, std::span<const std::byte> values) {
+    constexpr std::size_t least_points = std::size_t{1} << 17;
+    std::atomic<std::uint64_t> total = 0;
+    parallel_for(values.size() / real_bytes(precision), least_points, [&](std::size_t point, std::size_t end) {
+        std::uint64_t sum = 0;
+        for (; point < end; ++point)
+            sum += hash_combine(first + point, std::bit_cast<std::uint64_t>(load_real(values, precision, point)));
+        total += sum;
     });
-    return sum;
+    return total;
 }
 
 std::uint64_t numbers_sum(const std::vector<double>& numbers) {
-    const Grid line{.points = {numbers.size(), 1, 1}};
-    return content_sum(line, {{}, line.points}, Precision::float64, std::as_bytes(std::span(numbers)));
+    return content_sum(0, Precision::float64, std::as_bytes(std::span(numbers)));
 }
 
 /// The root attributes that map straight to a member.
@@ -237,10 +241,11 @@ auto reading(const Path& path, const Work& work) {
 }  // namespace
 
 struct CheckpointWriter::State {
-    State(const Path& target, const CheckpointHeader& header)
+    State(const Path& target, const CheckpointHeader& header, std::size_t box_points)
         : path(target),
           grid(header.grid),
           precision(header.precision),
+          chunk(tile_extent(grid.points, std::min(box_points, hdf5::chunk_points))),
           pending(target),
           file(hdf5::create_file(pending.path())),
           species_count(header.species.size()),
@@ -249,40 +254,54 @@ struct CheckpointWriter::State {
         for (std::size_t i = 0; i < sums.size(); ++i) {
             const std::string name =
                 species_path(header.species[i % species_count], static_cast<FieldSet>(i / species_count));
-            datasets.push_back(hdf5::create_dataset(file, name, hdf5::real_type(precision), grid.dimensions,
-                                                    grid.points, tile_extent(grid.points, hdf5::chunk_points)));
+            datasets.push_back(
+                hdf5::create_dataset(file, name, hdf5::real_type(precision), grid.dimensions, grid.points, chunk));
         }
     }
 
     Path path;
     Grid grid;
     Precision precision;
+    Index3 chunk;
     PendingFile pending;
     hdf5::Handle file;
     std::vector<hdf5::Handle> datasets;
     std::size_t species_count;
     std::vector<std::uint64_t> sums;
+    std::size_t unsynced_bytes = 0;
+    std::future<void> syncing;
 };
 
-CheckpointWriter::CheckpointWriter(const Path& path, const CheckpointHeader& header)
-    : state_(hdf5::writing(path, [&] { return std::make_unique<State>(path, header); })) {}
+CheckpointWriter::CheckpointWriter(const Path& path, const CheckpointHeader& header, std::size_t box_points)
+    : state_(hdf5::writing(path, [&] { return std::make_unique<State>(path, header, box_points); })) {}
 
 CheckpointWriter::~CheckpointWriter() = default;
 
 void CheckpointWriter::write(const Box& box, std::span<const std::byte> values, FieldSet set) {
+    constexpr std::size_t large_bytes = std::size_t{8} << 20;
     State& state = *state_;
     const std::size_t bytes = volume(box.extent) * real_bytes(state.precision);
     for (std::size_t species = 0; species < state.species_count; ++species) {
         const std::span<const std::byte> own = values.subspan(species * bytes, bytes);
         const std::size_t s = static_cast<std::size_t>(set) * state.species_count + species;
-        state.sums[s] += content_sum(state.grid, box, state.precision, own);
-        hdf5::writing(state.path,
-                      [&] { hdf5::write_box(state.datasets[s], box, hdf5::real_type(state.precision), own.data()); });
+        auto sum = std::async(bytes > large_bytes ? std::launch::async : std::launch::deferred, content_sum,
+                              flat_index(box.first, state.grid.points), state.precision, own);
+        hdf5::writing(state.path, [&] { hdf5::write_chunks(state.datasets[s], state.chunk, box, own); });
+        state.sums[s] += sum.get();
+        // The disk starts on what is there, so that little is left for the last sync.
+        if ((state.unsynced_bytes += bytes) < large_bytes) continue;
+        if (state.syncing.valid()) {
+            if (state.syncing.wait_for(std::chrono::seconds(0)) != std::future_status::ready) continue;
+            state.syncing.get();
+        }
+        state.unsynced_bytes = 0;
+        state.syncing = std::async(std::launch::async, [&state] { File(state.pending.path(), O_WRONLY).sync(); });
     }
 }
 
 void CheckpointWriter::publish() {
     State& state = *state_;
+    if (state.syncing.valid()) state.syncing.get();
     hdf5::writing(state.path, [&] {
         for (std::size_t s = 0; s < state.datasets.size(); ++s) {
             hdf5::write_attribute(state.datasets[s], "checksum", state.sums[s]);
@@ -327,7 +346,8 @@ std::uint64_t CheckpointReader::verify() const {
             std::uint64_t sum = 0;
             for (const Box& box : tile(header.grid.points, verified_points)) {
                 read(name, box, header.precision, values, set);
-                sum += content_sum(header.grid, box, header.precision, values);
+                sum += content_sum(flat_index(box.first, header.grid.points), header.precision,
+                                   std::span(values).first(volume(box.extent) * real_bytes(header.precision)));
             }
             reading(state_->path, [&] {
                 if (sum == attribute<std::uint64_t>(open_dataset(state_->file, species_path(name, set)), "checksum"))

@@ -62,7 +62,8 @@ enum class FieldSet { present, sound };
 /// Streams a checkpoint to a temporary file. Throws FileError.
 class CheckpointWriter {
 public:
-    CheckpointWriter(const Path& path, const CheckpointHeader& header);
+    /// The boxes will be those of tile() with `box_points`.
+    CheckpointWriter(const Path& path, const CheckpointHeader& header, std::size_t box_points);
     ~CheckpointWriter();
 
     /// `values` holds the box of every species in turn. Each point is written once.

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
+#include <future>
 #include <utility>
+
+#include "solver/support/parallel.hpp"
 
 namespace dapple::hdf5 {
 namespace {
@@ -69,6 +73,23 @@ std::string read_text(hid_t type, const char* name, const Read& read) {
     return text;
 }
 
+constexpr std::size_t checksum_bytes = 4;
+
+/// Ends a chunk as HDF5's filter does: with Fletcher-32 of its big-endian pairs of bytes, stored little-endian. Its
+/// sums run from 1 to 65535, unless all is 0.
+void seal_chunk(std::span<std::byte> chunk) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(chunk.data());
+    const std::size_t size = chunk.size() - checksum_bytes;
+    std::uint64_t sum = 0, sum_of_sums = 0;  // they cannot overflow below 2^24 pairs
+    for (std::size_t i = 0; i < size; i += 2) {
+        sum += std::uint64_t{bytes[i]} << 8U | bytes[i + 1];
+        sum_of_sums += sum;
+    }
+    const auto fold = [](std::uint64_t value) { return value == 0 ? 0 : (value - 1) % 65535 + 1; };
+    const std::uint64_t checksum = fold(sum_of_sums) << 16U | fold(sum);
+    for (std::size_t i = 0; i < checksum_bytes; ++i) chunk[size + i] = static_cast<std::byte>(checksum >> (8 * i));
+}
+
 }  // namespace
 
 std::unique_lock<std::recursive_mutex> lock_library() {
@@ -133,6 +154,42 @@ std::vector<std::size_t> shape_of(hid_t dataset) {
 void write_box(hid_t dataset, const Box& box, hid_t type, const void* values) {
     const auto [memory, file] = select(dataset, box);
     check(H5Dwrite(dataset, type, memory, file, H5P_DEFAULT, values));
+}
+
+// One batch of chunks is sealed while the one before is written.
+void write_chunks(hid_t dataset, const Index3& chunk, const Box& box, std::span<const std::byte> values) {
+    constexpr std::size_t batch_chunks = 16, least_chunks = 4;
+    const std::size_t rank = shape_of(dataset).size(), value_bytes = values.size() / volume(box.extent),
+                      sealed_bytes = volume(chunk) * value_bytes + checksum_bytes;
+    const std::vector<Box> parts = tile(box.extent, volume(chunk));
+    std::vector<std::byte> sealed(std::min(parts.size(), 2 * batch_chunks) * sealed_bytes);
+    const auto place_of = [&](std::size_t part) {
+        return std::span(sealed).subspan(part % (2 * batch_chunks) * sealed_bytes, sealed_bytes);
+    };
+    const auto seal_batch = [&](std::size_t first) {
+        parallel_for(std::min(batch_chunks, parts.size() - first), least_chunks, [&](std::size_t from, std::size_t to) {
+            for (std::size_t part = first + from; part < first + to; ++part) {
+                const std::span<std::byte> place = place_of(part);
+                const std::size_t size = volume(parts[part].extent) * value_bytes;
+                std::memcpy(place.data(), &values[flat_index(parts[part].first, box.extent) * value_bytes], size);
+                std::ranges::fill(place.subspan(size), std::byte{});  // a chunk may reach beyond the grid
+                seal_chunk(place);
+            }
+        });
+    };
+    seal_batch(0);
+    for (std::size_t first = 0; first < parts.size(); first += batch_chunks) {
+        const std::size_t end = std::min(first + batch_chunks, parts.size());
+        std::future<void> next;
+        if (end < parts.size()) next = std::async(std::launch::async, seal_batch, end);
+        for (std::size_t part = first; part < end; ++part) {
+            Index3 corner = box.first;
+            for (std::size_t axis = 0; axis < rank; ++axis) corner.at(axis) += parts[part].first.at(axis);
+            check(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, reversed(corner, rank).data(), sealed_bytes,
+                                 place_of(part).data()));
+        }
+        if (next.valid()) next.get();
+    }
 }
 
 void read_box(hid_t dataset, const Box& box, hid_t type, void* values) {

@@ -73,6 +73,8 @@ Handle create_dataset(hid_t parent, const std::string& name, hid_t type, std::si
                       const Index3& chunk);
 std::vector<std::size_t> shape_of(hid_t dataset);
 void write_box(hid_t dataset, const Box& box, hid_t type, const void* values);
+/// The same for a tile of the dataset that is made of whole chunks, whose checksums all cores compute.
+void write_chunks(hid_t dataset, const Index3& chunk, const Box& box, std::span<const std::byte> values);
 void read_box(hid_t dataset, const Box& box, hid_t type, void* values);
 std::string read_text_dataset(hid_t parent, const char* name);
 

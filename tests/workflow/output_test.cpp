@@ -89,7 +89,7 @@ TEST(Rows, SurviveTornLinesAndChangedColumns) {
     write_whole(path, "step,time,old,\"a,\"\"b\"\"\"\r\n0,0,1,2\r\n10,1,3,4\r\n2");
     DiagnosticsFile rows(path, {"new", "a,\"b\""}, 15);
     EXPECT_EQ(rows.last_found(), 10);
-    rows.append(20, 0.1 + 0.2, std::array{1e-300, -NAN * 1.0});
+    rows.append(std::array{DiagnosticsFile::Rows{20, 0.1 + 0.2, {1e-300, -NAN * 1.0}}});
     EXPECT_EQ(contents(path),
               "step,time,old,\"a,\"\"b\"\"\",new\n0,0,1,2,\n10,1,3,4,\n20,0.30000000000000004,,nan,1e-300\n");
     EXPECT_EQ(DiagnosticsFile(path, {}, 9).last_found(), 0);

@@ -93,7 +93,8 @@ std::string quoted_cell(const std::string& plain) {
 }
 
 DiagnosticsFile::DiagnosticsFile(const Path& path, const std::vector<std::string>& columns, Step step,
-                                 const Clock& clock, Listener& listener) {
+                                 const Clock& clock, Listener& listener)
+    : columns_(columns.size()) {
     if (columns.empty() && !std::filesystem::exists(path)) return;
     std::ifstream earlier;
     std::vector<std::string> header = read_header(path, earlier, listener);
@@ -131,13 +132,23 @@ DiagnosticsFile::DiagnosticsFile(const Path& path, const std::vector<std::string
     file_.emplace(path, "");
 }
 
-void DiagnosticsFile::append(Step count, double time, std::span<const double> values) {
-    std::string row = fmt::format("{},{}", count, time);
-    for (const auto& column : value_in_cell_) {
-        row += ',';
-        if (column) row += std::isnan(values[*column]) ? "nan" : fmt::format("{}", values[*column]);
+void DiagnosticsFile::append(std::span<const Rows> batch) {
+    fmt::memory_buffer text;
+    const auto out = fmt::appender(text);
+    for (const auto& [count, time, values] : batch) {
+        const std::string opening = fmt::format("{},{}", count, time);
+        for (std::size_t first = 0; first < values.size(); first += columns_) {
+            text.append(opening);
+            for (const auto& column : value_in_cell_) {
+                text.push_back(',');
+                if (!column) continue;
+                const double value = values[first + *column];
+                fmt::format_to(out, "{}", std::isnan(value) ? std::abs(value) : value);
+            }
+            text.push_back('\n');
+        }
     }
-    file_->append(row + "\n");
+    if (text.size() > 0) file_->append({text.data(), text.size()});
 }
 
 void DiagnosticsFile::sync() const {

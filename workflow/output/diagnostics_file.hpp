@@ -24,11 +24,18 @@ public:
     /// The last row that there was on opening, or -1.
     [[nodiscard]] Step last_found() const { return last_found_; }
 
-    /// `count` is the step; with automatic steps, how many have been taken.
-    void append(Step count, double time, std::span<const double> values);
+    /// The rows of one time.
+    struct Rows {
+        Step count = 0;  ///< The step; with automatic steps, how many have been taken.
+        double time = 0;
+        std::vector<double> values;  ///< Row after row, one for each column.
+    };
+    /// In one write.
+    void append(std::span<const Rows> batch);
     void sync() const;
 
 private:
+    std::size_t columns_;
     std::vector<std::optional<std::size_t>> value_in_cell_;  ///< After step and time.
     Step last_found_ = -1;
     std::optional<GrowingFile> file_;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "solver/support/parallel.hpp"
+
 namespace dapple {
 namespace {
 
@@ -19,17 +21,28 @@ double seen_as(FieldView::Kind kind, const std::vector<double>& parts) {
 
 }  // namespace
 
-std::span<const std::byte> FieldView::values(std::span<const std::byte> piece, std::size_t points, Precision precision,
-                                             std::vector<std::byte>& computed) const {
-    const std::size_t bytes = points * real_bytes(precision);
-    if (kind == Kind::itself) return piece.subspan(first * bytes, bytes);
-    computed.resize(bytes);
-    std::vector<double> parts(count);
-    for (std::size_t point = 0; point < points; ++point) {
-        for (std::size_t i = 0; i < count; ++i) parts[i] = load_real(piece, precision, (first + i) * points + point);
-        store_real(computed, precision, point, seen_as(kind, parts));
-    }
-    return computed;
+void FieldView::show(const Box& piece, const Box& part, Precision precision, std::span<const std::byte> values,
+                     Slice& slice) const {
+    const std::size_t points = volume(piece.extent), bytes = real_bytes(precision);
+    if (kind == Kind::itself) return slice.add(piece, part, precision, values.subspan(first * points * bytes));
+    const std::optional<Box> plane = slice.cut(part);
+    if (!plane) return;
+    const Index3& extent = plane->extent;
+    std::vector<std::byte> seen(volume(extent) * bytes);
+    const std::size_t corner = flat_index(plane->first, piece.extent) - flat_index(piece.first, piece.extent);
+    constexpr std::size_t least_points = 1 << 14;
+    parallel_for(extent[1] * extent[2], divide_up(least_points, extent[0]), [&](std::size_t row, std::size_t end) {
+        std::vector<double> parts(count);
+        for (; row < end; ++row) {
+            const std::size_t start = corner + flat_index({0, row % extent[1], row / extent[1]}, piece.extent);
+            for (std::size_t x = 0; x < extent[0]; ++x) {
+                for (std::size_t i = 0; i < count; ++i)
+                    parts[i] = load_real(values, precision, (first + i) * points + start + x);
+                store_real(seen, precision, row * extent[0] + x, seen_as(kind, parts));
+            }
+        }
+    });
+    slice.add(*plane, *plane, precision, seen);
 }
 
 std::vector<FieldView> views_of(const FrameLayout& layout) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "workflow/output/vtk_image.hpp"
+#include "workflow/pictures/slice.hpp"
 
 namespace dapple {
 
@@ -12,9 +13,9 @@ struct FieldView {
     Kind kind = Kind::itself;
     std::size_t first = 0, count = 1;
 
-    /// From a piece of the frame, as [field][point]. They lie in that piece, or else in `computed`.
-    [[nodiscard]] std::span<const std::byte> values(std::span<const std::byte> piece, std::size_t points,
-                                                    Precision precision, std::vector<std::byte>& computed) const;
+    /// Adds the points of `part` to a slice, from the values of a piece of the frame, as [field][z][y][x].
+    void show(const Box& piece, const Box& part, Precision precision, std::span<const std::byte> values,
+              Slice& slice) const;
 };
 
 /// A complex field shows its modulus and its phase. A large family shows its sum, its greatest member's value, and

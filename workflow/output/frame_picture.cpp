@@ -48,10 +48,8 @@ void FramePicture::add(const Box& piece, std::span<const std::byte> values) {
         ++unseen.first.at(axis);
         --unseen.extent.at(axis);
     }
-    std::vector<std::byte> computed;
     for (std::size_t view = 0; view < slices_.size(); ++view) {
-        const auto seen = views_[view].values(values, volume(piece.extent), layout_.precision, computed);
-        for (Slice& slice : slices_[view]) slice.add(piece, unseen, layout_.precision, seen);
+        for (Slice& slice : slices_[view]) views_[view].show(piece, unseen, layout_.precision, values, slice);
     }
 }
 

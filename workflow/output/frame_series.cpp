@@ -30,7 +30,6 @@ FrameSeries::FrameSeries(const Path& run_directory, FrameLayout layout, const Cl
                          std::size_t staging_points)
     : directory_(run_directory / "fields"),
       layout_(std::move(layout)),
-
       pieces_(tile_sharing_planes(layout_.grid.points, staging_points)) {
     std::filesystem::create_directory(directory_);
     std::string index(index_opening);
@@ -54,16 +53,25 @@ std::string FrameSeries::index_entry(double time, const Path& frame) {
     return fmt::format("    <DataSet timestep=\"{}\" file=\"fields/{}\"/>\n", time, frame.filename().string());
 }
 
-void FrameSeries::write_piece(Step step, double time, std::size_t number, std::span<std::byte> values) {
-    const Path stem = directory_ / step_name(step);
-    const Path frame = stem.string() + (pieces_.size() == 1 ? ".vti" : ".pvti");
-    if (pieces_.size() == 1) {
-        write_image(frame, layout_, time, pieces_[0], values);
+// The disk takes one piece while the next is encoded.
+void FrameSeries::write_piece(Step step, double time, std::size_t number, std::span<const std::byte> values,
+                              const std::function<void()>& before_appearing) {
+    constexpr std::size_t most_syncing = 4;
+    const bool is_whole = pieces_.size() == 1;
+    const Path stem = directory_ / step_name(step), frame = stem.string() + (is_whole ? ".vti" : ".pvti");
+    if (!is_whole && number == 0) std::filesystem::create_directory(stem);
+    const auto file = std::make_shared<PendingFile>(is_whole ? frame : stem / piece_name(number));
+    write_image(file->path(), layout_, time, pieces_[number], values);
+    if (is_whole) {
+        before_appearing();
+        file->publish();
     } else {
-        if (number == 0) std::filesystem::create_directory(stem);
-        write_image(stem / piece_name(number), layout_, time, pieces_[number], values);
-        if (number + 1 < pieces_.size()) return;
+        syncing_.push_back(std::async(std::launch::async, [file] { file->publish(); }));
+        const bool is_last = number + 1 == pieces_.size();
+        for (; syncing_.size() > (is_last ? 0 : most_syncing); syncing_.pop_front()) syncing_.front().get();
+        if (!is_last) return;
         sync_directory(stem);
+        before_appearing();
         write_joined_image(frame, layout_, pieces_);
     }
     index_->append(index_entry(time, frame));

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <deque>
+#include <functional>
+#include <future>
+
 #include "solver/model/clock.hpp"
 #include "workflow/output/growing_file.hpp"
 #include "workflow/output/vtk_image.hpp"
@@ -18,8 +22,9 @@ public:
     [[nodiscard]] Step last_found() const { return last_found_; }
     [[nodiscard]] const std::vector<Box>& pieces() const { return pieces_; }
 
-    /// Pieces come in order. The frame appears with its last piece.
-    void write_piece(Step step, double time, std::size_t number, std::span<std::byte> values);
+    /// Pieces come in order. The frame appears with its last piece, after a call of `before_appearing`.
+    void write_piece(Step step, double time, std::size_t number, std::span<const std::byte> values,
+                     const std::function<void()>& before_appearing);
 
     /// Makes every frame so far durable.
     void sync() const;
@@ -29,10 +34,10 @@ private:
 
     Path directory_;
     FrameLayout layout_;
-
     std::vector<Box> pieces_;
     Step last_found_ = -1;
     std::optional<GrowingFile> index_;
+    std::deque<std::future<void>> syncing_;  ///< Pieces on their way to the disk.
 };
 
 }  // namespace dapple

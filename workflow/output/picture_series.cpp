@@ -14,7 +14,6 @@ Path folder(const Path& run_directory) { return run_directory / "pictures"; }
 
 PictureSeries::PictureSeries(const Path& run_directory, FrameLayout layout, const Clock& clock,
                              std::map<std::string, Bounds> ranges)
-
     : run_directory_(run_directory),
       points_(layout.grid.points),
       shows_step_(!clock.is_automatic),

@@ -1,21 +1,18 @@
 #include "workflow/output/vtk_image.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <vtkDoubleArray.h>
-#include <vtkFieldData.h>
-#include <vtkImageData.h>
-#include <vtkNew.h>
-#include <vtkPointData.h>
-#include <vtkSmartPointer.h>
-#include <vtkXMLImageDataWriter.h>
 
-#include <vtkCellData.h>
-#include <vtkUnsignedCharArray.h>
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
-#include "workflow/inputs/vtk_lock.hpp"
+#include <list>
+#include <utility>
+
+#include "solver/support/parallel.hpp"
+#include "workflow/output/base64.hpp"
 
 namespace dapple {
 namespace {
@@ -30,26 +27,42 @@ std::array<int, 6> vtk_extent(const Box& box) {
     return extent;
 }
 
-/// ParaView draws no cell that has one of these.
-vtkSmartPointer<vtkUnsignedCharArray> hidden_points(const FrameLayout& layout, std::size_t points,
-                                                    std::span<const std::byte> values) {
-    auto flags = vtkSmartPointer<vtkUnsignedCharArray>::New();
-    flags->SetName(vtkDataSetAttributes::GhostArrayName());
-    for (std::size_t point = 0; point < points; ++point) {
-        std::size_t field = 0;
-        while (field < layout.fields.size() && std::isnan(load_real(values, layout.precision, field * points + point)))
-            ++field;
-        flags->InsertNextValue(field == layout.fields.size() ? vtkDataSetAttributes::HIDDENPOINT : 0);
-    }
+constexpr std::size_t least_shared_points = std::size_t{1} << 17;
+
+/// VTK's ghost flags. ParaView draws no cell that has a hidden point.
+std::vector<std::byte> hidden_points(const FrameLayout& layout, std::size_t points, std::span<const std::byte> values) {
+    constexpr std::byte hidden{2};
+    std::vector<std::byte> flags(points);
+    parallel_for(points, least_shared_points, [&](std::size_t first, std::size_t end) {
+        const std::size_t fields = layout.fields.size();
+        for (std::size_t point = first; point < end; ++point) {
+            std::size_t field = 0;
+            while (field < fields && std::isnan(load_real(values, layout.precision, field * points + point))) ++field;
+            if (field == fields) flags[point] = hidden;
+        }
+    });
     return flags;
 }
 
-/// For the surface of a volume, ParaView heeds only these.
-vtkSmartPointer<vtkUnsignedCharArray> hidden_cells(vtkImageData& image) {
-    auto flags = vtkSmartPointer<vtkUnsignedCharArray>::New();
-    flags->SetName(vtkDataSetAttributes::GhostArrayName());
-    for (vtkIdType cell = 0; cell < image.GetNumberOfCells(); ++cell)
-        flags->InsertNextValue(image.IsCellVisible(cell) != 0 ? 0 : vtkDataSetAttributes::HIDDENCELL);
+/// For the surface of a volume, ParaView heeds only these. A cell has the points around it as its corners.
+std::vector<std::byte> hidden_cells(const Index3& points, std::span<const std::byte> point_flags) {
+    constexpr std::byte hidden{32};
+    Index3 cells{};
+    std::ranges::transform(points, cells.begin(), [](std::size_t count) { return count > 1 ? count - 1 : 1; });
+    const std::size_t right = points[0] - cells[0], up = (points[1] - cells[1]) * points[0],
+                      behind = (points[2] - cells[2]) * points[0] * points[1];
+    std::vector<std::byte> flags(volume(cells));
+    parallel_for(cells[1] * cells[2], divide_up(least_shared_points, cells[0]), [&](std::size_t row, std::size_t end) {
+        for (; row < end; ++row) {
+            const std::byte* corner = &point_flags[flat_index({0, row % cells[1], row / cells[1]}, points)];
+            const auto face = [&](std::size_t x) {
+                return corner[x] | corner[x + up] | corner[x + behind] | corner[x + up + behind];
+            };
+            for (std::size_t x = 0; x < cells[0]; ++x) {
+                if ((face(x) | face(x + right)) != std::byte{}) flags[row * cells[0] + x] = hidden;
+            }
+        }
+    });
     return flags;
 }
 
@@ -59,7 +72,10 @@ struct FrameArray {
     std::size_t fields = 1;
     bool is_vector = false;  ///< ParaView's have three components, in any dimension.
 
-    [[nodiscard]] int components() const { return is_vector ? 3 : 1; }
+    [[nodiscard]] std::string attributes(Precision precision) const {
+        return fmt::format(R"(type="Float{}" Name="{}"{})", 8 * real_bytes(precision), name,
+                           is_vector ? R"( NumberOfComponents="3")" : "");
+    }
 };
 
 std::vector<FrameArray> arrays_of(const FrameLayout& layout) {
@@ -77,58 +93,81 @@ std::vector<FrameArray> arrays_of(const FrameLayout& layout) {
     return arrays;
 }
 
-void interleave(std::span<const std::byte> fields, std::size_t bytes, vtkDataArray& vectors) {
-    const auto points = static_cast<std::size_t>(vectors.GetNumberOfTuples());
-    auto* target = static_cast<std::byte*>(vectors.GetVoidPointer(0));
-    std::memset(target, 0, 3 * points * bytes);
-    for (std::size_t i = 0; i < fields.size() / bytes; ++i)
-        std::memcpy(target + (i % points * 3 + i / points) * bytes, &fields[i * bytes], bytes);
-}
-
-std::string encode_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
-                         std::span<std::byte> values) {
-    const auto lock = lock_vtk();
-    const Grid& grid = layout.grid;
-    vtkNew<vtkImageData> image;
-    image->SetExtent(vtk_extent(box).data());
-    image->SetOrigin(grid.first_point(0), grid.first_point(1), grid.first_point(2));
-    image->SetSpacing(grid.spacing(0), grid.spacing(1), grid.spacing(2));
-    if (layout.has_shape) image->GetPointData()->AddArray(hidden_points(layout, volume(box.extent), values));
-    if (layout.has_shape && grid.dimensions == 3) image->GetCellData()->AddArray(hidden_cells(*image));
-    for (const FrameArray& own : arrays_of(layout)) {
-        const auto array = vtkSmartPointer<vtkDataArray>::Take(
-            vtkDataArray::CreateDataArray(layout.precision == Precision::float32 ? VTK_FLOAT : VTK_DOUBLE));
-        const std::size_t bytes = own.fields * volume(box.extent) * real_bytes(layout.precision);
-        array->SetName(own.name.c_str());
-        array->SetNumberOfComponents(own.components());
-        if (own.is_vector) {
-            array->SetNumberOfTuples(static_cast<vtkIdType>(volume(box.extent)));
-            interleave(values.first(bytes), real_bytes(layout.precision), *array);
-        } else {
-            array->SetVoidArray(values.data(), static_cast<vtkIdType>(volume(box.extent)), /*save=*/1);
-        }
-        vtkPointData& data = *image->GetPointData();
-        data.AddArray(array);
-        if (own.is_vector && data.GetVectors() == nullptr) data.SetActiveVectors(own.name.c_str());
-        if (!own.is_vector && data.GetScalars() == nullptr) data.SetActiveScalars(own.name.c_str());
-        values = values.subspan(bytes);
+/// Names the arrays that a reader shows first.
+std::string active_arrays(const std::vector<FrameArray>& arrays) {
+    std::string text;
+    for (const bool is_vector : {false, true}) {
+        const auto first = std::ranges::find(arrays, is_vector, &FrameArray::is_vector);
+        if (first != arrays.end()) text += fmt::format(R"( {}="{}")", is_vector ? "Vectors" : "Scalars", first->name);
     }
-    vtkNew<vtkDoubleArray> time_value;
-    time_value->SetName("TimeValue");
-    time_value->InsertNextValue(time);
-    image->GetFieldData()->AddArray(time_value);
-
-    // Inline binary opens in every ParaView; some cannot parse appended data, and zlib is five times slower.
-    // VTK reports success on a full disk, so it writes to memory.
-    vtkNew<vtkXMLImageDataWriter> writer;
-    writer->SetInputData(image);
-    writer->SetDataModeToBinary();
-    writer->SetCompressorTypeToNone();
-    writer->SetHeaderTypeToUInt64();
-    writer->WriteToOutputStringOn();
-    if (writer->Write() == 0 || writer->GetErrorCode() != 0) throw FileError("VTK could not encode " + path.string());
-    return writer->GetOutputString();
+    return text;
 }
+
+std::string placing(const Grid& grid) {
+    return fmt::format(R"(Origin="{} {} {}" Spacing="{} {} {}")", grid.first_point(0), grid.first_point(1),
+                       grid.first_point(2), grid.spacing(0), grid.spacing(1), grid.spacing(2));
+}
+
+constexpr std::string_view ghost_attributes = R"(type="UInt8" Name="vtkGhostType")";
+
+template <std::size_t bytes>
+std::vector<std::byte> interleaved(std::span<const std::byte> fields, std::size_t points) {
+    std::vector<std::byte> vectors(3 * points * bytes);
+    parallel_for(points, least_shared_points, [&](std::size_t first, std::size_t end) {
+        for (std::size_t axis = 0; axis < fields.size() / bytes / points; ++axis) {
+            for (std::size_t point = first; point < end; ++point)
+                std::memcpy(&vectors[(3 * point + axis) * bytes], &fields[(axis * points + point) * bytes], bytes);
+        }
+    });
+    return vectors;
+}
+
+/// XML with arrays in base64. The place of every block is known beforehand, so all cores can encode and write.
+class InlineXml {
+public:
+    void add_text(std::string_view text) { blocks_.back().text += text; }
+
+    /// The values must outlive this. VTK encodes their size and themselves as one run of bytes.
+    void add_array(std::string_view attributes, std::span<const std::byte> values) {
+        add_text(fmt::format("      <DataArray {} format=\"binary\">\n        ", attributes));
+        const std::uint64_t size = values.size();
+        std::array<std::byte, sizeof size + 1> opening{};
+        std::memcpy(opening.data(), &size, sizeof size);
+        opening.back() = values.front();
+        append_base64(opening, blocks_.back().text);
+        for (std::size_t first = 1; first < values.size(); first += block_bytes) {
+            Block& last = blocks_.back();
+            last.values = values.subspan(first, std::min(block_bytes, values.size() - first));
+            blocks_.push_back({last.offset + last.text.size() + base64_size(last.values.size())});
+        }
+        add_text("\n      </DataArray>\n");
+    }
+
+    void write(const File& file) const {
+        const std::size_t least_blocks = divide_up(blocks_.size() * block_bytes, blocks_.back().offset + 1);
+        parallel_for(blocks_.size(), least_blocks, [&](std::size_t first, std::size_t end) {
+            std::string text;
+            for (std::size_t next = first; next < end;) {
+                text += blocks_[next].text;
+                append_base64(blocks_[next].values, text);
+                if (++next < end && text.size() < block_bytes) continue;
+                file.write_at(blocks_[std::exchange(first, next)].offset, text);
+                text.clear();
+            }
+        });
+    }
+
+private:
+    static constexpr std::size_t block_bytes = std::size_t{3} << 19;
+
+    struct Block {
+        std::size_t offset = 0;  ///< In the file.
+        std::string text{};
+        std::span<const std::byte> values{};  ///< They follow the text.
+    };
+
+    std::vector<Block> blocks_{{}};
+};
 
 }  // namespace
 
@@ -147,30 +186,52 @@ const Composite* FrameLayout::composite_at(std::size_t field) const {
     return found == composites.end() ? nullptr : &*found;
 }
 
+// Inline binary opens in every ParaView; some cannot parse appended data. Field names are identifiers with subscripts,
+// and piece names are numbers, so nothing here needs escaping.
 void write_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
-                 std::span<std::byte> values) {
-    write_whole(path, encode_image(path, layout, time, box, values));
+                 std::span<const std::byte> values) {
+    const std::size_t points = volume(box.extent);
+    const std::vector<FrameArray> arrays = arrays_of(layout);
+    const std::string extent = fmt::format("{}", fmt::join(vtk_extent(box), " "));
+    InlineXml xml;
+    xml.add_text(
+        fmt::format("<?xml version=\"1.0\"?>\n<VTKFile type=\"ImageData\" version=\"2.2\" byte_order=\"{}Endian\" "
+                    "header_type=\"UInt64\">\n  <ImageData WholeExtent=\"{}\" {} Direction=\"1 0 0 0 1 0 0 0 1\">\n    "
+                    "<FieldData>\n",
+                    std::endian::native == std::endian::little ? "Little" : "Big", extent, placing(layout.grid)));
+    xml.add_array(R"(type="Float64" Name="TimeValue" NumberOfTuples="1")", std::as_bytes(std::span(&time, 1)));
+    xml.add_text(
+        fmt::format("    </FieldData>\n  <Piece Extent=\"{}\">\n    <PointData{}>\n", extent, active_arrays(arrays)));
+    std::list<std::vector<std::byte>> computed;
+    if (layout.has_shape) xml.add_array(ghost_attributes, computed.emplace_back(hidden_points(layout, points, values)));
+    for (const FrameArray& own : arrays) {
+        std::span<const std::byte> array = values.first(own.fields * points * real_bytes(layout.precision));
+        values = values.subspan(array.size());
+        if (own.is_vector)
+            array = computed.emplace_back(layout.precision == Precision::float32 ? interleaved<4>(array, points)
+                                                                                 : interleaved<8>(array, points));
+        xml.add_array(own.attributes(layout.precision), array);
+    }
+    xml.add_text("    </PointData>\n    <CellData>\n");
+    if (layout.has_shape && layout.grid.dimensions == 3)
+        xml.add_array(ghost_attributes, computed.emplace_back(hidden_cells(box.extent, computed.front())));
+    xml.add_text("    </CellData>\n  </Piece>\n  </ImageData>\n</VTKFile>\n");
+    xml.write(File(path, O_WRONLY | O_CREAT | O_TRUNC));
 }
 
-// Field names are identifiers with subscripts, and piece names are numbers, so nothing here needs escaping.
 void write_joined_image(const Path& path, const FrameLayout& layout, const std::vector<Box>& pieces) {
     const Grid& grid = layout.grid;
     const std::vector<FrameArray> arrays = arrays_of(layout);
     std::string text = fmt::format(
         "<?xml version=\"1.0\"?>\n<VTKFile type=\"PImageData\" version=\"1.0\">\n"
-        "  <PImageData WholeExtent=\"{}\" GhostLevel=\"0\" Origin=\"{}\" Spacing=\"{} {} {}\">\n"
-        "    <PPointData {}=\"{}\">\n",
-        fmt::join(vtk_extent({{}, grid.points}), " "),
-        fmt::format("{} {} {}", grid.first_point(0), grid.first_point(1), grid.first_point(2)), grid.spacing(0),
-        grid.spacing(1), grid.spacing(2), arrays[0].is_vector ? "Vectors" : "Scalars", arrays[0].name);
-    for (const FrameArray& own : arrays) {
-        text += fmt::format("      <PDataArray type=\"Float{}\" Name=\"{}\"{}/>\n", 8 * real_bytes(layout.precision),
-                            own.name, own.is_vector ? " NumberOfComponents=\"3\"" : "");
-    }
-    if (layout.has_shape) text += "      <PDataArray type=\"UInt8\" Name=\"vtkGhostType\"/>\n";
+        "  <PImageData WholeExtent=\"{}\" GhostLevel=\"0\" {}>\n    <PPointData{}>\n",
+        fmt::join(vtk_extent({{}, grid.points}), " "), placing(grid), active_arrays(arrays));
+    for (const FrameArray& own : arrays)
+        text += fmt::format("      <PDataArray {}/>\n", own.attributes(layout.precision));
+    if (layout.has_shape) text += fmt::format("      <PDataArray {}/>\n", ghost_attributes);
     text += "    </PPointData>\n";
     if (layout.has_shape && grid.dimensions == 3)
-        text += "    <PCellData><PDataArray type=\"UInt8\" Name=\"vtkGhostType\"/></PCellData>\n";
+        text += fmt::format("    <PCellData><PDataArray {}/></PCellData>\n", ghost_attributes);
     for (std::size_t number = 0; number < pieces.size(); ++number) {
         text += fmt::format("    <Piece Extent=\"{}\" Source=\"{}/{}\"/>\n", fmt::join(vtk_extent(pieces[number]), " "),
                             path.stem().string(), piece_name(number));

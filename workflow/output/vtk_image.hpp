@@ -20,8 +20,9 @@ struct FrameLayout {
     [[nodiscard]] const Composite* composite_at(std::size_t field) const;
 };
 
-/// Writes a box of all fields, given as [field][z][y][x], as a .vti file.
-void write_image(const Path& path, const FrameLayout& layout, double time, const Box& box, std::span<std::byte> values);
+/// Writes a box of all fields, given as [field][z][y][x], as a .vti file. The caller syncs it.
+void write_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
+                 std::span<const std::byte> values);
 
 /// Writes the .pvti file that joins pieces, which lie beside it as <its stem>/<piece_name(number)>.
 void write_joined_image(const Path& path, const FrameLayout& layout, const std::vector<Box>& pieces);

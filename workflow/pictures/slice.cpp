@@ -1,5 +1,7 @@
 #include "workflow/pictures/slice.hpp"
 
+#include "solver/support/parallel.hpp"
+
 namespace dapple {
 
 Canvas paint(const Raster& raster, const Bounds& range, Colour missing) {
@@ -40,31 +42,45 @@ void Slice::clear() {
     column_ranges_.assign(bins_[0], {});
 }
 
+std::optional<Box> Slice::cut(Box box) const {
+    std::size_t &first = box.first.at(normal()), &extent = box.extent.at(normal());
+    if (plane() < first || plane() >= first + extent || volume(box.extent) == 0) return std::nullopt;
+    first = plane(), extent = 1;
+    return box;
+}
+
+// Each thread takes some columns of bins, so the sums do not depend on the count of threads.
 void Slice::add(const Box& box, const Box& part, Precision precision, std::span<const std::byte> values) {
+    if (!cut(part)) return;
     const auto end = [&](std::size_t axis) { return part.first.at(axis) + part.extent.at(axis); };
-    if (plane() < part.first.at(normal()) || plane() >= end(normal())) return;
     const Index3 strides{1, box.extent[0], box.extent[0] * box.extent[1]};
     const auto offset = [&](std::size_t axis, std::size_t index) {
         return (index - box.first.at(axis)) * strides.at(axis);
     };
-    const auto [across, up] = axes_;
-    const std::size_t first = part.first.at(across), last = end(across), stride = strides.at(across);
-    for (std::size_t row = part.first.at(up); row < end(up); ++row) {
-        std::size_t source = offset(normal(), plane()) + offset(up, row) + offset(across, first);
-        double* const sums = &sums_[row / pitch_[1] * bins_[0]];
-        for (std::size_t point = first, bin = first / pitch_[0]; point < last; ++bin) {
-            double sum = sums[bin];
-            Bounds range = column_ranges_[bin];
-            for (const std::size_t stop = std::min(last, (bin + 1) * pitch_[0]); point < stop; ++point) {
-                const double value = load_real(values, precision, source);
-                source += stride;
-                sum += value;
-                range.include(value);
+    const std::size_t across = axes_[0], up = axes_[1], pitch = pitch_[0], first_bin = part.first.at(across) / pitch;
+    const auto add_columns = [&](std::size_t from, std::size_t to) {
+        const std::size_t first = std::max(part.first.at(across), (first_bin + from) * pitch),
+                          last = std::min(end(across), (first_bin + to) * pitch), stride = strides.at(across);
+        for (std::size_t row = part.first.at(up); row < end(up); ++row) {
+            std::size_t source = offset(normal(), plane()) + offset(up, row) + offset(across, first);
+            double* const sums = &sums_[row / pitch_[1] * bins_[0]];
+            for (std::size_t point = first, bin = first_bin + from; point < last; ++bin) {
+                double sum = sums[bin];
+                Bounds range = column_ranges_[bin];
+                for (const std::size_t stop = std::min(last, (bin + 1) * pitch); point < stop; ++point) {
+                    const double value = load_real(values, precision, source);
+                    source += stride;
+                    sum += value;
+                    range.include(value);
+                }
+                sums[bin] = sum;
+                column_ranges_[bin] = range;
             }
-            sums[bin] = sum;
-            column_ranges_[bin] = range;
         }
-    }
+    };
+    constexpr std::size_t least_points = 1 << 19;
+    parallel_for(divide_up(end(across), pitch) - first_bin, divide_up(least_points, pitch * part.extent.at(up)),
+                 add_columns);
 }
 
 Bounds Slice::range() const {

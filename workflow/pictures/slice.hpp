@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "solver/model/grid.hpp"
@@ -33,6 +34,8 @@ public:
     /// Takes the points of `part` from the values of `box`. Each point must come once.
     void add(const Box& box, const Box& part, Precision precision, std::span<const std::byte> values);
     void clear();
+    /// The points of a box that lie in the slice, if any.
+    [[nodiscard]] std::optional<Box> cut(Box box) const;
 
     [[nodiscard]] const std::array<std::size_t, 2>& axes() const { return axes_; }
     /// The axis across the slice, and the index of the slice along it.

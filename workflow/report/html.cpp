@@ -1,7 +1,8 @@
 #include "workflow/report/html.hpp"
 
 #include <fmt/format.h>
-#include <vtksys/Base64.h>
+
+#include "workflow/output/base64.hpp"
 
 namespace dapple {
 namespace {
@@ -77,10 +78,9 @@ std::string escaped(std::string_view text) {
 }
 
 std::string png_address(std::string_view bytes) {
-    std::string code((bytes.size() + 2) / 3 * 4, '\0');
-    vtksysBase64_Encode(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-                        reinterpret_cast<unsigned char*>(code.data()), /*mark_end=*/0);
-    return "data:image/png;base64," + code;
+    std::string address = "data:image/png;base64,";
+    append_base64(std::as_bytes(std::span(bytes)), address);
+    return address;
 }
 
 std::string whole_page(std::string_view title, std::string_view body) {

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+
+#include "solver/support/parallel.hpp"
 #include "workflow/config/input_section.hpp"
 #include "workflow/config/yaml_reader.hpp"
 #include "workflow/report/report.hpp"
@@ -30,11 +33,17 @@ std::function<bool(const CheckpointHeader&)> kept_longer(const Configuration& co
 /// The kernels watch for this themselves, so here it means that the driver has miscompiled them.
 void check_finite(const Problem& problem, const std::vector<std::optional<std::size_t>>& species, std::size_t points,
                   Writer::Buffer values) {
+    constexpr std::size_t least_points = std::size_t{1} << 19;
     for (std::size_t field = 0; field < species.size(); ++field) {
         if (!species[field]) continue;
-        double probe = 0;
-        for (std::size_t i = 0; i < points; ++i) probe += 0 * load_real(values, problem.precision, field * points + i);
-        if (probe == 0) continue;
+        std::atomic<bool> is_finite = true;
+        parallel_for(points, least_points, [&](std::size_t first, std::size_t end) {
+            std::size_t finite = 0;
+            for (std::size_t i = field * points + first; i < field * points + end; ++i)
+                finite += std::isfinite(load_real(values, problem.precision, i)) ? 1U : 0U;
+            if (finite < end - first) is_finite = false;
+        });
+        if (is_finite) continue;
         throw DeviceError(
             fmt::format("the device returned values of {} that are not finite, and its kernels did not notice; the "
                         "driver is at fault, and nothing of this step was stored",
@@ -100,20 +109,21 @@ void Recorder::open_outputs(Step kept) {
         pictures_.emplace(directory_, layout, problem.clock, configuration_.picture_ranges);
     if (!std::filesystem::exists(directory_ / warning_file))
         resolution_.emplace(simulation_, configuration_, staging_points);
-    rows_.emplace(directory_ / "diagnostics.csv", names_of(problem.diagnostics), kept, problem.clock, listener_);
+    rows_.file.emplace(directory_ / "diagnostics.csv", names_of(problem.diagnostics), kept, problem.clock, listener_);
     std::vector<std::string> columns = names_of(problem.spectra);
     if (!columns.empty()) columns.insert(columns.begin(), "wavenumber");
-    spectra_.emplace(directory_ / "spectrum.csv", columns, kept, problem.clock, listener_);
-    tips_.emplace(directory_ / "tips.csv",
-                  problem.tips.empty() ? std::vector<std::string>{} : std::vector<std::string>{"x", "y", "z", "sign"},
-                  kept, problem.clock, listener_);
+    spectra_.file.emplace(directory_ / "spectrum.csv", columns, kept, problem.clock, listener_);
+    tips_.file.emplace(
+        directory_ / "tips.csv",
+        problem.tips.empty() ? std::vector<std::string>{} : std::vector<std::string>{"x", "y", "z", "sign"}, kept,
+        problem.clock, listener_);
 }
 
 // A sound checkpoint comes before the later ones go, and they go before their frames, so a kill at any moment leaves a
 // run that continues.
 void Recorder::take_back() {
     const Step step = simulation_.step();
-    writer_.drain();
+    finish();
     if (last_checkpoint_ > step) {
         write_checkpoint(false, false);
         writer_.drain();
@@ -126,24 +136,50 @@ void Recorder::take_back() {
     sync_directory(directory_);
 }
 
-void Recorder::record_spectra() {
-    writer_.drain();  // a spectrum is too large to queue many of
-    writer_.submit(
-        [this, count = simulation_.step_count(), time = simulation_.time(), spectra = simulation_.spectra()] {
-            for (std::size_t shell = 0; shell < spectra[0].size(); ++shell) {
-                std::vector<double> row{spectra[0][shell].wavenumber};
-                for (const auto& spectrum : spectra) row.push_back(spectrum[shell].power);
-                spectra_->append(count, time, row);
-            }
-        });
+void Recorder::hold_rows(RowFile& target, std::vector<double> values) {
+    held_values_ += values.size();
+    target.held.push_back({simulation_.step_count(), simulation_.time(), std::move(values)});
 }
 
-void Recorder::record_tips() {
-    writer_.drain();  // and so may a filament be
-    writer_.submit([this, count = simulation_.step_count(), time = simulation_.time(), tips = simulation_.tips()] {
-        for (const auto& [position, sign] : tips)
-            tips_->append(count, time, std::array{position[0], position[1], position[2], static_cast<double>(sign)});
-    });
+void Recorder::submit_rows() {
+    constexpr std::size_t most_queued_values = std::size_t{1} << 22;
+    if ((queued_values_ += std::exchange(held_values_, 0)) > most_queued_values) {
+        writer_.drain();
+        queued_values_ = 0;
+    }
+    for (RowFile* own : {&spectra_, &tips_, &rows_}) {
+        if (!own->held.empty())
+            writer_.submit([own, batch = std::exchange(own->held, {})] { own->file->append(batch); });
+    }
+    since_rows_ = {};
+}
+
+void Recorder::finish() {
+    submit_rows();
+    writer_.drain();
+}
+
+void Recorder::record_rows(Step step) {
+    const Problem& problem = configuration_.problem;
+    if (!problem.spectra.empty() && step > spectra_.file->last_found()) {
+        const auto spectra = simulation_.spectra();
+        std::vector<double> values;
+        for (std::size_t shell = 0; shell < spectra[0].size(); ++shell) {
+            values.push_back(spectra[0][shell].wavenumber);
+            for (const auto& spectrum : spectra) values.push_back(spectrum[shell].power);
+        }
+        hold_rows(spectra_, std::move(values));
+    }
+    if (!problem.tips.empty() && step > tips_.file->last_found()) {
+        std::vector<double> values;
+        for (const auto& [position, sign] : simulation_.tips())
+            values.insert(values.end(), {position[0], position[1], position[2], static_cast<double>(sign)});
+        hold_rows(tips_, std::move(values));
+    }
+    if (!problem.diagnostics.empty() && step > rows_.file->last_found()) {
+        const std::span<const double> values = simulation_.diagnostics();
+        hold_rows(rows_, {values.begin(), values.end()});
+    }
 }
 
 bool Recorder::stream(const std::vector<NodeId>& fields, const std::vector<Box>& boxes,
@@ -169,29 +205,28 @@ bool Recorder::stream(const std::vector<NodeId>& fields, const std::vector<Box>&
 }
 
 bool Recorder::record_outputs(StopControl& stop) {
-    if (!simulation_.is_at_step()) return true;
+    // To wake the writer for each row would take longer than a step on a GPU.
+    constexpr double longest_hold = 0.02;
+    constexpr std::size_t most_held_values = std::size_t{1} << 16;
     const Step step = simulation_.step();
-    const Problem& problem = configuration_.problem;
-    const bool has_row =
-        configuration_.rows.is_due(step) || (simulation_.is_steady() && !configuration_.rows.is_empty());
-    if (has_row && !problem.spectra.empty() && step > spectra_->last_found()) record_spectra();
-    if (has_row && !problem.tips.empty() && step > tips_->last_found()) record_tips();
-    if (has_row && !problem.diagnostics.empty() && step > rows_->last_found()) {
-        const std::span<const double> computed = simulation_.diagnostics();
-        writer_.submit(
-            [this, count = simulation_.step_count(), time = simulation_.time(),
-             values = std::vector(computed.begin(), computed.end())] { rows_->append(count, time, values); });
-    }
-    return !configuration_.frames.is_due(step) || step <= last_frame_ ||
+    if (simulation_.is_at_step() &&
+        (configuration_.rows.is_due(step) || (simulation_.is_steady() && !configuration_.rows.is_empty())))
+        record_rows(step);
+    if (since_rows_.seconds() > longest_hold || held_values_ > most_held_values) submit_rows();
+    return !simulation_.is_at_step() || !configuration_.frames.is_due(step) || step <= last_frame_ ||
            record_frame(step, [&stop] { return stop.is_urgent(); });
 }
 
 bool Recorder::record_frame(Step step, const std::function<bool()>& should_abandon) {
+    submit_rows();
     last_frame_ = step;
     const auto write = [this, step, time = simulation_.time()](std::size_t number, Writer::Buffer values) {
+        const std::shared_future<void> picture = std::async(std::launch::async, [&] {
+            if (pictures_) pictures_->add_piece(step, time, frames_->pieces()[number], values);
+        });
         // The picture comes first, since a restart passes over a step whose frame is there.
-        if (pictures_) pictures_->add_piece(step, time, frames_->pieces()[number], values);
-        frames_->write_piece(step, time, number, values);
+        frames_->write_piece(step, time, number, values, [&] { picture.get(); });
+        picture.get();
     };
     return stream(roots_of(simulation_.problem().output_fields), frames_->pieces(), write, should_abandon);
 }
@@ -213,7 +248,7 @@ void Recorder::check_resolution(bool is_stopping) {
 }
 
 bool Recorder::record_report(const std::string& status, const std::function<bool()>& should_abandon) {
-    writer_.drain();
+    finish();
     std::string warning = resolution_warning(directory_);
     if (!warning.empty()) warning.insert(0, "Warning: ");
     ReportedRun run{directory_, configuration_, header_.provenance, header_.ancestor, simulation_.step(),
@@ -247,7 +282,10 @@ void Recorder::write_checkpoint(bool is_final, bool prunes) {
     header.parts = simulation_.stepping_state();
     if (is_final && step < configuration_.end) header.parts[stop_part] = configuration_.stop_meaning;
     header.has_sound_copy = simulation_.has_sound_copy();
-    writer_.submit([this, header] { checkpoint_.emplace(store_.path_of(header.step), header); });
+    submit_rows();
+    writer_.submit([this, header] {
+        checkpoint_.emplace(store_.path_of(header.step), header, volume(checkpoint_boxes_[0].extent));
+    });
     const auto write = [&](FieldSet set) {
         stream(
             simulation_.problem().formulas(&Species::value), checkpoint_boxes_,
@@ -261,9 +299,9 @@ void Recorder::write_checkpoint(bool is_final, bool prunes) {
     writer_.submit([this, step, prunes] {
         if (frames_) frames_->sync();
         if (pictures_) pictures_->sync();
-        if (rows_) rows_->sync();
-        if (spectra_) spectra_->sync();
-        if (tips_) tips_->sync();
+        for (const RowFile* own : {&rows_, &spectra_, &tips_}) {
+            if (own->file) own->file->sync();
+        }
         checkpoint_->publish();
         checkpoint_.reset();
         if (prunes) store_.prune_after(step, configuration_.checkpoints.keep);

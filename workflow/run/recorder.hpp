@@ -43,17 +43,24 @@ public:
     bool record_report(const std::string& status, const std::function<bool()>& should_abandon);
 
     void throw_if_failed() { writer_.throw_if_failed(); }
-    void finish() { writer_.drain(); }
+    /// Waits for all output.
+    void finish();
 
     [[nodiscard]] std::optional<Path> last_checkpoint() const;
 
 private:
+    struct RowFile {
+        std::optional<DiagnosticsFile> file;
+        std::vector<DiagnosticsFile::Rows> held;  ///< Not yet given to the writer.
+    };
+
     /// Drops what they hold after `kept`.
     void open_outputs(Step kept);
     bool record_frame(Step step, const std::function<bool()>& should_abandon);
     void write_checkpoint(bool is_final, bool prunes);
-    void record_spectra();
-    void record_tips();
+    void record_rows(Step step);
+    void hold_rows(RowFile& target, std::vector<double> values);
+    void submit_rows();
     /// Streams boxes of fields to `write(number of the box, values)`, until `should_abandon` says so.
     bool stream(const std::vector<NodeId>& fields, const std::vector<Box>& boxes,
                 const std::function<void(std::size_t, Writer::Buffer)>& write,
@@ -67,7 +74,9 @@ private:
     const std::vector<Box> checkpoint_boxes_;
     std::optional<Step> last_checkpoint_, warned_step_;
     Step last_frame_ = -1;
-    std::optional<ResolutionCheck> resolution_;  ///< Until it has warned.
+    std::optional<ResolutionCheck> resolution_;        ///< Until it has warned.
+    std::size_t held_values_ = 0, queued_values_ = 0;  ///< Of rows; the second since the writer was last drained.
+    Stopwatch since_rows_;
 
     CheckpointHeader header_;  ///< What all checkpoints share.
 
@@ -76,7 +85,7 @@ private:
     std::optional<CheckpointWriter> checkpoint_;
     std::optional<FrameSeries> frames_;
     std::optional<PictureSeries> pictures_;
-    std::optional<DiagnosticsFile> rows_, spectra_, tips_;
+    RowFile rows_, spectra_, tips_;
 
     Writer writer_;  ///< Last, so that its jobs end before what they use.
 };
