@@ -285,7 +285,7 @@ std::vector<std::vector<RadialSpectrum::Shell>> Simulation::spectra() {
 std::vector<Tip> Simulation::tips() {
     if (problem_.tips.empty()) return {};
     prepare_reading();
-    return find_tips(problem_.grid, read_values(problem_.tips[0]), read_values(problem_.tips[1]));
+    return engine_->tips(time_);
 }
 
 ParameterValues Simulation::parameters() const {

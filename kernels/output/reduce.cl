@@ -37,23 +37,49 @@ INLINE real interpolation_weight(uint stored, int axis, int nearest, real shift,
     return (distance % 2 == 0 ? 1 : -1) * sinpi(shift) * (count % 2 == 0 ? cospi(angle) : 1) / (count * sinpi(angle));
 }
 
-__kernel __attribute__((reqd_work_group_size(REDUCTION_GROUP, 1, 1))) void reduce(
-    __global const real* state, __global real2* partials, __global const real* constants, __global const real* stored,
-    uint field, int kind, int4 nearest, real4 shift) {
+// As GatherScatter::Request.
+typedef struct {
+    int4 nearest;
+    uint field;
+    int kind, unused[2];
+    real shift[32 / sizeof(real)];
+} Request;
+
+INLINE real weight_along(int axis, uint stored, Request request) {
+    if (request.kind < REDUCE_INTERPOLATE) return 1;
+    return interpolation_weight(stored, axis,
+                                axis == 0   ? request.nearest.x
+                                : axis == 1 ? request.nearest.y
+                                            : request.nearest.z,
+                                request.shift[axis], request.kind > REDUCE_INTERPOLATE);
+}
+
+// The second index of a launch names the request.
+__kernel __attribute__((reqd_work_group_size(REDUCTION_GROUP, 1, 1))) void reduce(__global const real* state,
+                                                                                  __global real2* partials,
+                                                                                  __global const real* constants,
+                                                                                  __global const real* stored,
+                                                                                  __global const Request* requests) {
     __local real2 shares[REDUCTION_GROUP];
     const KernelContext context = {constants, 0, stored, 0, 0};
+    const Request request = requests[get_global_id(1)];
+    const int kind = request.kind, axis = SPLITS_PLANES ? 2 : 1;
     real2 total = (real2)(kind == REDUCE_MINIMUM ? INFINITY : kind == REDUCE_MAXIMUM ? -INFINITY : 0, 0);
     const uint unit = first_unit(SUBDOMAIN, SPLIT_AXIS) + get_group_id(0) / REDUCTION_SHARES;
-    const uint stride = REDUCTION_SHARES * REDUCTION_GROUP;
-    for (size_t index = get_global_id(0) % stride; index < UNIT_POINTS; index += stride) {
+    const uint stride = REDUCTION_SHARES * REDUCTION_GROUP, plane = unit * UNIT_PLANES(axis);
+    const real lower = weight_along(axis, plane, request),
+               upper = !SPLITS_PLANES && plane + 1 < NY ? weight_along(axis, plane + 1, request) : 0;
+    for (size_t index = lower != 0 || upper != 0 ? get_global_id(0) % stride : UNIT_POINTS; index < UNIT_POINTS;
+         index += stride) {
         const Point point = point_in_unit(unit, index);
         if (!is_inside(point) || KIND_AT(stored, place_of(point)) == OUTSIDE) continue;
-        real value = observed(field, state + offset_of(point), point, context);
+        real value = observed(request.field, state + offset_of(point), point, context);
         if (kind >= REDUCE_INTERPOLATE) {
-            const bool is_linear = kind > REDUCE_INTERPOLATE;
-            const real weight = interpolation_weight(point.x, 0, nearest.x, shift.x, is_linear) *
-                                interpolation_weight(point.y, 1, nearest.y, shift.y, is_linear) *
-                                interpolation_weight(point.z, 2, nearest.z, shift.z, is_linear);
+            const real weight = weight_along(0, point.x, request) *
+                                (SPLITS_PLANES      ? weight_along(1, point.y, request)
+                                 : point.y == plane ? lower
+                                                    : upper) *
+                                (SPLITS_PLANES ? lower : weight_along(2, point.z, request));
             value = weight == 0 ? 0 : value * weight;
         }
         total = combine(kind, total, (real2)(value, 0));
@@ -64,5 +90,5 @@ __kernel __attribute__((reqd_work_group_size(REDUCTION_GROUP, 1, 1))) void reduc
         barrier(CLK_LOCAL_MEM_FENCE);
         if (local_id < width) shares[local_id] = combine(kind, shares[local_id], shares[local_id + width]);
     }
-    if (local_id == 0) partials[get_group_id(0)] = shares[0];
+    if (local_id == 0) partials[get_global_id(1) * get_num_groups(0) + get_group_id(0)] = shares[0];
 }

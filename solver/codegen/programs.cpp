@@ -9,6 +9,7 @@
 #include "solver/model/accuracy.hpp"
 #include "solver/plan/bindings.hpp"
 #include "solver/plan/device_profile.hpp"
+#include "solver/plan/passes/observation.hpp"
 
 namespace dapple {
 namespace {
@@ -92,7 +93,18 @@ std::string observation_source(const Problem& problem, const Plan& plan) {
     source.define("REDUCE_MAXIMUM", static_cast<int>(ReductionKind::maximum));
     source.define("REDUCE_INTERPOLATE", static_cast<int>(ReductionKind::interpolate));
     source.include({"transfer", "units", "reduce"});
+    if (has_marks(problem, plan.graph, observation)) source.include({"marks", "regions"});
     add_comparison(source, problem, plan);
+    return source.take();
+}
+
+std::string spectrum_source(const Problem& problem, bool has_double, std::size_t axis, std::size_t items) {
+    const Decomposition whole{problem.grid};
+    Source source(problem, whole, 0);
+    source.flag("HAS_DOUBLE", has_double);
+    source.define("SHELL_AXIS", axis);
+    source.define("SHELL_ITEMS", items);
+    source.include({"spectrum"});
     return source.take();
 }
 

@@ -13,6 +13,11 @@ struct Site {
     std::optional<std::size_t> subgraph{};  ///< The only one to launch, among several subdomains.
 };
 
+inline cl_uint4 as_vector(const Index3& index, std::size_t last = 0) {
+    return {{static_cast<cl_uint>(index[0]), static_cast<cl_uint>(index[1]), static_cast<cl_uint>(index[2]),
+             static_cast<cl_uint>(last)}};
+}
+
 /// A kernel that can be launched on any subdomain of its context.
 class Kernel {
 public:

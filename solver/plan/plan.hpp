@@ -303,6 +303,8 @@ struct Stages {
 };
 
 inline constexpr std::size_t reduction_group = 128;
+/// So many reductions of the outputs share a launch.
+inline constexpr std::size_t most_reductions = 16;
 
 /// How fields leave and enter the device, and how they are reduced.
 struct Observation {
@@ -310,15 +312,17 @@ struct Observation {
     std::map<NodeId, NodeId> in_plan;  ///< The problem's species and other fields, as kernels observe them.
     std::vector<NodeId> diagnostics;   ///< And last any condition to stop.
 
-    NodeId one = 0, kind = 0;         ///< In a shape, two fields: 1, and the CellKind.
-    std::vector<NodeId> spectra;      ///< Coefficients in even_bases(),
-    bool are_spectra_values = false;  ///< or values, which the host transforms.
-    std::vector<NodeId> fields;       ///< What kernels can observe; the species come first.
-    std::vector<NodeId> reductions;   ///< Inner ones first.
+    NodeId one = 0, kind = 0;                    ///< In a shape, two fields: 1, and the CellKind.
+    std::vector<NodeId> spectra;                 ///< Coefficients in even_bases(),
+    bool are_spectra_values = false;             ///< or values,
+    std::vector<LibraryChunks> spectrum_chunks;  ///< which go through the library along each axis.
+    BufferId shell_sums = 0;
+    std::vector<NodeId> fields;      ///< What kernels can observe; the species come first.
+    std::vector<NodeId> reductions;  ///< Inner ones first.
     ScalarTable constants;
     BufferId staging = 0;
     std::size_t staging_points = 0;  ///< The largest box that staging holds.
-    BufferId partials = 0;
+    BufferId requests = 0, partials = 0;
     std::size_t reduction_shares = 0;  ///< Work-groups for each unit along the split.
 };
 

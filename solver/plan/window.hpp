@@ -56,25 +56,25 @@ Span span_of(Role role, bool closes, bool opens);
 void each_stage(const Plan& plan, const StagePlan& stages, Span span,
                 const std::function<void(PassId, const Span&)>& enqueue);
 
-/// Calls `enqueue(launch, span)` for the launches that open `steps` steps from `first`; with none, for
-/// those that close the step that is open. Returns whether no step is open afterwards.
+/// Calls `enqueue(launch, span)` for the launches that open `steps` steps from `first`, and if it `ends`, for
+/// those that then close the last. Returns whether no step is open afterwards.
 template <class Enqueue>
-bool launch_window(const Plan& plan, Step first, int steps, bool is_settled, const Enqueue& enqueue) {
+bool launch_window(const Plan& plan, Step first, int steps, bool ends, bool is_settled, const Enqueue& enqueue) {
     if (const Launch& only = plan.cycle[0][0]; only.role == Role::repeats) {
         enqueue(only, Span{1, steps, 1, 1, first});
         return true;
     }
-    for (int offset = 0; offset < std::max(steps, 1); ++offset) {
+    for (int offset = 0; offset < steps + (ends ? 1 : 0); ++offset) {
         for (const Launch& launch : plan.cycle[static_cast<std::size_t>(first + offset) % plan.cycle.size()]) {
             const bool closes = !is_settled && launch.role != Role::opens && launch.role != Role::repeats;
-            const bool opens = steps > 0 && launch.role != Role::closes;
+            const bool opens = offset < steps && launch.role != Role::closes;
             if (!closes && !opens) continue;
             Span span = span_of(launch.role, closes, opens);
             span.first_half = 2 * offset + (closes ? 0 : 1);
             span.window_step = first;
             enqueue(Launch{launch.pass, launch.role, launch.feeds_halos && opens, launch.is_staged}, span);
         }
-        is_settled = steps == 0;
+        is_settled = offset == steps;
     }
     return is_settled;
 }
@@ -88,7 +88,7 @@ void run_windows(const Plan& plan, Step first, Step count, bool closes, bool& is
     for (const Step end = first + count; first < end || (closes && !is_settled);) {
         const auto steps = static_cast<int>(std::min(end - first, static_cast<Step>(plan.window_steps)));
         prepare(first, steps);
-        is_settled = launch_window(plan, first, steps, is_settled, enqueue);
+        is_settled = launch_window(plan, first, steps, closes && first + steps == end, is_settled, enqueue);
         if (!collect(first)) return;
         first += steps;
     }

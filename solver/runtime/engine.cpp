@@ -30,7 +30,8 @@ struct Engine::Call {
         compare,
         read,
         reduce,
-        spectra
+        spectra,
+        tips
     };
 
     Kind kind = Kind::prepare;
@@ -56,6 +57,7 @@ struct Engine::Exchanged {
     StepNotes notes{};
     std::vector<Comparison> comparisons{};
     std::vector<std::vector<RadialSpectrum::Shell>> spectra{};
+    std::vector<Tip> tips{};
 };
 
 Engine::Engine(const Problem& problem, const Plan& plan, const std::vector<Assignment>& assignments,
@@ -128,6 +130,7 @@ void Engine::obey(Stepper& stepper, const Call& call, Exchanged& data) {
         case Call::Kind::read: stepper.read(data.fields, call.box, call.value, data.read); break;
         case Call::Kind::reduce: stepper.refreshed_observer(call.value); break;
         case Call::Kind::spectra: data.spectra = stepper.refreshed_observer(call.value).spectra(); break;
+        case Call::Kind::tips: data.tips = stepper.refreshed_observer(call.value).tips(); break;
     }
 }
 
@@ -192,11 +195,13 @@ void Engine::read(const std::vector<NodeId>& fields, const Box& box, double time
 
 std::span<const double> Engine::diagnostics(double time) {
     lead({Call::Kind::reduce, 0, time});
-    return leader().refreshed_observer(time).diagnostics();
+    return leader().diagnostics(time);
 }
 
 std::vector<std::vector<RadialSpectrum::Shell>> Engine::spectra(double time) {
     return lead({Call::Kind::spectra, 0, time}).spectra;
 }
+
+std::vector<Tip> Engine::tips(double time) { return lead({Call::Kind::tips, 0, time}).tips; }
 
 }  // namespace dapple

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include "solver/model/host/tips.hpp"
 #include "solver/model/spectral/spectrum.hpp"
 #include "solver/opencl/devices.hpp"
 #include "solver/plan/window.hpp"
@@ -71,6 +72,7 @@ public:
     /// One value for each of the problem's diagnostics, valid until the next call.
     std::span<const double> diagnostics(double time);
     std::vector<std::vector<RadialSpectrum::Shell>> spectra(double time);
+    std::vector<Tip> tips(double time);
 
 private:
     friend class Batch;

@@ -1,17 +1,10 @@
 #include "solver/runtime/gather_scatter.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace dapple {
-namespace {
-
-cl_uint4 as_vector(const Index3& index, std::size_t last = 0) {
-    return {{static_cast<cl_uint>(index[0]), static_cast<cl_uint>(index[1]), static_cast<cl_uint>(index[2]),
-             static_cast<cl_uint>(last)}};
-}
-
-}  // namespace
 
 GatherScatter::GatherScatter(DeviceGroup& devices, const Problem& problem, const Plan& plan)
     : devices_(devices),
@@ -22,11 +15,13 @@ GatherScatter::GatherScatter(DeviceGroup& devices, const Problem& problem, const
               {plan.state, plan.observation.staging, plan.observation.constants.buffer, plan.stored}),
       scatter_(devices.context, program_, "scatter", {plan.observation.staging}),
       reduce_(devices.context, program_, "reduce",
-              {plan.state, plan.observation.partials, plan.observation.constants.buffer, plan.stored}) {
-    const Observation& own = plan.observation;
-    if (plan.decomposition.subdomains > 1) piece_values_.resize(plan.buffers[own.staging].bytes);
-    partials_.resize(plan.decomposition.units(plan.decomposition.axis()) * own.reduction_shares * 2 * real_size_);
+              {plan.state, plan.observation.partials, plan.observation.constants.buffer, plan.stored,
+               plan.observation.requests}) {
+    if (plan.decomposition.subdomains > 1) piece_values_.resize(plan.buffers[plan.observation.staging].bytes);
 }
+
+// A read may still be on its way to the partials.
+GatherScatter::~GatherScatter() { clFinish(devices_.context.queue()); }
 
 template <class Visit>
 void GatherScatter::each_piece(const Box& box, const Visit& visit) const {
@@ -67,24 +62,37 @@ void GatherScatter::each_row(const Piece& piece, const Box& box, std::size_t fie
     }
 }
 
-void GatherScatter::read(std::span<const cl_uint> fields, const Box& box, std::span<std::byte> values) {
-    const bool is_whole = plan_.decomposition.subdomains == 1;
+void GatherScatter::gather(std::span<const cl_uint> fields, std::size_t subdomain, const Piece& piece) {
     const auto has_modes = [&](cl_uint field) {
         return std::ranges::count(plan_.observation.spectra, plan_.observation.fields[field]) > 0;
     };
+    for (cl_uint place = 0, count = 0; place < fields.size(); place += count) {
+        count = 1;
+        while (place + count < fields.size() && fields[place + count] == fields[place] + count &&
+               has_modes(fields[place + count]) == has_modes(fields[place]))
+            ++count;
+        gather_.set(4, as_vector(piece.box.first, piece.row_step),
+                    as_vector(piece.box.extent, has_modes(fields[place]) ? 1 : 0), place, fields[place]);
+        gather_.launch({subdomain}, {0, volume(piece.box.extent)}, pointwise_group, count);
+    }
+}
+
+void GatherScatter::stage(cl_uint field, const Box& box) {
+    if (plan_.decomposition.subdomains == 1) return gather({&field, 1}, 0, {box});
+    std::vector<std::byte> values(devices_.leads() ? volume(box.extent) * real_size_ : 0);
+    read({&field, 1}, box, values);
+    if (devices_.leads())
+        devices_.context.queue.enqueueWriteBuffer(devices_.context[plan_.observation.staging], CL_TRUE, 0,
+                                                  values.size(), values.data());
+}
+
+void GatherScatter::read(std::span<const cl_uint> fields, const Box& box, std::span<std::byte> values) {
+    const bool is_whole = plan_.decomposition.subdomains == 1;
     each_piece(box, [&](std::size_t subdomain, const Piece& piece) {
-        const std::size_t points = volume(piece.box.extent);
-        const auto bytes = (is_whole ? values : piece_values_).first(fields.size() * points * real_size_);
+        const auto bytes =
+            (is_whole ? values : piece_values_).first(fields.size() * volume(piece.box.extent) * real_size_);
         if (devices_.holds(subdomain)) {
-            for (cl_uint place = 0, count = 0; place < fields.size(); place += count) {
-                count = 1;
-                while (place + count < fields.size() && fields[place + count] == fields[place] + count &&
-                       has_modes(fields[place + count]) == has_modes(fields[place]))
-                    ++count;
-                gather_.set(4, as_vector(piece.box.first, piece.row_step),
-                            as_vector(piece.box.extent, has_modes(fields[place]) ? 1 : 0), place, fields[place]);
-                gather_.launch({subdomain}, {0, points}, pointwise_group, count);
-            }
+            gather(fields, subdomain, piece);
             devices_.context.queue.enqueueReadBuffer(devices_.context[plan_.observation.staging], CL_TRUE, 0,
                                                      bytes.size(), bytes.data());
         }
@@ -117,25 +125,62 @@ void GatherScatter::write(BufferId target, std::size_t start, std::size_t stride
     });
 }
 
-std::span<const std::byte> GatherScatter::reduce(cl_uint field, ReductionKind kind, cl_int4 nearest,
-                                                 std::span<const std::byte> shift) {
-    const std::size_t shares = plan_.observation.reduction_shares, unit_bytes = shares * 2 * real_size_;
+std::span<std::byte> GatherScatter::partials_of(std::size_t subdomain) {
+    const Range units = plan_.decomposition.own_units(subdomain);
+    const std::size_t unit_bytes = requests_.size() * plan_.observation.reduction_shares * 2 * real_size_;
+    return std::span(partials_).subspan(units.first * unit_bytes, units.count * unit_bytes);
+}
+
+void GatherScatter::start_reducing(std::span<const Request> requests) {
+    const Context& context = devices_.context;
+    const Decomposition& decomposition = plan_.decomposition;
+    if (!std::ranges::equal(requests, requests_)) {
+        // It blocks, so no earlier read is left on its way.
+        context.queue.enqueueWriteBuffer(context[plan_.observation.requests], CL_TRUE, 0, requests.size_bytes(),
+                                         requests.data());
+        requests_.assign(requests.begin(), requests.end());
+    }
+    const std::size_t shares = plan_.observation.reduction_shares;
+    partials_.resize(decomposition.units(decomposition.axis()) * requests.size() * shares * 2 * real_size_);
     for (const std::size_t subdomain : devices_.subdomains()) {
-        reduce_.set(4, field, static_cast<cl_int>(kind), nearest);
-        reduce_.set_bytes(7, shift);
-        reduce_.launch({subdomain}, {0, plan_.decomposition.own_units(subdomain).count * shares * reduction_group},
-                       reduction_group);
+        reduce_.launch({subdomain}, {0, decomposition.own_units(subdomain).count * shares * reduction_group},
+                       reduction_group, requests.size());
+        const std::span<std::byte> bytes = partials_of(subdomain);
+        context.queue.enqueueReadBuffer(context.buffer(plan_.observation.partials, subdomain), CL_FALSE, 0,
+                                        bytes.size(), bytes.data());
     }
+}
+
+void GatherScatter::finish_reducing(std::vector<double>& results) {
+    devices_.context.queue.finish();
+    for (std::size_t subdomain = 0; subdomain < plan_.decomposition.subdomains; ++subdomain)
+        devices_.collect(subdomain, partials_of(subdomain));
+    const std::size_t first = results.size();
+    for (std::size_t request = 0; request < requests_.size(); ++request)
+        results.push_back(!devices_.leads()             ? 0
+                          : real_size_ == sizeof(float) ? combine<float>(request)
+                                                        : combine<double>(request));
+    devices_.transport.broadcast(std::as_writable_bytes(std::span(results).subspan(first)));
+}
+
+template <class Real>
+double GatherScatter::combine(std::size_t request) {
+    const ReductionKind kind = requests_[request].kind;
+    const bool is_extreme = kind == ReductionKind::minimum || kind == ReductionKind::maximum;
+    const Real sign = kind == ReductionKind::minimum ? -1 : 1;
+    long double sum = 0;
+    Real greatest = -INFINITY;
     for (std::size_t subdomain = 0; subdomain < plan_.decomposition.subdomains; ++subdomain) {
-        const Range units = plan_.decomposition.own_units(subdomain);
-        const auto bytes = std::span(partials_).subspan(units.first * unit_bytes, units.count * unit_bytes);
-        if (devices_.holds(subdomain)) {
-            devices_.context.queue.enqueueReadBuffer(devices_.context.buffer(plan_.observation.partials, subdomain),
-                                                     CL_TRUE, 0, bytes.size(), bytes.data());
+        const std::span<const std::byte> all = partials_of(subdomain);
+        const std::size_t bytes = all.size() / requests_.size();
+        for (std::size_t offset = request * bytes; offset < (request + 1) * bytes; offset += 2 * sizeof(Real)) {
+            std::array<Real, 2> pair{};
+            std::memcpy(pair.data(), &all[offset], sizeof pair);
+            if (!is_extreme) sum += pair[0], sum += pair[1];
+            if (is_extreme && !(greatest > sign * pair[0]) && !std::isnan(greatest)) greatest = sign * pair[0];
         }
-        devices_.collect(subdomain, bytes);
     }
-    return partials_;
+    return is_extreme ? sign * greatest : static_cast<double>(sum);
 }
 
 }  // namespace dapple

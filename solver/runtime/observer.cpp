@@ -4,12 +4,12 @@
 #include <cmath>
 #include <limits>
 
-#include "solver/model/host/regions.hpp"
 #include "solver/model/host/samples.hpp"
 #include "solver/model/local/cells.hpp"
 #include "solver/model/local/segments.hpp"
 #include "solver/opencl/known_answers.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
+#include "solver/plan/passes/observation.hpp"
 
 namespace dapple {
 
@@ -23,15 +23,22 @@ Observer::Observer(DeviceGroup& devices, const Problem& problem, const Plan& pla
       constants_(devices, coefficients, plan_.constants),
       diagnostics_(graph_, plan_.diagnostics) {
     for (const NodeId field : plan_.fields) field_numbers_.emplace(field, field_numbers_.size());
+    std::map<NodeId, std::size_t> depths;
     for (const NodeId id : plan_.reductions) {
         const Node& node = graph_[id];
+        std::size_t depth = 0;
+        for (const NodeId inner : graph_.walk(node.operands)) {
+            if (depths.contains(inner)) depth = std::max(depth, depths[inner] + 1);
+        }
+        depths[id] = depth;
+        levels_.resize(std::max(levels_.size(), depth + 1));
         const auto coordinates = node.operands.begin() + 1;
-        reductions_.push_back({id, Evaluator(graph_, {coordinates, node.operands.end()}),
-                               Evaluator(graph_, {node.operands.begin(), coordinates})});
+        levels_[depth].push_back({id, Evaluator(graph_, {coordinates, node.operands.end()}),
+                                  Evaluator(graph_, {node.operands.begin(), coordinates})});
         reduced_[id] = 0;
     }
-    if (devices.leads() && !problem.spectra.empty())
-        staging_.resize(plan_.staging_points * real_bytes(problem.precision));
+    if (has_marks(problem, plan.graph, plan_)) marks_.emplace(devices, problem, plan);
+    if (!plan_.spectra.empty()) spectra_.emplace(devices, problem, plan, gather_scatter_);
 }
 
 void Observer::store(std::size_t field, const RowSource& source) {
@@ -106,8 +113,9 @@ void Observer::check_kernels() {
         if (problem_.shape && load_real(values, precision, cell++) == 0) return;
         sum += value_at(point, 0), largest = std::max(largest, value_at(point, 0));
     });
-    expect("a sum", reduce(plan_.fields[0], ReductionKind::sum), rounding(Interval::of(sum)));
-    expect("a maximum", reduce(plan_.fields[0], ReductionKind::maximum), Interval::of(largest));
+    const std::vector<double> found = reduce_now(plan_.fields[0], ReductionKind::sum, ReductionKind::maximum);
+    expect("a sum", found[0], rounding(Interval::of(sum)));
+    expect("a maximum", found[1], Interval::of(largest));
 
     const Evaluator::Inputs known = [this](NodeId id) { return known_value(id); };
     constants_.update(known);
@@ -130,35 +138,53 @@ void Observer::check_kernels() {
 
 std::vector<std::vector<RadialSpectrum::Shell>> Observer::spectra() {
     std::vector<std::vector<RadialSpectrum::Shell>> spectra;
-    for (const NodeId coefficients : plan_.spectra) {
-        RadialSpectrum spectrum(problem_.grid);
-        std::optional<HostField<double>> values;
-        if (plan_.are_spectra_values && devices_.leads()) values.emplace(problem_.grid.points);
-        for (const Box& box : tile(problem_.grid.points, plan_.staging_points)) {
-            read({coefficients}, box, staging_);
-            if (!devices_.leads()) continue;
-            std::vector<double> part(volume(box.extent));
-            for (std::size_t i = 0; i < part.size(); ++i) part[i] = load_real(staging_, problem_.precision, i);
-            values ? values->write(box, part) : spectrum.add(box, part, true);
-        }
-        if (values) spectrum.add_values(std::move(*values));
-        spectra.push_back(spectrum.shells());
-    }
+    spectra.reserve(plan_.spectra.size());
+    for (const NodeId field : plan_.spectra) spectra.push_back(spectra_.value().measure(field_numbers_.at(field)));
     return spectra;
+}
+
+std::vector<Tip> Observer::tips() {
+    const auto number = [&](std::size_t i) { return field_numbers_.at(plan_.in_plan.at(problem_.tips.at(i))); };
+    return marks_.value().find_tips(number(0), number(1));
 }
 
 double Observer::known_value(NodeId id) const { return graph_[id].op == Op::time ? time_ : reduced_.at(id); }
 
-void Observer::refresh(double time) {
-    time_ = time;
-    const Evaluator::Inputs known = [this](NodeId id) { return known_value(id); };
-    constants_.update(known);
-    diagnostics_.reload(graph_);
-    for (Reduction& reduction : reductions_) {
+// A level is computed twice. The first time only lists what it asks of the devices, so that all of that shares a
+// launch.
+void Observer::start_level(std::size_t level) {
+    constants_.update([this](NodeId id) { return known_value(id); });
+    if (level == levels_.size()) return;
+    requests_.clear();
+    results_.clear();
+    for (Reduction& reduction : levels_[level]) {
         reduction.position.reload(graph_);
         reduction.integrand.reload(graph_);
-        reduced_[reduction.node] = compute(graph_[reduction.node], reduction.position, reduction.integrand);
-        constants_.update(known);
+        if (graph_[reduction.node].op != Op::regions) compute(reduction);
+    }
+    if (!requests_.empty()) gather_scatter_.start_reducing(requests_from(0));
+}
+
+std::span<const GatherScatter::Request> Observer::requests_from(std::size_t first) const {
+    return std::span(requests_).subspan(first, std::min(most_reductions, requests_.size() - first));
+}
+
+void Observer::start_refresh(double time) {
+    time_ = time;
+    is_refreshing_ = true;
+    start_level(0);
+}
+
+void Observer::finish_refresh() {
+    if (!std::exchange(is_refreshing_, false)) return;
+    diagnostics_.reload(graph_);
+    for (std::size_t level = 0; level < levels_.size(); start_level(++level)) {
+        while (results_.size() < requests_.size()) {
+            if (!results_.empty()) gather_scatter_.start_reducing(requests_from(results_.size()));
+            gather_scatter_.finish_reducing(results_);
+        }
+        next_result_ = 0;
+        for (Reduction& reduction : levels_[level]) reduced_[reduction.node] = compute(reduction);
     }
 }
 
@@ -166,42 +192,26 @@ std::span<const double> Observer::diagnostics() {
     return diagnostics_.evaluate([this](NodeId id) { return known_value(id); });
 }
 
-double Observer::compute(const Node& reduction, Evaluator& position, Evaluator& integrand) {
+double Observer::compute(Reduction& own) {
+    const Node& reduction = graph_[own.node];
     const NodeId field = reduction.operands[0];
     if (reduction.op == Op::minimum) return reduce(field, ReductionKind::minimum);
     if (reduction.op == Op::maximum) return reduce(field, ReductionKind::maximum);
-    if (reduction.op == Op::regions) return count_regions(field);
+    if (reduction.op == Op::regions) return static_cast<double>(marks_.value().count_regions(field_numbers_.at(field)));
     if (reduction.op != Op::at) {
         const double mean = reduce(field, ReductionKind::sum) / static_cast<double>(volume(problem_.grid.points));
         return reduction.op == Op::mean ? mean : mean * problem_.grid.measure();
     }
     // The species are interpolated and the formula follows, so a step or a ramp in the formula does not ring.
     Position where{};
-    const std::span<const double> coordinates = position.evaluate([this](NodeId id) { return known_value(id); });
+    const std::span<const double> coordinates = own.position.evaluate([this](NodeId id) { return known_value(id); });
     std::copy(coordinates.begin(), coordinates.end(), where.begin());
     if (!std::isfinite(where[0] + where[1] + where[2])) return std::numeric_limits<double>::quiet_NaN();
-    return integrand.evaluate([this, &where](NodeId id) {
+    return own.integrand.evaluate([this, &where](NodeId id) {
         const Node& node = graph_[id];
         if (node.op == Op::coordinate) return where.at(node.index);
         return node.is_field ? interpolate(id, where) : known_value(id);
     })[0];
-}
-
-double Observer::count_regions(NodeId condition) {
-    const Precision precision = problem_.precision;
-    RegionCounter counter(problem_.grid);
-    std::vector<std::byte> kinds;
-    for (const Box& box : tile(problem_.grid.points, plan_.staging_points)) {
-        if (devices_.leads()) staging_.resize(plan_.staging_points * real_bytes(precision));
-        if (problem_.shape) read({plan_.kind}, box, staging_), kinds = staging_;
-        read({condition}, box, staging_);
-        for (std::size_t i = 0; devices_.leads() && i < volume(box.extent); ++i)
-            counter.add(std::abs(load_real(staging_, precision, i)) > 0 &&
-                        (kinds.empty() || load_real(kinds, precision, i) != 0));
-    }
-    auto count = static_cast<double>(counter.count());
-    devices_.transport.broadcast(bytes_of(count));
-    return count;
 }
 
 double Observer::interpolate(NodeId field, const Position& position) {
@@ -209,59 +219,40 @@ double Observer::interpolate(NodeId field, const Position& position) {
     if (problem_.shape || graph_[field].op == Op::recorded)
         return reduce(field, ReductionKind::interpolate_linearly, position) /
                reduce(plan_.one, ReductionKind::interpolate_linearly, position);
-    const std::optional<Box> box = probed_points(grid, position);
-    if (!box || volume(box->extent) > plan_.staging_points)
-        return probe(grid, position, [&](const Position& at) { return reduce(field, ReductionKind::interpolate, at); });
-    std::vector<std::byte> values(volume(box->extent) * real_bytes(problem_.precision));
-    read({field}, *box, values);
-    devices_.transport.broadcast(values);
-    return probe(grid, position, [&](const Position& at) {
-        Index3 point{};
-        for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
-            point.at(axis) = static_cast<std::size_t>(std::lround(place_along(grid, at, axis))) - box->first.at(axis);
-        return load_real(values, problem_.precision, flat_index(point, box->extent));
-    });
+    return probe(grid, position, [&](const Position& at) { return reduce(field, ReductionKind::interpolate, at); });
 }
 
 double Observer::reduce(NodeId field, ReductionKind kind, const Position& position) {
     const Grid& grid = problem_.grid;
-    cl_int4 nearest{};
-    std::array<std::byte, sizeof(cl_double4)> shift{};
+    GatherScatter::Request request{.field = field_numbers_.at(field), .kind = kind};
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
         const double place = place_along(grid, position, axis);
         const auto count = static_cast<double>(grid.points.at(axis));
         const double whole = grid.has_walls(axis) ? std::clamp(std::round(place), 0.0, count - 1) : std::round(place);
         if (kind >= ReductionKind::interpolate && std::abs(place - whole) > 0.5 + same_point * count)
             return NAN;  // beyond a wall
-        nearest.s[axis] = static_cast<cl_int>(std::fmod(std::fmod(whole, count) + count, count));
-        store_real(shift, problem_.precision, axis, std::abs(place - whole) < same_point ? 0 : place - whole);
+        request.nearest.at(axis) = static_cast<cl_int>(std::fmod(std::fmod(whole, count) + count, count));
+        store_real(request.shift, problem_.precision, axis, std::abs(place - whole) < same_point ? 0 : place - whole);
     }
-    const std::span<const std::byte> partials = gather_scatter_.reduce(
-        field_numbers_.at(field), kind, nearest, std::span(shift).first(4 * real_bytes(problem_.precision)));
-    double result = devices_.leads() ? combine(kind, partials) : 0;
-    devices_.transport.broadcast(bytes_of(result));
-    return result;
+    if (!results_.empty()) return results_.at(next_result_++);
+    requests_.push_back(request);
+    return 0;
 }
 
-double Observer::combine(ReductionKind kind, std::span<const std::byte> partials) const {
-    const std::size_t groups = partials.size() / (2 * real_bytes(problem_.precision));
-    const auto partial = [&](std::size_t index) { return load_real(partials, problem_.precision, index); };
-    if (kind == ReductionKind::minimum || kind == ReductionKind::maximum) {
-        const auto choose = describe(kind == ReductionKind::minimum ? Op::min : Op::max).apply;
-        double extreme = partial(0);
-        for (std::size_t group = 1; group < groups; ++group) {
-            extreme = choose({extreme, partial(2 * group)});
-        }
-        return extreme;
-    }
-    long double sum = 0;
-    for (std::size_t index = 0; index < 2 * groups; ++index) sum += partial(index);
-    return static_cast<double>(sum);
+std::vector<double> Observer::reduce_now(NodeId field, ReductionKind first, ReductionKind second) {
+    std::vector<GatherScatter::Request> requests(2, {.field = field_numbers_.at(field), .kind = first});
+    requests[1].kind = second;
+    std::vector<double> results;
+    gather_scatter_.start_reducing(requests);
+    gather_scatter_.finish_reducing(results);
+    return results;
 }
 
 bool Observer::is_finite(std::size_t species) {
-    const NodeId field = problem_.species[species].value;
-    return std::isfinite(reduce(field, ReductionKind::minimum)) && std::isfinite(reduce(field, ReductionKind::maximum));
+    finish_refresh();
+    const std::vector<double> ends =
+        reduce_now(problem_.species[species].value, ReductionKind::minimum, ReductionKind::maximum);
+    return std::isfinite(ends[0]) && std::isfinite(ends[1]);
 }
 
 void Observer::read(const std::vector<NodeId>& fields, const Box& box, std::span<std::byte> values) {

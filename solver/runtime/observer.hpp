@@ -3,9 +3,9 @@
 #include <map>
 
 #include "solver/model/host/wall_probe.hpp"
-#include "solver/model/spectral/spectrum.hpp"
-#include "solver/runtime/gather_scatter.hpp"
 #include "solver/runtime/host_rows.hpp"
+#include "solver/runtime/measuring/marks.hpp"
+#include "solver/runtime/measuring/spectra.hpp"
 #include "solver/runtime/scalar_tables.hpp"
 
 namespace dapple {
@@ -24,8 +24,10 @@ public:
     /// Writes, reads and reduces test values, and so spoils the state. Throws UnfitDevice.
     void check_kernels();
 
-    /// Brings every reduction, and so every observed formula, up to the present state.
-    void refresh(double time);
+    /// Brings every reduction, and so every observed formula, up to the present state. The start need not wait for the
+    /// devices.
+    void start_refresh(double time);
+    void finish_refresh();
 
     /// The problem's diagnostics as of the last refresh.
     std::span<const double> diagnostics();
@@ -37,14 +39,18 @@ public:
 
     /// One for each of the problem's spectra, as of the last refresh.
     std::vector<std::vector<RadialSpectrum::Shell>> spectra();
+    std::vector<Tip> tips();
 
 private:
     void store(std::size_t field, const RowSource& source);
+    struct Reduction;
+    void start_level(std::size_t level);
+    [[nodiscard]] std::span<const GatherScatter::Request> requests_from(std::size_t first) const;
+    double compute(Reduction& own);
     double interpolate(NodeId field, const Position& position);
+    /// Adds a request; or, once the level's results are there, gives the next of them.
     double reduce(NodeId field, ReductionKind kind, const Position& position = {});
-    [[nodiscard]] double combine(ReductionKind kind, std::span<const std::byte> partials) const;
-    double compute(const Node& reduction, Evaluator& position, Evaluator& integrand);
-    double count_regions(NodeId condition);
+    std::vector<double> reduce_now(NodeId field, ReductionKind first, ReductionKind second);
     [[nodiscard]] double known_value(NodeId id) const;
 
     /// The evaluators serve at(), whose operands the host computes.
@@ -63,7 +69,13 @@ private:
     ConstantTable constants_;
     Evaluator diagnostics_;
     std::map<NodeId, cl_uint> field_numbers_;
-    std::vector<Reduction> reductions_;
+    std::optional<Marks> marks_;
+    std::optional<Spectra> spectra_;
+    std::vector<std::vector<Reduction>> levels_;  ///< Each needs only the values of those before it.
+    std::vector<GatherScatter::Request> requests_;
+    std::vector<double> results_;
+    std::size_t next_result_ = 0;
+    bool is_refreshing_ = false;
     std::map<NodeId, double> reduced_;
     std::vector<cl_uint> wanted_fields_;
     std::vector<std::byte> staging_;

@@ -101,6 +101,10 @@ StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes
     run_windows(plan_, stretch.first, stretch.count, closes, is_settled_, prepare_window, enqueue, [&](Step first) {
         launcher_.flush();
         if (!takes_notes) return true;
+        // Rows come one after another, so the next one's reductions share this wait for the device.
+        if (const Step end = stretch.first + stretch.count;
+            closes && end - first <= static_cast<Step>(plan_.window_steps) && std::exchange(expects_row_, false))
+            start_refresh(stretch.start + static_cast<double>(end) * stretch.dt);
         gather_faults();
         notes.include(faults_, first, problem_.precision);
         return !notes.has_fault();
@@ -134,11 +138,21 @@ CopyStore& Stepper::copies(bool changes_state) {
     return copies_;
 }
 
-Observer& Stepper::refreshed_observer(double time) {
-    if (std::exchange(observed_time_, time) == time) return observer();
+void Stepper::start_refresh(double time) {
+    if (std::exchange(observed_time_, time) == time) return;
     apply(plan_.observation.derived, {time});
-    observer().refresh(time);
+    observer().start_refresh(time);
+}
+
+Observer& Stepper::refreshed_observer(double time) {
+    start_refresh(time);
+    observer().finish_refresh();
     return observer_;
+}
+
+std::span<const double> Stepper::diagnostics(double time) {
+    expects_row_ = plan_.decomposition.subdomains == 1;
+    return refreshed_observer(time).diagnostics();
 }
 
 void Stepper::read(std::vector<NodeId> fields, const Box& box, double time, std::span<std::byte> values) {

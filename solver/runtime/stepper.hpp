@@ -34,11 +34,13 @@ public:
     CopyStore& copies(bool changes_state);
     /// With its reductions up to date.
     Observer& refreshed_observer(double time);
+    std::span<const double> diagnostics(double time);
     void read(std::vector<NodeId> fields, const Box& box, double time, std::span<std::byte> values);
 
 private:
     friend class Batch;
 
+    void start_refresh(double time);
     void clear_faults();
     void gather_faults();
 
@@ -56,6 +58,7 @@ private:
     std::map<ProgramId, ConstantTable> constants_;
     std::vector<cl_int> faults_;
     bool is_settled_ = true;
+    bool expects_row_ = false;
     std::optional<double> observed_time_;  ///< None if the state has changed since.
 };
 

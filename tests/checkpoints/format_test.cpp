@@ -26,7 +26,7 @@ void write_checkpoint(const Path& path, Step step, bool is_pinned = false) {
                                   .configuration = "text",
                                   .is_pinned = is_pinned,
                                   .provenance = {"1", "card", "driver"}};
-    CheckpointWriter writer(path, header);
+    CheckpointWriter writer(path, header, volume(whole.extent));
     const Field data = values();
     writer.write(whole, std::as_bytes(std::span(data)));
     EXPECT_FALSE(std::filesystem::exists(path));

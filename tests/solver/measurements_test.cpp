@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "solver/formula/time_series.hpp"
-#include "solver/model/host/regions.hpp"
 #include "tests/support/model_run.hpp"
 
 namespace dapple::test {
@@ -140,34 +139,93 @@ std::size_t count_by_flooding(const Grid& grid, std::vector<bool> is_left) {
     return count;
 }
 
-TEST(Regions, AgreeWithAFloodOnRandomGrids) {
+// Rows of one word and of several, in one slab and in many, on one device and on two.
+TEST(Regions, AgreeWithAFloodOnRandomFields) {
     std::mt19937 random(5);
-    for (std::size_t trial = 0; trial < 600; ++trial) {
-        Grid grid;
-        grid.dimensions = 1 + trial % 3;
-        for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-            grid.points.at(axis) = 2 + random() % 8;
-            grid.topology.at(axis) = random() % 2 == 0 ? Topology::periodic : Topology::bounded;
+    for (const auto& [domain, options] : std::vector<std::pair<std::string, PlanOptions>>{
+             {"{size: 1, points: 70}", {}},
+             {"{size: [1, 1], points: [64, 9]}", {}},
+             {"{size: [1, 1], points: [37, 90], boundary: [no-flux, periodic]}",
+              {.staging_bytes = 64, .subdomains = 2}},
+             {"{size: [1, 1, 1], points: [5, 7, 30], boundary: [periodic, periodic, no-flux]}", {.staging_bytes = 64}},
+             {"{size: [1, 1, 1], points: [33, 4, 2], boundary: [periodic, no-flux, periodic]}", {}}}) {
+        ModelRun run(
+            "species: {u: {rate: 0}}\ntime: {dt: 1, end: 1}\ndiagnostics: {values: {n: regions(u > 0)}}\ndomain: " +
+                domain,
+            {}, options, options.subdomains);
+        const Grid& grid = run.problem().grid;
+        for (std::size_t trial = 0; trial < 33; ++trial) {
+            std::vector<bool> holds;
+            while (holds.size() < volume(grid.points)) holds.push_back(random() % 10 < trial % 11);
+            run.set_field("u", Field(holds.begin(), holds.end()));
+            ASSERT_EQ(run.diagnostics()[0], count_by_flooding(grid, holds)) << domain << trial;
         }
-        RegionCounter counter(grid);
-        std::vector<bool> holds;
-        while (holds.size() < volume(grid.points)) counter.add(holds.emplace_back(random() % 10 <= trial % 7));
-        ASSERT_EQ(counter.count(), count_by_flooding(grid, holds)) << trial;
     }
+}
+
+/// Against the definition, with a sum over all points for each mode.
+void expect_spectrum_by_definition(const std::string& domain, const PlanOptions& options) {
+    ModelRun run(
+        "species: {u: {rate: lap(u), initial: rand()}}\ntime: {dt: 1e-3, end: 1}\ndiagnostics: {spectrum: "
+        "[u]}\ndomain: " +
+            domain,
+        {}, options, options.subdomains);
+    const Grid& grid = run.problem().grid;
+    const Field u = run.field("u");
+    RadialSpectrum expected(grid);
+    each_point({{}, grid.points}, [&](const Index3& mode) {
+        Position k{};
+        for (std::size_t axis = 0; axis < 3; ++axis)
+            k.at(axis) = wavenumber(grid, axis, even_bases(grid).at(axis), mode.at(axis));
+        std::complex<double> sum;
+        each_point({{}, grid.points}, [&](const Index3& point) {
+            std::complex<double> term = u[flat_index(point, grid.points)] / static_cast<double>(u.size());
+            for (std::size_t axis = 0; axis < 3; ++axis) {
+                const double angle =
+                    k.at(axis) * (grid.first_point(axis) + static_cast<double>(point.at(axis)) * grid.spacing(axis));
+                term *= !grid.has_walls(axis) ? std::polar(1.0, angle)
+                        : mode.at(axis) == 0  ? 1
+                                              : std::sqrt(2) * std::cos(angle);
+            }
+            sum += term;
+        });
+        expected.add(std::lround(std::hypot(k[0], k[1], k[2]) / expected.thickness()), std::norm(sum), 1);
+    });
+    const std::vector<RadialSpectrum::Shell> found = run.spectra().at(0), shells = expected.shells();
+    ASSERT_EQ(found.size(), shells.size()) << domain;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        EXPECT_EQ(found[i].wavenumber, shells[i].wavenumber) << domain;
+        EXPECT_NEAR(found[i].power / shells[i].power, 1, 1e-9) << domain << i;
+    }
+}
+
+// In a box of 3 : 2, some modes lie on the border of two shells.
+TEST(Spectra, AgreeWithTheirDefinition) {
+    expect_spectrum_by_definition("{size: [3, 2], points: [24, 18]}", {.staging_bytes = 800});
+    expect_spectrum_by_definition("{size: [1, 2, 3], points: [4, 5, 9], boundary: [no-flux, periodic, no-flux]}", {});
+    const std::string local = "{size: [1, 2], points: [7, 10], boundary: [periodic, no-flux], method: finite-volume}";
+    expect_spectrum_by_definition(local, {});
+    expect_spectrum_by_definition(local, {.staging_bytes = 200, .subdomains = 2});
 }
 
 std::vector<Tip> tips_on(const std::string& domain,
                          const std::function<std::complex<double>(double, double, double)>& fields) {
-    const Grid grid = pose("species: {u: {rate: 0}}\ntime: {end: 1}\ndomain: " + domain).problem.grid;
-    Field first, second;
-    each_point({{}, grid.points}, [&](const Index3& point) {
-        const auto at = [&](std::size_t axis) {
-            return grid.first_point(axis) + static_cast<double>(point.at(axis)) * grid.spacing(axis);
-        };
-        first.push_back(fields(at(0), at(1), at(2)).real());
-        second.push_back(fields(at(0), at(1), at(2)).imag());
-    });
-    return find_tips(grid, first, second);
+    std::vector<std::vector<double>> numbers;
+    std::vector<Tip> tips;
+    for (const PlanOptions& options : {PlanOptions{}, {.staging_bytes = 64, .subdomains = 2}}) {
+        ModelRun run(
+            "species: {u: {rate: 0}, v: {rate: 0}}\ntime: {dt: 1, end: 1}\ndiagnostics: {tips: [u, v]}\ndomain: " +
+                domain,
+            {}, options, options.subdomains);
+        run.set_field("u", run.sample([&](double x, double y, double z) { return fields(x, y, z).real(); }));
+        run.set_field("v", run.sample([&](double x, double y, double z) { return fields(x, y, z).imag(); }));
+        tips = run.tips();
+        numbers.emplace_back();
+        for (const Tip& tip : tips)
+            numbers.back().insert(numbers.back().end(), tip.position.begin(), tip.position.end());
+    }
+    EXPECT_EQ(numbers[0], numbers[1]);
+    return tips;
 }
 
 TEST(Tips, AreFoundOnceEachAndToFourthOrder) {

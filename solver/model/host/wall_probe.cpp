@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 namespace dapple {
 namespace {
@@ -60,23 +61,6 @@ double place_along(const Grid& grid, const Position& position, std::size_t axis)
 
 double probe(const Grid& grid, const Position& position, const std::function<double(const Position&)>& sample) {
     return probe_from(0, grid, position, sample);
-}
-
-std::optional<Box> probed_points(const Grid& grid, const Position& position) {
-    Box box;
-    for (std::size_t axis = 0; axis < grid.dimensions; ++axis) {
-        const std::size_t count = grid.points.at(axis);
-        const double place = place_along(grid, position, axis), whole = std::round(place);
-        if (const std::optional<NearWall> wall = near_wall(grid, position, axis)) {
-            box.extent.at(axis) = NearValues{}.size();
-            box.first.at(axis) = wall->is_high ? count - box.extent.at(axis) : 0;
-        } else if (std::abs(place - whole) < same_point && whole >= 0 && whole < static_cast<double>(count)) {
-            box.first.at(axis) = static_cast<std::size_t>(whole);
-        } else {
-            return std::nullopt;
-        }
-    }
-    return box;
 }
 
 }  // namespace dapple

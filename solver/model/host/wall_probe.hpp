@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "solver/model/grid.hpp"
 
@@ -17,8 +16,5 @@ double place_along(const Grid& grid, const Position& position, std::size_t axis)
 /// `sample` interpolates the field at positions that are on grid points along each axis where this one is beside a
 /// wall.
 double probe(const Grid& grid, const Position& position, const std::function<double(const Position&)>& sample);
-
-/// Where those positions lie, if all are grid points.
-std::optional<Box> probed_points(const Grid& grid, const Position& position);
 
 }  // namespace dapple

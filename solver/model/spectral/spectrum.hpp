@@ -1,9 +1,9 @@
 #pragma once
 
-#include <span>
+#include <utility>
+#include <vector>
 
 #include "solver/model/basis.hpp"
-#include "solver/model/host/host_field.hpp"
 
 namespace dapple {
 
@@ -13,10 +13,12 @@ class RadialSpectrum {
 public:
     explicit RadialSpectrum(const Grid& grid);
 
-    /// Adds a box of coefficients in even_bases(). A device hands them over folded, as it would points between walls.
-    void add(const Box& box, std::span<const double> coefficients, bool is_folded);
-    /// Transforms a whole field on the host, and adds it.
-    void add_values(HostField<double> field);
+    [[nodiscard]] double thickness() const { return thickness_; }
+    /// The count of shells, of which some may hold no mode.
+    [[nodiscard]] std::size_t size() const { return sums_.size(); }
+    void add(std::size_t shell, double power, double modes) {
+        sums_[shell].first += power, sums_[shell].second += modes;
+    }
 
     struct Shell {
         double wavenumber;
@@ -26,9 +28,8 @@ public:
     [[nodiscard]] std::vector<Shell> shells() const;
 
 private:
-    const Grid& grid_;
     double thickness_;
-    std::vector<std::pair<double, std::size_t>> sums_;  ///< Power and count.
+    std::vector<std::pair<double, double>> sums_;  ///< Power and count.
 };
 
 }  // namespace dapple

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "solver/model/host/tips.hpp"
+#include "solver/model/spectral/spectrum.hpp"
 #include "solver/plan/passes/scalars.hpp"
 #include "solver/plan/passes/sizes.hpp"
 
@@ -30,7 +32,34 @@ void list_fields_and_reductions(const Problem& problem, const Graph& graph, Obse
     }
 }
 
+/// Tips, regions and spectra work in the staging buffer, a part of the grid at a time; see solver/runtime/measuring.
+void plan_measurements(Planning& planning, Observation& observation) {
+    const Problem& problem = planning.problem;
+    const Grid& grid = problem.grid;
+    Plan& plan = planning.plan;
+    if (has_marks(problem, plan.graph, observation)) {
+        constexpr std::size_t spare_bytes = 4096;
+        plan.grow_buffer(observation.staging, spare_bytes + 2 * region_plane_bytes(grid));
+    }
+    if (problem.spectra.empty()) return;
+    observation.shell_sums = plan.add_buffer("staging", RadialSpectrum(grid).size() * 2 * sizeof(double));
+    for (std::size_t axis = 0; observation.are_spectra_values && axis < grid.dimensions; ++axis) {
+        plan.grow_buffer(observation.staging, grid.points.at(axis) * planning.real_size());
+        observation.spectrum_chunks.push_back(plan_library_chunks(planning, grid, axis, 1));
+    }
+}
+
 }  // namespace
+
+bool has_marks(const Problem& problem, const Graph& graph, const Observation& observation) {
+    return !problem.tips.empty() ||
+           std::ranges::any_of(observation.reductions, [&](NodeId id) { return graph[id].op == Op::regions; });
+}
+
+std::size_t region_plane_bytes(const Grid& grid) {
+    constexpr std::size_t mark_and_runs = 17;
+    return mark_words(grid) * (grid.dimensions == 3 ? grid.points[1] : 1) * mark_and_runs * sizeof(std::uint32_t);
+}
 
 void take_formulas(const Problem& problem, const std::function<NodeId(NodeId)>& pointwise, Observation& observation) {
     for (const Species& species : problem.species) observation.in_plan[species.value] = species.value;
@@ -58,9 +87,12 @@ void plan_readout(Planning& planning, Observation& observation) {
     const std::size_t units = plan.decomposition.units(plan.decomposition.axis());
     observation.reduction_shares =
         std::min(divide_up(points, units * reduction_group * points_per_item), divide_up(most_groups, units));
-    observation.partials =
-        plan.add_subdomain_buffer("staging", plan.decomposition.part_units(plan.decomposition.axis()) *
-                                                 observation.reduction_shares * 2 * planning.real_size());
+    observation.partials = plan.add_subdomain_buffer(
+        "staging", plan.decomposition.part_units(plan.decomposition.axis()) * observation.reduction_shares *
+                       most_reductions * 2 * planning.real_size());
+    constexpr std::size_t request_bytes = 64;
+    observation.requests = plan.add_buffer("staging", most_reductions * request_bytes);
+    plan_measurements(planning, observation);
 }
 
 }  // namespace dapple
