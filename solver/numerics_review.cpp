@@ -154,8 +154,6 @@ void Simulation::change(const EarlierNumerics& wanted) {
         throw Impasse(fmt::format("{}. But {}\nTo go on regardless, set domain.method: {}",
                                   describe_change(before, change), error.what(), before.method_name()));
     }
-    if (before.is_implicit() && !change.numerics.is_implicit())
-        change.numerics.scheme_reason = wanted.numerics.scheme_reason;
     if (change.numerics.has_plan_of(before)) {
         problem_.numerics = change.numerics;
     } else {

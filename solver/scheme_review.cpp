@@ -1,5 +1,6 @@
-// How a Simulation moves between explicit and implicit steps.
+// How a Simulation moves between the schemes of automatic steps.
 #include <fmt/format.h>
+#include <limits>
 #include "solver/model/equations/solved_species.hpp"
 #include "solver/simulation.hpp"
 
@@ -16,26 +17,46 @@ bool Simulation::is_invaded() {
            method_judge_->find_invasion(sample_state(method_judge_->problem()), false);
 }
 
+// The devices may have room for one scheme and not for another.
+bool Simulation::can_take(const EarlierNumerics& wanted) const {
+    try {
+        static_cast<void>(place_again(problem_under(wanted), placement_));
+        return true;
+    } catch (const InputError&) {
+        return false;
+    } catch (const DeviceError&) {
+        return false;
+    }
+}
+
 // A solve leaves a trace of its error everywhere, and that would grow ahead of an invasion. It would end in the same
 // steady state, though.
 void Simulation::review_scheme(Occasion occasion, Review& review, EarlierNumerics& wanted) {
     const Numerics& now = problem_.numerics;
-    if (now.is_implicit() && !now.is_scheme_open && !problem_.seeks_steady_state && occasion != Occasion::routine &&
-        is_invaded())
+    const bool is_open = now.open_schemes.size() > 1;
+    const bool must_leave =
+        now.is_implicit() && !problem_.seeks_steady_state && occasion != Occasion::routine && is_invaded();
+    if (must_leave && !is_open)
         throw Impasse(
             fmt::format("a species invades a state in which the errors of implicit steps would grow, and the scheme is "
                         "implicit, since {}. Give it a cutoff, such as 1e-6",
                         now.scheme_reason));
-    if (!now.is_scheme_open || !wanted.numerics.has_plan_of(now)) return;
     SchemeCosts& costs = integrator_.costs();
-    std::optional<std::string> reason = costs.verdict(problem_, integrator_.steps_taken());
+    if (wanted.numerics.method != now.method) costs = {};
+    if (!is_open || !wanted.numerics.has_plan_of(now)) return;
+    std::optional<SchemeCosts::Change> change = costs.verdict(problem_);
     review.wait = std::min(review.wait, costs.wait(now.is_implicit()));
-    if (now.is_implicit() && occasion != Occasion::routine && is_invaded()) reason = "a species invades";
-    if (!reason || (!now.is_implicit() && is_invaded())) return;
-    wanted.numerics.scheme = now.is_implicit() ? Scheme::rkl2 : Scheme::implicit;
-    wanted.numerics.scheme_reason = *reason;
-    wanted.keeps_scheme = !now.is_implicit();
-    wanted.keeps_split = false;
+    if (must_leave) change = {now.open_schemes.front(), "a species invades"}, costs.count = {};
+    if (!change || (change->scheme == Scheme::implicit && is_invaded())) return;
+    EarlierNumerics next = wanted;
+    next.numerics.scheme = change->scheme;
+    next.numerics.scheme_reason = change->reason;
+    next.keeps_split = false;
+    if (must_leave || costs.of(change->scheme).rate > 0 || can_take(next)) {
+        wanted = std::move(next);
+    } else {
+        costs.of(change->scheme).rate = std::numeric_limits<double>::max();
+    }
 }
 
 }  // namespace dapple

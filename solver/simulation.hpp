@@ -163,6 +163,7 @@ private:
     Review review(Occasion occasion) override;
     void change(const EarlierNumerics& wanted) override;
     bool is_invaded();
+    [[nodiscard]] bool can_take(const EarlierNumerics& wanted) const;
     void review_scheme(Occasion occasion, Review& review, EarlierNumerics& wanted);
     void review_method(Occasion occasion, Review& review, EarlierNumerics& wanted);
     /// Its formulas will be those of `owner`.

@@ -1,18 +1,13 @@
-// Multigrid by aggregation; see solver/linear/aggregation.hpp for the levels. Needs WIDTH, COUPLINGS, COUPLED_ROWS,
-// COUPLED_COLUMNS, MOST_NODES, MOST_ENTRIES, MOST_OPERATIONS, WHOLE_FIELD, CYCLE_ITEMS and the numbers of the
-// operations.
+// Multigrid by aggregation. Needs levels.cl, WIDTH, UNKNOWNS, COUPLINGS, COUPLED_ROWS, COUPLED_COLUMNS and the numbers
+// of the operations.
 //
 // A row is held as its entries and their sum with the diagonal, and (A x)(i) = sum(i) x(i) + the sum over j of
 // entry(i, j) (x(j) - x(i)). So nothing cancels where x is nearly constant. One work-item takes a whole row, and no
 // order of rows matters.
 
-#define NO_NODE 0xffffffffU
 #define BLOCK (WIDTH * WIDTH)
-#define EACH(i, count) for (int i = 0; i < (count); ++i)
-#define EACH_ENTRY(entry, node) for (size_t entry = m.row_starts[node]; entry < m.row_starts[(node) + 1]; ++entry)
-#define EACH_MEMBER(member, node)                                                                                    \
-    for (size_t k = m.member_starts[node], member; k < m.member_starts[(node) + 1] && (member = m.members[k], true); \
-         ++k)
+#define ENTRY(entry, c) m.entries[(size_t)(entry)*COUPLINGS + (c)]
+#define SUMMED_ENTRY(entry, c) m.summed_entries[(size_t)(entry)*COUPLINGS + (c)]
 #define EPSILON (DOUBLE_PRECISION ? REAL(0x1p-52) : REAL(0x1p-23))
 
 // Two sweeps of Jacobi's method with these weights damp all that the next level cannot hold.
@@ -22,8 +17,8 @@
 __constant int coupled_rows[COUPLINGS + 1] = {COUPLED_ROWS}, coupled_columns[COUPLINGS + 1] = {COUPLED_COLUMNS};
 
 typedef struct {
-    __global const uint *row_starts, *parents, *member_starts, *members, *columns, *offset_numbers;
     __global real *entries, *summed_entries, *sums, *inverses, *right_sides, *first, *second, *resistances;
+    size_t places;  // of a field
 } Matrices;
 
 // Gauss and Jordan's method. What is singular to rounding is left out, so that its unknown is 0.
@@ -60,13 +55,13 @@ INLINE void invert(real* block, __global real* inverse) {
 }
 
 // Where a row's entries outweigh its diagonal, as those of a fourth derivative do, the sweeps take a greater one.
-INLINE void invert_diagonal(Matrices m, size_t node) {
+INLINE void invert_diagonal(Levels l, Matrices m, size_t node) {
     real block[BLOCK];
     EACH(k, BLOCK) block[k] = m.sums[node * BLOCK + k];
     EACH(c, COUPLINGS) {
         real sum = 0, magnitude = 0;
         EACH_ENTRY(entry, node)
-        sum += m.entries[entry * COUPLINGS + c], magnitude += fabs(m.entries[entry * COUPLINGS + c]);
+        sum += ENTRY(entry, c), magnitude += fabs(ENTRY(entry, c));
         const real diagonal = block[coupled_rows[c] * WIDTH + coupled_columns[c]] - sum;
         const bool is_outweighed = coupled_rows[c] == coupled_columns[c] && magnitude > fabs(diagonal);
         block[coupled_rows[c] * WIDTH + coupled_columns[c]] =
@@ -75,65 +70,74 @@ INLINE void invert_diagonal(Matrices m, size_t node) {
     invert(block, m.inverses + node * BLOCK);
 }
 
-INLINE void load_row(Matrices m, size_t node, __global const real* matrix) {
-    matrix += m.member_starts[node];
-    EACH(k, BLOCK) m.sums[node * BLOCK + k] = matrix[k * WHOLE_FIELD];
-    EACH_ENTRY(entry, node)
-    EACH(c, COUPLINGS)
-    m.entries[entry * COUPLINGS + c] = matrix[(BLOCK + m.offset_numbers[entry] * COUPLINGS + c) * WHOLE_FIELD];
-    invert_diagonal(m, node);
+INLINE void load_row(Levels l, Matrices m, size_t node, __global const real* matrix) {
+    matrix += l.first_members[node];
+    EACH(k, BLOCK) m.sums[node * BLOCK + k] = matrix[k * m.places];
+    EACH_ENTRY(entry, node) EACH(c, COUPLINGS) {
+        ENTRY(entry, c) =
+            l.columns[entry] == node ? 0 : matrix[(BLOCK + l.offset_numbers[entry] * COUPLINGS + c) * m.places];
+    }
+    invert_diagonal(l, m, node);
 }
 
-INLINE size_t find_entry(Matrices m, size_t node, uint column) {
+INLINE uint find_entry(Levels l, size_t node, uint column) {
     EACH_ENTRY(entry, node) {
-        if (m.columns[entry] == column) return entry;
+        if (l.columns[entry] == column) return entry;
     }
     return NO_NODE;
 }
 
 // An aggregate's own resistance is that of its inner links, of which each direction has its part.
-INLINE void sum_rows(Matrices m, size_t node) {
+INLINE void sum_rows(Levels l, Matrices m, size_t node) {
     real sums[BLOCK] = {0}, inner[COUPLINGS + 1] = {0};
-    EACH_ENTRY(entry, node) EACH(c, COUPLINGS) m.summed_entries[entry * COUPLINGS + c] = 0;
-    EACH_MEMBER(member, node) {
-        EACH(i, BLOCK) sums[i] += m.sums[member * BLOCK + i];
+    uint members = 0;
+    EACH_ENTRY(entry, node) EACH(c, COUPLINGS) SUMMED_ENTRY(entry, c) = 0;
+    EACH_FROM(member, l.first_members[node]) {
+        ++members;
+        EACH(i, BLOCK) sums[i] += m.sums[(size_t)member * BLOCK + i];
         EACH_ENTRY(entry, member) {
-            const uint other = m.parents[m.columns[entry]];
-            if (other == node) EACH(c, COUPLINGS) inner[c] += fabs(m.entries[entry * COUPLINGS + c]) / 2;
-            if (other == node || other == NO_NODE) continue;
-            const size_t own = find_entry(m, node, other);
-            EACH(c, COUPLINGS) m.summed_entries[own * COUPLINGS + c] += m.entries[entry * COUPLINGS + c];
+            const uint other = l.parents[l.columns[entry]];
+            if (other == node) EACH(c, COUPLINGS) inner[c] += fabs(ENTRY(entry, c)) / 2;
+            const uint own = other == node ? NO_NODE : find_entry(l, node, other);
+            if (own != NO_NODE) EACH(c, COUPLINGS) SUMMED_ENTRY(own, c) += ENTRY(entry, c);
         }
     }
-    const real directions = 31 - clz(m.member_starts[node + 1] - m.member_starts[node]);
+    const real directions = 31 - clz(members);
     EACH(c, COUPLINGS) m.resistances[node * COUPLINGS + c] = inner[c] > LEAST_NORMAL ? directions / inner[c] : 0;
     EACH(i, BLOCK) m.sums[node * BLOCK + i] = sums[i];
 }
 
 // The links between two aggregates lie in series with half of each. That halves them in a uniform medium, and leaves a
 // narrow neck as it is. Only the part that both directions share is a conductance; the rest is a drift.
-INLINE void weaken_row(Matrices m, size_t node) {
+INLINE void weaken_row(Levels l, Matrices m, size_t node) {
     EACH_ENTRY(entry, node) {
-        const size_t other = m.columns[entry], back = find_entry(m, other, node);
+        const size_t other = l.columns[entry], back = other == node ? NO_NODE : find_entry(l, other, node);
         EACH(c, COUPLINGS) {
-            const real own = m.summed_entries[entry * COUPLINGS + c],
-                       mirror = back == NO_NODE ? 0 : m.summed_entries[back * COUPLINGS + c];
+            const real own = SUMMED_ENTRY(entry, c), mirror = back == NO_NODE ? 0 : SUMMED_ENTRY(back, c);
             const real shared = (own < 0) == (mirror < 0) ? minmag(own, mirror) : 0;
             const real inner = (m.resistances[node * COUPLINGS + c] + m.resistances[other * COUPLINGS + c]) / 2;
-            m.entries[entry * COUPLINGS + c] = own - shared * (1 - fmax(1 / (1 + fabs(shared) * inner), REAL(0.5)));
+            ENTRY(entry, c) = own - shared * (1 - fmax(1 / (1 + fabs(shared) * inner), REAL(0.5)));
         }
     }
-    invert_diagonal(m, node);
+    invert_diagonal(l, m, node);
 }
 
-INLINE void add_residual(real* residual, Matrices m, size_t node, __global const real* x) {
-    real own[WIDTH];
-    UNROLL EACH(i, WIDTH) own[i] = x[node * WIDTH + i], residual[i] += m.right_sides[node * WIDTH + i];
+// With `is_corrected`, each node takes its parent's value on top of its own.
+INLINE void load_values(real* values, Levels l, Matrices m, size_t node, __global const real* x, bool is_corrected) {
+    const size_t parent = is_corrected ? l.parents[node] : NO_NODE;
+    UNROLL EACH(i, WIDTH) values[i] = x[node * WIDTH + i] + (parent == NO_NODE ? 0 : m.second[parent * WIDTH + i]);
+}
+
+INLINE void find_residual(real* residual, real* own, Levels l, Matrices m, size_t node, __global const real* x,
+                          bool is_corrected) {
+    load_values(own, l, m, node, x, is_corrected);
+    UNROLL EACH(i, WIDTH) residual[i] = m.right_sides[node * WIDTH + i];
     EACH(k, BLOCK) residual[k / WIDTH] -= m.sums[node * BLOCK + k] * own[k % WIDTH];
     EACH_ENTRY(entry, node) {
-        __global const real* other = x + (size_t)m.columns[entry] * WIDTH;
+        real other[WIDTH];
+        load_values(other, l, m, l.columns[entry], x, is_corrected);
         UNROLL EACH(c, COUPLINGS) residual[coupled_rows[c]] -=
-            m.entries[entry * COUPLINGS + c] * (other[coupled_columns[c]] - own[coupled_columns[c]]);
+            ENTRY(entry, c) * (other[coupled_columns[c]] - own[coupled_columns[c]]);
     }
 }
 
@@ -149,58 +153,89 @@ INLINE void take_right_side(Matrices m, size_t node, const real* values) {
     EACH(i, WIDTH) m.first[node * WIDTH + i] = LIGHT_SWEEP * correction(m, node, i, values);
 }
 
-INLINE void sweep(Matrices m, size_t node, __global const real* from, __global real* to, size_t stride, real weight) {
-    real residual[WIDTH] = {0};
-    add_residual(residual, m, node, from);
-    EACH(i, WIDTH) to[i * stride] = from[node * WIDTH + i] + weight * correction(m, node, i, residual);
+INLINE void sweep(real* values, Levels l, Matrices m, size_t node, __global const real* from, real weight,
+                  bool is_corrected) {
+    real residual[WIDTH];
+    find_residual(residual, values, l, m, node, from, is_corrected);
+    UNROLL EACH(i, WIDTH) values[i] += weight * correction(m, node, i, residual);
 }
 
-INLINE void take_row(Matrices m, uint operation, size_t node, __global const real* source, __global real* target) {
-    real values[WIDTH] = {0};
+#define KEEP(vector) EACH(i, WIDTH) m.vector[node * WIDTH + i] = values[i]
+#define IN_FIELD(field, i) field[(i)*m.places + l.first_members[node]]
+
+INLINE void cycle_row(Levels l, Matrices m, uint operation, size_t node, __global const real* source,
+                      __global real* target) {
+    real values[WIDTH] = {0}, own[WIDTH] = {0};
     switch (operation) {
-        case LOAD_MATRIX: load_row(m, node, source); break;
-        case SUM_ROWS: sum_rows(m, node); break;
-        case WEAKEN_ROWS: weaken_row(m, node); break;
+        case SOLVE_ALONE:
+            EACH(i, UNKNOWNS) own[i] = IN_FIELD(source, i);
+            EACH(i, WIDTH) values[i] = correction(m, node, i, own);
+            EACH(i, UNKNOWNS) IN_FIELD(target, i) = values[i];
+            // A drift may lead from it to other cells.
+            KEEP(first);
+            KEEP(second);
+            break;
         case LOAD_RIGHT_SIDE:
-            EACH(i, WIDTH) values[i] = source[i * WHOLE_FIELD + m.member_starts[node]];
+            EACH(i, UNKNOWNS) values[i] = IN_FIELD(source, i);
             take_right_side(m, node, values);
+            break;
+        case SWEEP_DOWN:
+            sweep(values, l, m, node, m.first, HEAVY_SWEEP, false);
+            KEEP(second);
+            break;
+        case KEEP_RESIDUAL:
+            find_residual(values, own, l, m, node, m.second, false);
+            KEEP(first);
             break;
         case RESTRICT:
-            EACH_MEMBER(member, node) add_residual(values, m, member, m.second);
+            EACH_FROM(member, l.first_members[node]) EACH(i, WIDTH) values[i] += m.first[(size_t)member * WIDTH + i];
             take_right_side(m, node, values);
             break;
-        case SWEEP_DOWN: sweep(m, node, m.first, m.second + node * WIDTH, 1, HEAVY_SWEEP); break;
-        case PROLONG:
-            EACH(i, m.parents[node] == NO_NODE ? 0 : WIDTH)
-            m.second[node * WIDTH + i] += m.second[(size_t)m.parents[node] * WIDTH + i];
+        case SWEEP_UP:
+            sweep(values, l, m, node, m.second, HEAVY_SWEEP, true);
+            KEEP(first);
             break;
-        case SWEEP_UP: sweep(m, node, m.second, m.first + node * WIDTH, 1, HEAVY_SWEEP); break;
-        case LAST_SWEEP: sweep(m, node, m.first, m.second + node * WIDTH, 1, LIGHT_SWEEP); break;
-        default: sweep(m, node, m.first, target + m.member_starts[node], WHOLE_FIELD, LIGHT_SWEEP);
+        default:
+            sweep(values, l, m, node, m.first, LIGHT_SWEEP, false);
+            if (operation == LAST_SWEEP) KEEP(second);
+            if (operation != LAST_SWEEP) EACH(i, UNKNOWNS) IN_FIELD(target, i) = values[i];
     }
+}
+
+INLINE void assemble_row(Levels l, Matrices m, uint operation, size_t node, __global const real* matrix) {
+    if (operation == LOAD_MATRIX) load_row(l, m, node, matrix);
+    if (operation == SUM_ROWS) sum_rows(l, m, node);
+    if (operation == WEAKEN_ROWS) weaken_row(l, m, node);
 }
 
 // `indices` opens with operations, each with its first node and its end. `work` has the first of those to take, their
 // end, and the slots of the fields to read and to write. Only a launch of one work-group may take more than one.
-__kernel __attribute__((reqd_work_group_size(CYCLE_ITEMS, 1, 1))) void multigrid(__global const uint* indices,
-                                                                                 __global real* values,
-                                                                                 __global real* fields, uint4 work) {
+INLINE void take_operations(__global uint* indices, __global real* values, __global real* fields, uint4 room,
+                            uint4 work, bool assembles) {
+    const Levels l = levels_in(indices, room);
+    const size_t nodes = room.y, entries = room.z;
     Matrices m;
-    m.row_starts = indices + 4 * MOST_OPERATIONS, m.parents = m.row_starts + MOST_NODES + 1;
-    m.member_starts = m.parents + MOST_NODES + 1, m.members = m.member_starts + MOST_NODES + 1;
-    m.columns = m.members + MOST_NODES + 1, m.offset_numbers = m.columns + MOST_ENTRIES;
-    m.entries = values, m.summed_entries = m.entries + MOST_ENTRIES * COUPLINGS;
-    m.sums = m.summed_entries + MOST_ENTRIES * COUPLINGS, m.inverses = m.sums + MOST_NODES * BLOCK;
-    m.right_sides = m.inverses + MOST_NODES * BLOCK, m.first = m.right_sides + MOST_NODES * WIDTH;
-    m.second = m.first + MOST_NODES * WIDTH, m.resistances = m.second + MOST_NODES * WIDTH;
+    m.entries = values, m.summed_entries = m.entries + entries * COUPLINGS;
+    m.sums = m.summed_entries + entries * COUPLINGS, m.inverses = m.sums + nodes * BLOCK;
+    m.right_sides = m.inverses + nodes * BLOCK, m.first = m.right_sides + nodes * WIDTH;
+    m.second = m.first + nodes * WIDTH, m.resistances = m.second + nodes * WIDTH, m.places = room.w;
     for (uint number = work.x; number < work.y; ++number) {
         const uint4 operation = vload4(number, indices);
-        const size_t count = operation.z - operation.y, groups = get_num_groups(0), group = get_group_id(0);
-        const size_t end = operation.y + count * (group + 1) / groups;
-        for (size_t node = operation.y + count * group / groups + get_local_id(0); node < end; node += CYCLE_ITEMS)
-            take_row(m, operation.x, node, fields + work.z * WHOLE_FIELD, fields + work.w * WHOLE_FIELD);
-#if CYCLE_ITEMS > 1
+        EACH_OF_GROUP(node, operation.y, operation.z) {
+            if (assembles) assemble_row(l, m, operation.x, node, fields + work.z * m.places);
+            if (!assembles) cycle_row(l, m, operation.x, node, fields + work.z * m.places, fields + work.w * m.places);
+        }
+#if LEVEL_ITEMS > 1
         barrier(CLK_GLOBAL_MEM_FENCE);
 #endif
     }
+}
+
+LEVEL_KERNEL void assemble(__global uint* indices, __global real* values, __global real* fields, uint4 room,
+                           uint4 work) {
+    take_operations(indices, values, fields, room, work, true);
+}
+
+LEVEL_KERNEL void cycle(__global uint* indices, __global real* values, __global real* fields, uint4 room, uint4 work) {
+    take_operations(indices, values, fields, room, work, false);
 }

@@ -1,4 +1,5 @@
-// The two-stage Lobatto IIIC method, solved by Newton's. Needs OVER_ROWS, and the generated rates() and jacobian().
+// The two-stage Lobatto IIIC method, solved by Newton's. Needs midpoint.cl, OVER_ROWS, and the generated rates()
+// and jacobian().
 //
 // It is L-stable and of second order, and unlike diagonally implicit methods it never overshoots a fast decay below
 // zero. Its stages A and B solve  A + B = 2u + h f(A, start)  and  B - A = h f(B, end);  B is the result.
@@ -10,6 +11,7 @@
 #define NEWTON_TOLERANCE (DOUBLE_PRECISION ? REAL(1e-10) : REAL(1e-4))
 #define SUBSTEP_TICKS (1u << 30)
 #define MOST_ATTEMPTS 20000
+#define SLOW_DECAY REAL(0.5)
 
 // Gaussian elimination; the last column is the right side, and gets the solution. Rows are swapped as a larger pivot
 // turns up, so that every index is a constant once the loops are unrolled.
@@ -111,7 +113,33 @@ INLINE bool has_jumped_zero(const real* before, const real* after, Substep subst
     return false;
 }
 
+// Whether h times the Jacobian has no eigenvalue beyond SLOW_DECAY, by the sums of its rows or of its columns.
+INLINE bool is_slow(const real* u, real h, Point point, KernelContext context) {
+    real slopes[OWN_SPECIES * OWN_SPECIES];
+    jacobian(slopes, u, point, context);
+    bool by_rows = true, by_columns = true;
+    OVER_ROWS for (int s = 0; s < OWN_SPECIES; ++s) {
+        real row = 0, column = 0;
+        OVER_ROWS for (int k = 0; k < OWN_SPECIES; ++k) row += fabs(slopes[s * OWN_SPECIES + k]),
+            column += fabs(slopes[k * OWN_SPECIES + s]);
+        by_rows &= h * row <= SLOW_DECAY, by_columns &= h * column <= SLOW_DECAY;
+    }
+    return by_rows || by_columns;
+}
+
+// Where the reaction is slow at both ends, the explicit midpoint method is as accurate, and far cheaper.
+INLINE bool step_explicitly(real* u, real h, Point point, KernelContext start, KernelContext middle, KernelContext end) {
+    if (!is_slow(u, h, point, start)) return false;
+    real next[OWN_SPECIES];
+    OVER_ROWS for (int s = 0; s < OWN_SPECIES; ++s) next[s] = u[s];
+    midpoint_step(next, h, point, start, middle);
+    if (!is_slow(next, h, point, end)) return false;
+    OVER_ROWS for (int s = 0; s < OWN_SPECIES; ++s) u[s] = next[s];
+    return true;
+}
+
 INLINE void substep(real* u, real h, Point point, KernelContext start, KernelContext middle, KernelContext end) {
+    if (step_explicitly(u, h, point, start, middle, end)) return;
     const Substep whole = {point, start, end};
     uint done = 0, ticks = SUBSTEP_TICKS;
     KEEP_LOOP for (int attempt = 0; attempt < MOST_ATTEMPTS && ticks > 0 && done < SUBSTEP_TICKS; ++attempt) {

@@ -229,6 +229,43 @@ void NumericsChoice::choose_local_scheme() {
                                                           : asked->text + " serves only the spectral method";
 }
 
+bool NumericsChoice::is_scheme_open() const {
+    return problem_.clock.is_automatic && !model_.time.scheme && problem_.dealias >= 1 &&
+           model_.decomposition.text != "halo" &&
+           std::ranges::none_of(model_.species, [](const auto& own) { return own.linear.has_value(); });
+}
+
+bool NumericsChoice::can_turn_implicit() const {
+    return is_scheme_open() && model_.species.size() <= limits::implicit_species && problem_.fluctuations.empty();
+}
+
+/// Not in a model that may come to an invasion, which rules implicit steps out; nor in a run that has begun otherwise.
+bool NumericsChoice::leaves_stiffness_to_implicit() const {
+    return model_.time.reaction && model_.time.reaction->text == "stiff" && can_turn_implicit() &&
+           !(earlier_.keeps_scheme && earlier_.numerics.reaction_method == ReactionMethod::stiff) &&
+           !MethodJudge(problem_).needs_watching();
+}
+
+// etdrk4 stands in for strang only where it needs no help: no stabiliser, and no half steps of the reaction.
+std::vector<Scheme> NumericsChoice::open_schemes(const std::vector<Equation>& equations) const {
+    std::vector<Scheme> schemes{is_local()                                   ? Scheme::rkl2
+                                : find_obstacle(model_, equations, problem_) ? Scheme::etdrk4
+                                                                             : Scheme::strang};
+    const auto is_steady = [&](const Equation& equation) {
+        return std::ranges::all_of(equation.for_strang.terms, [&](const LinearTerm& term) {
+            return problem_.graph[term.coefficient].is_constant();
+        });
+    };
+    std::vector<NodeId> rates(equations.size());
+    std::ranges::transform(equations, rates.begin(), &Equation::rate);
+    if (schemes[0] == Scheme::strang && rates.size() <= limits::exponential_species && !problem_.has_noise() &&
+        !model_.time.substeps && (!model_.time.reaction || leaves_stiffness_to_implicit()) && std::ranges::all_of(equations, is_steady) &&
+        !needs_exponential_gates(problem_, varying_gate_slopes(problem_, rates, find_gates(problem_, rates))))
+        schemes.push_back(Scheme::etdrk4);
+    if (can_turn_implicit()) schemes.push_back(Scheme::implicit);
+    return schemes;
+}
+
 bool NumericsChoice::choose_implicit(const std::vector<Equation>& equations) {
     const Model::Time& time = model_.time;
     const auto solved = std::ranges::find_if(problem_.species, &Species::is_algebraic);
@@ -238,12 +275,9 @@ bool NumericsChoice::choose_implicit(const std::vector<Equation>& equations) {
     const bool is_asked = time.scheme && static_cast<Scheme>(time.scheme->choice(scheme_names)) == Scheme::implicit;
     if (time.scheme && !is_asked && !need.empty())
         time.scheme->refuse(fmt::format("only implicit can serve, since {}", need));
-    const bool suits_explicit =
-        std::ranges::any_of(model_.species, [](const auto& own) { return own.linear.has_value(); }) ||
-        problem_.dealias < 1 || model_.decomposition.text == "halo";
-    numerics_.is_scheme_open = problem_.clock.is_automatic && !time.scheme && need.empty() && !suits_explicit &&
-                               equations.size() <= limits::implicit_species;
-    const bool is_kept = numerics_.is_scheme_open && earlier_.keeps_scheme && earlier_.numerics.is_implicit();
+    if (is_scheme_open() && need.empty()) numerics_.open_schemes = open_schemes(equations);
+    const bool is_kept = std::ranges::count(numerics_.open_schemes, Scheme::implicit) > 0 && earlier_.keeps_scheme &&
+                         earlier_.numerics.is_implicit();
     if (!is_asked && need.empty() && !is_kept) return false;
 
     numerics_.scheme = Scheme::implicit;
@@ -302,6 +336,8 @@ void NumericsChoice::choose_reaction_steps(const std::vector<Equation>& equation
     if (time.substeps)
         numerics_.substeps = static_cast<std::size_t>(formulas_.integer(*time.substeps, 1, limits::substeps));
     if (time.reaction) numerics_.reaction_method = static_cast<ReactionMethod>(time.reaction->choice(reaction_names));
+    if (numerics_.reaction_method == ReactionMethod::stiff && leaves_stiffness_to_implicit())
+        numerics_.reaction_method = ReactionMethod::midpoint;
     const OptionalText asked = numerics_.reaction_method != ReactionMethod::midpoint ? time.reaction
                                : numerics_.substeps != 1                             ? time.substeps
                                                                                      : std::nullopt;

@@ -42,6 +42,10 @@ private:
     void refuse_ambiguous_drifts(const std::vector<SourcedFormula>& rates) const;
     void choose_by_state(const std::vector<NodeId>& initial_values);
     void choose_local_scheme();
+    [[nodiscard]] bool is_scheme_open() const;
+    [[nodiscard]] bool can_turn_implicit() const;
+    [[nodiscard]] bool leaves_stiffness_to_implicit() const;
+    [[nodiscard]] std::vector<Scheme> open_schemes(const std::vector<Equation>& equations) const;
     bool choose_implicit(const std::vector<Equation>& equations);
     void choose_implicit_split(const std::vector<Equation>& equations);
     void choose_spectral_scheme(const std::vector<Equation>& equations);

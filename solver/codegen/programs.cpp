@@ -36,6 +36,8 @@ void add_reaction(Source& source, const Problem& problem, const Plan& plan, bool
     source.define("OVER_STAGES", unrolls ? "UNROLL" : "KEEP_LOOP");
     source.define("OVER_ROWS",
                   problem.own_species().size() <= DeviceProfile::most_unrolled_rows ? "UNROLL" : "KEEP_LOOP");
+    source.flag("IS_MIDPOINT", problem.numerics.reaction_method == ReactionMethod::midpoint);
+    if (problem.numerics.reaction_method == ReactionMethod::stiff) source.include({"midpoint"});
     source.include({plan.reaction.gate_slopes.empty()
                         ? reaction_names[static_cast<std::size_t>(problem.numerics.reaction_method)]
                         : "rush_larsen",
@@ -191,23 +193,6 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LibraryT
     source.define("CHUNK_PAIRS", fft.chunks.pairs);
     source.include({"real_transform", "library_transform"});
     return source.take();
-}
-
-std::string multigrid_source(const Problem& problem, const MultigridPlan& plan) {
-    std::string rows, columns, text;
-    for (const auto& [row, column] : plan.couplings)
-        rows += fmt::format("{}, ", row), columns += fmt::format("{}, ", column);
-    std::size_t number = 0;
-    for (const char* name : {"LOAD_MATRIX", "SUM_ROWS", "WEAKEN_ROWS", "LOAD_RIGHT_SIDE", "RESTRICT", "SWEEP_DOWN",
-                             "PROLONG", "SWEEP_UP", "LAST_SWEEP"})
-        text += fmt::format("#define {} {}\n", name, number++);
-    return fmt::format(
-        "{}#define DOUBLE_PRECISION {:d}\n#define WIDTH {}\n#define COUPLINGS {}\n#define COUPLED_ROWS {}0\n"
-        "#define COUPLED_COLUMNS {}0\n#define MOST_NODES {}UL\n#define MOST_ENTRIES {}UL\n#define MOST_OPERATIONS {}\n"
-        "#define WHOLE_FIELD {}UL\n#define CYCLE_ITEMS {}\n{}{}",
-        text, problem.precision == Precision::float64, plan.width, plan.couplings.size(), rows, columns,
-        plan.most_nodes, plan.most_entries, MultigridPlan::most_operations, field_size({problem.grid}), plan.group_size,
-        kernel_file("real"), kernel_file("multigrid"));
 }
 
 std::string weight_source(Precision precision, std::size_t block) {

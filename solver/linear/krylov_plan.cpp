@@ -87,7 +87,8 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
         plan.conserve =
             plan_conservation(planning, system, preconditioner.capacities, solution, plan.right_side, prepare);
 
-    ProgramBuilder start(planning, {solution}), first(planning, {solution}), second(planning, {solution});
+    ProgramBuilder start(planning, {solution}), first(planning, {solution}), second(planning, {solution}),
+        measure(planning);
     Formulas scales, errors;
     for (std::size_t i = 0; i < count; ++i) {
         const Formula high = system.unknowns[i].call(Op::greatest), below = (-system.unknowns[i]).call(Op::greatest);
@@ -105,19 +106,18 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
         return vector;
     };
     const auto inner = [&](const Formulas& a, const Formulas& b) { return dot(scaled(a), scaled(b)); };
-    const auto set_residual = [&](ProgramBuilder& program, const Formulas& residual) {
-        program.set(r, residual);
-        for (std::size_t i = 0; i < count; ++i) program.set(errors[i], greatest_magnitude(scaled(residual)[i]));
+    const auto set_errors = [&](ProgramBuilder& program) -> ProgramBuilder& {
+        for (std::size_t i = 0; i < count; ++i) program.set(errors[i], greatest_magnitude(scaled(r)[i]));
+        return program;
     };
     const Formula rho = planning.declare_scalar(), alpha = planning.declare_scalar(), omega = planning.declare_scalar(),
                   beta = planning.declare_scalar();
 
     start.then().set(x, Formulas(count, none)).set(shadow, r).set(p, r).set(rho, inner(r, r));
-    set_residual(start, r);
-    plan.start = start.plan();
+    plan.start = set_errors(start).plan();
+    plan.measure = set_errors(measure).plan();
 
-    first.set(alpha, quotient_or_zero(rho, inner(shadow, v))).then().set(x, x + alpha * p);
-    set_residual(first, r - alpha * v);
+    first.set(alpha, quotient_or_zero(rho, inner(shadow, v))).then().set(x, x + alpha * p).set(r, r - alpha * v);
     plan.first_half = first.plan();
 
     const Formula damping = quotient_or_zero(inner(t, r), inner(t, t)),
@@ -126,8 +126,7 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
         .set(rho, next_rho)
         .set(beta, quotient_or_zero(next_rho, rho) * quotient_or_zero(alpha, damping))
         .then();
-    second.set(x, x + omega * r).set(p, r - omega * t + beta * (p - omega * v));
-    set_residual(second, r - omega * t);
+    second.set(x, x + omega * r).set(p, r - omega * t + beta * (p - omega * v)).set(r, r - omega * t);
     plan.second_half = second.plan();
     return plan;
 }

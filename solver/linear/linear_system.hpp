@@ -25,10 +25,17 @@ struct Preconditioner {
     bool conserves = false;  ///< Whether it keeps every sum that the equations keep.
 };
 
+/// A system of stencils, all of at most second order. The inner part w of a term of fourth order, such as a chemical
+/// potential, follows the species as one more unknown, with the equation 0 = its formula - w.
+struct MixedSystem {
+    LinearSystem system;
+    Formulas capacities;   ///< By unknown; see Preconditioner.
+    Formulas inner_parts;  ///< Those formulas.
+};
+
 /// Each gives `prepare` what depends on the state and the step.
 Preconditioner plan_series_preconditioner(Planning& planning, const LinearSystem& system, ProgramBuilder& prepare);
-Preconditioner plan_multigrid(Planning& planning, const LinearSystem& system, const Formulas& capacities,
-                              ProgramBuilder& prepare);
+Preconditioner plan_multigrid(Planning& planning, const MixedSystem& mixed, ProgramBuilder& prepare);
 
 KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Preconditioner& preconditioner,
                        ProgramBuilder& prepare);

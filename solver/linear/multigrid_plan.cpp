@@ -44,35 +44,44 @@ private:
     std::vector<std::pair<std::size_t, Offset>> reads_;  ///< For each leaf, its unknown and its cell.
 };
 
+// The aggregation borrows the room of the values.
 void plan_storage(Planning& planning, MultigridPlan& plan) {
-    constexpr std::size_t spare = 1024;
     const Grid& grid = planning.problem.grid;
+    const bool is_serial = planning.limits.prefers_serial;
+    plan.group_size = is_serial ? 1 : DeviceProfile::reducing_items;
+    plan.group_nodes = is_serial ? DeviceProfile::serial_multigrid_nodes : plan.group_size;
+    plan.slice = is_serial ? 1 : DeviceProfile::multigrid_slice;
     const std::size_t cells = volume(grid.points), block = plan.width * plan.width;
-    plan.most_nodes = (grid.dimensions == 1 ? 2 * cells : cells + cells / 2) + spare;
+    plan.most_nodes = std::max(grid.dimensions == 1 ? 2 * cells : cells + cells / 2, field_size({grid})) +
+                      MultigridPlan::most_levels * DeviceProfile::multigrid_slice;
     plan.most_entries =
-        plan.most_nodes * std::max<std::size_t>(plan.offsets.size(), 1) + cells * plan.offsets.size() / 4;
-    if (plan.most_entries >= UINT32_MAX)
+        plan.most_nodes * std::max<std::size_t>(plan.offsets.size(), 1) + cells * plan.offsets.size() / 2;
+    if (plan.most_entries >= UINT32_MAX - plan.slice)
         throw InputError("the grid is too large for multigrid, which counts its links in 32 bits");
     plan.indices = planning.plan.add_buffer(
-        "multigrid", 4 * (4 * MultigridPlan::most_operations + 4 * (plan.most_nodes + 1) + 2 * plan.most_entries));
+        "multigrid", 4 * (plan.leading_words() + 4 * (plan.most_nodes + 1) + 2 * plan.most_entries));
+    const std::size_t matrices = 2 * plan.most_entries * plan.couplings.size() +
+                                 plan.most_nodes * (2 * block + 3 * plan.width + plan.couplings.size());
     plan.values = planning.plan.add_buffer(
-        "multigrid", planning.real_size() * (2 * plan.most_entries * plan.couplings.size() +
-                                             plan.most_nodes * (2 * block + 3 * plan.width + plan.couplings.size())));
+        "multigrid", std::max(planning.real_size() * matrices,
+                              planning.real_size() * (plan.most_entries + 2 * plan.most_nodes) + 24 * plan.most_nodes));
     if (planning.plan.decomposition.subdomains > 1)
         plan.whole = planning.plan.add_buffer(
             "multigrid", planning.real_size() * field_size({grid}) * std::max(plan.matrix.count, plan.links.count));
-    plan.group_size = planning.limits.prefers_serial ? 1 : DeviceProfile::reducing_items;
 }
 
 }  // namespace
 
-Preconditioner plan_multigrid(Planning& planning, const LinearSystem& system, const Formulas& capacities,
-                              ProgramBuilder& prepare) {
-    const std::size_t count = system.species.size();
+Preconditioner plan_multigrid(Planning& planning, const MixedSystem& mixed, ProgramBuilder& prepare) {
+    const auto& [system, capacities, inner_parts] = mixed;
+    const std::size_t count = system.unknowns.size();
     const Formula none = zero(planning.plan.graph);
     const StencilSlopes slopes(planning.plan.graph, system);
     MultigridPlan plan;
-    plan.width = count;
+    plan.width = count, plan.unknowns = system.species.size();
+    const Formulas inner_leaves(system.unknowns.begin() + std::ssize(system.species), system.unknowns.end());
+    Formulas leaves = planning.species();
+    leaves.insert(leaves.end(), inner_leaves.begin(), inner_leaves.end());
     plan.offsets.assign(slopes.offsets.begin(), slopes.offsets.end());
     Formulas entries(count * count, none);
     std::map<std::pair<std::size_t, std::size_t>, Formulas> beside;  // by coupling, for each offset
@@ -97,8 +106,7 @@ Preconditioner plan_multigrid(Planning& planning, const LinearSystem& system, co
     for (const auto& [coupling, values] : beside) {
         plan.couplings.push_back(coupling);
         if (coupling.first != coupling.second && beside.contains({coupling.first, coupling.first})) continue;
-        Formulas own =
-            substitute(values, planning.species(), Formulas(planning.problem.species.size(), none.number(0.37)));
+        Formulas own = substitute(values, leaves, Formulas(leaves.size(), none.number(0.37)));
         Formula greatest = none;
         for (Formula& value : own) {
             const Formula magnitude = value.call(Op::abs);
@@ -109,12 +117,20 @@ Preconditioner plan_multigrid(Planning& planning, const LinearSystem& system, co
             own = (none.number(1) / greatest.call(Op::greatest).call(Op::max, none.number(1e-30))) * own;
         links = links + own;
     }
+    for (const auto& [coupling, values] : beside) {
+        // A link that is 0 now may open later.
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            const Formula faint = none.number(1e-30);
+            const bool can_change = (planning.plan.graph[values[i].id].uses & (uses_species | uses_time)) != 0;
+            links[i] = links[i].call(Op::max, can_change ? faint : choose(values[i], faint, none));
+        }
+    }
     for (std::size_t i = 0; i < plan.offsets.size(); ++i) {
         for (const auto& [coupling, values] : beside) entries.push_back(-(system.factors[coupling.first] * values[i]));
     }
     plan.matrix = planning.declare_field(entries.size());
     plan.links = planning.declare_field(links.size());
-    prepare.set(planning.values(plan.matrix), entries);
+    prepare.set(planning.values(plan.matrix), substitute(entries, inner_leaves, inner_parts));
     const Formulas kept = planning.values(plan.links);
     ProgramBuilder find_links(planning);
     find_links.set(kept, links).then().set(kept[0], inside_shape(planning, kept[0], none.number(-1)));
@@ -122,7 +138,7 @@ Preconditioner plan_multigrid(Planning& planning, const LinearSystem& system, co
     plan_storage(planning, plan);
     planning.plan.multigrid = std::move(plan);
 
-    const auto weigh = [capacities, floats = system.floats](Formulas vector) {
+    const auto weigh = [capacities = mixed.capacities, floats = system.floats](Formulas vector) {
         for (std::size_t i = 0; i < vector.size(); ++i)
             vector[i] = capacities[i] * (floats[i] ? vector[i] - weighted_mean(vector[i], capacities[i]) : vector[i]);
         return vector;

@@ -58,12 +58,11 @@ public:
     }
 
     Formulas operator()(Formulas vector) {
-        if (corrects_points()) vector = correct_points(vector);
         std::vector<std::vector<Formula>> matrix;
         for (std::size_t row = 0; row < rows_.size(); ++row) {
             matrix.push_back(
                 row_of(row, [&](const Multiplier& multiplier) { return symbol(multiplier, bases_[row]); }));
-            matrix.back().push_back(builder_.convert(vector[row], at_points, bases_[row]));
+            matrix.back().push_back(to_modes(vector[row], bases_[row]));
         }
         const std::vector<Formula> modes = solve_by_elimination(std::move(matrix));
         for (std::size_t i = 0; i < vector.size(); ++i) {
@@ -72,10 +71,26 @@ public:
                 system_.floats[i] ? choose(symbol({{}, 1, {}}, bases_[i]), modes[i], zero(graph_)) : modes[i];
             vector[i] = builder_.convert(own, bases_[i], at_points);
         }
-        return vector;
+        return corrects_points() ? correct_points(vector) : vector;
     }
 
 private:
+    /// A term that has just been summed from the same series needs no transform.
+    Formula to_modes(Formula value, const Bases& bases) {
+        Formula modes = zero(graph_), rest = modes;
+        const auto is_uniform = [](const Node& node) { return !node.is_field; };
+        for (const auto& [factor, atom] : summands(graph_, value.id, &Node::is_field, is_uniform)) {
+            NodeId inner = atom;
+            for (std::size_t axis = 0; axis < planning_.problem.grid.dimensions && graph_[inner].op == Op::inverse;
+                 ++axis)
+                inner = graph_[inner].operands[0];
+            const Formula term{&graph_, atom}, series{&graph_, inner};
+            const bool is_summed = inner != atom && builder_.convert(series, bases, at_points).id == atom;
+            (is_summed ? modes : rest) = is_summed ? modes + factor * series : rest + factor * term;
+        }
+        return modes + builder_.convert(rest, at_points, bases);
+    }
+
     Formula discretised(Formula formula) { return builder_.evaluate(state_, formula.id, at_points); }
 
     Formula slope(NodeId formula, NodeId atom) {
@@ -132,8 +147,8 @@ private:
         return entries;
     }
 
-    // For one wave of middle length, it solves each point's own matrix, and multiplies by the mean one. Together with
-    // the series that is exact where either the derivatives or the variation of the slopes are negligible.
+    // For one wave of middle length, it multiplies by the mean matrix, and solves each point's own. Together with the
+    // series that is exact where either the derivatives or the variation of the slopes are negligible.
     Formulas correct_points(const Formulas& vector) {
         const Grid& grid = planning_.problem.grid;
         const auto of_middle_wave = [&](const Multiplier& multiplier) {
@@ -144,23 +159,21 @@ private:
             }
             return zero(graph_).number(product * std::pow(laplacian, multiplier.laplacians));
         };
-        std::vector<std::vector<Formula>> mean, own;
+        std::vector<std::vector<Formula>> own;
         for (std::size_t row = 0; row < rows_.size(); ++row) {
-            mean.push_back(row_of(row, of_middle_wave));
+            const std::vector<Formula> mean = row_of(row, of_middle_wave);
             own.push_back(row_of(row, [&](const Multiplier& multiplier) {
                 return multiplier == Multiplier{} ? zero(graph_) : of_middle_wave(multiplier);
             }));
-            for (std::size_t column = 0; column < rows_.size(); ++column)
+            Formula product = zero(graph_);
+            for (std::size_t column = 0; column < rows_.size(); ++column) {
                 own[row][column] = own[row][column] - system_.factors[row] * point_slopes_[row][column];
-            own[row].push_back(vector[row]);
+                product = product + mean[column] * vector[column];
+            }
+            own[row].push_back(product);
         }
         const std::vector<Formula> solved = solve_by_elimination(std::move(own));
-        Formulas corrected(vector.size(), zero(graph_));
-        for (std::size_t row = 0; row < rows_.size(); ++row) {
-            for (std::size_t column = 0; column < rows_.size(); ++column)
-                corrected[row] = corrected[row] + mean[row][column] * solved[column];
-        }
-        return corrected;
+        return {solved.begin(), solved.end()};
     }
 
     Planning& planning_;

@@ -37,9 +37,9 @@ struct Numerics {
     double local_until = INFINITY;  ///< The time by which the ground for a local method has passed.
 
     // These follow from the model, and are not stored.
-    bool is_method_open = false;  ///< Whether the state decides it.
-    bool is_scheme_open = false;  ///< Whether counted work decides between explicit and implicit steps.
-    std::string spectral_need{};  ///< What only the spectral method takes, if anything.
+    bool is_method_open = false;         ///< Whether the state decides it.
+    std::vector<Scheme> open_schemes{};  ///< Among which counted work decides, if there are several.
+    std::string spectral_need{};         ///< What only the spectral method takes, if anything.
 
     [[nodiscard]] bool is_signed(const std::string& species) const;
     /// Whether the two lead to the same kernels.

@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
 
 #include "solver/opencl/devices.hpp"
 #include "solver/plan/device_profile.hpp"
 #include "solver/support/hash.hpp"
+#include "solver/support/parallel.hpp"
 
 namespace dapple {
 namespace {
@@ -41,6 +44,24 @@ Connection::Connection(std::size_t device_index)
 
 const cl::Program& Connection::build(const std::string& source) {
     if (const auto known = programs_.find(source); known != programs_.end()) return known->second;
+    return programs_.emplace(source, compile(source)).first->second;
+}
+
+// Drivers for CPUs compile one program at a time.
+void Connection::build_all(std::vector<std::string> sources) {
+    if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) return;
+    std::ranges::sort(sources);
+    sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+    std::erase_if(sources, [&](const std::string& source) { return programs_.contains(source); });
+    std::vector<cl::Program> built(sources.size());
+    std::atomic<std::size_t> next = 0;
+    parallel_for(sources.size(), 1, [&](std::size_t /*first*/, std::size_t /*end*/) {
+        for (std::size_t i = next++; i < sources.size(); i = next++) built[i] = compile(sources[i]);
+    });
+    for (std::size_t i = 0; i < sources.size(); ++i) programs_.emplace(std::move(sources[i]), std::move(built[i]));
+}
+
+cl::Program Connection::compile(const std::string& source) const {
     if (const char* directory = std::getenv("DAPPLE_DUMP_KERNELS")) {
         std::ofstream(fmt::format("{}/{:016x}.cl", directory, hash_text(source))) << source;
     }
@@ -61,7 +82,7 @@ const cl::Program& Connection::build(const std::string& source) {
                                 device.getInfo<CL_DEVICE_OPENCL_C_VERSION>(),
                                 has_log ? "says:\n" + log : "gives no reason"));
     }
-    return programs_.emplace(source, std::move(program)).first->second;
+    return program;
 }
 
 UnfitDevice Connection::unfit(std::string_view cause) const {

@@ -16,6 +16,9 @@ public:
     /// Each source is built once. With DAPPLE_DUMP_KERNELS set to a directory, it is also saved there.
     const cl::Program& build(const std::string& source);
 
+    /// The same for many, side by side on the host's cores.
+    void build_all(std::vector<std::string> sources);
+
     /// Names the device and its driver.
     [[nodiscard]] UnfitDevice unfit(std::string_view cause) const;
 
@@ -29,6 +32,8 @@ public:
     const LaunchGate gate{device, queue};  ///< For every kernel on the queue.
 
 private:
+    [[nodiscard]] cl::Program compile(const std::string& source) const;
+
     std::map<std::string, cl::Program> programs_;
 };
 

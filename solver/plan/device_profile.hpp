@@ -45,6 +45,8 @@ struct DeviceProfile {
     static constexpr std::size_t reducing_items = 256, least_reduced_points = 2048, most_reducing_groups = 2048;
     /// The rows of a matrix that outweigh handing work to one of a CPU's threads.
     static constexpr std::size_t serial_multigrid_nodes = 2048;
+    /// Those that a GPU reads in one go, a warp's.
+    static constexpr std::size_t multigrid_slice = 32;
     /// A comparison of states: the work-items and values of a group, and the groups that fill a GPU and a CPU.
     static constexpr std::size_t comparing_items = 256, compared_values = 2048;
     static constexpr std::size_t comparing_groups = 512, serial_comparing_groups = 64;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include "solver/plan/program.hpp"
 
@@ -10,33 +11,26 @@ namespace dapple {
 /// The index of a leaf of Op::scalar.
 using ScalarId = std::size_t;
 
-/// Multigrid on the matrix of a stencil; see kernels/linear/multigrid.cl. Each cell has a block of `width` unknowns.
+/// Multigrid on the matrix of a stencil; see kernels/linear/multigrid.cl. Each cell has a block of `width` values: the
+/// system's unknowns, and then the inner parts of terms of fourth order.
 struct MultigridPlan {
-    static constexpr std::size_t most_operations = 1024;
+    static constexpr std::size_t most_levels = 64, most_operations = 8 * most_levels, scan_chunk = 256;
 
-    std::size_t width = 1;
+    std::size_t width = 1, unknowns = 1;
     std::vector<std::array<int, 3>> offsets;                     ///< To the neighbours.
     std::vector<std::pair<std::size_t, std::size_t>> couplings;  ///< The rows and columns in which neighbours count.
     Field matrix;  ///< The sum of each block's row, [row][column]; then the entries, [offset][coupling].
-    Field links;   ///< For each offset, how strongly the cell is bound to that neighbour; -1 outside a shape.
+    /// For each offset, how strongly the cell is bound to that neighbour: 0 if it never is, and -1 outside a shape.
+    Field links;
     ProgramId find_links = 0;                      ///< It reads no species.
     std::size_t most_nodes = 0, most_entries = 0;  ///< Of all levels together.
     BufferId indices = 0, values = 0;
     std::optional<BufferId> whole;  ///< With several subdomains, where fields are put together.
-    std::size_t group_size = 1;
-};
+    std::size_t slice = 1;          ///< Of rows whose entries interleave.
+    std::size_t group_size = 1, group_nodes = 1;
 
-enum class MultigridOperation : std::uint32_t {
-    load_matrix,
-    sum_rows,
-    weaken_rows,
-    load_right_side,
-    restrict_residual,
-    sweep_down,
-    prolong,
-    sweep_up,
-    last_sweep,
-    sweep_to_field
+    /// Of `indices`: first for the grid and the offsets, and later for the operations.
+    [[nodiscard]] std::size_t leading_words() const { return 4 * std::max(most_operations, offsets.size() + 2); }
 };
 
 /// BiCGStab for P A x = P b, where P is a preconditioner. Every program takes the system's step as its first number.
@@ -50,6 +44,7 @@ struct KrylovPlan {
     std::optional<ProgramId> centre{};  ///< After multigrid, takes from a field the constants that A leaves open.
     // These take the field of x.
     ProgramId start = 0, first_half = 0, second_half = 0;
+    ProgramId measure = 0;                ///< Sets the errors, as `start` does too.
     std::optional<ProgramId> conserve{};  ///< Shifts x so that the residual of each rate sums to 0.
 
     // By unknown: its greatest magnitude in the state, in P b, and in the residual as a share of its scale.

@@ -1,9 +1,8 @@
 #include "solver/runtime/multigrid.hpp"
 
-#include "solver/codegen/programs.hpp"
-#include "solver/linear/aggregation.hpp"
+#include "solver/codegen/multigrid_code.hpp"
 #include "solver/plan/addresses.hpp"
-#include "solver/plan/device_profile.hpp"
+#include "solver/runtime/aggregation.hpp"
 
 namespace dapple {
 
@@ -13,61 +12,49 @@ Multigrid::Multigrid(DeviceGroup& devices, const Problem& problem, const Plan& p
       own_(plan.multigrid.value()),
       real_size_(real_bytes(problem.precision)),
       whole_bytes_(field_size({problem.grid}) * real_size_),
-      kernel_(devices.context, devices.context.build(multigrid_source(problem, own_)), "multigrid",
-              {own_.indices, own_.values, own_.whole.value_or(plan.stored)}) {}
+      assembly_{make_kernel("assemble")},
+      cycle_{make_kernel("cycle")} {}
+
+Kernel Multigrid::make_kernel(const char* name) const {
+    const Context& context = devices_.context;
+    Kernel kernel(context, context.build(multigrid_source(context.precision, own_)), name,
+                  {own_.indices, own_.values, own_.whole.value_or(plan_.stored)});
+    kernel.set(3, room_of(plan_.decomposition.grid, own_));
+    return kernel;
+}
 
 void Multigrid::choose_levels() {
     const Context& context = devices_.context;
     gather(own_.links);
-    const std::size_t places = whole_bytes_ / real_size_;
-    std::vector<float> links(own_.links.count * places);
-    std::vector<std::byte> bytes(whole_bytes_);
-    for (std::size_t i = 0; i < own_.links.count; ++i) {
-        context.queue.enqueueReadBuffer(context[own_.whole.value_or(plan_.stored)], CL_TRUE,
-                                        (own_.whole ? i : own_.links.first + i) * whole_bytes_, bytes.size(),
-                                        bytes.data());
-        for (std::size_t place = 0; place < places; ++place)
-            links[i * places + place] = static_cast<float>(load_real(bytes, context.precision, place));
-    }
-    const Hierarchy hierarchy = aggregate(plan_.decomposition.grid, own_, links);
+    const auto [levels, lone_cells] = aggregate(context, plan_.decomposition.grid, own_,
+                                                own_.whole.value_or(plan_.stored), own_.whole ? 0 : own_.links.first);
 
     // A launch costs more than a small level, so one work-group takes those in a row.
-    std::vector<cl_uint> listed;
-    const auto add = [&](std::vector<Batch>& batches, MultigridOperation operation, std::size_t level) {
-        const cl_uint first = hierarchy.level_starts[level], end = hierarchy.level_starts[level + 1];
-        const auto number = static_cast<cl_uint>(listed.size() / 4);
-        listed.insert(listed.end(), {static_cast<cl_uint>(operation), first, end, 0});
-        const std::size_t share = own_.group_size > 1 ? own_.group_size : DeviceProfile::serial_multigrid_nodes;
-        const std::size_t groups = end - first <= 2 * share ? 1 : divide_up(end - first, share);
+    std::vector<cl_uint4> listed;
+    const auto add = [&](Sequence& sequence, MultigridOperation operation, Range nodes) {
+        if (nodes.count == 0) return;
+        const auto number = static_cast<cl_uint>(listed.size());
+        listed.push_back(
+            {{static_cast<cl_uint>(operation), static_cast<cl_uint>(nodes.first), static_cast<cl_uint>(nodes.end())}});
+        const std::size_t groups = nodes.count <= 2 * own_.group_nodes ? 1 : divide_up(nodes.count, own_.group_nodes);
+        std::vector<Batch>& batches = sequence.batches;
         if (groups > 1 || batches.empty() || batches.back().groups > 1) batches.push_back({number, number, groups});
         ++batches.back().end;
     };
     using enum MultigridOperation;
-    const std::size_t levels = hierarchy.level_starts.size() - 1;
-    assembly_.clear(), cycle_.clear();
-    add(assembly_, load_matrix, 0);
-    for (std::size_t level = 1; level < levels; ++level)
-        add(assembly_, sum_rows, level), add(assembly_, weaken_rows, level);
-    for (std::size_t level = 0; level < levels; ++level)
-        add(cycle_, level == 0 ? load_right_side : restrict_residual, level), add(cycle_, sweep_down, level);
-    for (std::size_t level = levels; level-- > 0;) {
-        if (level + 1 < levels) add(cycle_, prolong, level);
-        add(cycle_, sweep_up, level), add(cycle_, level == 0 ? sweep_to_field : last_sweep, level);
+    add(assembly_, load_matrix, lone_cells), add(assembly_, load_matrix, levels[0]);
+    for (const Range nodes : std::span(levels).subspan(1))
+        add(assembly_, sum_rows, nodes), add(assembly_, weaken_rows, nodes);
+    add(cycle_, solve_alone, lone_cells);
+    for (std::size_t level = 0; level < levels.size(); ++level) {
+        add(cycle_, level == 0 ? load_right_side : restrict_residual, levels[level]);
+        add(cycle_, sweep_down, levels[level]);
+        if (level + 1 < levels.size()) add(cycle_, keep_residual, levels[level]);
     }
-
-    // As the kernel finds them.
-    std::size_t first = 0;
-    const auto upload = [&](const std::vector<cl_uint>& indices, std::size_t room) {
-        if (!indices.empty())
-            context.queue.enqueueWriteBuffer(context[own_.indices], CL_TRUE, first * sizeof(cl_uint),
-                                             indices.size() * sizeof(cl_uint), indices.data());
-        first += room;
-    };
-    upload(listed, 4 * MultigridPlan::most_operations);
-    for (const auto* indices :
-         {&hierarchy.row_starts, &hierarchy.parents, &hierarchy.member_starts, &hierarchy.members})
-        upload(*indices, own_.most_nodes + 1);
-    for (const auto* indices : {&hierarchy.columns, &hierarchy.offset_numbers}) upload(*indices, own_.most_entries);
+    for (std::size_t level = levels.size(); level-- > 0;)
+        add(cycle_, sweep_up, levels[level]), add(cycle_, level == 0 ? sweep_to_field : last_sweep, levels[level]);
+    context.queue.enqueueWriteBuffer(context[own_.indices], CL_TRUE, 0, listed.size() * sizeof(cl_uint4),
+                                     listed.data());
 }
 
 void Multigrid::assemble() {
@@ -81,10 +68,11 @@ void Multigrid::apply(Field from, Field to) {
     if (own_.whole) copy_planes(to, false);
 }
 
-void Multigrid::launch(const std::vector<Batch>& batches, Field from, Field to) {
-    for (const Batch& batch : batches) {
-        kernel_.set(3, cl_uint4{{batch.first, batch.end, own_.whole ? 0 : from.first, own_.whole ? 0 : to.first}});
-        kernel_.launch({devices_.subdomains().front()}, {0, batch.groups * own_.group_size}, own_.group_size);
+void Multigrid::launch(Sequence& sequence, Field from, Field to) {
+    for (const Batch& batch : sequence.batches) {
+        sequence.kernel.set(4,
+                            cl_uint4{{batch.first, batch.end, own_.whole ? 0 : from.first, own_.whole ? 0 : to.first}});
+        sequence.kernel.launch({devices_.subdomains().front()}, {0, batch.groups * own_.group_size}, own_.group_size);
     }
 }
 

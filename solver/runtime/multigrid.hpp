@@ -11,7 +11,7 @@ class Multigrid {
 public:
     Multigrid(DeviceGroup& devices, const Problem& problem, const Plan& plan);
 
-    /// From the plan's field of links.
+    /// Once, from the plan's field of links.
     void choose_levels();
     /// From its field of the matrix.
     void assemble();
@@ -25,7 +25,13 @@ private:
         std::size_t groups;
     };
 
-    void launch(const std::vector<Batch>& batches, Field from, Field to);
+    struct Sequence {
+        Kernel kernel;
+        std::vector<Batch> batches{};
+    };
+
+    [[nodiscard]] Kernel make_kernel(const char* name) const;
+    void launch(Sequence& sequence, Field from, Field to);
     void gather(Field field);
     /// Between a subdomain's own planes and the whole grid.
     void copy_planes(Field field, bool gathers);
@@ -35,8 +41,7 @@ private:
     const Plan& plan_;
     const MultigridPlan& own_;
     std::size_t real_size_, whole_bytes_;
-    Kernel kernel_;
-    std::vector<Batch> assembly_, cycle_;
+    Sequence assembly_, cycle_;
 };
 
 }  // namespace dapple

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "solver/codegen/multigrid_code.hpp"
 #include "solver/codegen/programs.hpp"
 #include "solver/plan/bindings.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
@@ -115,6 +116,16 @@ Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::
       seeds_(seeds),
       built_(plan.passes.size()),
       kernel_hashes_(plan.passes.size()) {
+    for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
+        const auto of_kind = [&](const auto& kind) { return pass_source(problem, plan, kind); };
+        sources_.push_back(pass_preamble(plan, pass, seeds.has_value()) + std::visit(of_kind, plan.passes[pass]));
+    }
+    std::vector<std::string> all = sources_;
+    all.push_back(observation_source(problem, plan));
+    if (plan.multigrid)
+        all.insert(all.end(), {aggregation_source(problem.precision, *plan.multigrid),
+                               multigrid_source(problem.precision, *plan.multigrid)});
+    context.connection->build_all(std::move(all));
     for (std::size_t number = 0; number < plan.ffts.size(); ++number) {
         const AxisFft& fft = plan.ffts[number];
         context.upload(fft.transform_tables, transform_tables(plan.graph, plan.decomposition, fft));
@@ -128,8 +139,7 @@ Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::
 }
 
 const cl::Program& Passes::program_of(PassId pass) {
-    const auto of_kind = [&](const auto& kind) { return pass_source(problem_, plan_, kind); };
-    const std::string source = pass_preamble(plan_, pass, seeds_.has_value()) + std::visit(of_kind, plan_.passes[pass]);
+    const std::string source = std::move(sources_[pass]);
     const auto* real_transform = std::get_if<LibraryTransformPass>(&plan_.passes[pass]);
     // VkFFT has a kernel for each direction.
     kernel_hashes_[pass] =

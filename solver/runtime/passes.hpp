@@ -27,7 +27,8 @@ struct LaunchShape {
 /// Builds each pass for one context when it is first asked for, and fills its tables that hold no coefficient.
 class Passes {
 public:
-    /// With a buffer of seeds, each launch serves the members of a batch.
+    /// Where the driver allows it, this compiles all the plan's kernels side by side. With a buffer of seeds, each
+    /// launch serves the members of a batch.
     Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> seeds = {});
 
     BuiltPass& operator[](PassId pass);
@@ -53,6 +54,7 @@ private:
     std::map<std::size_t, LibraryFft> library_ffts_;
     std::vector<std::unique_ptr<BuiltPass>> built_;
     std::vector<std::uint64_t> kernel_hashes_;
+    std::vector<std::string> sources_;  ///< Of the passes that are not built yet.
 };
 
 }  // namespace dapple

@@ -12,11 +12,11 @@ Stepper::Stepper(const Problem& problem, const Plan& plan, const std::vector<Ass
     : problem_(problem),
       plan_(plan),
       devices_(plan, problem.precision, assignments, transport),
+      launcher_(devices_, problem, plan),
       coefficients_(devices_, problem, plan),
       observer_(devices_, problem, plan, coefficients_.present()),
       copies_(devices_, problem, plan, coefficients_.present()),
       timed_(devices_, problem, plan, coefficients_.present()),
-      launcher_(devices_, problem, plan),
       faults_(2 * problem.species.size()) {}
 
 void Stepper::prepare() {

@@ -48,11 +48,11 @@ private:
     const Plan& plan_;
     LinkReport links_;
     DeviceGroup devices_;
+    Launcher launcher_;  ///< Before the others, since it compiles their kernels too.
     CoefficientSets coefficients_;
     Observer observer_;
     CopyStore copies_;
     TimedTable timed_;
-    Launcher launcher_;
     std::optional<Multigrid>
         multigrid_;  ///< Its levels are chosen when it is first needed under the present parameters.
     std::map<ProgramId, ConstantTable> constants_;

@@ -23,9 +23,9 @@ public:
     Formulas operator()() {
         if (!reaction_.gate_slopes.empty()) return rush_larsen(rush_larsen(u_, half(), 0), h_, 1);
         const ReactionMethod method = planning_.problem.numerics.reaction_method;
-        if (method == ReactionMethod::stiff) return lobatto();
         const Formulas a = rates(u_, 0), b = rates(u_ + half() * a, 1);
         if (method == ReactionMethod::midpoint) return u_ + h_ * b;
+        if (method == ReactionMethod::stiff) return lobatto_unless_slow(u_ + h_ * b);
         const Formulas c = rates(u_ + half() * b, 1), d = rates(u_ + h_ * c, 2);
         return u_ + h_ / h_.number(6) * (a + h_.number(2) * (b + c) + d);
     }
@@ -44,6 +44,27 @@ private:
             trial[s] =
                 u_[s] + length * (slope[s] * length).call(Op::exprel) * (rate[s] + slope[s] * (u_[s] - trial[s]));
         return trial;
+    }
+
+    /// As in kernels/strang/stiff.cl.
+    Formula is_slow(const Formulas& values, std::uint32_t later) {
+        const Formulas slopes = at(reaction_.jacobian, values, later);
+        const std::size_t count = u_.size();
+        Formula rows = h_.number(0), columns = rows;
+        for (std::size_t s = 0; s < count; ++s) {
+            Formula row = h_.number(0), column = row;
+            for (std::size_t k = 0; k < count; ++k)
+                row = row + slopes[s * count + k].call(Op::abs), column = column + slopes[k * count + s].call(Op::abs);
+            rows = rows.call(Op::max, row), columns = columns.call(Op::max, column);
+        }
+        return (h_ * rows.call(Op::min, columns)).call(Op::less_equal, h_.number(0.5));
+    }
+
+    Formulas lobatto_unless_slow(const Formulas& midpoint) {
+        const Formula stays_slow = is_slow(u_, 0).call(Op::logical_and, is_slow(midpoint, 2));
+        Formulas next = lobatto();
+        for (std::size_t s = 0; s < next.size(); ++s) next[s] = choose(stays_slow, midpoint[s], next[s]);
+        return next;
     }
 
     Formulas lobatto() {

@@ -122,12 +122,12 @@ bool ImplicitSteps::iterate_newton(double time) {
     return fail(left.worst, "Newton's method", left.error);
 }
 
-// The error of a solve stays in the result, so it is held to the tolerance as a share of the step's change.
+// The error of a solve stays in the result, so it is held near the tolerance, as a share of the step's change.
 bool ImplicitSteps::take_stages(const Substep& substep) {
     const auto& [start, end, length, noise] = substep;
     const bool is_controlled = problem_.step_control == StepControl::adaptive;
     const double epsilon = is_single() ? 0x1p-23 : 0x1p-52;
-    const double tolerance = std::max(is_controlled ? std::min(problem_.tolerance, 1e-3) : 1e-9, 32 * epsilon);
+    const double tolerance = std::max(is_controlled ? std::min(5 * problem_.tolerance, 1e-3) : 1e-9, 32 * epsilon);
     const int most_products = is_controlled ? 300 : 2000;
     const double step = problem_.skips_transient ? length : rosenbrock_gamma * length;
     krylov_.prepare(start, step, std::min(epsilon / tolerance, 1.0));

@@ -1,5 +1,6 @@
 #include "solver/solving/krylov.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace dapple {
@@ -18,6 +19,7 @@ void KrylovSolver::precondition(ProgramId program, std::vector<Field> fields) {
 
 void KrylovSolver::prepare(double time, double step, double least_share) {
     time_ = time;
+    gain_ = INFINITY;
     numbers_ = {step, least_share};
     apply(own_.prepare, {});
     if (plan_.multigrid) engine_.assemble_multigrid();
@@ -39,18 +41,24 @@ KrylovSolver::Outcome KrylovSolver::outcome() const {
     return found;
 }
 
-// A poor preconditioner understates the error of smooth fields, so even a small residual must fall by a part.
+// A poor preconditioner understates the error of smooth fields, so even a small residual must fall by a part. Reading
+// the error keeps the device waiting, so that is left until it could be small enough, if it fell fast.
 KrylovSolver::Outcome KrylovSolver::iterate(double tolerance, int most_products) {
-    constexpr double least_gain = 0.1, beyond_doubt = 1e-3;
+    constexpr double least_gain = 0.1, beyond_doubt = 1e-3, speed_up = 1.5, most_unread = 8;
     Outcome found = outcome();
-    const double goal = std::clamp(least_gain * found.error, beyond_doubt * tolerance, tolerance);
-    for (int product = 0; found.error > 0 && found.error < INFINITY && product < most_products; ++product) {
-        const bool is_first_half = product % 2 == 0;
-        precondition(own_.multiply, is_first_half ? std::vector{own_.search, own_.of_search}
-                                                  : std::vector{own_.residual, own_.of_residual});
-        apply(is_first_half ? own_.first_half : own_.second_half, {solution_});
+    const double first = found.error, goal = std::clamp(least_gain * first, beyond_doubt * tolerance, tolerance);
+    for (int product = 0; found.error > 0 && found.error < INFINITY && product < most_products;) {
+        if (product > 0) gain_ = std::log(first / found.error) / product;
+        const double unread = gain_ > 0 ? std::log(found.error / goal) / (speed_up * gain_) : most_unread;
+        const int end = product + static_cast<int>(std::clamp(std::ceil(unread), 1.0, most_unread));
+        for (; product < end; ++product, ++products_) {
+            const bool is_first_half = product % 2 == 0;
+            precondition(own_.multiply, is_first_half ? std::vector{own_.search, own_.of_search}
+                                                      : std::vector{own_.residual, own_.of_residual});
+            apply(is_first_half ? own_.first_half : own_.second_half, {solution_});
+        }
+        apply(own_.measure, {});
         scalars_ = engine_.scalars();
-        ++products_;
         if ((found = outcome()).error <= goal) break;
     }
     found.has_converged = found.error <= tolerance;

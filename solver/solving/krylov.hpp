@@ -44,6 +44,7 @@ private:
     Field solution_;
     std::vector<double> scalars_;
     std::size_t products_ = 0;
+    double gain_ = 0;  ///< The fall of the error's logarithm with each product, as last seen since prepare().
 };
 
 }  // namespace dapple

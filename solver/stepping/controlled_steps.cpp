@@ -57,7 +57,7 @@ std::optional<Window> Integrator::choose_window() {
     const auto feature = is_shortest(window) ? std::nullopt : timeline_->first_feature(position, window);
     if (!feature) return window;
     if (feature->step > 0) return control.next_window(position.moment, window.end, feature->step, clock);
-    control.reject(window, 1, 1);
+    control.reject(window, 1, 1, clock);
     hindrance_ = {Hindrance::Cause::feature, 0, feature->term};
     return std::nullopt;
 }
@@ -101,14 +101,15 @@ std::size_t Integrator::culprit(const Window& window, const Verdict& verdict) co
 
 void Integrator::reject_window(const Window& window, const Verdict& verdict) {
     hindrance_ = verdict.hindrance;
-    state_.costs.work += work_of_product * solve_work_;
+    state_.costs.count.work += work_of(window, solve_work_);
     if (std::isfinite(verdict.error))
         state_.stiffness = std::max(state_.stiffness, std::min(verdict.stiffness, 4 * state_.stiffness));
     if (window.steps > 1 && (verdict.hindrance.cause == Hindrance::Cause::upsurge || is_shortest(window))) {
         state_.size.window_steps = std::max<Step>(window.steps / 4, 1);
         return;
     }
-    if (!is_shortest(window)) return state_.size.reject(window, verdict.excess, judge_->accuracy().power);
+    if (!is_shortest(window))
+        return state_.size.reject(window, verdict.excess, judge_->accuracy().power, problem_.clock);
     engine_.load(Copy::sound);
     std::vector<std::size_t> species =
         take_steps(timeline_->steps_to(state_.position, window.end, 1), true).faulty_species;
@@ -125,23 +126,25 @@ double Integrator::largest_step() const {
     return std::min(largest, margin / judge_->instability(state_.stiffness, 1, bounds_));
 }
 
+double Integrator::work_of(const Window& window, double solve_work) const {
+    constexpr double with_halves = 3, of_comparison = 8;
+    if (plan_.implicit) return of_comparison + work_of_product(problem_) * solve_work;
+    const double passes = problem_.numerics.has_stages()
+                              ? choose_stages(problem_, bounds_, window.step * problem_.clock.dt).evaluations()
+                              : static_cast<double>(plan_.cycle[0].size());
+    return of_comparison +
+           static_cast<double>(window.steps) * passes * (judge_->accuracy().is_embedded() ? 1 : with_halves);
+}
+
 void Integrator::count_work(const PassedWindow& passed) {
-    constexpr double with_halves = 3;
     const Window& window = passed.window;
-    const auto steps = static_cast<double>(window.steps), length = window.step * problem_.clock.dt;
-    const double passes = problem_.numerics.has_stages() ? choose_stages(problem_, bounds_, length).evaluations()
-                                                         : static_cast<double>(plan_.cycle[0].size());
-    const double work = plan_.implicit ? work_of_product * passed.solve_work
-                                       : steps * passes * (judge_->accuracy().is_embedded() ? 1 : with_halves);
+    const auto steps = static_cast<double>(window.steps), time = steps * window.step * problem_.clock.dt;
     double change = 0;
     for (std::size_t s = 0; s < problem_.own_species().size(); ++s) {
         const double size = judge_->norm().size_of(s, state_.sizes[s]);
         if (size > 0) change = std::max(change, passed.comparisons[s].change / size);
     }
-    // Beyond this a reaction limits an explicit step, or adds stages to it.
-    constexpr double stiff_decay = 0.5;
-    if (state_.stiffness * length > stiff_decay) state_.costs.bounded_steps += steps;
-    state_.costs.include(steps, work, steps * length, change);
+    state_.costs.include({steps, work_of(window, passed.solve_work), time, state_.stiffness * time, change});
 }
 
 void Integrator::watch_for_steady_state(const PassedWindow& passed) {
@@ -176,7 +179,8 @@ void Integrator::leave_window() {
     state_.sound = state_.position;
     // After a restart, the state that was shown may still lie ahead.
     if (!branch_ || *branch_ <= end) branch_.reset(), state_.branch_steps = 0;
-    state_.size.accept(window, {verdict.error, power, largest_step(), judge_->most_steps(steps_taken())});
+    state_.size.accept(window, {verdict.error, power, largest_step(), judge_->most_steps(steps_taken())},
+                       problem_.clock);
     if (state_.size.wait == 0 && 2 * verdict.excess * std::ldexp(1.0, power) > 1) hindrance_ = verdict.hindrance;
     if (state_.size.has_stalled()) fail(end, {culprit(window, verdict)}, true);
     load_sound();

@@ -162,6 +162,7 @@ private:
     [[nodiscard]] std::size_t culprit(const Window& window, const Verdict& verdict) const;
     void reject_window(const Window& window, const Verdict& verdict);
     void leave_window();
+    [[nodiscard]] double work_of(const Window& window, double solve_work) const;
     void count_work(const PassedWindow& passed);
     void watch_for_steady_state(const PassedWindow& passed);
 

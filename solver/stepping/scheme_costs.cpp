@@ -6,39 +6,69 @@
 #include <utility>
 
 namespace dapple {
+namespace {
 
-// A change of scheme builds kernels, which a short run would not earn back.
-Step SchemeCosts::wait(bool is_implicit) const {
-    constexpr double explicit_steps = 512, implicit_steps = 48;
-    return static_cast<Step>(std::max((is_implicit ? implicit_steps : explicit_steps * patience) - steps, 0.0));
+/// What a scheme would have taken for the counted steps. One that has not run yet is taken to be typical.
+double predicted_work(const Problem& problem, Scheme scheme, double rate, const SchemeCosts::Count& count) {
+    constexpr double products_in_step = 24, stable_decay = 2;
+    const double steps = count.travel / (0.4 * std::cbrt(problem.tolerance));
+    if (scheme == Scheme::implicit) {
+        const double of_step = products_in_step * work_of_product(problem);
+        return of_step / 4 + (rate > 0 ? rate * count.travel : steps * of_step);
+    }
+    if (rate > 0 || scheme != Scheme::etdrk4) return rate > 0 ? rate * count.time : INFINITY;
+    const auto passes = static_cast<double>(std::max<std::size_t>(8 * problem.grid.dimensions - 7, 5));
+    return passes * std::max(steps / 2, count.decays / stable_decay);
 }
 
-// Explicit steps are stiff if they change the state far less than the tolerance would allow. Whether implicit ones pay
-// is known only once they run, so a try needs a margin, unless the reaction's stability is plainly the limit.
-std::optional<std::string> SchemeCosts::verdict(const Problem& problem, Step steps_taken) {
-    constexpr double products_in_step = 12, margin = 6, worth_returning = 1.5;
-    constexpr double least_points_worked = 2e8, least_steps = 2e4;
-    const bool is_implicit = problem.numerics.is_implicit();
-    if (wait(is_implicit) > 0) return std::nullopt;
-    const SchemeCosts counted = std::exchange(*this, {.explicit_pace = explicit_pace, .patience = patience});
-    const double pace = counted.time / counted.work;
-    if (is_implicit) {
-        if (worth_returning * pace >= explicit_pace) return std::nullopt;
-        patience *= 4;
-        return fmt::format("implicit steps took {:.2g} times the work of explicit ones", explicit_pace / pace);
+/// A change of scheme copies the state, and the first builds kernels, which a short run would not earn back.
+double work_of_change(const Problem& problem, bool is_first) {
+    constexpr double least = 200, most = 6000, points_worked = 4e8;
+    const double work = std::clamp(points_worked / static_cast<double>(volume(problem.grid.points)), least, most);
+    return is_first ? work : work / 2;
+}
+
+}  // namespace
+
+double work_of_product(const Problem& problem) {
+    return problem.numerics.method == Method::spectral ? 4 + 2 * static_cast<double>(problem.grid.dimensions) : 24;
+}
+
+Step SchemeCosts::wait(bool is_implicit) const {
+    constexpr double least_steps = 24, most_steps = 256, enough_work = 2000;
+    const double steps = is_implicit || count.steps < least_steps
+                             ? least_steps
+                             : std::min(most_steps, enough_work * count.steps / count.work);
+    return static_cast<Step>(std::max(steps - count.steps, 0.0));
+}
+
+// A scheme takes over once it would have saved the work of the change. A reaction that limits the steps tends to stay,
+// so implicit steps need not wait for that.
+std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) {
+    constexpr double margin = 1.3, limiting_decay = 0.5, far_cheaper = 4;
+    const Numerics& now = problem.numerics;
+    if (wait(now.is_implicit()) > 0) return std::nullopt;
+    const Count counted = std::exchange(count, {});
+    of(now.scheme) = {counted.work / std::max(now.is_implicit() ? counted.travel : counted.time, 1e-300)};
+    std::optional<Scheme> best;
+    double least = INFINITY;
+    for (const Scheme scheme : now.open_schemes) {
+        Candidate& own = of(scheme);
+        if (scheme == now.scheme) continue;
+        const double work = predicted_work(problem, scheme, own.rate, counted);
+        own.savings = std::max(own.savings + counted.work - margin * work, 0.0);
+        const bool is_stiff = scheme == Scheme::implicit && own.rate == 0 &&
+                              counted.decays > limiting_decay * counted.steps && far_cheaper * work < counted.work;
+        const bool is_due = is_stiff || own.savings > work_of_change(problem, own.rate == 0);
+        if (work < least) least = work, best = is_due ? std::optional(scheme) : std::nullopt;
     }
-    const bool is_bounded = 2 * counted.bounded_steps > counted.steps;
-    const auto taken = static_cast<double>(steps_taken);
-    const bool is_long =
-        taken >= least_steps ||
-        taken * counted.work / counted.steps * static_cast<double>(volume(problem.grid.points)) >= least_points_worked;
-    const double implicit_steps = counted.travel / std::cbrt(10 * problem.tolerance);
-    if (!(is_bounded || is_long) ||
-        (is_bounded ? 1 : margin) * implicit_steps * products_in_step * work_of_product >= counted.work)
-        return std::nullopt;
-    explicit_pace = pace;
-    return fmt::format("the equations are stiff: an explicit step changed the state by only {:.1g} of its size",
-                       counted.travel / counted.steps);
+    if (!best) return std::nullopt;
+    for (Candidate& candidate : candidates) candidate.savings = 0;
+    if (best == Scheme::implicit)
+        return {{*best, fmt::format("the equations are stiff: an explicit step changed the state by only {:.1g} of its "
+                                    "size",
+                                    counted.travel / counted.steps)}};
+    return {{*best, fmt::format("{} steps took about {:.2g} times its work", now.scheme_name(), counted.work / least)}};
 }
 
 }  // namespace dapple

@@ -5,20 +5,29 @@
 #include <utility>
 
 namespace dapple {
+namespace {
 
+/// All sizes near this one are multiples of it.
+double unit_of(double size, const Clock& clock) {
+    return std::exp2(std::floor(std::log2(size))) / (clock.is_automatic ? 4 : 1);
+}
+
+double size_below(double size, const Clock& clock) { return size - std::fmod(size, unit_of(size, clock)); }
+
+}  // namespace
+
+// Steps that rounding made unequal would each need their coefficients, so after a break one step returns to a multiple.
 Window StepSizeControl::next_window(const Moment& from, const Moment& limit, Step most_steps,
                                     const Clock& clock) const {
-    const double first = std::floor(from.offset / size);
-    double steps = 1;
-    if (first * size == from.offset) {
-        steps = std::min(
-            {static_cast<double>(std::min(window_steps, most_steps)), std::floor(steps_between(from, limit) / size)});
-        // The next window can then have twice the step.
-        if (steps > 1 && std::fmod(first + steps, 2) != 0) --steps;
-        steps = std::max(steps, 1.0);
-    }
+    double start = from.offset - std::fmod(from.offset, unit_of(size, clock));
+    double steps = std::min(
+        {static_cast<double>(std::min(window_steps, most_steps)), std::floor(steps_between(from, limit) / size)});
+    if (clock.is_automatic && from.offset + steps * size - from.offset == steps * size) start = from.offset;
+    // The next window can then have twice the step.
+    if (!clock.is_automatic && steps > 1 && std::fmod(start / size + steps, 2) != 0) --steps;
+    if (start != from.offset || steps < 1) steps = 1;
     const Moment end = std::min(
-        limit, clock.later({from.step}, std::max((first + steps) * size, std::nextafter(from.offset, INFINITY))));
+        limit, clock.later({from.step}, std::max(start + steps * size, std::nextafter(from.offset, INFINITY))));
     return {end, static_cast<Step>(steps), steps_between(from, end) / steps};
 }
 
@@ -33,8 +42,9 @@ void StepSizeControl::restart(double rate) {
     wait = wait_after_failure = 0;
 }
 
-void StepSizeControl::accept(const Window& window, const Room& room) {
-    constexpr double growth_margin = 1.5, crawl = 1e-7, most_doublings = 4;
+void StepSizeControl::accept(const Window& window, const Room& room, const Clock& clock) {
+    constexpr double crawl = 1e-7, most_growth = 16, near_failure = 0.8;
+    const double growth_margin = clock.is_automatic ? 2 : 1.5;
     largest_accepted = std::max(largest_accepted, window.step);
     crawling_steps = window.step < crawl * largest_accepted ? crawling_steps + window.steps : 0;
     // A step that was cut far short says little of a whole one.
@@ -46,20 +56,23 @@ void StepSizeControl::accept(const Window& window, const Room& room) {
         window_steps *= 2;
         error *= std::sqrt(2.0);
     }
-    const double doublings =
-        std::floor(std::min({most_doublings, -std::log2(error) / room.power, std::log2(room.largest_size / size)}));
-    if (wait > 0 || doublings < 1) return;
-    size *= std::exp2(doublings);
+    const double next = size_below(
+        std::min(size * std::min(most_growth, std::pow(error, -1.0 / room.power)), room.largest_size), clock);
+    if (clock.is_automatic && room.error > near_failure) size = std::clamp(next, size / 2, size);
+    if (wait > 0 || !(next > size)) return;
+    size = next;
     has_grown = true;
 }
 
-void StepSizeControl::reject(const Window& window, double error, int power) {
-    constexpr double most_halvings = 3;
+void StepSizeControl::reject(const Window& window, double error, int power, const Clock& clock) {
+    constexpr double least_share = 0.125;
     constexpr Step longest_wait = 32;
     if (std::exchange(has_grown, false))
         wait = wait_after_failure = std::min(2 * wait_after_failure + 2 * window.steps, longest_wait * window.steps);
-    const double halvings = std::clamp(std::ceil(std::log2(error) / power), 1.0, most_halvings);
-    size = std::exp2(std::ceil(std::log2(window.step)) - halvings);
+    const double share = std::max(least_share, std::pow(clock.is_automatic ? 2 * error : error, -1.0 / power));
+    size = size_below(
+        clock.is_automatic ? share * window.step : std::min(share, 0.5) * std::exp2(std::ceil(std::log2(window.step))),
+        clock);
     window_steps = std::max<Step>(window_steps / 2, 1);
 }
 

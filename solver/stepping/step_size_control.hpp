@@ -11,8 +11,9 @@ struct Window {
     double step = 1;  ///< In units of dt.
 };
 
-/// Chooses controlled steps, in units of dt. Their sizes are powers of two and they end on their multiples, so a few
-/// sets of coefficients serve for long, and the steps meet those of a given dt.
+/// Chooses controlled steps, in units of dt. Those that stand in for a given dt are powers of two and end on their
+/// multiples, so that they meet its steps. Automatic ones have four sizes in each doubling. Either way a few sets of
+/// coefficients serve for long.
 struct StepSizeControl {
     double size = 1;
     Step window_steps = 1;
@@ -36,8 +37,8 @@ struct StepSizeControl {
         double largest_size = 1;
         Step most_steps = 1;
     };
-    void accept(const Window& window, const Room& room);
-    void reject(const Window& window, double error, int power);
+    void accept(const Window& window, const Room& room, const Clock& clock);
+    void reject(const Window& window, double error, int power, const Clock& clock);
 
     /// Whether time could not tell a shorter step apart.
     [[nodiscard]] static bool is_shortest(double length, const Moment& from, const Clock& clock, double least_time);

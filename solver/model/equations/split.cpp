@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include "solver/formula/constant_slope.hpp"
 
 namespace dapple {
 namespace {
@@ -38,7 +39,7 @@ struct Expansion {
 
 class Expander {
 public:
-    Expander(Problem& problem, bool takes_time) : problem_(problem), graph_(problem.graph), takes_time_(takes_time) {}
+    Expander(Problem& problem, const Species& own, bool takes_time) : problem_(problem), graph_(problem.graph), own_(own), takes_time_(takes_time) {}
 
     Expansion expand(NodeId root, bool takes_pointwise) {
         Expansion sum{{}, zero(graph_)};
@@ -109,7 +110,12 @@ private:
     const Expansion& expand_operator(NodeId id) {
         if (const auto known = operators_.find(id); known != operators_.end()) return known->second;
         const Node node = graph_[id];
-        const Expansion inner = expand(node.argument(), true);
+        Expansion inner = expand(node.argument(), true);
+        // The derivative of an energy may hold constant diffusion that no single term shows.
+        if (const Formula slope = constant_slope(graph_, inner.rest.id, own_.value); !slope.is(0)) {
+            inner.add({graph_[own_.value].index, own_.value, own_.bases(), {}}, slope);
+            inner.rest = inner.rest - slope * Formula{&graph_, own_.value};
+        }
         Expansion outer{{}, inner.rest};
         for (const auto& [monomial, coefficient] : inner.terms) {
             if (const auto product = multiplied(monomial, id)) {
@@ -131,6 +137,7 @@ private:
 
     Problem& problem_;
     Graph& graph_;
+    const Species& own_;
     bool takes_time_;
     std::map<NodeId, Expansion> operators_;
 };
@@ -152,7 +159,7 @@ PointwiseSplit split_pointwise(Graph& graph, NodeId sum) {
 }
 
 RateSplit split_rate(Problem& problem, NodeId rate, const Species& species, LinearTerms taken) {
-    Expander expander(problem, taken == LinearTerms::timed_derivatives);
+    Expander expander(problem, species, taken == LinearTerms::timed_derivatives);
     const Expansion expansion = expander.expand(rate, taken == LinearTerms::all);
     const Bases own = species.bases();
     RateSplit split;

@@ -61,9 +61,12 @@ void PassCheck::operator()(const ReductionPass& pass) {
             part = adds ? part + value : Interval{std::max(part.low, value.low), std::max(part.high, value.high)};
             magnitude += std::max(std::abs(value.low), std::abs(value.high));
         }
+        // Each addition rounds, here and on the device, and those of equal values all to one side.
+        const double epsilon = problem_.precision == Precision::float32 ? 0x1p-23 : 0x1p-52;
+        const double slack = magnitude * (rounding_.relative + static_cast<double>(count) * epsilon);
         if (std::isfinite(magnitude))
             answers_.expect(plan_.partials, 2 * (unit * pass.shares * values.size() + i),
-                            rounding_(part) + Interval::around(0, adds ? magnitude * rounding_.relative : 0));
+                            rounding_(part) + Interval::around(0, adds ? slack : 0));
     }
     launch("a reduction", {});
 }
