@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "solver/model/equations/gates.hpp"
+#include "solver/model/equations/invasion.hpp"
 #include "solver/model/equations/locality.hpp"
 #include "solver/model/equations/vanishing_noise.hpp"
 #include "solver/model/limits.hpp"
@@ -243,7 +244,7 @@ bool NumericsChoice::can_turn_implicit() const {
 bool NumericsChoice::leaves_stiffness_to_implicit() const {
     return model_.time.reaction && model_.time.reaction->text == "stiff" && can_turn_implicit() &&
            !(earlier_.keeps_scheme && earlier_.numerics.reaction_method == ReactionMethod::stiff) &&
-           !MethodJudge(problem_).needs_watching();
+           !may_invade(problem_);
 }
 
 // etdrk4 stands in for strang only where it needs no help: no stabiliser, and no half steps of the reaction.
@@ -259,7 +260,8 @@ std::vector<Scheme> NumericsChoice::open_schemes(const std::vector<Equation>& eq
     std::vector<NodeId> rates(equations.size());
     std::ranges::transform(equations, rates.begin(), &Equation::rate);
     if (schemes[0] == Scheme::strang && rates.size() <= limits::exponential_species && !problem_.has_noise() &&
-        !model_.time.substeps && (!model_.time.reaction || leaves_stiffness_to_implicit()) && std::ranges::all_of(equations, is_steady) &&
+        !model_.time.substeps && (!model_.time.reaction || leaves_stiffness_to_implicit()) &&
+        std::ranges::all_of(equations, is_steady) &&
         !needs_exponential_gates(problem_, varying_gate_slopes(problem_, rates, find_gates(problem_, rates))))
         schemes.push_back(Scheme::etdrk4);
     if (can_turn_implicit()) schemes.push_back(Scheme::implicit);

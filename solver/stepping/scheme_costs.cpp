@@ -43,9 +43,9 @@ Step SchemeCosts::wait(bool is_implicit) const {
 }
 
 // A scheme takes over once it would have saved the work of the change. A reaction that limits the steps tends to stay,
-// so implicit steps need not wait for that.
+// so implicit steps are then tried as soon as they could pay.
 std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) {
-    constexpr double margin = 1.3, limiting_decay = 0.5, far_cheaper = 4;
+    constexpr double margin = 1.3, limiting_decay = 0.5, at_best = 0.25;
     const Numerics& now = problem.numerics;
     if (wait(now.is_implicit()) > 0) return std::nullopt;
     const Count counted = std::exchange(count, {});
@@ -58,9 +58,9 @@ std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) 
         const double work = predicted_work(problem, scheme, own.rate, counted);
         own.savings = std::max(own.savings + counted.work - margin * work, 0.0);
         const bool is_stiff = scheme == Scheme::implicit && own.rate == 0 &&
-                              counted.decays > limiting_decay * counted.steps && far_cheaper * work < counted.work;
+                              counted.decays > limiting_decay * counted.steps && at_best * work < counted.work;
         const bool is_due = is_stiff || own.savings > work_of_change(problem, own.rate == 0);
-        if (work < least) least = work, best = is_due ? std::optional(scheme) : std::nullopt;
+        if (work < least || (is_stiff && !best)) least = work, best = is_due ? std::optional(scheme) : std::nullopt;
     }
     if (!best) return std::nullopt;
     for (Candidate& candidate : candidates) candidate.savings = 0;
