@@ -1,6 +1,5 @@
 // How a Simulation moves between the schemes of automatic steps.
 #include <fmt/format.h>
-#include <limits>
 #include "solver/model/equations/solved_species.hpp"
 #include "solver/simulation.hpp"
 
@@ -46,8 +45,9 @@ void Simulation::review_scheme(Occasion occasion, Review& review, EarlierNumeric
     if (!is_open || !wanted.numerics.has_plan_of(now)) return;
     std::optional<SchemeCosts::Change> change = costs.verdict(problem_);
     review.wait = std::min(review.wait, costs.wait(now.is_implicit()));
-    if (must_leave) change = {now.open_schemes.front(), "a species invades"}, costs.count = {};
+    if (must_leave) change = {now.open_schemes.front(), "a species invades"};
     if (!change || (change->scheme == Scheme::implicit && is_invaded())) return;
+    costs.count = {};
     EarlierNumerics next = wanted;
     next.numerics.scheme = change->scheme;
     next.numerics.scheme_reason = change->reason;
@@ -55,7 +55,7 @@ void Simulation::review_scheme(Occasion occasion, Review& review, EarlierNumeric
     if (must_leave || costs.of(change->scheme).rate > 0 || can_take(next)) {
         wanted = std::move(next);
     } else {
-        costs.of(change->scheme).rate = std::numeric_limits<double>::max();
+        costs.of(change->scheme).rule_out();
     }
 }
 

@@ -110,6 +110,10 @@ void Integrator::reject_window(const Window& window, const Verdict& verdict) {
     }
     if (!is_shortest(window))
         return state_.size.reject(window, verdict.excess, judge_->accuracy().power, problem_.clock);
+    if (plan_.implicit && !problem_.numerics.open_schemes.empty()) {
+        state_.costs.of(Scheme::implicit).rule_out();
+        return ask_for_review(Occasion::routine);
+    }
     engine_.load(Copy::sound);
     std::vector<std::size_t> species =
         take_steps(timeline_->steps_to(state_.position, window.end, 1), true).faulty_species;

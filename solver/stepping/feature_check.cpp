@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include "solver/formula/calculus.hpp"
 #include "solver/model/equations/ranges.hpp"
 #include "solver/model/histories.hpp"
 #include "solver/stepping/switch_finder.hpp"
@@ -107,6 +108,7 @@ void FeatureCheck::add_crossed(NodeId formula, bool is_in_history) {
     const auto is_open = [&](const Node& node) {
         return !polynomials.contains(graph_.id_of(node)) && (node.has_derivative() || node.op <= Op::multiply);
     };
+    const auto jumps = [&](NodeId id) { return can_jump(graph_[id].op) && (graph_[id].uses & uses_species) != 0; };
     const Formula share = Formula{&graph_, graph_.leaf(Op::time)} - zero(graph_).number(0.5);
     for (const NodeId id : graph_.walk({formula}, is_open)) {
         if (polynomials.contains(id) || is_open(graph_[id])) continue;
@@ -127,7 +129,8 @@ void FeatureCheck::add_crossed(NodeId formula, bool is_in_history) {
                             {graph_, term, negligible_feature * greatest_variation(problem_, graph_, id)},
                             std::move(species),
                             (graph_[id].uses & uses_time) != 0,
-                            is_in_history});
+                            is_in_history,
+                            !is_in_history && std::ranges::any_of(graph_.walk({id}), jumps)});
     }
 }
 
@@ -164,11 +167,10 @@ std::optional<FeatureCheck::Feature> FeatureCheck::first_in_forcing(double start
 std::optional<NodeId> FeatureCheck::crossed_term(const Interval& times, double length,
                                                  const std::vector<Passage>& passages) {
     // The search takes the fastest change to happen at the feature, so without this limit a pole beside the values
-    // could stop the run.
-    constexpr double finest_share = 4e-4, most_levels = 1e5;
+    // could stop the run. A jump may fall between the stages of a step and of its halves, and cost a part of that step.
+    constexpr double smooth_share = 4e-4, most_levels = 1e5;
     const double elapsed = times.low - problem_.clock.start;
     const Passage of_time{{times.low, times.high}, length, elapsed};
-    const auto is_fast = [&](const Passage& own) { return own.change > finest_share * own.range; };
     const auto levels_of = [&](const Node& leaf) -> FeatureSearch::Levels {
         if (leaf.op != Op::input || leaf.index < first_moving_leaf) return fixed_levels(leaf);
         const std::size_t number = (leaf.index - first_moving_leaf) / 2;
@@ -179,6 +181,8 @@ std::optional<NodeId> FeatureCheck::crossed_term(const Interval& times, double l
         return {own.values.low + own.change / 2, width / std::max(gaps, 1.0), static_cast<Step>(gaps) + 1};
     };
     for (Term& term : crossed_) {
+        const double finest_share = term.jumps ? std::clamp(0.4 * problem_.tolerance, 1e-6, smooth_share) : smooth_share;
+        const auto is_fast = [&](const Passage& own) { return own.change > finest_share * own.range; };
         const auto is_uniform = [&](std::size_t s) { return passages[s].is_uniform; };
         if (!term.is_in_history && !std::ranges::all_of(term.species, is_uniform)) continue;
         if (!(term.is_timed && is_fast(of_time)) &&

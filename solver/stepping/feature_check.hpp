@@ -41,7 +41,7 @@ private:
         NodeId written;
         FeatureSearch search;
         std::vector<std::size_t> species{};
-        bool is_timed = false, is_in_history = false;
+        bool is_timed = false, is_in_history = false, jumps = false;
     };
 
     void add_forcing(NodeId formula);

@@ -47,6 +47,7 @@ Step SchemeCosts::wait(bool is_implicit) const {
 std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) {
     constexpr double margin = 1.3, limiting_decay = 0.5, at_best = 0.25;
     const Numerics& now = problem.numerics;
+    if (of(now.scheme).is_ruled_out()) return {{now.open_schemes.front(), "an implicit step failed"}};
     if (wait(now.is_implicit()) > 0) return std::nullopt;
     const Count counted = std::exchange(count, {});
     of(now.scheme) = {counted.work / std::max(now.is_implicit() ? counted.travel : counted.time, 1e-300)};
@@ -54,7 +55,7 @@ std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) 
     double least = INFINITY;
     for (const Scheme scheme : now.open_schemes) {
         Candidate& own = of(scheme);
-        if (scheme == now.scheme) continue;
+        if (scheme == now.scheme || own.is_ruled_out()) continue;
         const double work = predicted_work(problem, scheme, own.rate, counted);
         own.savings = std::max(own.savings + counted.work - margin * work, 0.0);
         const bool is_stiff = scheme == Scheme::implicit && own.rate == 0 &&

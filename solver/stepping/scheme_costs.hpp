@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <optional>
 #include <string>
 #include "solver/model/problem.hpp"
@@ -20,6 +21,9 @@ struct SchemeCosts {
         /// When it last ran: its work for each unit of time, or of travel if it is implicit. 0 if it never has.
         double rate = 0;
         double savings = 0;  ///< That it would have brought lately.
+
+        void rule_out() { rate = std::numeric_limits<double>::max(); }
+        [[nodiscard]] bool is_ruled_out() const { return rate == std::numeric_limits<double>::max(); }
     };
     struct Change {
         Scheme scheme;

@@ -58,7 +58,8 @@ void StepSizeControl::accept(const Window& window, const Room& room, const Clock
     }
     const double next = size_below(
         std::min(size * std::min(most_growth, std::pow(error, -1.0 / room.power)), room.largest_size), clock);
-    if (clock.is_automatic && room.error > near_failure) size = std::clamp(next, size / 2, size);
+    // An error of 1 is one that a shorter step would not lessen.
+    if (clock.is_automatic && room.error > near_failure && room.error < 1) size = std::clamp(next, size / 2, size);
     if (wait > 0 || !(next > size)) return;
     size = next;
     has_grown = true;

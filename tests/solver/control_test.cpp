@@ -114,6 +114,7 @@ INSTANTIATE_TEST_SUITE_P(
                    0.01 * root_pi,
                    {"domain.size=[2*pi, 2*pi]", "domain.points=[16, 16]"}},
         ClosedForm{"narrow_band", ramp + ", v: {rate: (u > 70)*(u < 70.5)}", 100, "mean(v)", 0.5},
+        ClosedForm{"narrow_band_anywhere", ramp + ", v: {rate: (u > 61.37)*(u < 61.78)}", 100, "mean(v)", 0.41},
         // The last stages of a long step lie where the rate is 0, so that the step and its halves change nothing.
         ClosedForm{"filling", "u: {rate: 0.1*(u < 1)}", 40, "mean(u)", 1},
         ClosedForm{"saturation", "u: {rate: 1/(1 + exp(u - 50))}", 50 + std::exp(5) + 5, "mean(u)", 55},
