@@ -108,7 +108,13 @@ void FeatureCheck::add_crossed(NodeId formula, bool is_in_history) {
     const auto is_open = [&](const Node& node) {
         return !polynomials.contains(graph_.id_of(node)) && (node.has_derivative() || node.op <= Op::multiply);
     };
-    const auto jumps = [&](NodeId id) { return can_jump(graph_[id].op) && (graph_[id].uses & uses_species) != 0; };
+    for (const NodeId id : is_in_history ? std::vector<NodeId>{} : graph_.walk({formula})) {
+        if (!can_jump(graph_[id].op) || (graph_[id].uses & ~uses_parameter) != uses_species) continue;
+        Jump& jump = jumps_.emplace_back(Jump{id < problem_.graph.size() ? id : formula, {graph_, {id}}});
+        for (const NodeId leaf : graph_.walk({id})) {
+            if (graph_[leaf].op == Op::species) jump.species.push_back(graph_[leaf].index);
+        }
+    }
     const Formula share = Formula{&graph_, graph_.leaf(Op::time)} - zero(graph_).number(0.5);
     for (const NodeId id : graph_.walk({formula}, is_open)) {
         if (polynomials.contains(id) || is_open(graph_[id])) continue;
@@ -129,8 +135,7 @@ void FeatureCheck::add_crossed(NodeId formula, bool is_in_history) {
                             {graph_, term, negligible_feature * greatest_variation(problem_, graph_, id)},
                             std::move(species),
                             (graph_[id].uses & uses_time) != 0,
-                            is_in_history,
-                            !is_in_history && std::ranges::any_of(graph_.walk({id}), jumps)});
+                            is_in_history});
     }
 }
 
@@ -167,8 +172,8 @@ std::optional<FeatureCheck::Feature> FeatureCheck::first_in_forcing(double start
 std::optional<NodeId> FeatureCheck::crossed_term(const Interval& times, double length,
                                                  const std::vector<Passage>& passages) {
     // The search takes the fastest change to happen at the feature, so without this limit a pole beside the values
-    // could stop the run. A jump may fall between the stages of a step and of its halves, and cost a part of that step.
-    constexpr double smooth_share = 4e-4, most_levels = 1e5;
+    // could stop the run.
+    constexpr double finest_share = 4e-4, most_levels = 1e5;
     const double elapsed = times.low - problem_.clock.start;
     const Passage of_time{{times.low, times.high}, length, elapsed};
     const auto levels_of = [&](const Node& leaf) -> FeatureSearch::Levels {
@@ -180,10 +185,20 @@ std::optional<NodeId> FeatureCheck::crossed_term(const Interval& times, double l
         const double gaps = width > 0 ? std::ceil(std::min(2 * width / own.change, most_levels)) : 0;
         return {own.values.low + own.change / 2, width / std::max(gaps, 1.0), static_cast<Step>(gaps) + 1};
     };
+    const auto is_fast = [&](const Passage& own) { return own.change > finest_share * own.range; };
+    const auto is_uniform = [&](std::size_t s) { return passages[s].is_uniform; };
+    // A jump may fall between the stages of a step and of its halves, and then costs a part of that step unseen.
+    const double share_at_jump = std::clamp(0.4 * problem_.tolerance, 1e-6, finest_share);
+    for (Jump& jump : jumps_) {
+        const auto is_coarse = [&](std::size_t s) { return passages[s].change > share_at_jump * passages[s].range; };
+        if (!std::ranges::all_of(jump.species, is_uniform) || std::ranges::none_of(jump.species, is_coarse)) continue;
+        jump.bounds.evaluate([&](NodeId leaf) {
+            const Bounds& values = passages[graph_[leaf].index].values;
+            return Interval{values.low, values.high};
+        });
+        if (jump.bounds.may_jump()) return jump.written;
+    }
     for (Term& term : crossed_) {
-        const double finest_share = term.jumps ? std::clamp(0.4 * problem_.tolerance, 1e-6, smooth_share) : smooth_share;
-        const auto is_fast = [&](const Passage& own) { return own.change > finest_share * own.range; };
-        const auto is_uniform = [&](std::size_t s) { return passages[s].is_uniform; };
         if (!term.is_in_history && !std::ranges::all_of(term.species, is_uniform)) continue;
         if (!(term.is_timed && is_fast(of_time)) &&
             std::ranges::none_of(term.species, [&](std::size_t s) { return is_fast(passages[s]); }))

@@ -41,7 +41,14 @@ private:
         NodeId written;
         FeatureSearch search;
         std::vector<std::size_t> species{};
-        bool is_timed = false, is_in_history = false, jumps = false;
+        bool is_timed = false, is_in_history = false;
+    };
+
+    /// An operation that jumps, of species alone.
+    struct Jump {
+        NodeId written;
+        IntervalEvaluator bounds;
+        std::vector<std::size_t> species{};
     };
 
     void add_forcing(NodeId formula);
@@ -51,6 +58,7 @@ private:
     const Problem& problem_;
     Graph graph_;
     std::deque<Term> forcing_, crossed_;
+    std::deque<Jump> jumps_;
 };
 
 }  // namespace dapple

@@ -52,7 +52,10 @@ void StepSizeControl::accept(const Window& window, const Room& room, const Clock
     if (std::exchange(has_grown, false)) wait_after_failure /= 2;
     wait = std::max<Step>(wait - window.steps, 0);
     double error = growth_margin * room.error * std::pow(size / window.step, room.power);
-    if (error < 1 && 2 * window.steps > window_steps && window_steps < room.most_steps) {
+    // Steps that can still grow fast are not worth repeating.
+    const bool is_settled = !clock.is_automatic || wait > 0 || error * std::pow(most_growth, room.power) > 1 ||
+                            most_growth * size > room.largest_size;
+    if (is_settled && error < 1 && 2 * window.steps > window_steps && window_steps < room.most_steps) {
         window_steps *= 2;
         error *= std::sqrt(2.0);
     }
