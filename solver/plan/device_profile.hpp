@@ -123,7 +123,7 @@ struct DeviceProfile {
     /// A sum becomes a loop from so many terms, with at least so many of each form, and at most so many nodes in each.
     static constexpr std::size_t shortest_looped_sum = 32, least_terms_of_a_form = 8, largest_looped_term = 64;
     /// The host computes shorter tables of weights, which saves building a kernel.
-    static constexpr std::size_t least_device_weights = std::size_t{1} << 14;
+    static constexpr std::size_t least_device_weights = 256;
 
     /// The work-groups of this size that one core holds, if each work-item has so many registers.
     [[nodiscard]] std::size_t resident_groups(std::size_t group_size, std::size_t registers) const;
