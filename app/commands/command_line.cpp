@@ -67,6 +67,14 @@ void add_sweep_options(CLI::App& command, Options& options) {
     add_run_options(command, options);
 }
 
+void add_movie_options(CLI::App& command, Options& options) {
+    command.add_option("--output", options.output, "The file to make, DIR/movie.gif by default")->type_name("FILE");
+    command.add_option("--show", options.shown_fields, "A field to show, by default all; repeatable")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    command.add_option("--fps", options.frames_per_second, "Frames a second")->type_name("RATE");
+}
+
 void add_new_options(CLI::App& command, Options& options) {
     command.add_option("MODEL", options.target, "Without it, the models are listed")->type_name("NAME");
     command.add_option("--output", options.output, "The file to make, MODEL.yaml by default; - is standard output")
@@ -121,6 +129,10 @@ constexpr auto usages = std::to_array<Usage>({
      "  dapple sweep model.yaml --vary parameters.B=6:10:9\n"
      "  dapple sweep model.yaml --vary parameters.A=2,3 --vary seed=1,2,3 --set time.end=10",
      add_sweep_options},
+    {"movie", movie_command, "DIR", "Make an animated GIF of a run's frames, on one colour scale",
+     "  dapple movie runs/model\n"
+     "  dapple movie runs/model --show u --fps 10 --output talk.gif",
+     add_movie_options},
     {"info", info_command, "CHECKPOINT", "Verify and describe a checkpoint",
      "  dapple info runs/model/checkpoints/000000010000.h5", add_nothing},
     {"devices", devices_command, nullptr, "List the OpenCL devices, or test them together",

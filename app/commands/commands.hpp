@@ -19,7 +19,8 @@ enum class ExitCode {
 
 /// The command line, as typed.
 struct Options : RunRequest {
-    std::vector<std::string> variations;
+    std::vector<std::string> variations, shown_fields;
+    std::optional<double> frames_per_second;
     std::optional<std::string> max_steps, wall_time, stop_file, show;
     double tolerance = 1e-3;
 
@@ -34,6 +35,7 @@ ExitCode resume_command(const Options& options);
 ExitCode check_command(const Options& options);
 ExitCode devices_command(const Options& options);
 ExitCode info_command(const Options& options);
+ExitCode movie_command(const Options& options);
 ExitCode new_command(const Options& options);
 ExitCode schema_command(const Options& options);
 ExitCode stability_command(const Options& options);

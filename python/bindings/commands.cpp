@@ -5,6 +5,7 @@
 #include "workflow/config/embedded.hpp"
 #include "workflow/converge/converge.hpp"
 #include "workflow/describe/stability_report.hpp"
+#include "workflow/movie/movie.hpp"
 #include "workflow/run/run.hpp"
 #include "workflow/sweep/sweep.hpp"
 
@@ -59,6 +60,16 @@ std::string analyse_model(const RunRequest& request) {
     return report_stability(medium.problem, analyse_stability(medium)).dump();
 }
 
+nb::bytes make_movie(const nb::bytes& directory, const std::optional<nb::bytes>& output,
+                     std::vector<std::string> fields, std::optional<double> frames_per_second, nb::handle reporter) {
+    MovieRequest request{directory.c_str(), {}, std::move(fields), frames_per_second};
+    if (output) request.output = output->c_str();
+    Call call(reporter, false);
+    Path path;
+    call.run([&] { path = write_movie(request, call).path; });
+    return path_bytes(path);
+}
+
 std::string shipped_model(const std::string& name) {
     std::vector<std::string> names;
     for (const auto& [known, text] : model_files()) {
@@ -91,6 +102,7 @@ void bind_commands(nb::module_& module) {
         .def("__init__", make, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
              nb::arg());
     module.def("run", run_model, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
+    module.def("movie", make_movie, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg());
     module.def("sweep", sweep_model)
         .def("converge", converge_model)
         .def("stability", analyse_model)

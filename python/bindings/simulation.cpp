@@ -96,7 +96,10 @@ public:
 
     [[nodiscard]] const std::string& model() const { return model_; }
 
-    void advance_to(double time, nb::handle reporter) {
+    /// `screen` is None, or takes a PNG of the fields now and then.
+    void advance_to(double time, nb::handle reporter, nb::handle screen) {
+        const Stopwatch elapsed;
+        double next_picture = screen.is_none() ? INFINITY : least_pause;
         Call call(reporter, false);
         with([&](Simulation& simulation) {
             const double start = simulation.time();
@@ -104,6 +107,10 @@ public:
             const auto take_steps = [&](Step target) {
                 pace_.advance(simulation, target);
                 forecast.update();
+                if (elapsed.seconds() > next_picture && simulation.step() < target) {
+                    const double pause = show(simulation, screen);
+                    next_picture = elapsed.seconds() + pause;
+                }
                 if (const auto retreat = simulation.take_retreat(); retreat && !retreat->reason.empty())
                     call.warn(retreat->reason);
                 for (const std::string& notice : simulation.take_notices()) call.note(notice);
@@ -122,22 +129,36 @@ public:
     }
 
     nb::bytes picture() {
-        const std::string png = with([&](Simulation& simulation) {
-            const Problem& own = simulation.problem();
-            FramePicture picture(FrameLayout::of(own), picture_ranges_);
-            for (const Box& piece :
-                 tile_sharing_planes(own.grid.points, simulation.plan().observation.staging_points)) {
-                std::vector<std::byte> values(volume(piece.extent) * own.output_fields.size() *
-                                              real_bytes(own.precision));
-                simulation.read(roots_of(own.output_fields), piece, values);
-                picture.add(piece, values);
-            }
-            return encode_png(picture.draw(fmt::format("t = {:.12g}", simulation.time())));
-        });
+        const std::string png = with([&](Simulation& simulation) { return draw(simulation); });
         return nb::bytes(png.data(), png.size());
     }
 
 private:
+    std::string draw(Simulation& simulation) const {
+        simulation.settle();
+        const Problem& own = simulation.problem();
+        FramePicture picture(FrameLayout::of(own), picture_ranges_);
+        std::vector<std::byte> values;
+        for (const Box& piece : tile_sharing_planes(own.grid.points, simulation.plan().observation.staging_points)) {
+            values.resize(volume(piece.extent) * own.output_fields.size() * real_bytes(own.precision));
+            simulation.read(roots_of(own.output_fields), piece, values);
+            picture.add(piece, values);
+        }
+        return encode_png(picture.draw(fmt::format("t = {:.12g}", simulation.time())));
+    }
+
+    /// Returns the seconds until the next picture, so that pictures take at most a fiftieth of the time.
+    double show(Simulation& simulation, nb::handle screen) const {
+        constexpr double pause_per_work = 50;
+        const Stopwatch work;
+        const std::string png = draw(simulation);
+        const nb::gil_scoped_acquire acquired;
+        screen(nb::bytes(png.data(), png.size()));
+        return std::max(least_pause, pause_per_work * work.seconds());
+    }
+
+    static constexpr double least_pause = 0.25;
+
     std::unique_ptr<Simulation> simulation_;
     std::map<std::string, Bounds> picture_ranges_;
     Problem as_built_;
@@ -190,7 +211,7 @@ void bind_simulation(nb::module_& module) {
                  return own.problem().clock.is_automatic ? std::nullopt : std::optional(own.problem().clock.dt);
              }))
         .def("set_dt", method<double>(&Simulation::set_dt))
-        .def("advance_to", &Bound::advance_to)
+        .def("advance_to", &Bound::advance_to, nb::arg(), nb::arg(), nb::arg().none())
         .def("field", [](Bound& bound, Name name) { return to_array(method<Name>(&Simulation::field)(bound, name)); })
         .def("set_field", method<Name, const GivenValues&>([](Simulation& own, Name name, const GivenValues& values) {
                  own.set_field(name, {values.data(), values.size()});

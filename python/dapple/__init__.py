@@ -14,6 +14,7 @@ from dapple.dataset import open
 from dapple.errors import DeviceError, Divergence, InputError
 from dapple.simulation import Simulation
 from dapple.tables import diagnostics, spectra, tips
+from dapple.watching import movie
 
 if TYPE_CHECKING:
     from dapple.cellml import from_cellml
@@ -37,6 +38,7 @@ __all__ = [
     "diagnostics",
     "from_cellml",
     "from_sbml",
+    "movie",
     "new",
     "open",
     "run",

@@ -16,6 +16,7 @@ from dapple.composites import Composite, composites_of
 from dapple.errors import InputError
 from dapple.reporter import Reporter
 from dapple.request import Model, Settings, request_for
+from dapple.watching import Screen
 
 
 def real_number(value: object, name: str) -> float:
@@ -69,12 +70,13 @@ class Simulation:
         with Reporter(progress) as reporter:
             self._core = _core.Simulation(request, reporter)
         self._shows_progress = progress
+        self._screen: Screen | None = None
         self._coordinates = dict(zip("xyz", map(np.array, self._core.coordinates()), strict=False))
         self._shape = tuple(len(axis) for axis in reversed(self._coordinates.values()))
 
     def __getstate__(self) -> dict[str, Any]:
         core = self._core
-        own = {key: value for key, value in vars(self).items() if key != "_core"}
+        own = {key: value for key, value in vars(self).items() if key not in ("_core", "_screen")}
         return own | {"_core": (core.model(), core.inputs(), core.assigned_parameters(), core.dt(), core.snapshot())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -165,13 +167,19 @@ class Simulation:
         """The model's `diagnostics.tips`, now, with the columns x, y, z and sign."""
         return pd.DataFrame(self._core.tips().reshape(-1, 4), columns=["x", "y", "z", "sign"]).astype({"sign": int})
 
-    def advance_to(self, time: float) -> None:
+    def advance_to(self, time: float, *, show: bool = False) -> None:
         """Steps up to this time, which with a given dt must fall on a step. A time that has been reached is no error.
 
         Other threads run meanwhile. After a KeyboardInterrupt the simulation stands at an earlier time, and can go on.
+        In a notebook, `show` draws the fields as they change. Calls from one cell share one picture.
         """
+        if show and not (self._screen and self._screen.is_in_this_cell()):
+            self._screen = Screen()
+        screen = self._screen if show else None
         with Reporter(self._shows_progress) as reporter:
-            self._core.advance_to(real_number(time, "the time"), reporter)
+            self._core.advance_to(real_number(time, "the time"), reporter, screen)
+        if screen:
+            screen(self._core.picture())
 
     def step(self, count: int = 1) -> None:
         """Takes so many steps of the given dt."""

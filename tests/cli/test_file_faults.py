@@ -27,7 +27,11 @@ def test_after_a_fault_at_any_write_the_same_command_finishes(work, fault, code)
     assert len(points) > 30
     for point in points[:: STRIDE * (1 if fault == "kill" else 2)]:
         shutil.rmtree(work.directory)
-        failed = work.run(*SHORT, shim={fault: point}, code=code)
+        failed = work.run(*SHORT, shim={fault: point}, code=None)
+        # How many writes the rows and the live report take depends on the clock, so the last may not come.
+        if failed.returncode == 0 and point > points[-20]:
+            continue
+        assert failed.returncode == code, failed.stderr
         assert fault == "kill" or "No space left on device" in failed.stderr
         assert "damaged" not in work.run(*SHORT).stderr
         assert work.results() == expected, point

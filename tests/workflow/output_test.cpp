@@ -10,6 +10,7 @@
 #include <atomic>
 
 #include "tests/workflow/configure.hpp"
+#include "workflow/movie/movie.hpp"
 #include "workflow/run/run_controller.hpp"
 
 namespace dapple::test {
@@ -79,6 +80,8 @@ TEST(Frames, InPiecesGiveWayToAStopAndAreWrittenOnRestart) {
     }
     const ScratchDirectory whole;
     run_in(whole.path, configure(ramp));
+    EXPECT_TRUE(contents(write_movie({scratch.path}, no_listener()).path) ==
+                contents(write_movie({whole.path}, no_listener()).path));
     ASSERT_THAT(pictured_steps(scratch.path), ElementsAre(0, 2));
     EXPECT_TRUE(contents(picture_path(scratch.path, 2)) == contents(picture_path(whole.path, 2)));
 }

@@ -163,6 +163,14 @@ RowReader::RowReader(const Path& path, Clock clock) : path_(path), clock_(std::m
     values_.resize(columns_.size());
 }
 
+void RowReader::skip_to_last(std::size_t rows) {
+    constexpr std::size_t longest_cell = 26;
+    const std::size_t size = std::filesystem::file_size(path_),
+                      kept = (rows + 1) * (columns_.size() + 2) * longest_cell;
+    if (static_cast<std::size_t>(file_.tellg()) + kept >= size) return;
+    read_line(file_.seekg(static_cast<std::streamoff>(size - kept)), line_);
+}
+
 bool RowReader::next() {
     if (!read_line(file_, line_)) {
         if (file_.bad()) throw file_error("read", path_, errno);

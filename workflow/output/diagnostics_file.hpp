@@ -49,6 +49,8 @@ public:
     /// The names after step and time.
     [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
 
+    /// Passes over rows, but leaves at least so many.
+    void skip_to_last(std::size_t rows);
     /// Moves to the next row, if there is one.
     bool next();
     /// -1 in a row that a crash has torn.

@@ -14,11 +14,11 @@ namespace {
 
 constexpr int curve_width = 720, curve_height = 200;
 
-std::vector<Slice> slices_of(const Grid& grid) {
+std::vector<Slice> slices_of(const Grid& grid, double zoom) {
     if (grid.dimensions == 1) return {Slice(grid, {0, 1}, {curve_width, 1})};
     const std::array<double, 3> shares = drawn_shares(grid, grid.dimensions);
     // In pixels, along the longest axis. A strip gets more, to keep the area of a square.
-    const double side = grid.dimensions == 3 ? 300 : std::min(800.0, 400 / std::sqrt(shares[0] * shares[1]));
+    const double side = zoom * (grid.dimensions == 3 ? 300 : std::min(800.0, 400 / std::sqrt(shares[0] * shares[1])));
     const auto slice = [&](std::size_t across, std::size_t up) { return Slice(grid, {across, up}, shares, side); };
     if (grid.dimensions == 2) return {slice(0, 1)};
     return {slice(0, 1), slice(0, 2), slice(1, 2)};
@@ -35,11 +35,15 @@ Bounds with_headroom(const Bounds& range) {
 
 }  // namespace
 
-FramePicture::FramePicture(FrameLayout layout, std::map<std::string, Bounds> ranges)
+FramePicture::FramePicture(const FrameLayout& layout, std::map<std::string, Bounds> ranges)
+    : FramePicture(layout, std::move(ranges), views_of(layout), 1) {}
+
+FramePicture::FramePicture(FrameLayout layout, std::map<std::string, Bounds> ranges, std::vector<FieldView> views,
+                           double zoom)
     : layout_(std::move(layout)),
-      views_(views_of(layout_)),
+      views_(std::move(views)),
       ranges_(std::move(ranges)),
-      slices_(std::min(views_.size(), most_fields), slices_of(layout_.grid)) {}
+      slices_(std::min(views_.size(), most_fields), slices_of(layout_.grid, zoom)) {}
 
 void FramePicture::add(const Box& piece, std::span<const std::byte> values) {
     Box unseen = piece;
@@ -59,12 +63,19 @@ void FramePicture::clear() {
     }
 }
 
-Canvas FramePicture::draw_field(std::size_t field) const {
+std::vector<Bounds> FramePicture::scales() const {
+    std::vector<Bounds> scales(slices_.size());
+    for (std::size_t field = 0; field < scales.size(); ++field) {
+        for (const Slice& slice : slices_[field]) scales[field].include(slice.range());
+        if (const auto given = ranges_.find(views_[field].range_key); given != ranges_.end())
+            scales[field] = given->second;
+    }
+    return scales;
+}
+
+Canvas FramePicture::draw_field(std::size_t field, Bounds range) const {
     const Grid& grid = layout_.grid;
     const std::string& name = views_[field].name;
-    Bounds range;
-    for (const Slice& slice : slices_[field]) range.include(slice.range());
-    if (const auto given = ranges_.find(views_[field].range_key); given != ranges_.end()) range = given->second;
     if (grid.dimensions == 1) {
         range = with_headroom(range);
         return with_axes(draw_curve(slices_[field][0], range, curve_width, curve_height), name, domain_axis(grid, 0),
@@ -85,9 +96,9 @@ Canvas FramePicture::draw_field(std::size_t field) const {
     return arrange(parts, parts.size());
 }
 
-Canvas FramePicture::draw(const std::string& heading) const {
+Canvas FramePicture::draw(const std::string& heading, const std::vector<Bounds>& scales) const {
     std::vector<Canvas> panels;
-    for (std::size_t field = 0; field < slices_.size(); ++field) panels.push_back(draw_field(field));
+    for (std::size_t field = 0; field < slices_.size(); ++field) panels.push_back(draw_field(field, scales[field]));
     // Maps stand side by side as far as a screen allows, and four in a square.
     constexpr int screen_width = 1900;
     const auto fitting = static_cast<std::size_t>(layout_.grid.dimensions == 2 ? screen_width / panels[0].width() : 1);

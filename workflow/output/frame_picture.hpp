@@ -13,18 +13,23 @@ public:
     static constexpr std::size_t most_fields = 12;
 
     /// A field that has no range follows its values.
-    explicit FramePicture(FrameLayout layout, std::map<std::string, Bounds> ranges = {});
+    explicit FramePicture(const FrameLayout& layout, std::map<std::string, Bounds> ranges = {});
+    /// Of some views only, with maps that are so many times as wide.
+    FramePicture(FrameLayout layout, std::map<std::string, Bounds> ranges, std::vector<FieldView> views, double zoom);
 
     /// Takes a piece of the frame, as [field][z][y][x]. Pieces share planes, as those of tile_sharing_planes() do.
     void add(const Box& piece, std::span<const std::byte> values);
     void clear();
 
-    [[nodiscard]] Canvas draw(const std::string& heading) const;
+    /// Of the colours or the curve, for each view that is shown.
+    [[nodiscard]] std::vector<Bounds> scales() const;
+    [[nodiscard]] Canvas draw(const std::string& heading) const { return draw(heading, scales()); }
+    [[nodiscard]] Canvas draw(const std::string& heading, const std::vector<Bounds>& scales) const;
     /// In 1D, a line for each field: its name, and its value at each pixel. Else empty.
     [[nodiscard]] std::string profiles() const;
 
 private:
-    [[nodiscard]] Canvas draw_field(std::size_t field) const;
+    [[nodiscard]] Canvas draw_field(std::size_t field, Bounds range) const;
 
     FrameLayout layout_;
     std::vector<FieldView> views_;

@@ -82,4 +82,17 @@ void FrameSeries::sync() const {
     index_->sync();
 }
 
+std::vector<std::vector<Path>> list_frames(const Path& run_directory) {
+    std::vector<std::vector<Path>> frames;
+    for (const Path& entry : list_directory(run_directory / "fields")) {
+        if (step_of(entry, ".vti")) frames.push_back({entry});
+        if (!step_of(entry, ".pvti")) continue;
+        const Path folder = Path(entry).replace_extension();
+        std::vector<Path>& pieces = frames.emplace_back(1, folder / piece_name(0));
+        while (std::filesystem::exists(folder / piece_name(pieces.size())))
+            pieces.push_back(folder / piece_name(pieces.size()));
+    }
+    return frames;
+}
+
 }  // namespace dapple

@@ -40,4 +40,7 @@ private:
     std::deque<std::future<void>> syncing_;  ///< Pieces on their way to the disk.
 };
 
+/// For each frame of a run, in the order of time, the files of its pieces.
+std::vector<std::vector<Path>> list_frames(const Path& run_directory);
+
 }  // namespace dapple

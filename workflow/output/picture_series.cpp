@@ -12,12 +12,12 @@ Path folder(const Path& run_directory) { return run_directory / "pictures"; }
 
 }  // namespace
 
-PictureSeries::PictureSeries(const Path& run_directory, FrameLayout layout, const Clock& clock,
+PictureSeries::PictureSeries(const Path& run_directory, const FrameLayout& layout, const Clock& clock,
                              std::map<std::string, Bounds> ranges)
     : run_directory_(run_directory),
       points_(layout.grid.points),
       shows_step_(!clock.is_automatic),
-      picture_(std::move(layout), std::move(ranges)) {
+      picture_(layout, std::move(ranges)) {
     std::filesystem::create_directory(folder(run_directory));
 }
 

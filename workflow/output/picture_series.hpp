@@ -8,7 +8,7 @@ namespace dapple {
 /// The pictures of a run, in pictures/.
 class PictureSeries {
 public:
-    PictureSeries(const Path& run_directory, FrameLayout layout, const Clock& clock,
+    PictureSeries(const Path& run_directory, const FrameLayout& layout, const Clock& clock,
                   std::map<std::string, Bounds> ranges = {});
 
     /// Takes a piece of a frame. Pieces come in order, and the picture appears with the last.

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstring>
 #include <list>
+#include <sstream>
 #include <utility>
 
 #include "solver/support/parallel.hpp"
@@ -217,6 +218,54 @@ void write_image(const Path& path, const FrameLayout& layout, double time, const
         xml.add_array(ghost_attributes, computed.emplace_back(hidden_cells(box.extent, computed.front())));
     xml.add_text("    </CellData>\n  </Piece>\n  </ImageData>\n</VTKFile>\n");
     xml.write(File(path, O_WRONLY | O_CREAT | O_TRUNC));
+}
+
+StoredImage read_image(const Path& path, const FrameLayout& layout) {
+    const std::string text = read_start(path, std::filesystem::file_size(path));
+    const auto require = [&](bool holds) {
+        if (!holds) throw FileError(path.string() + " is damaged, or no frame of this run");
+    };
+    // None if there is no such array.
+    const auto read_array = [&](const std::string& attributes, std::size_t bytes) {
+        std::uint64_t size = 0;
+        std::vector<std::byte> array;
+        std::size_t tag = 0;
+        while (tag != std::string::npos && text.compare(tag, attributes.size() + 11, "<DataArray " + attributes) != 0)
+            tag = text.find('<', tag + 1);
+        if (tag == std::string::npos) return array;
+        const std::size_t start = text.find_first_not_of("> \n", text.find('>', tag));
+        array.resize(sizeof size + bytes);
+        require(start != std::string::npos && decode_base64(std::string_view(text).substr(start), array));
+        std::memcpy(&size, array.data(), sizeof size);
+        require(size == bytes);
+        array.erase(array.begin(), array.begin() + sizeof size);
+        return array;
+    };
+    StoredImage image;
+    constexpr std::string_view piece = "<Piece Extent=\"";
+    const std::vector<std::byte> time = read_array(R"(type="Float64" Name="TimeValue")", sizeof(double));
+    require(!time.empty() && text.find(piece) != std::string::npos && text.ends_with("</VTKFile>\n"));
+    image.time = load_real(time, Precision::float64, 0);
+    std::istringstream extent(text.substr(text.find(piece) + piece.size(), 128));
+    for (std::size_t axis = 0, last = 0; axis < 3; ++axis) {
+        extent >> image.box.first.at(axis) >> last;
+        require(extent && image.box.first.at(axis) <= last && last < layout.grid.points.at(axis));
+        image.box.extent.at(axis) = last + 1 - image.box.first.at(axis);
+    }
+    const std::size_t points = volume(image.box.extent), bytes = real_bytes(layout.precision);
+    require(points < text.size());
+    constexpr std::byte part_of_nan{0xFF};
+    image.values.assign(layout.fields.size() * points * bytes, part_of_nan);
+    std::byte* target = image.values.data();
+    for (const FrameArray& own : arrays_of(layout)) {
+        const std::vector<std::byte> array =
+            read_array(own.attributes(layout.precision), (own.is_vector ? 3 : 1) * points * bytes);
+        if (!own.is_vector) std::ranges::copy(array, target);
+        for (std::size_t i = 0; own.is_vector && !array.empty() && i < own.fields * points; ++i)
+            std::memcpy(target + i * bytes, &array[(i % points * 3 + i / points) * bytes], bytes);
+        target += own.fields * points * bytes;
+    }
+    return image;
 }
 
 void write_joined_image(const Path& path, const FrameLayout& layout, const std::vector<Box>& pieces) {

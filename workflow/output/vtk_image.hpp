@@ -24,6 +24,16 @@ struct FrameLayout {
 void write_image(const Path& path, const FrameLayout& layout, double time, const Box& box,
                  std::span<const std::byte> values);
 
+/// What write_image() was given.
+struct StoredImage {
+    double time = 0;
+    Box box;
+    std::vector<std::byte> values;
+};
+
+/// A field that the file lacks is NaN. Throws FileError if Dapple has not written it for this grid.
+StoredImage read_image(const Path& path, const FrameLayout& layout);
+
 /// Writes the .pvti file that joins pieces, which lie beside it as <its stem>/<piece_name(number)>.
 void write_joined_image(const Path& path, const FrameLayout& layout, const std::vector<Box>& pieces);
 

@@ -33,7 +33,8 @@ svg .curve { fill: none; stroke: #1e5ab4; stroke-width: 1.5; stroke-linecap: rou
 svg .cursor { stroke: #c98a00; }
 )css";
 
-// The slider shows one of the pictures, and moves a cursor over each plot against time.
+// The slider shows one of the pictures, and moves a cursor over each plot against time. A page from a file
+// cannot fetch, so it follows a run by loading itself again.
 constexpr std::string_view script = R"js(
 const slider = document.getElementById("slider"), play = document.getElementById("play");
 const pictures = document.querySelectorAll("#pictures img");
@@ -58,6 +59,13 @@ if (slider) {
     play.textContent = timer ? "Pause" : "Play";
   };
   show();
+}
+const follow = document.getElementById("follow");
+if (follow) {
+  setInterval(() => {
+    const isInUse = timer || (slider && slider.value !== slider.max) || document.querySelector("details[open]");
+    if (!isInUse && !document.hidden) location.reload();
+  }, 1000 * follow.dataset.seconds);
 }
 )js";
 

@@ -60,7 +60,7 @@ std::string slider_section(const ReportedRun& run, const std::vector<Step>& step
     const std::vector<Step> shown = thinned(run.directory, steps);
     std::string html = fmt::format(
         "<h2>Pictures</h2>\n<p class=\"controls\"><button id=\"play\">Play</button>"
-        "<input id=\"slider\" type=\"range\" aria-label=\"Time\" max=\"{0}\" value=\"{0}\">"
+        "<input id=\"slider\" type=\"range\" autocomplete=\"off\" aria-label=\"Time\" max=\"{0}\" value=\"{0}\">"
         "<output id=\"time\"></output></p>\n<div id=\"pictures\">\n",
         shown.size() - 1);
     for (const Step step : shown) {

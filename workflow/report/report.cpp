@@ -91,6 +91,11 @@ bool write_report(const ReportedRun& run, const std::function<bool()>& should_ab
     const std::string name = run.directory.filename().string();
     const std::vector<Step> steps = pictured_steps(run.directory);
     std::string body = fmt::format("<h1>{}</h1>\n<p id=\"status\">{}</p>\n", escaped(name), escaped(run.status));
+    if (run.reload_seconds > 0)
+        body += fmt::format(
+            "<p class=\"note\" id=\"follow\" data-seconds=\"{:.2f}\">This page follows the run, unless you play its "
+            "pictures or look at an earlier one.</p>\n",
+            run.reload_seconds);
     if (!run.warning.empty()) body += fmt::format("<p class=\"warning\">{}</p>\n", escaped(run.warning));
     const std::vector<std::function<std::string()>> sections{
         [&] { return slider_section(run, steps); },

@@ -20,6 +20,7 @@ struct ReportedRun {
     std::string warning;
     std::vector<StepHistory::Sample> history{};  ///< Empty where every step was dt.
     std::vector<NumericsChange> changes{};
+    double reload_seconds = 0;  ///< Above 0 while the run goes on.
 
     /// The times from step 0 to `step`.
     [[nodiscard]] Bounds times() const {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "solver/model/spectral/spectrum.hpp"
 #include "workflow/output/diagnostics_file.hpp"
 #include "workflow/pictures/png_file.hpp"
 #include "workflow/report/html.hpp"
@@ -67,6 +68,7 @@ std::string spectrum_section(const ReportedRun& run, const std::function<bool()>
     RowReader rows(run.directory / "spectrum.csv");
     if (rows.columns().empty()) return {};
     const double corner = highest_wavenumber(run.configuration.problem.grid);
+    rows.skip_to_last(RadialSpectrum(run.configuration.problem.grid).size());
     // The first column is the wavenumber.
     const std::size_t fields = rows.columns().size() - 1;
     std::vector<LinePlot> plots;
@@ -106,7 +108,8 @@ std::string tips_section(const ReportedRun& run, const std::function<bool()>& sh
     each_row(rows, should_abandon, [&] {
         const double x = spans[0].share(rows.values()[0].value_or(NAN)),
                      y = spans[1].share(rows.values()[1].value_or(NAN));
-        for (std::size_t i = 0; i < 9 && std::isfinite(x + y); ++i)
+        // A run that goes on may have added tips beyond the extent.
+        for (std::size_t i = 0; i < 9 && std::abs(x - 0.5) < 0.49 && std::abs(y - 0.5) < 0.49; ++i)
             raster.values.at((static_cast<std::size_t>(y * side) + i / 3 - 1) * pixels +
                              static_cast<std::size_t>(x * side) + i % 3 - 1) = rows.time();
     });

@@ -7,7 +7,6 @@
 #include "solver/support/parallel.hpp"
 #include "workflow/config/input_section.hpp"
 #include "workflow/config/yaml_reader.hpp"
-#include "workflow/report/report.hpp"
 #include "workflow/run/directory/later_output.hpp"
 
 namespace dapple {
@@ -124,6 +123,7 @@ void Recorder::open_outputs(Step kept) {
 void Recorder::take_back() {
     const Step step = simulation_.step();
     finish();
+    live_report_.abandon();
     if (last_checkpoint_ > step) {
         write_checkpoint(false, false);
         writer_.drain();
@@ -247,8 +247,7 @@ void Recorder::check_resolution(bool is_stopping) {
     writer_.submit([this, text = *warning + "\n"] { write_whole(directory_ / warning_file, text); });
 }
 
-bool Recorder::record_report(const std::string& status, const std::function<bool()>& should_abandon) {
-    finish();
+ReportedRun Recorder::reported(const std::string& status) {
     std::string warning = resolution_warning(directory_);
     if (!warning.empty()) warning.insert(0, "Warning: ");
     ReportedRun run{directory_, configuration_, header_.provenance, header_.ancestor, simulation_.step(),
@@ -262,7 +261,19 @@ bool Recorder::record_report(const std::string& status, const std::function<bool
         if (taken > run.history.back().steps_taken) run.history.push_back({simulation_.time(), taken});
     }
     run.changes = simulation_.changes();
-    return write_report(run, should_abandon);
+    return run;
+}
+
+bool Recorder::record_report(const std::string& status, const std::function<bool()>& should_abandon) {
+    finish();
+    live_report_.abandon();
+    return write_report(reported(status), should_abandon);
+}
+
+void Recorder::update_report(const std::function<std::string()>& status) {
+    if (!live_report_.claim()) return;
+    submit_rows();
+    writer_.submit([this, run = reported(status())] { live_report_.start(run); });
 }
 
 void Recorder::record_checkpoint(bool is_final) {

@@ -4,6 +4,7 @@
 #include "workflow/output/frame_series.hpp"
 #include "workflow/output/picture_series.hpp"
 #include "workflow/output/writer.hpp"
+#include "workflow/report/live_report.hpp"
 #include "workflow/run/directory/starting_point.hpp"
 #include "workflow/run/resolution/resolution_check.hpp"
 #include "workflow/run/stop_control.hpp"
@@ -42,6 +43,9 @@ public:
     /// `status` is a sentence. Returns false if `should_abandon` said so.
     bool record_report(const std::string& status, const std::function<bool()>& should_abandon);
 
+    /// Now and then, has report.html written once the output so far is there. It waits for neither.
+    void update_report(const std::function<std::string()>& status);
+
     void throw_if_failed() { writer_.throw_if_failed(); }
     /// Waits for all output.
     void finish();
@@ -61,6 +65,7 @@ private:
     void record_rows(Step step);
     void hold_rows(RowFile& target, std::vector<double> values);
     void submit_rows();
+    ReportedRun reported(const std::string& status);
     /// Streams boxes of fields to `write(number of the box, values)`, until `should_abandon` says so.
     bool stream(const std::vector<NodeId>& fields, const std::vector<Box>& boxes,
                 const std::function<void(std::size_t, Writer::Buffer)>& write,
@@ -86,6 +91,7 @@ private:
     std::optional<FrameSeries> frames_;
     std::optional<PictureSeries> pictures_;
     RowFile rows_, spectra_, tips_;
+    LiveReport live_report_;
 
     Writer writer_;  ///< Last, so that its jobs end before what they use.
 };

@@ -73,6 +73,7 @@ Outcome RunController::run() {
     Outcome outcome;
     try {
         while (const std::optional<Step> halt = next_halt()) {
+            recorder().update_report([this] { return fmt::format("Running {}.", position()); });
             pace.advance(simulation_, *halt);
             outcome.stepping_seconds = stepping.seconds();
             record();

@@ -40,7 +40,7 @@ bool is_run_file(const Path& path) {
     static const std::regex names(
         R"((checkpoints/\d{12}\.h5(\.damaged-\d+)?|inputs/[^/]+\.(h5|csv)(\.earlier-\d+)?|(earlier-\d+/)?()"
         R"(fields/\d{12}(\.p?vti|/\d+\.vti)|pictures/\d{12}\.png|fields\.pvd|(diagnostics|spectrum|tips)\.csv(\.earlier-\d+)?)|)"
-        R"(report\.html|warning\.txt|diverged\.txt|\.outputs|\.last-finite)(\.partial)?|config\.yaml\.partial)");
+        R"(report\.html|movie\.gif|warning\.txt|diverged\.txt|\.outputs|\.last-finite)(\.partial)?|config\.yaml\.partial)");
     return std::regex_match(path.generic_string(), names);
 }
 
