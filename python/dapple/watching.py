@@ -50,7 +50,7 @@ def movie(
     That is `output`, or else movie.gif in the directory. `show` names the fields, and `fps` is the frames a second.
     """
     fields = [show] if isinstance(show, str) else list(map(str, show))
-    target = None if output is None else os.fsencode(os.path.expanduser(output))
+    target = None if output is None else os.fsencode(Path(output).expanduser())
     with Reporter(progress) as reporter:
-        path = _core.movie(os.fsencode(os.path.expanduser(run)), target, fields, fps, reporter)
+        path = _core.movie(os.fsencode(Path(run).expanduser()), target, fields, fps, reporter)
     return Path(os.fsdecode(path))

@@ -42,7 +42,9 @@ class Browser:
 
     def call(self, method, **params):
         self.count += 1
-        self.commands.write(json.dumps({"id": self.count, "method": method, "params": params, **self.session}).encode() + b"\0")
+        self.commands.write(
+            json.dumps({"id": self.count, "method": method, "params": params, **self.session}).encode() + b"\0"
+        )
         while True:
             answer = json.loads(b"".join(iter(lambda: self.answers.read(1) or 1 / 0, b"\0")))
             if answer.get("id") == self.count:
