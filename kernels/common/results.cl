@@ -11,9 +11,14 @@ typedef struct __attribute__((aligned(CELL_BYTES % 16 == 0 ? 16 : CELL_BYTES % 8
     __global const CellState *state, __global const real *totals, Point point, size_t place, KernelContext context, \
         int8 shifts, real8 numbers
 #define CELL_AT(point, place) (__global const CellState*)state, totals, point, place, context, shifts, numbers
+#if RESULTS > MOST_UNROLLED_VALUES
+#define OVER_RESULTS KEEP_LOOP
+#else
+#define OVER_RESULTS UNROLL
+#endif
 #define EACH_RESULT                                    \
     const int species[RESULTS + 1] = {RESULT_SPECIES}; \
-    UNROLL for (int i = 0; i < RESULTS; ++i)
+    OVER_RESULTS for (int i = 0; i < RESULTS; ++i)
 
 // Keeps what step_end.cl notes of the species. Where the cells are vector lanes, each has its own entries, a stride
 // apart. Otherwise they share one, and a probe stays 0 while all values are finite.

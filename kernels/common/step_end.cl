@@ -4,6 +4,14 @@
 // `faults` has two entries for each species, which only fall: the first half step that left it not finite, and a key
 // for its greatest change at a point and the half step of that. StepNotes reads them; see solver/plan/window.hpp.
 
+// So many values fit no registers, and a loop over them builds much faster than straight code.
+#define MOST_UNROLLED_VALUES 63
+#if SPECIES > MOST_UNROLLED_VALUES
+#define OVER_ALL_SPECIES KEEP_LOOP
+#else
+#define OVER_ALL_SPECIES UNROLL
+#endif
+
 INLINE real larger_change(real largest, real before, real after) {
     const real change = fabs(after - before);
 #ifdef IS_CPU  // where fmax is a call

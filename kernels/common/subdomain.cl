@@ -63,6 +63,7 @@ INLINE size_t place_of(Point p) {
 #define OUTSIDE 0
 #define REGULAR 2
 #define REGULAR_RUN 3
+#define STARTS_OUTSIDE_RUN(kind) signbit((real)(kind))
 #define KIND_AT(stored, place) (KIND_FIELD < 0 ? REGULAR : (stored)[KIND_FIELD * FIELD_SIZE + (place)])
 
 // Within the state.

@@ -5,7 +5,11 @@
 
 #define SHARE_POINTS ((UNIT_POINTS + SHARES - 1) / SHARES)
 #define REDUCING_KERNEL __kernel __attribute__((reqd_work_group_size(REDUCING_ITEMS, 1, 1)))
+#if REDUCTIONS > MOST_UNROLLED_VALUES
+#define EACH_REDUCTION KEEP_LOOP for (int r = 0; r < REDUCTIONS; ++r)
+#else
 #define EACH_REDUCTION UNROLL for (int r = 0; r < REDUCTIONS; ++r)
+#endif
 #define REDUCING_OPENING                                          \
     PASS_OPENING;                                                 \
     const KernelContext context = CONTEXT_AT(span.w);             \

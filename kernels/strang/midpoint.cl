@@ -3,9 +3,9 @@
 INLINE void midpoint_step(real* u, real h, Point point, KernelContext start, KernelContext middle) {
     real slope[OWN_SPECIES], trial[OWN_SPECIES];
     rates(slope, u, point, start);
-    UNROLL for (int s = 0; s < OWN_SPECIES; ++s) trial[s] = fma(h * REAL(0.5), slope[s], u[s]);
+    OVER_ALL_SPECIES for (int s = 0; s < OWN_SPECIES; ++s) trial[s] = fma(h * REAL(0.5), slope[s], u[s]);
     rates(slope, trial, point, middle);
-    UNROLL for (int s = 0; s < OWN_SPECIES; ++s) u[s] = fma(h, slope[s], u[s]);
+    OVER_ALL_SPECIES for (int s = 0; s < OWN_SPECIES; ++s) u[s] = fma(h, slope[s], u[s]);
 }
 
 #if IS_MIDPOINT

@@ -3,11 +3,11 @@
 INLINE void react_at(real* u, Point point, int4 span, ulong2 draw, __global const real* constants,
                      __global const real* timed, __global const real* stored, __global int* faults) {
     real before[SPECIES];
-#define REACT(half_step, context)                              \
-    UNROLL for (int s = 0; s < SPECIES; ++s) before[s] = u[s]; \
+#define REACT(half_step, context)                                        \
+    OVER_ALL_SPECIES for (int s = 0; s < SPECIES; ++s) before[s] = u[s]; \
     react(u, point, half_step, context)
-#define END_STEP(half_step)                                 \
-    UNROLL for (int s = 0; s < SPECIES; ++s) note_step_end( \
+#define END_STEP(half_step)                                           \
+    OVER_ALL_SPECIES for (int s = 0; s < SPECIES; ++s) note_step_end( \
         faults, s, half_step, isfinite(u[s]), larger_change(0, before[s], u[s]), change_record(faults, s))
 #define DIFFUSE(half_step)
     TAKE_HALF_STEPS
@@ -35,14 +35,15 @@ INLINE void move_rows(__global real* state, __local real* rows, __local const si
 __kernel GROUP_OF(POINTWISE_ITEMS) void reaction_pass(PASS_ARGUMENTS(restrict)) {
     PASS_OPENING;
     const Point point = SUBDOMAINS == 1 ? point_at(get_global_id(0)) : own_point(get_global_id(0));
-    const bool has_point = SUBDOMAINS == 1 ? get_global_id(0) < POINT_COUNT : is_inside(point) && point.z < NZ;
+    const bool is_in_grid = SUBDOMAINS == 1 ? get_global_id(0) < POINT_COUNT : is_inside(point) && point.z < NZ;
+    const bool has_point = is_in_grid && KIND_AT(stored, place_of(point)) != OUTSIDE;
     real u[SPECIES];
 #if STAGED_SPECIES
     __local real rows[POINTWISE_ITEMS * ROW];
     __local size_t starts[POINTWISE_ITEMS];
     __local real* own = rows + get_local_id(0) * ROW;
     starts[get_local_id(0)] = has_point ? offset_of(point) : NO_POINT;
-#define EACH_PART UNROLL for (int first = 0; first < SPECIES; first += STAGED_SPECIES)
+#define EACH_PART OVER_ALL_SPECIES for (int first = 0; first < SPECIES; first += STAGED_SPECIES)
 #define EACH_IN_PART UNROLL for (int s = 0; s < STAGED_SPECIES; ++s) if (first + s < SPECIES)
     EACH_PART {
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -60,8 +61,8 @@ __kernel GROUP_OF(POINTWISE_ITEMS) void reaction_pass(PASS_ARGUMENTS(restrict)) 
 #else
     if (!has_point) return;
     __global real* values = state + offset_of(point);
-    UNROLL for (int s = 0; s < SPECIES; ++s) u[s] = values[s];
+    OVER_ALL_SPECIES for (int s = 0; s < SPECIES; ++s) u[s] = values[s];
     react_at(u, point, span, draw, constants, timed, stored, faults);
-    UNROLL for (int s = 0; s < SPECIES; ++s) values[s] = u[s];
+    OVER_ALL_SPECIES for (int s = 0; s < SPECIES; ++s) values[s] = u[s];
 #endif
 }

@@ -7,15 +7,15 @@
 INLINE void substep(real* u, real h, Point point, KernelContext start, KernelContext middle, KernelContext end) {
     const bool is_gate[OWN_SPECIES] = {GATES};
     real slope[2 * OWN_SPECIES], trial[OWN_SPECIES];
-    UNROLL for (int s = 0; s < OWN_SPECIES; ++s) trial[s] = u[s];
+    OVER_ALL_SPECIES for (int s = 0; s < OWN_SPECIES; ++s) trial[s] = u[s];
     OVER_STAGES for (int stage = 0; stage < 2; ++stage) {
         const real length = stage == 0 ? h * REAL(0.5) : h;
         rates(slope, trial, point, later(start, stage));
-        UNROLL for (int s = 0; s < OWN_SPECIES; ++s) {
+        OVER_ALL_SPECIES for (int s = 0; s < OWN_SPECIES; ++s) {
             const real b = slope[OWN_SPECIES + s];
             trial[s] = is_gate[s] ? fma(length * op_exprel(b * length), fma(b, u[s] - trial[s], slope[s]), u[s])
                                   : fma(length, slope[s], u[s]);
         }
     }
-    UNROLL for (int s = 0; s < OWN_SPECIES; ++s) u[s] = trial[s];
+    OVER_ALL_SPECIES for (int s = 0; s < OWN_SPECIES; ++s) u[s] = trial[s];
 }

@@ -77,7 +77,9 @@ public:
         const auto is_known = [&](const Vector& root) {
             return std::ranges::any_of(states, [&](const SteadyState& known) { return are_one(known, root); });
         };
-        for (int start = 0; start < start_count; ++start) {
+        // Beyond so many, each start is likely to find another, and to compare it with all the rest.
+        constexpr std::size_t most_found = 48;
+        for (int start = 0; start < start_count && (states.size() < most_found || mean_.size() < 3); ++start) {
             const std::optional<Vector> root = newton(start == 0 ? mean_ : random_state());
             if (!root || is_known(*root)) continue;
             if (SteadyState state = classify(*root); !is_known(state.values)) states.push_back(std::move(state));

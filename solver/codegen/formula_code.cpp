@@ -7,39 +7,133 @@
 #include <optional>
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <unordered_set>
+#include "solver/codegen/like_formulas.hpp"
 #include "solver/plan/device_profile.hpp"
 #include "solver/plan/passes/scalars.hpp"
 
 namespace dapple {
 namespace {
 
-/// Numbers its variables as it goes, so equal formulas give equal text, and drivers find them in their caches.
+/// Straight code, and loops within it. It numbers its variables as it goes, so equal formulas give equal text, and
+/// drivers find them in their caches.
 class Block {
 public:
-    Block(const FormulaCode& code, const Graph& graph, bool fuse, const FormulaCode::Overrides& known)
-        : code_(code), graph_(graph), fuse_(fuse), known_(known) {}
+    /// What the blocks of one list of statements share.
+    struct Scope {
+        bool fuse;
+        std::size_t& array_bytes;
+        std::size_t variables = 0;
+    };
 
-    void define(NodeId id, const std::string& expression) { names_[id] = variable(expression); }
+    Block(const Graph& graph, LeafText text_of, Scope& scope, std::size_t depth = 0)
+        : graph_(graph), text_of_(std::move(text_of)), like_(graph, text_of_), scope_(scope), depth_(depth) {}
+
     [[nodiscard]] const std::string& name(NodeId id) const { return names_.at(id); }
     [[nodiscard]] const std::string& text() const { return text_; }
+    void add(std::string_view statements) { text_ += statements; }
+    std::string new_name(std::string_view stem) { return fmt::format("{}{}", stem, scope_.variables++); }
+
+    void compute(const std::vector<NodeId>& roots) {
+        const auto descends = [&](const Node& node) {
+            const NodeId id = graph_.id_of(node);
+            return !names_.contains(id) && !text_of_(id) && !is_looped_sum(id);
+        };
+        for (const NodeId id : graph_.walk(roots, descends)) {
+            if (names_.contains(id)) continue;
+            const auto sum = sums_.find(id);
+            const std::optional<std::string> text = text_of_(id);
+            names_[id] = sum != sums_.end() ? looped_sum(sum->second) : variable(text ? *text : expression(graph_[id]));
+        }
+    }
+
+    /// The places of the formulas, by form.
+    std::vector<std::vector<std::size_t>> group(const std::vector<NodeId>& formulas,
+                                                const std::vector<bool>& signs = {}) {
+        std::map<std::pair<std::size_t, bool>, std::size_t> numbers;
+        std::vector<std::vector<std::size_t>> groups;
+        for (std::size_t i = 0; i < formulas.size(); ++i) {
+            const auto [entry, is_new] =
+                numbers.try_emplace({like_.form_of(formulas[i]), !signs.empty() && signs[i]}, groups.size());
+            (is_new ? groups.emplace_back() : groups[entry->second]).push_back(i);
+        }
+        return groups;
+    }
+
+    [[nodiscard]] LoopBody body_of(const std::vector<NodeId>& formulas, const std::vector<std::size_t>& places) const {
+        std::vector<NodeId> members(places.size());
+        std::ranges::transform(places, members.begin(), [&](std::size_t i) { return formulas[i]; });
+        return like_.body_of(members, fmt::format("term{}", depth_));
+    }
+
+    /// Straight code keeps values in registers, so in a step only what is too long for that becomes a loop. The
+    /// arrays of loops lie in constant memory, of which a program is sure of only 64 KiB.
+    bool takes_loops(std::span<const LoopBody> bodies) {
+        constexpr std::size_t most_array_bytes = std::size_t{56} << 10, most_straight_nodes = 2000;
+        std::size_t members = 0, nodes = 0, bytes = scope_.array_bytes;
+        for (const LoopBody& body : bodies)
+            members += body.count, nodes += body.count * body.graph.size(), bytes += body.array_bytes;
+        if (bytes > most_array_bytes ||
+            (scope_.fuse && members < 2 * DeviceProfile::shortest_looped_sum && nodes < most_straight_nodes))
+            return false;
+        scope_.array_bytes = bytes;
+        return true;
+    }
+
+    /// `use` gives the statement that takes a member's value.
+    void loop(LoopBody& body, const std::function<std::string(const std::string&)>& use) {
+        for (const auto& [leaf, formula] : body.shared) compute({formula}), body.leaves[leaf] = name(formula);
+        const auto text_of = [&](NodeId id) -> std::optional<std::string> {
+            if (body.graph[id].op == Op::number) return real_literal(body.graph[id].value);
+            const auto found = body.leaves.find(id);
+            return found == body.leaves.end() ? std::nullopt : std::optional(found->second);
+        };
+        Block inner(body.graph, text_of, scope_, depth_ + 1);
+        inner.compute({body.value});
+        text_ += fmt::format("{{\n{0}KEEP_LOOP for (int {1} = 0; {1} < {2}; ++{1}) {{\n{3}    {4}\n}}\n}}\n",
+                             body.arrays, body.counter, body.count, inner.text(), use(inner.name(body.value)));
+    }
+
+private:
+    struct LoopedSum {
+        std::vector<LoopBody> bodies;
+        std::vector<bool> are_subtracted;
+    };
+
+    bool is_looped_sum(NodeId id) {
+        if (sums_.contains(id)) return true;
+        std::vector<NodeId> terms;
+        std::vector<bool> signs;
+        NodeId rest = id;
+        for (; (graph_[rest].op == Op::add || graph_[rest].op == Op::subtract) && !text_of_(rest) &&
+               !names_.contains(rest) && (rest == id || !sums_.contains(rest)) && partial_sums_.insert(rest).second;
+             rest = graph_[rest].operands[0])
+            terms.push_back(graph_[rest].operands[1]), signs.push_back(graph_[rest].op == Op::subtract);
+        if (terms.size() < DeviceProfile::shortest_looped_sum) return false;
+        terms.push_back(rest), signs.push_back(false);
+        std::ranges::reverse(terms), std::reverse(signs.begin(), signs.end());
+        const auto groups = group(terms, signs);
+        if (groups.size() * DeviceProfile::least_terms_of_a_form > terms.size()) return false;
+        LoopedSum sum;
+        for (const auto& places : groups)
+            sum.bodies.push_back(body_of(terms, places)), sum.are_subtracted.push_back(signs[places[0]]);
+        if (!takes_loops(sum.bodies)) return false;
+        sums_[id] = std::move(sum);
+        return true;
+    }
+
+    std::string looped_sum(LoopedSum& sum) {
+        std::string total = new_name("sum");
+        text_ += fmt::format("    real {} = 0;\n", total);
+        for (std::size_t i = 0; i < sum.bodies.size(); ++i)
+            loop(sum.bodies[i], [&](const std::string& term) {
+                return fmt::format("{} {}= {};", total, sum.are_subtracted[i] ? '-' : '+', term);
+            });
+        return total;
+    }
 
     std::string expression(const Node& node) {
-        switch (node.op) {
-            case Op::species: return fmt::format("u[{}]", node.index);
-            case Op::coordinate:
-                return fmt::format("coordinate(point.{}, {}, context)", axis_name(node.index), node.index);
-            case Op::input:
-                return fmt::format("context.stored[{} * FIELD_SIZE + place_of(point)]", code_.slot(node.index));
-            case Op::scalar: return fmt::format("totals[{}]", node.index);
-            case Op::argument: return fmt::format("numbers.s{}", node.index);
-            case Op::table: return fmt::format("mode_tables[{} * TABLE_SIZE + mode_place]", node.index);
-            case Op::rand:
-            case Op::randn: return fmt::format("op_{}(context, {}u, point)", describe(node.op).name, node.index);
-            default: break;
-        }
         if (auto shortcut = node.op == Op::pow ? plain_power(node) : fused_sum(node)) return *shortcut;
         std::vector<std::string> operands;
         operands.reserve(node.operands.size());
@@ -47,9 +141,8 @@ public:
         return fmt::format("op_{}({})", describe(node.op).name, fmt::join(operands, ", "));
     }
 
-private:
     std::string variable(const std::string& expression) {
-        std::string name = fmt::format("v{}", count_++);
+        std::string name = new_name("v");
         text_ += fmt::format("    const real {} = {};\n", name, expression);
         return name;
     }
@@ -73,10 +166,10 @@ private:
 
     /// A difference of two products stays unfused, so that equal products cancel.
     [[nodiscard]] std::optional<std::string> fused_sum(const Node& node) const {
-        if (!fuse_ || (node.op != Op::add && node.op != Op::subtract)) return std::nullopt;
+        if (!scope_.fuse || (node.op != Op::add && node.op != Op::subtract)) return std::nullopt;
         const Node &left = graph_[node.operands[0]], &right = graph_[node.operands[1]];
         const auto is_product = [&](const Node& term) {
-            return term.op == Op::multiply && term.is_field && !known_.contains(graph_.id_of(term));
+            return term.op == Op::multiply && !text_of_(graph_.id_of(term));
         };
         if (is_product(left) == is_product(right)) return std::nullopt;
         const char* sign = node.op == Op::subtract ? "-" : "";
@@ -88,20 +181,15 @@ private:
                            name(node.operands[0]));
     }
 
-    const FormulaCode& code_;
     const Graph& graph_;
-    bool fuse_;
-    const FormulaCode::Overrides& known_;
-    std::size_t count_ = 0;
+    LeafText text_of_;
+    LikeFormulas like_;
+    Scope& scope_;
+    std::size_t depth_;  ///< Of loops.
     std::unordered_map<NodeId, std::string> names_;
+    std::map<NodeId, LoopedSum> sums_;
+    std::unordered_set<NodeId> partial_sums_;  ///< Those that have been looked at as a part of a longer sum.
     std::string text_;
-};
-
-/// Terms of a sum that differ only in their uniform parts.
-struct LikeTerms {
-    NodeId example = 0;
-    std::vector<std::vector<NodeId>> columns;  ///< As [uniform part][term].
-    std::size_t count = 0;
 };
 
 }  // namespace
@@ -110,7 +198,6 @@ std::string real_literal(double value) { return fmt::format("REAL({:a})", value)
 
 FormulaCode::FormulaCode(const Graph& graph, const ScalarTable& constants, const ScalarTable& timed) : graph_(graph) {
     for (std::size_t i = 0; i < constants.formulas.size(); ++i) {
-        constant_places_[constants.formulas[i]] = leading_constants + i;
         table_entries_[constants.formulas[i]] = fmt::format("context.constants[{}]", leading_constants + i);
     }
     for (std::size_t i = 0; i < timed.formulas.size(); ++i) {
@@ -137,119 +224,68 @@ std::string FormulaCode::stored_value(std::size_t field, std::string_view near) 
                        found - fields_.begin(), field, near);
 }
 
-bool FormulaCode::is_computed(const Node& node, const Overrides& known) const {
-    return node.is_field && node.op != Op::staged && !known.contains(graph_.id_of(node));
-}
-
-std::string FormulaCode::uniform_value(NodeId id) const {
-    return is_literal(graph_[id]) && !table_entries_.contains(id) ? real_literal(graph_[id].value)
-                                                                  : table_entries_.at(id);
-}
-
-std::optional<std::string> FormulaCode::term_statements(NodeId term, std::string_view use, const Overrides& known,
-                                                        const std::function<std::string(NodeId)>& uniform_part) const {
-    const std::vector<NodeId> nodes = graph_.walk({term}, [&](const Node& node) { return is_computed(node, known); });
-    if (nodes.size() > DeviceProfile::largest_looped_term) return std::nullopt;
-    Block block(*this, graph_, false, known);
-    for (const NodeId id : nodes)
-        block.define(id, known.contains(id)    ? known.at(id)
-                         : graph_[id].is_field ? block.expression(graph_[id])
-                                               : uniform_part(id));
-    return fmt::format("{}{} {};\n", block.text(), use, block.name(term));
-}
-
-std::string FormulaCode::tabulated(const std::vector<NodeId>& column, std::string& arrays, std::size_t& bytes) const {
-    if (std::ranges::count(column, column[0]) == std::ssize(column)) return uniform_value(column[0]);
-    const bool has_places = constant_places_.contains(column[0]);
-    const bool is_short =
-        has_places && leading_constants + constant_places_.size() <= std::numeric_limits<std::uint16_t>::max();
-    std::vector<std::string> entries;
-    entries.reserve(column.size());
-    for (const NodeId id : column)
-        entries.push_back(has_places ? std::to_string(constant_places_.at(id)) : real_literal(graph_[id].value));
-    const std::string name = fmt::format("column{}", bytes);
-    arrays += fmt::format("const {} {}[] = {{{}}};\n",
-                          is_short     ? "ushort"
-                          : has_places ? "uint"
-                                       : "real",
-                          name, fmt::join(entries, ", "));
-    bytes += column.size() * (is_short ? sizeof(std::uint16_t) : sizeof(double));
-    return has_places ? fmt::format("context.constants[{}[term]]", name) : name + "[term]";
-}
-
-std::optional<std::string> FormulaCode::looped_sum(const std::vector<std::pair<NodeId, bool>>& terms_and_signs,
-                                                   const std::string& name, const Overrides& known) const {
-    // The arrays lie in constant memory, of which a program is sure of only 64 KiB.
-    constexpr std::size_t most_array_bytes = std::size_t{56} << 10;
-    std::map<std::pair<std::string, std::string>, LikeTerms> forms;  // by use and text
-    for (const auto& [term, is_subtracted] : terms_and_signs) {
-        const std::string use = name + (is_subtracted ? " -=" : " +=");
-        std::vector<NodeId> parts;
-        const std::optional<std::string> form = term_statements(term, use, known, [&](NodeId id) {
-            parts.push_back(id);
-            return constant_places_.contains(id) ? "place" : is_literal(graph_[id]) ? "number" : uniform_value(id);
-        });
-        if (!form) return std::nullopt;
-        LikeTerms& like = forms[{use, *form}];
-        like.example = term;
-        ++like.count;
-        like.columns.resize(parts.size());
-        for (std::size_t i = 0; i < parts.size(); ++i) like.columns[i].push_back(parts[i]);
-        if (forms.size() * DeviceProfile::least_terms_of_a_form > terms_and_signs.size()) return std::nullopt;
+std::optional<std::string> FormulaCode::leaf_text(NodeId id, const Overrides& known) const {
+    const Node& node = graph_[id];
+    if (const auto found = known.find(id); found != known.end()) return found->second;
+    if (!node.is_field)
+        return is_literal(node) && !table_entries_.contains(id) ? real_literal(node.value) : table_entries_.at(id);
+    switch (node.op) {
+        case Op::species: return fmt::format("u[{}]", node.index);
+        case Op::coordinate: return fmt::format("coordinate(point.{}, {}, context)", axis_name(node.index), node.index);
+        case Op::input: return fmt::format("context.stored[{} * FIELD_SIZE + place_of(point)]", slot(node.index));
+        case Op::scalar: return fmt::format("totals[{}]", node.index);
+        case Op::argument: return fmt::format("numbers.s{}", node.index);
+        case Op::table: return fmt::format("mode_tables[{} * TABLE_SIZE + mode_place]", node.index);
+        case Op::staged: return fmt::format("(&{})[{} * TIMED_COUNT]", table_entries_.at(node.operands[0]), node.index);
+        case Op::rand:
+        case Op::randn: return fmt::format("op_{}(context, {}u, point)", describe(node.op).name, node.index);
+        default: return std::nullopt;
     }
-    std::string text = fmt::format("real {} = 0;\n", name);
-    std::size_t bytes = array_bytes_;
-    for (const auto& [form, like] : forms) {
-        std::string arrays;
-        auto column = like.columns.begin();
-        const std::optional<std::string> body = term_statements(
-            like.example, form.first, known, [&](NodeId) { return tabulated(*column++, arrays, bytes); });
-        text += fmt::format("{{\n{}KEEP_LOOP for (int term = 0; term < {}; ++term) {{\n{}}}\n}}\n", arrays, like.count,
-                            body.value_or(""));
-    }
-    if (bytes > most_array_bytes) return std::nullopt;
-    array_bytes_ = bytes;
-    return text;
 }
 
 std::string FormulaCode::statements(const std::vector<NodeId>& roots, std::string_view use, bool fuse,
                                     const Overrides& known) const {
-    Overrides named = known;
-    std::string loops;
-    std::unordered_set<NodeId> partial_sums;
-    const auto descends = [&](const Node& node) {
-        std::vector<std::pair<NodeId, bool>> terms;
-        const Node* sum = &node;
-        for (; !fuse && (sum->op == Op::add || sum->op == Op::subtract) && is_computed(*sum, named) &&
-               partial_sums.insert(graph_.id_of(*sum)).second;
-             sum = &graph_[sum->operands[0]])
-            terms.emplace_back(sum->operands[1], sum->op == Op::subtract);
-        if (terms.size() < DeviceProfile::shortest_looped_sum) return is_computed(node, named);
-        terms.emplace_back(graph_.id_of(*sum), false);
-        std::ranges::reverse(terms);
-        const std::string name = fmt::format("sum{}", named.size());
-        const std::optional<std::string> loop = looped_sum(terms, name, named);
-        if (loop) loops += *loop, named[graph_.id_of(node)] = name;
-        return !loop;
+    Block::Scope scope{fuse, array_bytes_};
+    Block block(
+        graph_, [&](NodeId id) { return leaf_text(id, known); }, scope);
+    const auto used = [&](const std::string& place, const std::string& value) {
+        return fmt::format(fmt::runtime(use), place, value);
     };
-    Block block(*this, graph_, fuse, named);
-    for (const NodeId id : graph_.walk(roots, descends)) {
-        const Node& node = graph_[id];
-        if (const auto context = named.find(id); context != named.end()) {
-            block.define(id, context->second);
-        } else if (node.op == Op::staged) {
-            block.define(id, fmt::format("(&{})[{} * TIMED_COUNT]", table_entries_.at(node.operands[0]), node.index));
-        } else if (node.is_field) {
-            block.define(id, block.expression(node));
-        } else {
-            block.define(id, uniform_value(id));
+    // The state must not change before all formulas have read it.
+    const bool sets_state = use.starts_with("u[");
+    std::vector<bool> is_set(roots.size());
+    for (std::size_t i = 0; i < roots.size() && sets_state; ++i)
+        is_set[i] = graph_[roots[i]].op == Op::species && graph_[roots[i]].index == i;
+    std::string uses;
+    const bool has_families =
+        roots.size() >= DeviceProfile::shortest_looped_sum && use.find("[{}]") != std::string_view::npos;
+    for (std::vector<std::size_t>& places :
+         has_families ? block.group(roots) : std::vector<std::vector<std::size_t>>{}) {
+        std::erase_if(places, [&](std::size_t i) { return is_set[i]; });
+        if (places.size() < DeviceProfile::shortest_looped_sum) continue;
+        LoopBody body = block.body_of(roots, places);
+        const std::string place = body.whole_numbers({places.begin(), places.end()});
+        if ((sets_state && place.ends_with(']')) || !block.takes_loops({&body, 1})) continue;
+        for (const std::size_t i : places) is_set[i] = true;
+        if (!sets_state) {
+            block.loop(body, [&](const std::string& value) { return used(place, value); });
+            continue;
         }
+        const std::string array = block.new_name("family"), held = fmt::format("{}[{}]", array, body.counter);
+        block.add(fmt::format("    real {}[{}];\n", array, body.count));
+        block.loop(body, [&](const std::string& value) { return fmt::format("{} = {};", held, value); });
+        uses += fmt::format("    KEEP_LOOP for (int {0} = 0; {0} < {1}; ++{0}) {2}\n", body.counter, body.count,
+                            used(place, held));
     }
-    std::string text = loops + block.text();
+    std::vector<NodeId> straight;
     for (std::size_t i = 0; i < roots.size(); ++i) {
-        text += "    " + fmt::format(fmt::runtime(use), i, block.name(roots[i])) + "\n";
+        if (!is_set[i]) straight.push_back(roots[i]);
     }
-    return text;
+    block.compute(straight);
+    for (std::size_t i = 0; i < roots.size(); ++i) {
+        if (!is_set[i]) uses += "    " + used(std::to_string(i), block.name(roots[i])) + "\n";
+    }
+    return block.text() + uses;
 }
 
 }  // namespace dapple

@@ -35,23 +35,11 @@ public:
                                          const Overrides& known = {}) const;
 
 private:
-    /// Statements that set `name` to a long sum whose terms differ only in their constants, in a loop for each form of
-    /// term. A compiler's time grows faster than the length of straight code. None if the sum is not of that kind.
-    [[nodiscard]] std::optional<std::string> looped_sum(const std::vector<std::pair<NodeId, bool>>& terms_and_signs,
-                                                        const std::string& name, const Overrides& known) const;
-    /// Ends with `use` and the term's value. None if the term is too large for a loop.
-    [[nodiscard]] std::optional<std::string> term_statements(
-        NodeId term, std::string_view use, const Overrides& known,
-        const std::function<std::string(NodeId)>& uniform_part) const;
-    /// The value of a uniform part in such a loop. If it varies, that adds an array and its size.
-    [[nodiscard]] std::string tabulated(const std::vector<NodeId>& column, std::string& arrays,
-                                        std::size_t& bytes) const;
-    [[nodiscard]] std::string uniform_value(NodeId id) const;
-    [[nodiscard]] bool is_computed(const Node& node, const Overrides& known) const;
+    /// None for a node that is computed from its operands.
+    [[nodiscard]] std::optional<std::string> leaf_text(NodeId id, const Overrides& known) const;
 
     const Graph& graph_;
     std::vector<Field> fields_;
-    std::unordered_map<NodeId, std::size_t> constant_places_;
     std::unordered_map<NodeId, std::string> table_entries_;
     mutable std::size_t array_bytes_ = 0;  ///< Of the loops so far.
 };

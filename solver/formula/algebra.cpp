@@ -49,7 +49,8 @@ bool contains(const Graph& graph, NodeId root, NodeId part) {
 NodeId rewrite(Graph& graph, NodeId root, const Graph::Filter& is_atom, const std::function<NodeId(NodeId)>& replace,
                NodeMap& done) {
     if (const auto known = done.find(root); known != done.end()) return known->second;
-    for (const NodeId id : graph.walk({root}, [&](const Node& node) { return !is_atom(node); })) {
+    const auto is_open = [&](const Node& node) { return !done.contains(graph.id_of(node)) && !is_atom(node); };
+    for (const NodeId id : graph.walk({root}, is_open)) {
         if (done.contains(id)) continue;
         Node node = graph[id];  // a copy, as the graph grows
         NodeId result = id;

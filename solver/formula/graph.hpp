@@ -62,6 +62,7 @@ public:
     NodeId parameter(std::uint32_t index, double value);
     /// A parameter with no name, such as the step, that is equal to no other node.
     NodeId variable(double value = 0) { return parameter(~static_cast<std::uint32_t>(size()), value); }
+    static bool is_variable(const Node& node) { return node.op == Op::parameter && node.index >> 31U != 0; }
     /// Gives a parameter another value. Those that depend on it follow with the next update_constants().
     void set_value(NodeId parameter, double value) { nodes_[parameter].value = value; }
     void update_constants();
@@ -88,7 +89,7 @@ private:
 
     std::vector<Node> nodes_;
     std::vector<NodeId> derived_constants_;  ///< Operations on parameters, rising.
-    std::map<std::tuple<Op, std::uint32_t, std::uint64_t, std::vector<NodeId>>, NodeId> known_;
+    std::vector<NodeId> table_;              ///< The nodes by their hashes, with open addressing; at most half full.
 };
 
 }  // namespace dapple

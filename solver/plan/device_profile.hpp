@@ -120,8 +120,8 @@ struct DeviceProfile {
     static constexpr std::size_t most_unrolled_species = 4, most_unrolled_rows = 3, most_unrolled_stencil_nodes = 300;
     /// The transforms of a pass are inlined up to so many held values in all.
     static constexpr std::size_t most_inlined_values = 160;
-    /// A sum becomes a loop from so many terms, with at least so many of each form, and at most so many nodes in each.
-    static constexpr std::size_t shortest_looped_sum = 32, least_terms_of_a_form = 8, largest_looped_term = 64;
+    /// A sum or a family becomes a loop from so many members, and a sum with at least so many of each form.
+    static constexpr std::size_t shortest_looped_sum = 32, least_terms_of_a_form = 8;
     /// The host computes shorter tables of weights, which saves building a kernel.
     static constexpr std::size_t least_device_weights = 256;
 

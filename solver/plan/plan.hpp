@@ -381,6 +381,9 @@ struct Plan {
 
     std::vector<Program> programs;
     ProgramId initial = 0;
+    /// Sets the fields that hold formulas of position; see passes/stored_coefficients.hpp. It must follow any change of
+    /// a parameter or of a given field.
+    std::optional<ProgramId> coefficients;
     /// For the problem's bounded coefficients that are fields, the scalars in which `gauging` leaves their maxima.
     std::map<NodeId, std::size_t> gauges;
     ProgramId gauging = 0;
@@ -431,6 +434,10 @@ struct PlanOptions {
     std::function<void(Planning&)> plan_programs{};
 };
 
+struct StoredCoefficient {
+    NodeId formula = 0, leaf = 0;
+};
+
 /// A plan in the making, and what it is made from.
 struct Planning {
     const Problem& problem;
@@ -439,6 +446,7 @@ struct Planning {
     Plan plan;
     std::vector<NodeId> closing_formulas{};  ///< What passes compute after each step, besides the scheme's own.
     std::vector<Field> temporaries{};        ///< Of ProgramBuilder.
+    std::vector<StoredCoefficient> coefficients{};
 
     [[nodiscard]] std::size_t real_size() const { return real_bytes(problem.precision); }
     [[nodiscard]] DeviceProfile profile() const;

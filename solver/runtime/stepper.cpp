@@ -33,11 +33,17 @@ void Stepper::prepare() {
     }
     launcher_.note_change();
     coefficients_.upload_constants();
+    store_coefficients();
+}
+
+void Stepper::store_coefficients() {
+    if (plan_.coefficients) apply(*plan_.coefficients, {problem_.clock.start});
 }
 
 void Stepper::set_initial_values(double time) {
     observer(true);
     launcher_.check(plan_.programs[plan_.initial].passes, coefficients_.present());
+    store_coefficients();
     apply(plan_.initial, {time});
 }
 
@@ -122,6 +128,7 @@ void Stepper::set_parameters(std::span<const double> values) {
     observed_time_.reset();
     coefficients_.set_parameters(values);
     if (observer_.store_layers()) launcher_.note_change();
+    store_coefficients();
     timed_.reload();
     multigrid_.reset();
 }

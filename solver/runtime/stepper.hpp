@@ -38,6 +38,8 @@ public:
     void read(std::vector<NodeId> fields, const Box& box, double time, std::span<std::byte> values);
 
 private:
+    /// After a check of kernels has cleared the fields, or what they depend on has changed.
+    void store_coefficients();
     friend class Batch;
 
     void start_refresh(double time);

@@ -5,6 +5,7 @@
 #include "solver/plan/passes/mode_tables.hpp"
 #include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/scalars.hpp"
+#include "solver/plan/passes/stored_coefficients.hpp"
 #include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
 
@@ -100,8 +101,8 @@ StepResult ExponentialStep::finish(const Formulas& change, const Formulas& last_
 void plan_exponential(Planning& planning) {
     const Problem& problem = planning.problem;
     const Formulas species = planning.species();
-    const StepResult result =
-        (problem.numerics.scheme == Scheme::etdrk2 ? etdrk2_step : etdrk4_step)(planning, species);
+    StepResult result = (problem.numerics.scheme == Scheme::etdrk2 ? etdrk2_step : etdrk4_step)(planning, species);
+    result = {with_stored_coefficients(planning, result.state), with_stored_coefficients(planning, result.errors)};
     const bool splits = problem.numerics.splits_reaction;
     ProgramBuilder program(planning);
     for (std::size_t s = 0; s < problem.own_species().size(); ++s) {

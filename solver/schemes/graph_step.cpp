@@ -3,6 +3,7 @@
 #include "solver/formula/elimination.hpp"
 #include "solver/model/histories.hpp"
 #include "solver/plan/passes/graph_builder.hpp"
+#include "solver/plan/passes/stored_coefficients.hpp"
 #include "solver/schemes/exponential_step.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/space/discretisation.hpp"
@@ -33,7 +34,8 @@ public:
 private:
     [[nodiscard]] Formula half() const { return h_.number(0.5) * h_; }
     Formulas at(const std::vector<NodeId>& formulas, const Formulas& values, std::uint32_t later) {
-        return substitute(at_row(planning_, formulas, row_ + later), planning_.species(), values);
+        return substitute(at_row(planning_, without_stored_coefficients(planning_, formulas), row_ + later),
+                          planning_.species(), values);
     }
     Formulas rates(const Formulas& values, std::uint32_t later) { return at(reaction_.rates, values, later); }
 

@@ -33,6 +33,7 @@ Formula noise_in_cell(Planning& planning, const Species& species, NodeId step, b
 }  // namespace
 
 Formula noise_in_cells(Planning& planning, const Species& species, NodeId step) {
+    if (!planning.problem.has_amplitude(species)) return zero(planning.plan.graph);
     return regular_or(noise_in_cell(planning, species, step, true), noise_in_cell(planning, species, step, false));
 }
 

@@ -6,6 +6,7 @@
 #include "solver/model/histories.hpp"
 #include "solver/plan/device_profile.hpp"
 #include "solver/plan/passes/stencils.hpp"
+#include "solver/plan/passes/stored_coefficients.hpp"
 #include "solver/plan/passes/tuning.hpp"
 #include "solver/schemes/history_step.hpp"
 #include "solver/schemes/schemes.hpp"
@@ -77,8 +78,12 @@ std::vector<NodeId> plan_reaction(Planning& planning) {
                                   : problem.numerics.scheme == Scheme::strang
                                       ? planning.formula(species.remainder)
                                       : split_pointwise(graph, species.remainder).pointwise;
-        const NodeId rate = reaction.rates[s] =
-            spare_divisions(graph, inside_shape(planning, pointwise, zero(graph)).id, species, done);
+        reaction.rates[s] = spare_divisions(graph, inside_shape(planning, pointwise, zero(graph)).id, species, done);
+    }
+    reaction.rates = with_stored_coefficients(planning, reaction.rates);
+    for (std::size_t s = 0; s < reaction.rates.size(); ++s) {
+        const Species& species = problem.species[s];
+        const NodeId rate = reaction.rates[s];
         if (has_gates)
             reaction.gate_slopes.push_back((species.is_gate ? slope_by(graph, rate, species.value) : zero(graph)).id);
         if (problem.numerics.reaction_method != ReactionMethod::stiff) continue;

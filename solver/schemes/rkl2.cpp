@@ -1,6 +1,7 @@
 #include <algorithm>
 #include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/scalars.hpp"
+#include "solver/plan/passes/stored_coefficients.hpp"
 #include "solver/schemes/noise.hpp"
 #include "solver/schemes/reaction.hpp"
 #include "solver/schemes/schemes.hpp"
@@ -50,6 +51,9 @@ public:
         }
         return changes;
     }
+
+    /// For steps that are only taken, and not differentiated.
+    void store_coefficients() { rates_ = with_stored_coefficients(planning_, rates_); }
 
     std::vector<std::size_t> moved;
     Formulas start;
@@ -115,6 +119,7 @@ void plan_rkl2(Planning& planning) {
         return plan.cycle[0].push_back({plan_reaction_pass(planning), Role::repeats});
     }
 
+    stages.store_coefficients();
     Stages planned;
     for (Field& field : planned.changes) field = planning.declare_field(stages.moved.size());
     const auto& [first_field, source_field, target_field] = planned.changes;

@@ -11,6 +11,7 @@
 #include "solver/plan/passes/sizes.hpp"
 #include "solver/plan/passes/state_copies.hpp"
 #include "solver/plan/passes/stencils.hpp"
+#include "solver/plan/passes/stored_coefficients.hpp"
 #include "solver/schemes/fluctuations.hpp"
 #include "solver/schemes/gauges.hpp"
 #include "solver/schemes/history_step.hpp"
@@ -68,6 +69,7 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
         !plan.decomposition.is_by_rows &&
         needs_paired_modes(planning);  // before the outputs, which must not change the bits
 
+    plan_stored_coefficients(planning);
     plan_gauges(planning);
     Assignments initial;
     for (std::size_t s = 0; s < problem.species.size(); ++s) initial.emplace_back(s, problem.species[s].initial);

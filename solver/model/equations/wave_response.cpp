@@ -33,6 +33,27 @@ int derivative_order(const Graph& graph, NodeId formula, NodeId species) {
     return orders.at(formula);
 }
 
+std::vector<SpeciesOrder> derivative_orders(const Graph& graph, NodeId formula, std::size_t count) {
+    std::vector<SpeciesOrder> found(count);
+    std::unordered_map<NodeId, SpeciesOrder> orders{{formula, {0, 0}}};
+    const std::vector<NodeId> nodes =
+        graph.walk({formula}, [](const Node& node) { return (node.uses & uses_species) != 0; });
+    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
+        const Node& node = graph[*id];
+        const SpeciesOrder own = orders[*id];
+        if (node.op == Op::species && node.index < count) found[node.index] = own;
+        if (own.highest < 0 || (is_operator(node.op) && own_order(node) == 0)) continue;
+        for (std::size_t i = 0; i < node.operands.size(); ++i) {
+            const bool is_product = node.op == Op::multiply || (node.op == Op::divide && i == 1);
+            const bool is_bare = own.bare >= 0 && !(is_product && graph[node.operands[1 - i]].has_derivative());
+            SpeciesOrder& inner = orders[node.operands[i]];
+            inner.highest = std::max(inner.highest, own.highest + own_order(node));
+            if (is_bare) inner.bare = std::max(inner.bare, own.bare + own_order(node));
+        }
+    }
+    return found;
+}
+
 Formula wave_coefficient(Graph& graph, NodeId formula, NodeId species, int order,
                          const std::array<double, 3>& direction) {
     const auto is_known = [&](NodeId id) {

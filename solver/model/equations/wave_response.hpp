@@ -11,6 +11,13 @@ namespace dapple {
 /// The highest power; negative if the formula does not hold the species.
 int derivative_order(const Graph& graph, NodeId formula, NodeId species);
 
+struct SpeciesOrder {
+    int highest = -1;
+    int bare = -1;  ///< The highest in the terms where no other derivative is a factor.
+};
+/// The same for all of so many species at once.
+std::vector<SpeciesOrder> derivative_orders(const Graph& graph, NodeId formula, std::size_t count);
+
 /// Of one power, for waves in a direction of length 1.
 Formula wave_coefficient(Graph& graph, NodeId formula, NodeId species, int order,
                          const std::array<double, 3>& direction);

@@ -34,6 +34,11 @@ bool Differences::is_held_at_edge(NodeId formula) const {
     return cells_.is_cut() && holds_species(formula, [](const Species& species) { return species.edge.is_fixed(); });
 }
 
+bool Differences::is_held_on(NodeId formula, const Face& face) const {
+    const Wall wall{face, false, cells_.number(0)};
+    return holds_species(formula, [&](const Species& own) { return condition(own, wall).is_fixed(); });
+}
+
 Formula Differences::across(const Face& face, bool is_held, Formula inner,
                             const std::function<Formula(const Wall&)>& at_wall) const {
     const double spacing = problem_.grid.spacing(face.axis);
@@ -102,8 +107,11 @@ Formula Differences::slope_on(NodeId formula, const Face& face) {
 }
 
 Formula Differences::slope_in(NodeId formula, std::size_t axis, const Offset& cell, bool is_one_sided) {
-    return mean_over_faces(formula, axis, cell, is_one_sided,
-                           [&](const Face& face) { return slope_on(formula, face); });
+    return mean_over_faces(formula, axis, cell, is_one_sided, [&](const Face& face) {
+        // The slope at a wall that has no say would only lengthen the stencil.
+        const bool skips_wall = is_one_sided && !is_held_at_edge(formula) && !is_held_on(formula, face);
+        return skips_wall ? difference(formula, face) : slope_on(formula, face);
+    });
 }
 
 Formula Differences::mean_over_faces(NodeId formula, std::size_t axis, const Offset& cell, bool is_one_sided,
@@ -112,9 +120,7 @@ Formula Differences::mean_over_faces(NodeId formula, std::size_t axis, const Off
     for (const int side : {-1, 1}) {
         const Face face{cell, axis, side};
         Formula weight = is_held_at_edge(formula) ? cells_.number(1) : cells_.aperture(face);
-        const auto is_held = [&](const Species& own) { return condition(own, {face, false, weight}).is_fixed(); };
-        if (is_one_sided && !holds_species(formula, is_held))
-            weight = choose(cells_.is_wall(face), cells_.number(0), weight);
+        if (is_one_sided && !is_held_on(formula, face)) weight = choose(cells_.is_wall(face), cells_.number(0), weight);
         sum = sum + (weight.is(1) ? value(face) : choose(weight, weight * value(face), cells_.number(0)));
         weights = weights + weight;
     }

@@ -73,6 +73,9 @@ protected:
     bool is_exchanging_ = false;
 
 private:
+    /// Whether a wall of the box at that face would hold one of its species.
+    [[nodiscard]] bool is_held_on(NodeId formula, const Face& face) const;
+
     std::map<std::pair<Offset, bool>, NodeMap> in_cells_;
 };
 

@@ -129,6 +129,7 @@ inline double ShapeProbe::compute(const Instruction& instruction, const std::vec
         case Op::divide: return a / b;
         case Op::less: return a < b ? 1 : 0;
         case Op::greater: return a > b ? 1 : 0;
+        case Op::logical_and: return a != 0 && b != 0 ? 1 : 0;
         case Op::sqrt: return std::sqrt(a);
         case Op::pow: return b == 2 ? a * a : b == 4 ? (a * a) * (a * a) : std::pow(a, b);
         default: return instruction.apply({a, b, registers[sources[2]], registers[sources[3]]});

@@ -5,6 +5,7 @@
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/equations/wave_response.hpp"
+#include "solver/model/limits.hpp"
 #include "solver/model/local/geometry.hpp"
 
 namespace dapple {
@@ -110,9 +111,15 @@ void find_stiff_terms(Problem& problem) {
         const Species& own = problem.species[row];
         if (own.is_algebraic) continue;
         const NodeId transport = split_pointwise(graph, own.remainder).spatial.id;
+        const std::vector<SpeciesOrder> orders = derivative_orders(graph, transport, problem.species.size());
         for (std::size_t column = 0; column < problem.species.size(); ++column) {
             const NodeId other = problem.species[column].value;
-            const int highest = derivative_order(graph, transport, other);
+            const int highest = orders[column].highest;
+            // A species that only varies this one's diffusivity is like such a drift. Among many species, those pairs
+            // would be too many to bound.
+            if (problem.species.size() > limits::exponential_species && highest < orders[row].highest &&
+                orders[column].bare <= 0)
+                continue;
             for (int order = highest; order > 0; --order) {
                 Formula coefficient = greatest_coefficient(problem, transport, other, order, true);
                 if (order < highest) coefficient = without_derivatives(coefficient);

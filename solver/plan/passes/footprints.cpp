@@ -27,6 +27,7 @@ public:
     Footprint operator()(const ReactionPass& /*pass*/) const {
         Footprint footprint{in_place_, {}, {}};
         add_reaction(footprint);
+        if (kind_field_) footprint.read.insert({plan_.stored, *kind_field_});
         return footprint;
     }
 

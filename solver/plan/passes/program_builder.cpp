@@ -175,11 +175,18 @@ std::vector<NodeId> ProgramBuilder::formulas() {
 // The reductions come first and their scalars last, so that all see the same values.
 void ProgramBuilder::plan_level(const Level& level, const FormulaPass& common, std::vector<PassId>& passes) {
     const std::vector<NodeId> values = values_of(level.fields);
-    const bool are_fused = !level.reductions.empty() && are_pointwise(graph_, values);
+    const bool is_pointwise = are_pointwise(graph_, values), is_by_rows = planning_.plan.decomposition.is_by_rows;
+    // The kernels that take the cells one by one pass over those outside a shape, and take a family in a loop.
+    const bool sets_family = level.fields.size() >= DeviceProfile::shortest_looped_sum &&
+                             std::ranges::all_of(level.fields, &GraphResult::is_species);
+    const bool is_by_cells =
+        !is_pointwise || sets_family || (common.is_stepping && planning_.problem.shape && !values.empty());
+    const bool are_fused =
+        is_pointwise && (!level.reductions.empty() || (sets_family && !is_by_rows && !common.is_stepping));
     ReductionPass reduction{common, level.reductions, are_fused ? level.fields : std::vector<GraphResult>{},
                             level.scalars};
-    if (!level.reductions.empty()) add_reduction_pass(planning_, reduction, passes);
-    if (!are_fused && planning_.plan.decomposition.is_by_rows && !are_pointwise(graph_, values)) {
+    if (!level.reductions.empty() || are_fused) add_reduction_pass(planning_, reduction, passes);
+    if (!are_fused && is_by_rows && is_by_cells) {
         passes.push_back(add_stencil_pass(planning_, common, level.fields));
     } else if (!are_fused) {
         std::ranges::copy(schedule_graph(planning_, common, level.fields), std::back_inserter(passes));

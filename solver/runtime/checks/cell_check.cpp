@@ -5,15 +5,23 @@
 
 namespace dapple {
 
+std::vector<double> PassCheck::kinds_at_points() {
+    if (!problem_.shape) return std::vector(points_.size(), static_cast<double>(CellKind::regular));
+    const std::size_t first = GeometryFields(problem_).kind() * field_size_;
+    std::vector<std::size_t> places(points_.size());
+    std::ranges::transform(points_, places.begin(), [&](const TestPoint& at) { return first + at.place; });
+    return answers_.read(plan_.stored, places);
+}
+
+void PassCheck::drop_points_outside() {
+    const std::vector<double> kinds = kinds_at_points();
+    std::erase_if(points_, [&, kind = kinds.begin()](const TestPoint&) mutable { return *kind++ == 0; });
+}
+
 // Leaves the points inside the shape, and returns the values of the other formulas there.
 std::vector<PassCheck::Values> PassCheck::expect_results(const std::vector<GraphResult>& results,
                                                          const std::vector<NodeId>& others) {
-    if (problem_.shape) {
-        std::vector<std::size_t> places;
-        for (const TestPoint& at : points_) places.push_back(GeometryFields(problem_).kind() * field_size_ + at.place);
-        const std::vector<double> kinds = answers_.read(plan_.stored, places);
-        std::erase_if(points_, [&, kind = kinds.begin()](const TestPoint&) mutable { return *kind++ == 0; });
-    }
+    drop_points_outside();
     std::vector<NodeId> roots = values_of(results);
     roots.insert(roots.end(), others.begin(), others.end());
     for (const NodeId id : graph_.walk(roots, [](const Node& node) { return node.op != Op::neighbour; }))
@@ -26,10 +34,23 @@ std::vector<PassCheck::Values> PassCheck::expect_results(const std::vector<Graph
     return {values.begin() + std::ssize(results), values.end()};
 }
 
+// The two formulas agree only where the stored coefficients are true, and here those hold test values.
 void PassCheck::operator()(const StencilPass& pass) {
     points_ = choose_points(plan_.decomposition, site_.subdomain, 0, false);
     upload_scalars(pass.constants);
-    expect_results(pass.results, {});
+    std::vector<NodeId> formulas = values_of(pass.results);
+    formulas.insert(formulas.end(), pass.regular.begin(), pass.regular.end());
+    const std::vector<Values> values = expect_results({}, formulas);
+    const std::vector<double> kinds = kinds_at_points();
+    for (std::size_t point = 0; point < points_.size(); ++point) {
+        bool is_regular = !pass.regular.empty() && kinds[point] >= static_cast<double>(CellKind::regular);
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            const std::size_t along = points_[point].point.at(axis), reach = pass.reach.at(axis);
+            is_regular = is_regular && along >= reach && along + reach < problem_.grid.points.at(axis);
+        }
+        for (std::size_t i = 0; i < pass.results.size(); ++i)
+            expect(pass.results[i], points_[point], values[is_regular ? pass.results.size() + i : i][point]);
+    }
     launch("a stencil", {});
 }
 

@@ -70,6 +70,8 @@ private:
     Interval mirrored(NodeId id, const GraphPass& pass, Index3 point);
     HostRealTransform& real_transform(std::size_t axis, Basis basis);
     Values transform(const Node& node, const Values& operand);
+    std::vector<double> kinds_at_points();
+    void drop_points_outside();
     void fetch_neighbour(NodeId id);
     void expect(const GraphResult& result, const TestPoint& at, const Interval& value);
     std::vector<Values> expect_results(const std::vector<GraphResult>& results, const std::vector<NodeId>& others);
