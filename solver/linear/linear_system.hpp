@@ -23,6 +23,7 @@ struct Preconditioner {
     std::function<Formulas(const Formulas&)> apply;
     Formulas capacities;     ///< The weight of a cell in the sum that each species conserves.
     bool conserves = false;  ///< Whether it keeps every sum that the equations keep.
+    bool is_exact = false;   ///< Whether it is the inverse itself, at any state.
 };
 
 /// A system of stencils, all of at most second order. The inner part w of a term of fourth order, such as a chemical

@@ -5,6 +5,8 @@
 #include "solver/formula/calculus.hpp"
 #include "solver/formula/elimination.hpp"
 #include "solver/linear/linear_system.hpp"
+#include "solver/model/equations/split.hpp"
+#include "solver/model/spectral/symbol.hpp"
 #include "solver/plan/passes/graph_builder.hpp"
 
 namespace dapple {
@@ -55,6 +57,23 @@ public:
             }
         }
         return false;
+    }
+
+    /// So it is where the equations are a linear part, as an exponential scheme would take it, of even order.
+    [[nodiscard]] bool is_exact() {
+        Problem problem = planning_.problem;
+        problem.graph = graph_;
+        for (std::size_t row = 0; row < rows_.size(); ++row) {
+            const RateSplit split =
+                split_rate(problem, system_.terms[row], problem.species[system_.species[row]], LinearTerms::all);
+            const auto is_left = [&](Formula unknown) { return contains(problem.graph, split.remainder, unknown.id); };
+            const auto is_odd = [&](const LinearTerm& term) {
+                return odd_parts(problem.graph, problem.grid, term.multiplier) != std::vector<AxisSet>{0};
+            };
+            if (std::ranges::any_of(system_.unknowns, is_left) || std::ranges::any_of(split.terms, is_odd))
+                return false;
+        }
+        return !corrects_points();
     }
 
     Formulas operator()(Formulas vector) {
@@ -192,7 +211,8 @@ private:
 Preconditioner plan_series_preconditioner(Planning& planning, const LinearSystem& system, ProgramBuilder& prepare) {
     const auto series = std::make_shared<SeriesPreconditioner>(planning, system, prepare);
     return {[series](const Formulas& vector) { return (*series)(vector); },
-            Formulas(system.species.size(), zero(planning.plan.graph).number(1)), !series->corrects_points()};
+            Formulas(system.species.size(), zero(planning.plan.graph).number(1)), !series->corrects_points(),
+            series->is_exact()};
 }
 
 }  // namespace dapple

@@ -57,6 +57,8 @@ struct ImplicitPlan {
     KrylovPlan krylov;
     std::array<Field, 4> stages;
     ProgramId right_side = 0;
+    /// Where the preconditioner is the inverse: from the same numbers straight to a stage, which it takes as a field.
+    std::optional<ProgramId> solve_directly;
     ProgramId add = 0;  ///< Two numbers times a field, to the unknowns: one for those with a rate, one for the others.
     ProgramId finish = 0;                               ///< Adds the stages.
     std::array<std::optional<ProgramId>, 2> reactions;  ///< The two half steps, if they are split off.

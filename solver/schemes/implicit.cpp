@@ -4,6 +4,7 @@
 #include "solver/linear/linear_system.hpp"
 #include "solver/model/accuracy.hpp"
 #include "solver/model/equations/solved_species.hpp"
+#include "solver/model/equations/split.hpp"
 #include "solver/plan/passes/scalars.hpp"
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/transposition.hpp"
@@ -51,7 +52,7 @@ Formula discrete_noise(Planning& planning, const Species& species) {
 }
 
 // The numbers are those of a RosenbrockStage, and last 1 if the step has its noise.
-ProgramId plan_right_side(Planning& planning, const LinearSystem& system, const ImplicitPlan& plan) {
+Formulas right_side_of(Planning& planning, const LinearSystem& system, const ImplicitPlan& plan) {
     const Formula time = planning.formula(planning.plan.graph.leaf(Op::time)), none = time.number(0);
     const auto& [first, second, third, fourth] = plan.stages;
     const Formulas values = system.unknowns + weighted_stage(planning, 2, first) + weighted_stage(planning, 3, third);
@@ -66,7 +67,7 @@ ProgramId plan_right_side(Planning& planning, const LinearSystem& system, const 
                        planning.argument(7) * discrete_noise(planning, planning.problem.species[system.species[i]])) +
                   system.masses[i] * earlier[i];
     }
-    return ProgramBuilder(planning, {first}).set(planning.values(plan.krylov.right_side), sums).plan();
+    return sums;
 }
 
 void plan_finish(Planning& planning, const LinearSystem& system, ImplicitPlan& plan) {
@@ -131,9 +132,11 @@ void plan_balances(Planning& planning, const LinearSystem& system, const Formula
         for (const Formula other : without) {
             if (!other.is(0)) gross = gross + of_terms * tangent({sources[i]}, {other}, {other})[0].call(Op::abs);
         }
-        plan.balances.push_back({system.species[i],
-                                 keep_scalar(planning, balance, weighted_mean(system.functions[i], capacities[i])),
-                                 keep_scalar(planning, balance, weighted_mean(gross, capacities[i]))});
+        // Derivatives of a closed species sum to 0 by themselves.
+        if (!plan.solve_directly || !split_pointwise(planning.plan.graph, system.terms[i]).pointwise.is(0))
+            plan.balances.push_back({system.species[i],
+                                     keep_scalar(planning, balance, weighted_mean(system.functions[i], capacities[i])),
+                                     keep_scalar(planning, balance, weighted_mean(gross, capacities[i]))});
         const Formula own = system.unknowns[i];
         centre.set(own, inside_shape(planning, own - weighted_mean(own, cell_weight(planning)), none));
     }
@@ -166,7 +169,13 @@ void plan_implicit(Planning& planning) {
     plan.unknowns = system.species;
     plan.krylov = plan_krylov(planning, system, preconditioner, prepare);
     for (Field& stage : plan.stages) stage = planning.declare_field(system.species.size());
-    plan.right_side = plan_right_side(planning, system, plan);
+    const Formulas right_side = right_side_of(planning, system, plan);
+    plan.right_side =
+        ProgramBuilder(planning, {plan.stages[0]}).set(planning.values(plan.krylov.right_side), right_side).plan();
+    if (preconditioner.is_exact)
+        plan.solve_directly = ProgramBuilder(planning, {plan.stages[3]})
+                                  .set(planning.values(plan.stages[3]), preconditioner.apply(right_side))
+                                  .plan();
     plan_finish(planning, system, plan);
     plan_balances(planning, system, preconditioner.capacities, plan);
     plan.is_linear = are_solved_equations_linear(problem, planning.plan.graph);

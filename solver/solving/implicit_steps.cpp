@@ -31,6 +31,13 @@ void ImplicitSteps::start_solve(const ProgramCall& call, Field solution) {
     ++solves_;
 }
 
+void ImplicitSteps::solve_directly(ProgramCall call, Field solution) {
+    const ProgramId program = own_.solve_directly.value();
+    call.arguments = plan_.programs[program].bind({solution}, call.arguments.numbers);
+    engine_.apply(program, call);
+    ++solves_;
+}
+
 void ImplicitSteps::add_first_stage(double to_rates, double to_solved) {
     engine_.apply(own_.add, {0, {.numbers = {to_rates, to_solved}}});
 }
@@ -130,16 +137,20 @@ bool ImplicitSteps::take_stages(const Substep& substep) {
     const double tolerance = std::max(is_controlled ? std::min(5 * problem_.tolerance, 1e-3) : 1e-9, 32 * epsilon);
     const int most_products = is_controlled ? 300 : 2000;
     const double step = problem_.skips_transient ? length : rosenbrock_gamma * length;
-    krylov_.prepare(start, step, std::min(epsilon / tolerance, 1.0));
+    if (!own_.solve_directly) krylov_.prepare(start, step, std::min(epsilon / tolerance, 1.0));
     for (std::size_t number = 0; number < rosenbrock_stages.size(); ++number) {
         const auto& [is_at_end, trend, shifts, carried] = rosenbrock_stages.at(number);
         const ProgramArguments arguments{.numbers = {step, trend * length, shifts[0], shifts[1],
                                                      rosenbrock_gamma * carried[0], rosenbrock_gamma * carried[1],
                                                      rosenbrock_gamma * carried[2], noise ? 1.0 : 0.0}};
-        start_solve({is_at_end ? end : start, arguments, noise ? length : 0, noise.value_or(0)},
-                    own_.stages.at(number));
-        if (const KrylovSolver::Outcome solved = krylov_.iterate(tolerance, most_products); !solved.has_converged)
-            return fail(solved.worst, "the linear solver", solved.error);
+        const ProgramCall call{is_at_end ? end : start, arguments, noise ? length : 0, noise.value_or(0)};
+        if (own_.solve_directly) {
+            solve_directly(call, own_.stages.at(number));
+        } else {
+            start_solve(call, own_.stages.at(number));
+            if (const KrylovSolver::Outcome solved = krylov_.iterate(tolerance, most_products); !solved.has_converged)
+                return fail(solved.worst, "the linear solver", solved.error);
+        }
         if (!problem_.skips_transient) continue;
         // Alone, the first stage is a step of backward Euler.
         add_first_stage(1, 1);
@@ -159,7 +170,10 @@ bool ImplicitSteps::take_step(const Stretch& stretch, Step step, double fastest_
     const auto react = [&](std::size_t half) {
         if (!own_.reactions.at(half)) return true;
         engine_.apply(own_.reactions.at(half).value(), {.time = start, .dt = stretch.dt});
-        return solve_species(half == 0 ? start : end);
+        if (!own_.solve_directly || !problem_.has_algebraic_species()) return solve_species(half == 0 ? start : end);
+        // The result of linear stages does not depend on the first values of the solved species.
+        if (half == 1) solve_directly({end}, own_.stages[0]), add_first_stage(0, 1);
+        return true;
     };
     if (!react(0)) return false;
     const auto share = [&](std::uint64_t count) { return static_cast<double>(count) / static_cast<double>(substeps); };
@@ -172,7 +186,7 @@ bool ImplicitSteps::take_step(const Stretch& stretch, Step step, double fastest_
         if (!take_stages(substep)) return false;
     }
     if (!react(1) || !check_balances(end)) return false;
-    engine_.apply(own_.centre);
+    if (!own_.solve_directly) engine_.apply(own_.centre);
     if (own_.close) engine_.apply(*own_.close, {start, {.numbers = {stretch.are_halves ? 0 : 0.5}}, stretch.dt});
     return true;
 }
@@ -187,8 +201,11 @@ StepNotes ImplicitSteps::take(const Stretch& stretch, double fastest_rate) {
         }
         if (problem_.step_control == StepControl::adaptive) continue;
         const std::vector<double> scalars = engine_.scalars();
-        for (std::size_t i = 0; i < own_.unknowns.size(); ++i)
-            notes.peaks[own_.unknowns[i]].include({scalars[own_.changes[i]], step});
+        for (std::size_t i = 0; i < own_.unknowns.size(); ++i) {
+            const double change = scalars[own_.changes[i]];
+            if (!std::isfinite(change)) return {step, {own_.unknowns[i]}, std::move(notes.peaks)};
+            notes.peaks[own_.unknowns[i]].include({change, step});
+        }
     }
     return notes;
 }

@@ -17,7 +17,7 @@ class ImplicitSteps {
 public:
     /// All must outlive it.
     ImplicitSteps(const Problem& problem, const Plan& plan, Engine& engine)
-        : problem_(problem), own_(plan.implicit.value()), engine_(engine), krylov_(plan, engine) {}
+        : problem_(problem), plan_(plan), own_(plan.implicit.value()), engine_(engine), krylov_(plan, engine) {}
 
     /// As Engine::advance(). A step that fails leaves the state not finite.
     /// `fastest_rate` is that of the finest wave, which noise needs resolved.
@@ -40,11 +40,13 @@ private:
     bool iterate_newton(double time);
     bool check_balances(double time);
     void start_solve(const ProgramCall& call, Field solution);
+    void solve_directly(ProgramCall call, Field solution);
     void add_first_stage(double to_rates, double to_solved);
     bool fail(std::size_t unknown, std::string_view what, double residual);
     [[nodiscard]] bool is_single() const { return problem_.precision == Precision::float32; }
 
     const Problem& problem_;
+    const Plan& plan_;
     const ImplicitPlan& own_;
     Engine& engine_;
     KrylovSolver krylov_;
