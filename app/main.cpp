@@ -9,10 +9,22 @@
 #include "app/kernel_cache.hpp"
 #include "app/ranks/launch.hpp"
 #include "app/ranks/team.hpp"
+#include "solver/opencl/connection.hpp"
 #include "solver/support/errors.hpp"
 
 namespace dapple {
 namespace {
+
+int build_for_parent(const char* device) try {
+    std::optional<Connection> connection;
+    serve_builds([&](const std::string& source) {
+        if (!connection) connection.emplace(std::stoul(device));
+        connection->build(source);
+    });
+    return 0;
+} catch (const std::exception&) {
+    return static_cast<int>(ExitCode::device);  // the parent meets the same error, and reports it
+}
 
 ExitCode run_and_report(int argc, char** argv) {
     Options options;
@@ -52,6 +64,8 @@ ExitCode run_and_report(int argc, char** argv) {
 }  // namespace dapple
 
 int main(int argc, char** argv) {
+    if (argc == 3 && argv[1] == dapple::builder_argument) return dapple::build_for_parent(argv[2]);
+    dapple::builder_program() = "/proc/self/exe";
     // A closed pipe must not end a run, and a file size limit is a full disk.
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));

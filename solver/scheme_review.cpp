@@ -1,5 +1,6 @@
 // How a Simulation moves between the schemes of automatic steps.
 #include <fmt/format.h>
+#include "solver/codegen/programs.hpp"
 #include "solver/model/equations/solved_species.hpp"
 #include "solver/simulation.hpp"
 
@@ -17,15 +18,33 @@ bool Simulation::is_invaded() {
 }
 
 // The devices may have room for one scheme and not for another.
-bool Simulation::can_take(const EarlierNumerics& wanted) const {
-    try {
-        static_cast<void>(place_again(problem_under(wanted), placement_));
-        return true;
-    } catch (const InputError&) {
-        return false;
-    } catch (const DeviceError&) {
-        return false;
+bool Simulation::plan_scheme(Scheme scheme, const std::function<void(const Problem&, const Plan&)>& use) const try {
+    EarlierNumerics wanted = EarlierNumerics::exactly(problem_.numerics);
+    wanted.numerics.scheme = scheme, wanted.keeps_split = false;
+    const Problem problem = problem_under(wanted);
+    use(problem, place_again(problem, placement_).plan);
+    return true;
+} catch (const InputError&) {
+    return false;
+} catch (const DeviceError&) {
+    return false;
+}
+
+// Where the driver lacked this scheme's kernels it lacks the others' too, and idle cores can build those meanwhile.
+void Simulation::build_other_schemes() {
+    const std::shared_ptr<Connection>& connection = placement_.assignments[0].connection;
+    if (!connection || !connection->builders || std::exchange(connection->has_built_ahead, true)) return;
+    for (const Scheme scheme : problem_.numerics.open_schemes) {
+        if (scheme == problem_.numerics.scheme) continue;
+        plan_scheme(scheme, [&](const Problem& problem, const Plan& plan) {
+            connection->builders->add(kernel_sources(problem, plan, false), false);
+        });
     }
+}
+
+void Simulation::finish_building() {
+    const std::shared_ptr<Connection>& connection = placement_.assignments[0].connection;
+    if (connection && connection->builders) connection->builders->wait();
 }
 
 // A solve leaves a trace of its error everywhere, and that would grow ahead of an invasion. It would end in the same
@@ -48,15 +67,12 @@ void Simulation::review_scheme(Occasion occasion, Review& review, EarlierNumeric
     if (must_leave) change = {now.open_schemes.front(), "a species invades"};
     if (!change || (change->scheme == Scheme::implicit && is_invaded())) return;
     costs.count = {};
-    EarlierNumerics next = wanted;
-    next.numerics.scheme = change->scheme;
-    next.numerics.scheme_reason = change->reason;
-    next.keeps_split = false;
-    if (must_leave || costs.of(change->scheme).rate > 0 || can_take(next)) {
-        wanted = std::move(next);
-    } else {
-        costs.of(change->scheme).rule_out();
-    }
+    SchemeCosts::Candidate& candidate = costs.of(change->scheme);
+    if (!must_leave && candidate.rate == 0 && !plan_scheme(change->scheme, [](const Problem&, const Plan&) {}))
+        return candidate.rule_out();
+    wanted.numerics.scheme = change->scheme;
+    wanted.numerics.scheme_reason = change->reason;
+    wanted.keeps_split = false;
 }
 
 }  // namespace dapple

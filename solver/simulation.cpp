@@ -30,7 +30,9 @@ Simulation::Simulation(Problem problem, Placement placement, Transport& transpor
       integrator_(problem_, placement_.plan, *engine_, *this),
       as_built_(structure_of(problem_)),
       first_numerics_(problem_.numerics),
-      first_time_(problem_.clock.start) {}
+      first_time_(problem_.clock.start) {
+    build_other_schemes();
+}
 
 std::span<std::byte> Simulation::allocate_staging() {
     const std::size_t bytes = plan().buffers[plan().observation.staging].bytes;

@@ -57,6 +57,9 @@ public:
 
     /// From the initial formulas and the events of that time. Throws InputError if they are not finite.
     void start();
+    /// Waits until the driver has the kernels that are being built for later, which the end of the simulation cuts
+    /// short.
+    void finish_building();
     /// From fields that have all been written. Throws InputError if they are not finite.
     void start_from_fields(Step step = 0, bool runs_events = false, Occasion occasion = Occasion::given);
 
@@ -163,7 +166,9 @@ private:
     Review review(Occasion occasion) override;
     void change(const EarlierNumerics& wanted) override;
     bool is_invaded();
-    [[nodiscard]] bool can_take(const EarlierNumerics& wanted) const;
+    /// Returns false if the model or the devices cannot take it.
+    bool plan_scheme(Scheme scheme, const std::function<void(const Problem&, const Plan&)>& use) const;
+    void build_other_schemes();
     void review_scheme(Occasion occasion, Review& review, EarlierNumerics& wanted);
     void review_method(Occasion occasion, Review& review, EarlierNumerics& wanted);
     /// Its formulas will be those of `owner`.

@@ -1,5 +1,6 @@
 #include <filesystem>
 #include "python/bindings/call.hpp"
+#include "solver/opencl/kernel_builders.hpp"
 #include "solver/support/errors.hpp"
 
 namespace dapple {
@@ -31,6 +32,8 @@ NB_MODULE(_core, module) {
     translate_to<std::filesystem::filesystem_error>(PyExc_OSError);
     nb::set_leak_warnings(false);  // notebooks keep objects until the end
     module.attr("version") = DAPPLE_VERSION;
+    const auto package = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(errors.attr("__file__")));
+    builder_program() = std::filesystem::path(package.c_str()).parent_path() / "bin/dapple";
     bind_commands(module);
     bind_snapshot(module);
     bind_simulation(module);

@@ -5,6 +5,7 @@
 
 #include "kernels/embedded.hpp"
 #include "solver/codegen/formula_code.hpp"
+#include "solver/codegen/multigrid_code.hpp"
 #include "solver/codegen/source.hpp"
 #include "solver/model/accuracy.hpp"
 #include "solver/plan/bindings.hpp"
@@ -198,6 +199,25 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LibraryT
 std::string weight_source(Precision precision, std::size_t block) {
     return fmt::format("#define BLOCK {}\n#define Result {}\n{}", block,
                        precision == Precision::float32 ? "float" : "double", kernel_file("weights"));
+}
+
+std::vector<std::string> kernel_sources(const Problem& problem, const Plan& plan, bool is_batched) {
+    std::vector<std::string> sources;
+    for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
+        const auto of_kind = [&](const auto& kind) { return pass_source(problem, plan, kind); };
+        sources.push_back(pass_preamble(plan, pass, is_batched) + std::visit(of_kind, plan.passes[pass]));
+    }
+    sources.push_back(observation_source(problem, plan));
+    if (plan.multigrid) {
+        sources.push_back(aggregation_source(problem.precision, *plan.multigrid));
+        sources.push_back(multigrid_source(problem.precision, *plan.multigrid));
+    }
+    std::set<std::size_t> blocks;
+    for (const ModeTables& tables : plan.mode_tables) {
+        if (tables.is_computed_on_device && blocks.insert(tables.block_size()).second)
+            sources.push_back(weight_source(problem.precision, tables.block_size()));
+    }
+    return sources;
 }
 
 }  // namespace dapple

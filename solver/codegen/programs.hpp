@@ -27,4 +27,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LibraryT
 /// What precedes the source of a fused pass, and binds its buffers. A batched launch serves the members of a batch.
 std::string pass_preamble(const Plan& plan, PassId pass, bool is_batched);
 
+/// The whole source of each pass, in their order, and then those of the plan's other large programs.
+std::vector<std::string> kernel_sources(const Problem& problem, const Plan& plan, bool is_batched);
+
 }  // namespace dapple

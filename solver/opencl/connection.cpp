@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <fstream>
+#include <future>
+#include <utility>
 
 #include "solver/opencl/devices.hpp"
 #include "solver/plan/device_profile.hpp"
@@ -37,6 +38,15 @@ std::string build_options(const cl::Device& device) {
     return options;
 }
 
+/// Each takes a core, and a context on the device.
+std::size_t most_builders(const cl::Device& device) {
+    constexpr std::size_t memory_for_each = std::size_t{2} << 30, most = 12;
+    if (builder_program().empty() || !has_extension(device, "cl_nv_compiler_options")) return 0;
+    const std::size_t count = std::min<std::size_t>(
+        {most, usable_cores() - 1, device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() / memory_for_each});
+    return count < 2 ? 0 : count;
+}
+
 }  // namespace
 
 Connection::Connection(std::size_t device_index)
@@ -44,21 +54,28 @@ Connection::Connection(std::size_t device_index)
 
 const cl::Program& Connection::build(const std::string& source) {
     if (const auto known = programs_.find(source); known != programs_.end()) return known->second;
+    if (builders) builders->wait_for(source);
     return programs_.emplace(source, compile(source)).first->second;
 }
 
-// Drivers for CPUs compile one program at a time.
+// A build that takes long is not in the driver's cache, and then the others hardly are.
 void Connection::build_all(std::vector<std::string> sources) {
-    if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) return;
-    std::ranges::sort(sources);
-    sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+    constexpr std::chrono::milliseconds from_cache(100);
+    if (most_builders(device) == 0) return;
     std::erase_if(sources, [&](const std::string& source) { return programs_.contains(source); });
-    std::vector<cl::Program> built(sources.size());
-    std::atomic<std::size_t> next = 0;
-    parallel_for(sources.size(), 1, [&](std::size_t /*first*/, std::size_t /*end*/) {
-        for (std::size_t i = next++; i < sources.size(); i = next++) built[i] = compile(sources[i]);
-    });
-    for (std::size_t i = 0; i < sources.size(); ++i) programs_.emplace(std::move(sources[i]), std::move(built[i]));
+    for (bool is_cached = true; is_cached;) {
+        const auto next = std::ranges::find_if(
+            sources, [&](const std::string& source) { return !builders || !builders->is_building(source); });
+        if (next == sources.end()) break;
+        const std::string source = *next;
+        std::erase(sources, source);
+        auto built = std::async(std::launch::async, [&] { return compile(source); });
+        is_cached = built.wait_for(from_cache) == std::future_status::ready;
+        if (!is_cached && !builders) builders.emplace(index, most_builders(device));
+        if (!is_cached) builders->add(std::exchange(sources, {}), true);
+        programs_.emplace(source, built.get());
+    }
+    if (builders) builders->add(std::move(sources), true);
 }
 
 cl::Program Connection::compile(const std::string& source) const {

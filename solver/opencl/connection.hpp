@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
+#include "solver/opencl/kernel_builders.hpp"
 #include "solver/opencl/launch_gate.hpp"
 
 namespace dapple {
@@ -16,7 +18,7 @@ public:
     /// Each source is built once. With DAPPLE_DUMP_KERNELS set to a directory, it is also saved there.
     const cl::Program& build(const std::string& source);
 
-    /// The same for many, side by side on the host's cores.
+    /// Has many built side by side, where the driver allows that.
     void build_all(std::vector<std::string> sources);
 
     /// Names the device and its driver.
@@ -24,6 +26,9 @@ public:
 
     /// The hashes of the kernels that have given their known answers here.
     std::set<std::uint64_t> checked_kernels;
+    /// From when build_all() has met a program that the driver did not have.
+    std::optional<KernelBuilders> builders;
+    bool has_built_ahead = false;  ///< Whether they have been given programs that are not needed yet.
 
     const std::size_t index;
     const cl::Device device;

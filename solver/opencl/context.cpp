@@ -16,6 +16,10 @@ Context::Context(std::shared_ptr<Connection> shared, const Plan& plan, Range own
       subdomains(own_subdomains),
       is_decomposed(plan.decomposition.subdomains > 1) {
     try {
+        // Their contexts may hold up to a quarter of the memory.
+        if (2 * plan.device_bytes(subdomains.count) > device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() &&
+            connection->builders)
+            connection->builders->wait();
         // Drivers promise memory at creation and find it at first use, so use it now.
         const auto allocate = [&](std::size_t bytes) {
             cl::Buffer buffer(context, CL_MEM_READ_WRITE, bytes);

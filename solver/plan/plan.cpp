@@ -23,6 +23,11 @@ std::vector<LinearTerm> terms_in(const ModeFunctions& functions) {
     return terms;
 }
 
+std::size_t ModeTables::block_size() const {
+    const auto* block = std::get_if<BlockWeights>(&functions);
+    return block == nullptr ? 1 : block->species.size();
+}
+
 std::size_t ModeTables::function_count() const {
     const auto* block = std::get_if<BlockWeights>(&functions);
     return block == nullptr ? 1 : block->weights.size() * block->entries.size();

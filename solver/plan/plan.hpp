@@ -216,6 +216,8 @@ struct ModeTables {
     bool is_computed_on_device = false;
 
     [[nodiscard]] std::size_t function_count() const;
+    /// The species that its functions couple.
+    [[nodiscard]] std::size_t block_size() const;
     [[nodiscard]] std::size_t count() const { return function_count() * parts.size(); }
 };
 

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "solver/codegen/multigrid_code.hpp"
 #include "solver/codegen/programs.hpp"
 #include "solver/plan/bindings.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
@@ -116,16 +115,8 @@ Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::
       seeds_(seeds),
       built_(plan.passes.size()),
       kernel_hashes_(plan.passes.size()) {
-    for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
-        const auto of_kind = [&](const auto& kind) { return pass_source(problem, plan, kind); };
-        sources_.push_back(pass_preamble(plan, pass, seeds.has_value()) + std::visit(of_kind, plan.passes[pass]));
-    }
-    std::vector<std::string> all = sources_;
-    all.push_back(observation_source(problem, plan));
-    if (plan.multigrid)
-        all.insert(all.end(), {aggregation_source(problem.precision, *plan.multigrid),
-                               multigrid_source(problem.precision, *plan.multigrid)});
-    context.connection->build_all(std::move(all));
+    sources_ = kernel_sources(problem, plan, seeds.has_value());
+    context.connection->build_all(sources_);
     for (std::size_t number = 0; number < plan.ffts.size(); ++number) {
         const AxisFft& fft = plan.ffts[number];
         context.upload(fft.transform_tables, transform_tables(plan.graph, plan.decomposition, fft));

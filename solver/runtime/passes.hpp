@@ -54,7 +54,7 @@ private:
     std::map<std::size_t, LibraryFft> library_ffts_;
     std::vector<std::unique_ptr<BuiltPass>> built_;
     std::vector<std::uint64_t> kernel_hashes_;
-    std::vector<std::string> sources_;  ///< Of the passes that are not built yet.
+    std::vector<std::string> sources_;  ///< By pass, until it is built.
 };
 
 }  // namespace dapple

@@ -8,11 +8,6 @@
 namespace dapple {
 namespace {
 
-std::size_t block_size(const ModeTables& tables) {
-    const auto* block = std::get_if<BlockWeights>(&tables.functions);
-    return block == nullptr ? 1 : block->species.size();
-}
-
 template <class... Numbers>
 void append_numbers(std::vector<double>& recipe, Numbers... numbers) {
     (recipe.push_back(static_cast<double>(numbers)), ...);
@@ -33,9 +28,9 @@ void append_term(std::vector<double>& recipe, const Graph& values, std::size_t r
 WeightKernel::WeightKernel(Context& context, const Problem& problem, const Plan& plan)
     : context_(context), problem_(problem), plan_(plan) {
     for (const ModeTables& tables : plan.mode_tables) {
-        if (!tables.is_computed_on_device || kernels_.contains(block_size(tables))) continue;
-        const cl::Program& program = context.build(weight_source(problem.precision, block_size(tables)));
-        kernels_.emplace(block_size(tables),
+        if (!tables.is_computed_on_device || kernels_.contains(tables.block_size())) continue;
+        const cl::Program& program = context.build(weight_source(problem.precision, tables.block_size()));
+        kernels_.emplace(tables.block_size(),
                          Kernel(context, program, "compute_weights", {plan.mode_table_buffer, plan.weight_recipe}));
     }
 }
@@ -81,7 +76,7 @@ void WeightKernel::fill(std::size_t number, Coefficients& coefficients, std::siz
     const std::vector<double> numbers = recipe(tables, coefficients, box);
     context_.queue.enqueueWriteBuffer(context_[plan_.weight_recipe], CL_TRUE, 0, numbers.size() * sizeof(double),
                                       numbers.data());
-    Kernel& kernel = kernels_.at(block_size(tables));
+    Kernel& kernel = kernels_.at(tables.block_size());
     kernel.set(2, cl_ulong{tables.first}, cl_ulong{volume(box.extent)});
     kernel.launch({subdomain}, {0, volume(box.extent)});
     if (checked_.insert(number).second) check(tables, coefficients, subdomain);

@@ -91,6 +91,9 @@ Outcome RunController::run() {
             divergence.what(), cause_of_divergence(simulation_), how_to_go_on(recorder().last_checkpoint())));
     }
     outcome.is_finished = conclude();
+    // A run that has stopped at its count of steps is meant to go on.
+    if (!outcome.is_finished && simulation_.step_count() >= last_count_ && !stop_.is_urgent())
+        simulation_.finish_building();
     return outcome;
 }
 

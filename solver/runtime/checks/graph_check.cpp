@@ -109,11 +109,11 @@ PassCheck::Values PassCheck::transform(const Node& node, const Values& operand) 
     const double steepest = std::pow(nyquist_wavenumber(problem_.grid, code.axis), code.order);
     Values result(operand.size());
     each_pair(points_, length, [&](std::size_t first, std::size_t lines) {
-        double squares = 0;
+        double norm = 0;  // squares could underflow
         for (std::size_t i = first; i < first + lines * length; ++i)
-            squares += std::pow(rounding_(operand[i]).width(), 2);
+            norm = std::hypot(norm, rounding_(operand[i]).width());
         const double radius =
-            4 * steepest * std::sqrt(squares / (is_forward ? static_cast<double>(length) : 1)) + rounding_.absolute;
+            4 * steepest * norm / std::sqrt(is_forward ? static_cast<double>(length) : 1) + rounding_.absolute;
         for (std::size_t start = first; start < first + lines * length && std::isfinite(radius); start += length) {
             std::vector<double> line(length);
             for (std::size_t place = 0; place < length; ++place)

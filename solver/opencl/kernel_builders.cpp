@@ -1,0 +1,128 @@
+// A source travels with a 0 byte after it, and one byte comes back when it is built.
+#include "solver/opencl/kernel_builders.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <iostream>
+#include <utility>
+
+namespace dapple {
+namespace {
+
+bool build_through(const Descriptor& socket, const std::string& source) {
+    for (std::size_t sent = 0; sent <= source.size();) {
+        const ssize_t count = send(socket.get(), &source[sent], source.size() + 1 - sent, MSG_NOSIGNAL);
+        if (count < 0 && errno != EINTR) return false;
+        sent += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    }
+    char answer = 0;
+    return TEMP_FAILURE_RETRY(recv(socket.get(), &answer, 1, 0)) == 1;
+}
+
+}  // namespace
+
+std::filesystem::path& builder_program() {
+    static std::filesystem::path program;
+    return program;
+}
+
+// It must not hold its parent's files, such as the lock of a run, nor slow its steps.
+void serve_builds(const std::function<void(const std::string&)>& build) {
+    constexpr int most_descriptors = 4096, low_priority = 10;
+    for (int number = STDERR_FILENO + 1; number < most_descriptors; ++number) close(number);
+    [[maybe_unused]] const int priority = nice(low_priority);
+    for (std::string source; std::getline(std::cin, source, '\0') && !std::cin.eof();) {
+        build(source);
+        if (send(STDIN_FILENO, "", 1, MSG_NOSIGNAL) != 1) return;
+    }
+}
+
+KernelBuilders::~KernelBuilders() {
+    {
+        const std::lock_guard lock(mutex_);
+        waiting_.clear();
+        for (const Builder& builder : builders_) {
+            if (builder.process != 0) kill(builder.process, SIGKILL);
+        }
+    }
+    for (Builder& builder : builders_) builder.thread.join();
+}
+
+void KernelBuilders::add(std::vector<std::string> sources, bool are_urgent) {
+    const std::lock_guard lock(mutex_);
+    // The longest tend to take longest.
+    std::ranges::sort(sources, std::greater(), &std::string::size);
+    for (std::string& source : sources) {
+        if (unbuilt_.insert(source).second) waiting_.push_back(source);
+    }
+    if (are_urgent)
+        std::stable_partition(waiting_.begin(), waiting_.end(),
+                              [&](const std::string& source) { return std::ranges::count(sources, source) > 0; });
+    // A process takes about as long to start as a program to build.
+    for (std::size_t count = running_; count < std::min(most_, (unbuilt_.size() + 1) / 2); ++count) start_builder();
+    if (running_ == 0) waiting_.clear(), unbuilt_.clear();
+}
+
+void KernelBuilders::start_builder() {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+    Descriptor own(ends[0]);
+    const Descriptor theirs(ends[1]);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+        posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
+    std::string program = builder_program(), argument(builder_argument), device = std::to_string(device_);
+    const std::array<char*, 4> arguments{program.data(), argument.data(), device.data(), nullptr};
+    pid_t process = 0;
+    const int error = posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) return;
+    Builder& builder = builders_.emplace_back(Builder{process});
+    builder.thread = std::thread([this, &builder, socket = std::move(own)] { feed(builder, socket); });
+    ++running_;
+}
+
+// A process holds memory on the device, so it ends as soon as there is nothing left to build.
+void KernelBuilders::feed(Builder& builder, const Descriptor& socket) {
+    std::unique_lock lock(mutex_);
+    for (bool is_alive = true; is_alive && !waiting_.empty();) {
+        const std::string source = std::move(waiting_.front());
+        waiting_.pop_front();
+        lock.unlock();
+        is_alive = build_through(socket, source);
+        lock.lock();
+        unbuilt_.erase(source);
+        progress_.notify_all();
+    }
+    if (--running_ == 0) waiting_.clear(), unbuilt_.clear();
+    progress_.notify_all();
+    const pid_t process = std::exchange(builder.process, 0);
+    lock.unlock();
+    kill(process, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(process, nullptr, 0));
+}
+
+bool KernelBuilders::is_building(const std::string& source) {
+    const std::lock_guard lock(mutex_);
+    return unbuilt_.contains(source);
+}
+
+void KernelBuilders::wait_for(const std::string& source) {
+    std::unique_lock lock(mutex_);
+    progress_.wait(lock, [&] { return !unbuilt_.contains(source); });
+}
+
+void KernelBuilders::wait() {
+    std::unique_lock lock(mutex_);
+    progress_.wait(lock, [&] { return unbuilt_.empty(); });
+}
+
+}  // namespace dapple

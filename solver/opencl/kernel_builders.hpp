@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/types.h>
+#include <condition_variable>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "solver/support/descriptors.hpp"
+
+namespace dapple {
+
+/// With this argument and a device's index, a program must call serve_builds() and nothing else.
+inline constexpr std::string_view builder_argument = "--build-kernels";
+
+/// The program that takes that argument. Until one is named, kernels are built one by one.
+std::filesystem::path& builder_program();
+
+/// Hands each source from the standard input to `build`, until that input ends.
+void serve_builds(const std::function<void(const std::string&)>& build);
+
+/// NVIDIA's driver builds one program at a time in a process, but keeps each on disk for all. So other processes build
+/// them side by side, and this one then finds them there. A process that fails costs only that gain.
+class KernelBuilders {
+public:
+    KernelBuilders(std::size_t device, std::size_t most_processes) : device_(device), most_(most_processes) {}
+    /// Ends the processes at once.
+    ~KernelBuilders();
+    KernelBuilders(const KernelBuilders&) = delete;
+    KernelBuilders& operator=(const KernelBuilders&) = delete;
+
+    /// Urgent ones go before those that are waiting.
+    void add(std::vector<std::string> sources, bool are_urgent);
+    [[nodiscard]] bool is_building(const std::string& source);
+    /// Until that source has been built, if it was added; or until all have.
+    void wait_for(const std::string& source);
+    void wait();
+
+private:
+    struct Builder {
+        pid_t process = 0;  ///< 0 once it has ended.
+        std::thread thread{};
+    };
+
+    void start_builder();
+    void feed(Builder& builder, const Descriptor& socket);
+
+    std::size_t device_, most_, running_ = 0;
+    std::mutex mutex_;
+    std::condition_variable progress_;
+    std::deque<std::string> waiting_;
+    std::set<std::string> unbuilt_;  ///< Those, and the ones in work.
+    std::list<Builder> builders_;
+};
+
+}  // namespace dapple
