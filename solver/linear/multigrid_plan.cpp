@@ -1,6 +1,7 @@
 // Takes the matrix of a system from its stencils. Each row is weighted by its cell's capacity, which makes diffusion
 // symmetric. A mean over the grid counts as a constant there.
 #include <algorithm>
+#include <numeric>
 #include "solver/linear/linear_system.hpp"
 #include "solver/model/local/cells.hpp"
 #include "solver/plan/device_profile.hpp"
@@ -98,6 +99,14 @@ Preconditioner plan_multigrid(Planning& planning, const MixedSystem& mixed, Prog
                         capacities[row] * own[row];
             }
         }
+    }
+
+    // Inside an interface the slope of a chemical potential has the wrong sign, and coarse levels cannot hold what
+    // makes up for that.
+    for (const auto& [coupling, values] : beside) {
+        if (coupling.first < plan.unknowns) continue;
+        Formula& sum = entries[coupling.first * count + coupling.second];
+        sum = sum.call(Op::abs) * std::accumulate(values.begin(), values.end(), none).call(Op::sign);
     }
 
     // Which cells are joined must not depend on the course of the run, or a restart would change bits. So it follows

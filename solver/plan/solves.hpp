@@ -59,7 +59,13 @@ struct ImplicitPlan {
     ProgramId right_side = 0;
     /// Where the preconditioner is the inverse: from the same numbers straight to a stage, which it takes as a field.
     std::optional<ProgramId> solve_directly;
-    ProgramId add = 0;  ///< Two numbers times a field, to the unknowns: one for those with a rate, one for the others.
+    /// Adds a field to the unknowns, times one number for those with a rate and another for the rest. With a third,
+    /// only to the unknown that has that place, counted from 1.
+    ProgramId add = 0;
+    /// With the same numbers, sets `approach`: the greatest share by which a denominator of a solved equation would
+    /// shrink.
+    std::optional<ProgramId> find_approach;
+    ScalarId approach = 0;
     ProgramId finish = 0;                               ///< Adds the stages.
     std::array<std::optional<ProgramId>, 2> reactions;  ///< The two half steps, if they are split off.
     std::optional<ProgramId> close;                     ///< Cutoffs and histories.

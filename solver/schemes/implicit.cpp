@@ -70,21 +70,62 @@ Formulas right_side_of(Planning& planning, const LinearSystem& system, const Imp
     return sums;
 }
 
+Formulas with_first_stage(Planning& planning, const LinearSystem& system, const ImplicitPlan& plan) {
+    const Formulas stage = planning.values(plan.stages[0]);
+    const Formula only = planning.argument(2), none = only.number(0);
+    Formulas sums;
+    for (std::size_t i = 0; i < stage.size(); ++i) {
+        const Formula given = planning.argument(system.masses[i].is(0) ? 1 : 0), own = system.unknowns[i];
+        const Formula weight =
+            choose(only, choose(only.call(Op::equal, only.number(static_cast<double>(i + 1))), given, none), given);
+        sums.push_back(inside_shape(planning, choose(weight, own + weight * stage[i], own), none));
+    }
+    return sums;
+}
+
+// Beyond a pole, as of c/(K + c), an equation may have a root that no start near the solution leads to.
+void plan_approach(Planning& planning, const LinearSystem& system, const Formulas& next, ImplicitPlan& plan) {
+    const Graph& graph = planning.plan.graph;
+    Formula approach = zero(planning.plan.graph);
+    for (const NodeId id : graph.walk(solved_formulas(planning.problem))) {
+        const Node node = graph[id];
+        const bool is_inverse =
+            node.op == Op::pow && graph[node.operands[1]].is_constant() && graph[node.operands[1]].value < 0;
+        if (node.op != Op::divide && !is_inverse) continue;
+        const Formula below = planning.formula(node.operands[is_inverse ? 0 : 1]);
+        const auto is_solved_in = [&](std::size_t s) {
+            const Species& own = planning.problem.species[s];
+            return own.is_algebraic && contains(graph, below.id, own.value);
+        };
+        const auto is_pointwise = [&](NodeId part) {
+            return graph[part].op <= Op::input || describe(graph[part].op).apply != nullptr;
+        };
+        if (std::ranges::none_of(system.species, is_solved_in) ||
+            !std::ranges::all_of(graph.walk({below.id}), is_pointwise))
+            continue;
+        const Formula ratio = substitute({below}, system.unknowns, next)[0] / below;
+        approach = approach.call(
+            Op::max, choose(ratio.call(Op::less, ratio.number(1)), ratio.number(1) - ratio, ratio.number(0)));
+    }
+    if (approach.is(0)) return;
+    ProgramBuilder program(planning);
+    plan.approach = keep_scalar(planning, program, approach.call(Op::greatest));
+    plan.find_approach = program.plan();
+}
+
 void plan_finish(Planning& planning, const LinearSystem& system, ImplicitPlan& plan) {
     const Problem& problem = planning.problem;
     const Formula none = zero(planning.plan.graph);
     const Formulas error = planning.values(plan.stages[3]), stage = planning.values(plan.stages[0]);
     const Formulas change = none.number(2) * stage + planning.values(plan.stages[2]) + error;
-    ProgramBuilder finish(planning), add(planning, {plan.stages[0]});
+    ProgramBuilder finish(planning);
     finish.set(system.unknowns, system.unknowns + change);
-    for (std::size_t i = 0; i < change.size(); ++i) {
-        plan.changes.push_back(keep_scalar(planning, finish, greatest_magnitude(change[i])));
-        const Formula weight = planning.argument(system.masses[i].is(0) ? 1 : 0), own = system.unknowns[i];
-        add.set(own, inside_shape(planning, choose(weight, own + weight * stage[i], own), none));
-    }
+    for (const Formula own : change) plan.changes.push_back(keep_scalar(planning, finish, greatest_magnitude(own)));
     if (accuracy_of(problem).is_embedded()) keep_greatest_errors(planning, finish, error);
     plan.finish = finish.plan();
-    plan.add = add.plan();
+    const Formulas next = with_first_stage(planning, system, plan);
+    plan.add = ProgramBuilder(planning, {plan.stages[0]}).set(system.unknowns, next).plan();
+    plan_approach(planning, system, next, plan);
 }
 
 /// Takes from a displacement the rigid turns that its equations leave open, as a fit by least squares.

@@ -38,8 +38,15 @@ void ImplicitSteps::solve_directly(ProgramCall call, Field solution) {
     ++solves_;
 }
 
-void ImplicitSteps::add_first_stage(double to_rates, double to_solved) {
-    engine_.apply(own_.add, {0, {.numbers = {to_rates, to_solved}}});
+void ImplicitSteps::add_first_stage(double to_rates, double to_solved, std::size_t only) {
+    engine_.apply(own_.add, {0, {.numbers = {to_rates, to_solved, static_cast<double>(only)}}});
+}
+
+double ImplicitSteps::length_before_pole(double time, std::size_t only) {
+    constexpr double nearest_approach = 0.9;
+    if (!own_.find_approach) return 1;
+    engine_.apply(*own_.find_approach, {time, {.numbers = {0, 1, static_cast<double>(only)}}});
+    return std::min(1.0, nearest_approach / engine_.scalars()[own_.approach]);
 }
 
 bool ImplicitSteps::fail(std::size_t unknown, std::string_view what, double residual) {
@@ -82,11 +89,12 @@ bool ImplicitSteps::solve_species(double time) {
 
 // A step counts if it shortens the next one, as the same preconditioner estimates that (Deuflhard 2004).
 bool ImplicitSteps::iterate_newton(double time) {
-    constexpr int most_iterations = 60, most_products = 2000;
+    constexpr int most_iterations = 200, most_products = 2000;
     constexpr double shortest_step = 1e-6, of_other_species = 1e-4;
     const double goal = is_single() ? 5e-7 : 1e-11, attainable = is_single() ? 1e-4 : 1e-7;
     const double tolerance = own_.is_linear && !is_single() ? 1e-10 : 1e-4;
     const std::size_t count = own_.unknowns.size();
+    const bool is_coupled = !own_.is_linear && std::ranges::count_if(problem_.species, &Species::is_algebraic) > 1;
     std::vector<double> sizes(count);
     const auto correction = [&] {
         KrylovSolver::Outcome found;
@@ -116,14 +124,27 @@ bool ImplicitSteps::iterate_newton(double time) {
             krylov_.iterate(std::clamp(0.1 * goal / left.error, tolerance, 0.1), most_products);
         if (!(solved.error < 1))
             return left.error <= attainable || fail(solved.worst, "the linear solver", solved.error);
-        add_first_stage(0, 1);
-        for (double length = 1;; length /= 2) {
+        const auto error_after = [&](double length, std::size_t only) {
+            add_first_stage(0, length, only);
             start_solve({time}, own_.stages[1]);
-            const double next = correction().error;
+            return correction().error;
+        };
+        // A rough first guess of one species can spoil the correction of another, so each is first tried alone.
+        const auto gains_alone = [&](std::size_t i) {
+            if (!problem_.species[own_.unknowns[i]].is_algebraic || length_before_pole(time, i + 1) < 1) return false;
+            if (error_after(1, i + 1) < left.error / 2) return true;
+            add_first_stage(0, -1, i + 1);
+            return false;
+        };
+        bool has_gained = false;
+        for (std::size_t i = 0; i < count && !has_gained && is_coupled && left.error > 0.5; ++i)
+            has_gained = gains_alone(i);
+        for (double length = length_before_pole(time, 0); !has_gained; length /= 2) {
+            const double next = error_after(length, 0);
             if (next <= goal || (left.error <= attainable && next <= attainable && next > left.error / 2)) return true;
             if (next < (1 - length / 4) * left.error) break;
             if (length < shortest_step) return fail(left.worst, "Newton's method", left.error);
-            add_first_stage(0, -length / 2);
+            add_first_stage(0, -length);
         }
     }
     return fail(left.worst, "Newton's method", left.error);

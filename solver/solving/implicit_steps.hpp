@@ -41,7 +41,10 @@ private:
     bool check_balances(double time);
     void start_solve(const ProgramCall& call, Field solution);
     void solve_directly(ProgramCall call, Field solution);
-    void add_first_stage(double to_rates, double to_solved);
+    /// `only` is as ImplicitPlan::add takes it.
+    void add_first_stage(double to_rates, double to_solved, std::size_t only = 0);
+    /// The share of the first stage that keeps the solved equations clear of their poles.
+    double length_before_pole(double time, std::size_t only);
     bool fail(std::size_t unknown, std::string_view what, double residual);
     [[nodiscard]] bool is_single() const { return problem_.precision == Precision::float32; }
 

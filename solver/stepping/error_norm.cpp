@@ -124,6 +124,15 @@ double ErrorNorm::rounding_of(std::size_t s, const Sizes& sizes, const Steps& st
     const double magnitude = sizes[s].present.magnitude();
     const NodeId rate = problem_.species[s].rate;
     const double terms = size_of_terms(problem_, rate, sizes, s), noise = rounding(terms, steps.count);
+    if (problem_.species[s].is_algebraic) {
+        // It takes the size at which its own terms balance the others. A solve magnifies the long waves of rounding.
+        Sizes with_unit = sizes;
+        with_unit[s].present = {1, 1};
+        const double own = size_of_terms(problem_, rate, with_unit, sizes.size()) - terms;
+        const double least = own > 0 ? noise / own : 0,
+                     most = least * static_cast<double>(std::ranges::max(problem_.grid.points));
+        return rounding(magnitude, steps.count) + (magnitude < margin * most ? most : least);
+    }
     // One that counts in its own rate is as large as those terms ask.
     const bool is_rounding = magnitude < margin * noise * steps.elapsed &&
                              size_of_terms(problem_, rate, sizes, sizes.size()) <= 1.001 * terms;

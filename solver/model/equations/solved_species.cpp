@@ -7,7 +7,6 @@
 #include "solver/model/equations/wave_response.hpp"
 
 namespace dapple {
-namespace {
 
 std::vector<NodeId> solved_formulas(const Problem& problem) {
     std::vector<NodeId> formulas;
@@ -20,6 +19,8 @@ std::vector<NodeId> solved_formulas(const Problem& problem) {
     }
     return formulas;
 }
+
+namespace {
 
 /// How a formula changes as a constant is added to the species.
 Formula response_to_constant(Graph& graph, NodeId formula, NodeId species) {

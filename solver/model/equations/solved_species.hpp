@@ -10,6 +10,9 @@ namespace dapple {
 /// and an influx enters, whichever side of the equation a term stands on.
 NodeId oriented_as_rate(Problem& problem, NodeId equation, NodeId species);
 
+/// Those formulas, and the values at the walls of their species.
+std::vector<NodeId> solved_formulas(const Problem& problem);
+
 // `graph` holds the problem's nodes, and takes new ones.
 
 /// Whether the species is solved for, and any constant may be added to it.
