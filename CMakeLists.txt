@@ -31,7 +31,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Tables and times computed on the host must round alike on every machine that continues a run.
 add_compile_options(-ffp-contract=off)
 if(DAPPLE_SANITIZE)
-  add_compile_options(-fsanitize=${DAPPLE_SANITIZE} -fno-sanitize-recover=all -g1 -O0 -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=${DAPPLE_SANITIZE} -fno-sanitize-recover=all -g1 -O0 -D_GLIBCXX_ASSERTIONS
+    -DDAPPLE_SANITIZED)
   add_link_options(-fsanitize=${DAPPLE_SANITIZE})
 endif()
 

@@ -23,13 +23,13 @@ private:
 };
 
 /// Also stops at a signal, and takes SIGUSR1 as a request for a checkpoint.
-class SignalStop final : public StopControl {
+class SignalStop : public StopControl {
 public:
     /// Blocks the signals, to be polled for instead. It must come before any thread starts; then no driver's handler
     /// can take them, and no compiler that a driver starts dies of them.
     explicit SignalStop(StopLimits limits) : StopControl(std::move(limits)) { block_signals(); }
 
-private:
+protected:
     void poll() override;
 };
 

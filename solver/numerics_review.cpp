@@ -136,7 +136,6 @@ void Simulation::replace_engine(const Numerics& numerics) {
     problem_ = std::move(next);
     placement_ = std::move(placement);
     engine_.emplace(problem_, placement_.plan, placement_.assignments, transport_);
-    ++engines_built_;
     method_judge_.reset();
     structure_.reset();
 }

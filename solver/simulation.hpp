@@ -161,8 +161,6 @@ public:
     void resume(Step step, double time, const StoredSteps& stepping_state);
 
 private:
-    friend class SimulationBatch;
-
     Review review(Occasion occasion) override;
     void change(const EarlierNumerics& wanted) override;
     bool is_invaded();
@@ -206,7 +204,6 @@ private:
     const Numerics first_numerics_;
     std::vector<NumericsChange> changes_;
     std::vector<std::string> notices_;
-    std::size_t engines_built_ = 1;
     std::optional<MethodJudge> method_judge_;
     const double first_time_;  ///< The clock's start moves with dt.
     Step step_ = 0;

@@ -6,8 +6,7 @@
 #include "app/commands/options.hpp"
 #include "app/console_listener.hpp"
 #include "app/kernel_cache.hpp"
-#include "app/ranks/launch.hpp"
-#include "app/signals.hpp"
+#include "app/ranks/sweep_team.hpp"
 #include "solver/support/text.hpp"
 
 namespace dapple {
@@ -44,21 +43,29 @@ ExitCode report(const SweepResult& result, const Options& options, double second
     return has_failures ? ExitCode::diverged : ExitCode::finished;
 }
 
+/// Until the sweep writes, a signal ends the process at once. Soon after, a crash starts it again.
+class SweepProcess final : public SweepLeader {
+public:
+    using SweepLeader::SweepLeader;
+
+    void before_writing() override {
+        starting_.end();
+        restart_.emplace("--fresh");
+    }
+
+private:
+    ImmediateStop starting_{static_cast<int>(ExitCode::stopped)};
+    std::optional<RestartOnCrash> restart_;
+};
+
 }  // namespace
 
 ExitCode sweep_command(const Options& options) {
-    if (ranks().ranks() > 1)
-        throw InputError("a sweep runs in one process; give each node a sweep over its own values");
-    SignalStop stop(stop_limits(options));
-    ImmediateStop starting(static_cast<int>(ExitCode::stopped));
+    const SweepRequest request{options, options.variations, options.show, options.chain};
+    SweepProcess process(request, stop_limits(options));
     const Stopwatch watch;
     ConsoleListener listener;
-    std::optional<RestartOnCrash> restart;
-    const SweepResult result =
-        run_sweep({options, options.variations, options.show, options.chain}, stop, listener, [&] {
-            starting.end();
-            restart.emplace("--fresh");
-        });
+    const SweepResult result = run_sweep(request, process, listener, process);
     return report(result, options, watch.seconds());
 }
 

@@ -5,7 +5,7 @@
 #include "solver/runtime/transport.hpp"
 
 // The processes that mpirun has started with one command. Rank 0 is the program that the user sees: it alone reads,
-// writes and speaks. The others lend it their devices.
+// writes and speaks. The others lend it their devices; but see sweep_team.hpp.
 namespace dapple {
 
 /// Joins the other processes, if a launcher has started any with the same command in the same directory.

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "app/ranks/launch.hpp"
+#include "app/ranks/orders.hpp"
+#include "app/ranks/sweep_team.hpp"
 #include "solver/formula/time_series.hpp"
 #include "solver/model/local/layers.hpp"
 #include "solver/schemes/schemes.hpp"
@@ -13,35 +12,7 @@
 
 namespace dapple {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceLimits, memory_bytes, largest_allocation, local_bytes, group_size,
-                                   prefers_serial, vector_bytes, has_double, imports_cuda_memory, cores, core_registers,
-                                   warp, cache_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, index, name, platform, driver, is_gpu, limits, is_integrated, unfitness,
-                                   identity, links)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, method, scheme, method_reason, scheme_reason, is_method_asked,
-                                   is_scheme_asked, splits_reaction, reaction_method, substeps)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, devices)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, first, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, rank, device, subdomains)
-
 namespace {
-
-using Order = nlohmann::json;
-
-void send(std::size_t to, const Order& message) {
-    const std::vector<std::uint8_t> bytes = Order::to_cbor(message);
-    std::size_t size = bytes.size();
-    ranks().send(to, bytes_of(size));
-    ranks().send(to, std::as_bytes(std::span(bytes)));
-}
-
-Order receive(std::size_t from) {
-    std::size_t size = 0;
-    ranks().receive(from, bytes_of(size));
-    std::vector<std::uint8_t> bytes(size);
-    ranks().receive(from, std::as_writable_bytes(std::span(bytes)));
-    return Order::from_cbor(bytes);
-}
 
 Machine own_machine() { return {host_name(), list_devices()}; }
 
@@ -67,7 +38,6 @@ Problem problem_from(const std::string& resolved, const Numerics& numerics, cons
 }
 
 [[noreturn]] void follow(const Order& order) {
-    if (order["version"] != DAPPLE_VERSION) give_up("it runs Dapple " DAPPLE_VERSION ", and rank 0 another version");
     const Problem problem =
         problem_from(order["configuration"], order["numerics"], order["series"], order["fine_inputs"]);
     Placement placement{order["assignments"].get<std::vector<Assignment>>(),
@@ -89,9 +59,15 @@ Problem problem_from(const std::string& resolved, const Numerics& numerics, cons
 [[noreturn]] void take_orders() {
     try {
         while (true) {
-            const Order order = receive(0);
-            if (order.is_object()) follow(order);
-            send(0, own_machine());
+            const Order order = receive_order(0);
+            if (!order.is_object()) {
+                send_order(0, own_machine());
+                continue;
+            }
+            if (order["version"] != DAPPLE_VERSION)
+                give_up("it runs Dapple " DAPPLE_VERSION ", and rank 0 another version");
+            if (!order.contains("sweep")) follow(order);
+            serve_sweep(order);
         }
     } catch (const std::bad_alloc&) {
         give_up("the host is out of memory");
@@ -103,9 +79,9 @@ Problem problem_from(const std::string& resolved, const Numerics& numerics, cons
 }  // namespace
 
 std::vector<Machine> list_machines() {
-    for (std::size_t rank = 1; rank < ranks().ranks(); ++rank) send(rank, "devices");
+    for (std::size_t rank = 1; rank < ranks().ranks(); ++rank) send_order(rank, "devices");
     std::vector<Machine> machines{own_machine()};
-    while (machines.size() < ranks().ranks()) machines.push_back(receive(machines.size()));
+    while (machines.size() < ranks().ranks()) machines.push_back(receive_order(machines.size()));
     return machines;
 }
 
@@ -120,15 +96,15 @@ void agree_on_problem(Configuration& configuration) {
 
 void enlist(const Configuration& configuration, const Placement& placement) {
     for (std::size_t rank = 1; rank < ranks().ranks(); ++rank) {
-        send(rank, {{"version", DAPPLE_VERSION},
-                    {"configuration", configuration.resolved},
-                    {"numerics", configuration.problem.numerics},
-                    {"series", pack_series(configuration.problem)},
-                    {"fine_inputs", inputs_finer_than_grid(configuration.problem)},
-                    {"limits", placement.limits},
-                    {"has_spare_memory", placement.options.has_spare_memory},
-                    {"subdomains", placement.plan.decomposition.subdomains},
-                    {"assignments", placement.assignments}});
+        send_order(rank, {{"version", DAPPLE_VERSION},
+                          {"configuration", configuration.resolved},
+                          {"numerics", configuration.problem.numerics},
+                          {"series", pack_series(configuration.problem)},
+                          {"fine_inputs", inputs_finer_than_grid(configuration.problem)},
+                          {"limits", placement.limits},
+                          {"has_spare_memory", placement.options.has_spare_memory},
+                          {"subdomains", placement.plan.decomposition.subdomains},
+                          {"assignments", placement.assignments}});
     }
 }
 

@@ -14,17 +14,29 @@ typedef struct {
 // after the last; the first half step is number span.w. `draw` is the seed and the window's first step. Both travel
 // as one argument with the places of the tables in the pool. For `faults`, see step_end.cl.
 #define PASS_ARGUMENTS(qualifier) uint16 scalars, __global uint4 *qualifier pool PASS_BUFFERS
-#define PASS_OPENING                          \
-    const int4 span = as_int4(scalars.s0123); \
-    ulong2 draw = as_ulong2(scalars.s4567);   \
-    const uint8 offsets = scalars.hi;         \
+#define PASS_OPENING                        \
+    int4 span = as_int4(scalars.s0123);     \
+    ulong2 draw = as_ulong2(scalars.s4567); \
+    const uint8 offsets = scalars.hi;       \
     PASS_POINTERS
 
 #define TABLE_QUALIFIER restrict
 #define POINTWISE_GROUP __attribute__((reqd_work_group_size(POINTWISE_ITEMS, 1, 1)))
 
-// In a batch, the third index of a launch names the member.
-#define TO_MEMBER(pointer, stride) pointer += get_global_id(2) * (stride / sizeof *pointer)
+// In a batch, the third index of a launch names an entry of a table. It gives the member's slot in the buffers and its
+// set of coefficients, and adds to the launch's first step and count of steps.
+typedef struct {
+    ulong seed, first;
+    uint slot, set;
+    int steps, unused;
+} BatchMember;
+
+#define TAKE_MEMBER                                       \
+    const BatchMember member = members[get_global_id(2)]; \
+    draw = (ulong2)(member.seed, draw.y + member.first);  \
+    span.y += member.steps
+#define TO_MEMBER(pointer, slot_bytes, set_bytes) \
+    pointer += member.slot * (slot_bytes / sizeof *pointer) + member.set * (set_bytes / sizeof *pointer)
 
 #define CONTEXT_AT(half_step) \
     { constants, timed + (half_step)*TIMED_ROWS_PER_HALF *TIMED_COUNT, stored, draw.x, draw.y + (half_step) / 2 }

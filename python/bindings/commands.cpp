@@ -40,7 +40,8 @@ nb::bytes sweep_model(const RunRequest& request, const std::vector<std::string>&
     const SignalGuard guard;
     Call call(reporter, true);
     Path directory;
-    call.run([&] { directory = run_sweep({request, variations, {}, is_chain}, call, call, [] {}).directory; });
+    SweepHooks hooks;
+    call.run([&] { directory = run_sweep({request, variations, {}, is_chain}, call, call, hooks).directory; });
     return path_bytes(directory);
 }
 

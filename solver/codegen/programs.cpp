@@ -125,13 +125,14 @@ std::string pass_preamble(const Plan& plan, PassId pass, bool is_batched) {
         } else {
             arguments += fmt::format(", __global {} {}", type, name);
         }
-        if (is_batched) opening += fmt::format(" TO_MEMBER({}, {}UL);", name, member_stride(buffer));
+        const BatchStrides strides = batch_strides(plan, *id);
+        if (is_batched) opening += fmt::format(" TO_MEMBER({}, {}UL, {}UL);", name, strides.slot, strides.set);
     }
     if (const FormulaPass* formulas = formulas_in(plan.passes[pass]); formulas != nullptr && formulas->takes_arguments)
         arguments += ", int8 shifts, real8 numbers";
     if (is_batched) {
-        arguments += ", __global const ulong* seeds";
-        opening += " draw.x = seeds[get_global_id(2)];";
+        arguments += ", __global const BatchMember* members";
+        opening.insert(0, " TAKE_MEMBER;");
     }
     return fmt::format("#define PASS_BUFFERS {}\n#define PASS_POINTERS {}\n", arguments, opening);
 }
@@ -202,10 +203,12 @@ std::string weight_source(Precision precision, std::size_t block) {
 }
 
 std::vector<std::string> kernel_sources(const Problem& problem, const Plan& plan, bool is_batched) {
-    std::vector<std::string> sources;
+    std::vector<std::string> sources(plan.passes.size());
+    const std::set<PassId> stepping = stepping_passes(plan);
     for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
+        if (is_batched && !stepping.contains(pass)) continue;
         const auto of_kind = [&](const auto& kind) { return pass_source(problem, plan, kind); };
-        sources.push_back(pass_preamble(plan, pass, is_batched) + std::visit(of_kind, plan.passes[pass]));
+        sources[pass] = pass_preamble(plan, pass, is_batched) + std::visit(of_kind, plan.passes[pass]);
     }
     sources.push_back(observation_source(problem, plan));
     if (plan.multigrid) {

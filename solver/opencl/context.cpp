@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "solver/support/text.hpp"
 
 namespace dapple {
@@ -74,6 +76,30 @@ void Context::replace(BufferId id, std::size_t subdomain, const cl::Buffer& in_x
     for (const cl::Buffer& buffer : {in_x_lines, in_y_lines})
         queue.enqueueFillBuffer(buffer, cl_uint4{}, 0, buffer.getInfo<CL_MEM_SIZE>());
     queue.finish();
+}
+
+void Context::move_pool(const Plan& plan, const cl::Buffer& target, std::size_t offset) {
+    queue.enqueueCopyBuffer(pool_, target, 0, offset, pool_.getInfo<CL_MEM_SIZE>());
+    vacated_.push_back(std::exchange(pool_, target));
+    for (BufferId id = 0; id < plan.buffers.size(); ++id) {
+        if (!plan.buffers[id].is_pooled) continue;
+        for (Allocation& allocation : allocations_[id]) {
+            const cl_buffer_region region{allocation.pool_offset += offset, plan.buffers[id].bytes};
+            vacated_.push_back(
+                std::exchange(allocation.buffers[0],
+                              pool_.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region)));
+        }
+    }
+}
+
+void Context::move_buffer(BufferId id, const cl::Buffer& target, std::size_t offset, std::size_t set_bytes) {
+    for (Allocation& allocation : allocations_[id]) {
+        cl::Buffer& own = allocation.buffers[0];
+        const cl_buffer_region region{std::exchange(offset, offset + set_bytes), own.getInfo<CL_MEM_SIZE>()};
+        queue.enqueueCopyBuffer(own, target, 0, region.origin, region.size);
+        vacated_.push_back(std::exchange(
+            own, cl::Buffer(target).createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region)));
+    }
 }
 
 void Context::upload(const cl::Buffer& target, std::span<const double> values, std::size_t first) {

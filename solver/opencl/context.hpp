@@ -29,6 +29,11 @@ public:
     [[nodiscard]] const cl::Buffer& pool() const { return pool_; }
     [[nodiscard]] std::size_t pool_offset(BufferId id) const { return in_set(id).pool_offset; }
 
+    // For a batch, with one subdomain. These move buffers into a larger allocation, with their contents.
+    void move_pool(const Plan& plan, const cl::Buffer& target, std::size_t offset);
+    /// `set_bytes` lie between its sets of coefficients.
+    void move_buffer(BufferId id, const cl::Buffer& target, std::size_t offset, std::size_t set_bytes);
+
     /// Rounds to the working precision, and returns when the values have left the host.
     void upload(const cl::Buffer& target, std::span<const double> values, std::size_t first = 0);
     void upload(BufferId id, std::span<const double> values) { upload((*this)[id], values); }
@@ -55,6 +60,7 @@ private:
     }
 
     cl::Buffer pool_;
+    std::vector<cl::Buffer> vacated_;  ///< Kept, since a kernel knows its arguments by their addresses.
     std::vector<std::vector<Allocation>> allocations_;  ///< [id][set]
     std::vector<std::byte> rounded_;
 };

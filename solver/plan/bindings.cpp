@@ -42,9 +42,19 @@ std::vector<Binding> bindings_of(const Plan& plan, PassId pass) {
     return bindings;
 }
 
-std::size_t member_stride(const Buffer& buffer) {
-    constexpr std::size_t alignment = 256;
-    return divide_up(buffer.bytes, alignment) * alignment;
+std::size_t pool_bytes(const Plan& plan) {
+    std::size_t bytes = 0;
+    for (const Buffer& buffer : plan.buffers) {
+        if (buffer.is_pooled) bytes += buffer.room() * (buffer.is_per_step_size ? plan.coefficient_sets : 1);
+    }
+    return bytes;
+}
+
+BatchStrides batch_strides(const Plan& plan, BufferId id) {
+    const Buffer& buffer = plan.buffers[id];
+    const std::size_t room = Buffer{.purpose = "", .bytes = buffer.bytes, .is_pooled = true}.room();
+    const std::size_t set = buffer.is_per_step_size ? room : 0;
+    return {buffer.is_pooled ? pool_bytes(plan) : room + (plan.coefficient_sets - 1) * set, set};
 }
 
 std::set<PassId> stepping_passes(const Plan& plan) {

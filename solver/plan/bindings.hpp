@@ -15,8 +15,14 @@ struct Binding {
 /// a microsecond with NVIDIA's driver, so a pass takes only those that it uses, and its tables from one pool.
 std::vector<Binding> bindings_of(const Plan& plan, PassId pass);
 
-/// In a batch, the bytes from one member's copy of a buffer to the next.
-std::size_t member_stride(const Buffer& buffer);
+/// Of the allocation that holds all pooled buffers.
+std::size_t pool_bytes(const Plan& plan);
+
+/// In a batch, the bytes from one member's copy of a buffer to the next, and from one set of coefficients to the next.
+struct BatchStrides {
+    std::size_t slot = 0, set = 0;
+};
+BatchStrides batch_strides(const Plan& plan, BufferId id);
 
 /// The passes of the plan's cycle.
 std::set<PassId> stepping_passes(const Plan& plan);

@@ -56,42 +56,41 @@ Span span_of(Role role, bool closes, bool opens);
 void each_stage(const Plan& plan, const StagePlan& stages, Span span,
                 const std::function<void(PassId, const Span&)>& enqueue);
 
-/// Calls `enqueue(launch, span)` for the launches that open `steps` steps from `first`, and if it `ends`, for
-/// those that then close the last. Returns whether no step is open afterwards.
+/// Steps that are queued at once.
+struct QueuedWindow {
+    Step first = 0;
+    int steps = 0;
+    bool is_settled = true;  ///< No step is open before it.
+    bool ends = false;       ///< It closes its last step.
+    bool takes_notes = false;
+    std::uint64_t seed = 0;
+    StagePlan stages{};
+};
+
+/// Such a window leaves no step open.
+inline bool repeats_in_one_launch(const Plan& plan) { return plan.cycle[0][0].role == Role::repeats; }
+
+/// Calls `enqueue(launch, span)` for the launches at the start of step `first + offset`. They close the step before,
+/// unless that is settled, and may open this one.
 template <class Enqueue>
-bool launch_window(const Plan& plan, Step first, int steps, bool ends, bool is_settled, const Enqueue& enqueue) {
-    if (const Launch& only = plan.cycle[0][0]; only.role == Role::repeats) {
-        enqueue(only, Span{1, steps, 1, 1, first});
-        return true;
+void launch_boundary(const Plan& plan, Step first, int offset, bool is_settled, bool goes_on, const Enqueue& enqueue) {
+    for (const Launch& launch : plan.cycle[static_cast<std::size_t>(first + offset) % plan.cycle.size()]) {
+        const bool closes = !is_settled && launch.role != Role::opens && launch.role != Role::repeats;
+        const bool opens = goes_on && launch.role != Role::closes;
+        if (!closes && !opens) continue;
+        Span span = span_of(launch.role, closes, opens);
+        span.first_half = 2 * offset + (closes ? 0 : 1);
+        span.window_step = first;
+        enqueue(Launch{launch.pass, launch.role, launch.feeds_halos && opens, launch.is_staged}, span);
     }
-    for (int offset = 0; offset < steps + (ends ? 1 : 0); ++offset) {
-        for (const Launch& launch : plan.cycle[static_cast<std::size_t>(first + offset) % plan.cycle.size()]) {
-            const bool closes = !is_settled && launch.role != Role::opens && launch.role != Role::repeats;
-            const bool opens = offset < steps && launch.role != Role::closes;
-            if (!closes && !opens) continue;
-            Span span = span_of(launch.role, closes, opens);
-            span.first_half = 2 * offset + (closes ? 0 : 1);
-            span.window_step = first;
-            enqueue(Launch{launch.pass, launch.role, launch.feeds_halos && opens, launch.is_staged}, span);
-        }
-        is_settled = offset == steps;
-    }
-    return is_settled;
 }
 
-/// The one stepping loop, for a single run and for a batch. It takes the steps a window at a time, and with `closes`
-/// also finishes the last. `prepare(first, steps)` comes before each window, and `collect(first)` after it, which
-/// returns whether to go on.
-template <class Prepare, class Enqueue, class Collect>
-void run_windows(const Plan& plan, Step first, Step count, bool closes, bool& is_settled, const Prepare& prepare,
-                 const Enqueue& enqueue, const Collect& collect) {
-    for (const Step end = first + count; first < end || (closes && !is_settled);) {
-        const auto steps = static_cast<int>(std::min(end - first, static_cast<Step>(plan.window_steps)));
-        prepare(first, steps);
-        is_settled = launch_window(plan, first, steps, closes && first + steps == end, is_settled, enqueue);
-        if (!collect(first)) return;
-        first += steps;
-    }
+/// The same for a whole window.
+template <class Enqueue>
+void launch_window(const Plan& plan, const QueuedWindow& window, const Enqueue& enqueue) {
+    if (repeats_in_one_launch(plan)) return enqueue(plan.cycle[0][0], Span{1, window.steps, 1, 1, window.first});
+    for (int offset = 0; offset < window.steps + (window.ends ? 1 : 0); ++offset)
+        launch_boundary(plan, window.first, offset, offset == 0 && window.is_settled, offset < window.steps, enqueue);
 }
 
 /// What kernels leave in the plan's `faults` while there is nothing to note; see kernels/common/step_end.cl.

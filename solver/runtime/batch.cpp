@@ -8,6 +8,7 @@
 #include "solver/plan/bindings.hpp"
 #include "solver/runtime/checks/checks.hpp"
 #include "solver/runtime/stepper.hpp"
+#include "solver/support/fiber.hpp"
 
 namespace dapple {
 namespace {
@@ -22,23 +23,34 @@ std::set<BufferId> stepping_buffers(const Plan& plan) {
     return buffers;
 }
 
-/// The buffers of a batch: the plan's, with a slot for each member in those that steps use, and last the seeds.
-Plan with_slots(const Plan& plan, std::size_t capacity) {
+/// The buffers of a batch: the plan's, with more slots in the pool and in those that steps use, and last the table of
+/// members. Slot 0 is for the check of kernels.
+Plan with_slots(const Plan& plan, std::size_t capacity, std::size_t table_bytes) {
     Plan wide;
     wide.decomposition = plan.decomposition;
+    wide.coefficient_sets = plan.coefficient_sets;
     wide.buffers = plan.buffers;
     for (const BufferId id : plan.copies.buffers) wide.buffers[id] = {"unused", sizeof(cl_uint4)};
-    for (const BufferId id : stepping_buffers(plan))
-        wide.buffers[id].bytes = capacity * member_stride(plan.buffers[id]);
-    wide.add_buffer("seeds", capacity * sizeof(cl_ulong));
+    for (const BufferId id : stepping_buffers(plan)) {
+        if (!plan.buffers[id].is_pooled) wide.buffers[id] = {"slots", (capacity + 1) * batch_strides(plan, id).slot};
+    }
+    wide.buffers[wide.add_buffer("slots", capacity * pool_bytes(plan))].is_pooled = true;
+    wide.add_buffer("members", table_bytes);
     return wide;
 }
+
+/// As BatchMember in kernels/common/context.cl.
+struct BatchEntry {
+    cl_ulong seed = 0, first = 0;
+    cl_uint slot = 0, set = 0;
+    cl_int steps = 0, unused = 0;
+};
 
 }  // namespace
 
 std::optional<std::string> batch_key(const Problem& problem, const Plan& plan) {
     if (plan.decomposition.subdomains > 1 || plan.implicit) return std::nullopt;
-    std::string key = fmt::format("{}\n", plan.window_steps);
+    std::string key = fmt::format("{} {}\n", plan.window_steps, plan.coefficient_sets);
     for (const std::vector<Launch>& launches : plan.cycle) {
         for (const Launch& launch : launches) key += fmt::format("{} {} ", launch.pass, static_cast<int>(launch.role));
         key += "\n";
@@ -49,110 +61,233 @@ std::optional<std::string> batch_key(const Problem& problem, const Plan& plan) {
         key += std::visit([&](const auto& kind) { return pass_source(problem, plan, kind); }, plan.passes[pass]);
     }
     for (const BufferId id : stepping_buffers(plan)) key += fmt::format("{} {} ", id, plan.buffers[id].bytes);
+    for (BufferId id = 0; id < plan.buffers.size(); ++id) {
+        if (plan.buffers[id].is_pooled) key += fmt::format("{} {} ", id, plan.buffers[id].room());
+    }
     return key;
 }
+
+struct Batch::Member {
+    Member(Batch& batch, std::size_t number)
+        : fiber([this, &batch, number] {
+              try {
+                  running() = this;
+                  (*batch.work_)(number);
+              } catch (...) {
+                  failure = std::current_exception();
+              }
+              running() = nullptr;
+          }) {}
+
+    /// On this thread, if any.
+    static Member*& running() {
+        thread_local Member* member = nullptr;
+        return member;
+    }
+
+    Stepper* waiting = nullptr;  ///< Null unless the fiber has paused,
+    QueuedWindow window;         ///< for this.
+    bool is_launched = false;
+    std::exception_ptr failure;  ///< Of its work, or of the launch that it waits for.
+    Fiber fiber;
+};
+
+struct Batch::Seat {
+    std::optional<std::string> key;
+    std::shared_ptr<Slots> slots{};
+    std::size_t slot = 0;
+};
 
 class Batch::Slots {
 public:
     Slots(const Stepper& model, std::size_t capacity)
-        : plan_(model.plan_),
+        : problem_(model.problem_),
+          plan_(model.plan_),
           buffers_(stepping_buffers(plan_)),
-          seeds_(plan_.buffers.size()),
-          context_(model.devices_.context.connection, with_slots(plan_, capacity), {0, 1}, model.problem_.precision),
-          passes_(context_, model.problem_, plan_, seeds_),
-          occupants_(capacity),
-          faults_(capacity * stride(plan_.faults) / sizeof(cl_int)) {
-        // Building and checking a pass write into the first slot, so they must not wait until that has an occupant.
-        for (const BufferId id : buffers_) copy_in(0, model, id);
+          table_(plan_.buffers.size() + 1),
+          context_(model.devices_.context.connection, with_slots(plan_, capacity, capacity * sizeof(BatchEntry)),
+                   {0, 1}, problem_.precision),
+          passes_(context_, problem_, plan_, table_),
+          seats_(capacity) {
+        for (const BufferId id : buffers_)
+            context_.queue.enqueueCopyBuffer(model.devices_.context[id], context_[id], 0, 0, plan_.buffers[id].bytes);
         for (const PassId pass : stepping_passes(plan_))
-            check_pass(context_, model.problem_, plan_, model.coefficients_.present(), passes_, pass);
+            check_pass(context_, problem_, plan_, model.coefficients_.present(), passes_, pass);
+    }
+
+    /// Returns false if all slots are taken.
+    bool admit(Stepper& stepper) {
+        const auto free = std::ranges::find_if(seats_, [](const std::weak_ptr<Seat>& own) { return own.expired(); });
+        if (free == seats_.end()) return false;
+        *free = stepper.seat_;
+        const std::size_t slot = stepper.seat_->slot = static_cast<std::size_t>(free - seats_.begin()) + 1;
+        Context& own = stepper.devices_.context;
+        own.move_pool(plan_, context_.pool(), slot * pool_bytes(plan_));
+        for (const BufferId id : buffers_) {
+            const auto [slot_bytes, set_bytes] = batch_strides(plan_, id);
+            if (!plan_.buffers[id].is_pooled) own.move_buffer(id, context_[id], slot * slot_bytes, set_bytes);
+        }
+        return true;
     }
 
     /// A member with a value that is not finite goes on computing in its slot, where it harms no other.
-    std::vector<StepNotes> advance(const std::vector<Stepper*>& members, const std::vector<Stretch>& stretches) {
-        std::vector<StepNotes> notes(members.size());
-        for (std::size_t slot = 0; slot < members.size(); ++slot) move_in(slot, *members[slot], stretches[slot]);
-        const auto prepare = [&](Step first, int steps) {
-            context_.queue.enqueueFillBuffer(context_[plan_.faults], no_fault, 0, faults_.size() * sizeof(cl_int));
-            for (std::size_t slot = 0; slot < members.size(); ++slot) {
-                members[slot]->timed_.update(stretches[slot], first, steps);
-                for (const BufferId id : members[slot]->timed_.buffers()) copy_in(slot, *members[slot], id);
-            }
+    void launch(std::vector<Member*> members) {
+        const auto kind = [&](const Member* member) {
+            const QueuedWindow& own = member->window;
+            return std::tuple(phase_of(own), own.is_settled, own.stages.stages, own.stages.substeps, own.stages.is_rk4);
         };
-        // Members in a row that take the same stages share their launches.
-        std::vector<std::pair<StagePlan, Range>> alike;
-        for (std::size_t slot = 0; slot < members.size(); ++slot) {
-            const StagePlan own = members[slot]->coefficients_.present().stages(false);
-            if (alike.empty() || own.stages != alike.back().first.stages || own.substeps != alike.back().first.substeps)
-                alike.emplace_back(own, Range{slot, 0});
-            ++alike.back().second.count;
-        }
-        const auto launch_for = [&](Range slots) {
-            return [this, slots](PassId pass, const Span& span) {
-                passes_[pass].enqueue(span, {.members = slots}, {0, passes_[pass].pair_count()});
-            };
-        };
-        const auto enqueue = [&](const Launch& launch, const Span& span) {
-            if (!launch.is_staged) return launch_for({0, members.size()})(launch.pass, span);
-            for (const auto& [stages, slots] : alike) each_stage(plan_, stages, span, launch_for(slots));
-        };
-        bool is_settled = true;
-        run_windows(plan_, stretches[0].first, stretches[0].count, true, is_settled, prepare, enqueue, [&](Step first) {
-            context_.queue.enqueueReadBuffer(context_[plan_.faults], CL_TRUE, 0, members.size() * stride(plan_.faults),
-                                             faults_.data());
-            for (std::size_t slot = 0; slot < members.size(); ++slot) {
-                const auto own = std::span(faults_).subspan(slot * stride(plan_.faults) / sizeof(cl_int),
-                                                            members[slot]->faults_.size());
-                notes[slot].include(own, first, context_.precision);
-            }
-            return true;
+        std::ranges::sort(members, {}, [&](const Member* own) {
+            return std::tuple(kind(own), -own->window.steps, !own->window.ends);
         });
-        for (std::size_t slot = 0; slot < members.size(); ++slot) {
-            members[slot]->observed_time_.reset();
-            context_.queue.enqueueCopyBuffer(context_[plan_.state], members[slot]->devices_.context[plan_.state],
-                                             slot * stride(plan_.state), 0, plan_.buffers[plan_.state].bytes);
+        std::vector<BatchEntry> entries;
+        for (const Member* member : members) {
+            const QueuedWindow& own = member->window;
+            entries.push_back({own.seed, static_cast<cl_ulong>(own.first - phase_of(own)),
+                               static_cast<cl_uint>(member->waiting->seat_->slot),
+                               static_cast<cl_uint>(member->waiting->devices_.context.coefficient_set),
+                               repeats_in_one_launch(plan_) ? own.steps : 0});
         }
-        return notes;
+        context_.queue.enqueueWriteBuffer(context_[table_], CL_TRUE, 0, entries.size() * sizeof(BatchEntry),
+                                          entries.data());
+        for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
+            while (end < members.size() && kind(members[end]) == kind(members[first])) ++end;
+            launch_alike(std::span(members).subspan(first, end - first), first);
+        }
+        if (std::ranges::any_of(members, [](const Member* own) { return own->window.takes_notes; }))
+            read_faults(members);
     }
 
 private:
-    [[nodiscard]] std::size_t stride(BufferId id) const { return member_stride(plan_.buffers[id]); }
-
-    void copy_in(std::size_t slot, const Stepper& member, BufferId id) {
-        context_.queue.enqueueCopyBuffer(member.devices_.context[id], context_[id], 0, slot * stride(id),
-                                         plan_.buffers[id].bytes);
+    [[nodiscard]] Step phase_of(const QueuedWindow& window) const {
+        return window.first % static_cast<Step>(plan_.cycle.size());
     }
 
-    void move_in(std::size_t slot, Stepper& member, const Stretch& stretch) {
-        member.coefficients_.select(stretch.dt, stretch.is_noisy);
-        const Occupant occupant{&member, member.coefficients_.version()};
-        if (std::exchange(occupants_.at(slot), occupant) == occupant) return copy_in(slot, member, plan_.state);
-        for (const BufferId id : buffers_) copy_in(slot, member, id);
-        context_.queue.enqueueWriteBuffer(context_[seeds_], CL_TRUE, slot * sizeof(cl_ulong), sizeof(cl_ulong),
-                                          &stretch.seed);
+    /// The longest windows come first, so the members that go on, and those that end, stand together at each step.
+    void launch_alike(std::span<Member* const> members, std::size_t first_entry) {
+        const QueuedWindow& longest = members[0]->window;
+        const auto launch_for = [&](std::size_t first, std::size_t end) {
+            return [this, &longest, entries = Range{first_entry + first, end - first}](const Launch& launch,
+                                                                                       const Span& span) {
+                const auto enqueue = [&](PassId pass, const Span& own) {
+                    passes_[pass].enqueue(own, {.members = entries}, {0, passes_[pass].pair_count()});
+                };
+                launch.is_staged ? each_stage(plan_, longest.stages, span, enqueue) : enqueue(launch.pass, span);
+            };
+        };
+        const Step phase = phase_of(longest);
+        if (repeats_in_one_launch(plan_)) return launch_window(plan_, {phase}, launch_for(0, members.size()));
+        std::size_t going_on = members.size();
+        for (int offset = 0; going_on > 0; ++offset) {
+            std::size_t ending = going_on;
+            while (going_on > 0 && members[going_on - 1]->window.steps == offset) --going_on;
+            while (ending > going_on && !members[ending - 1]->window.ends) --ending;
+            const bool is_settled = offset == 0 && longest.is_settled;
+            if (ending > going_on)
+                launch_boundary(plan_, phase, offset, is_settled, false, launch_for(going_on, ending));
+            if (going_on > 0) launch_boundary(plan_, phase, offset, is_settled, true, launch_for(0, going_on));
+        }
     }
 
-    using Occupant = std::pair<const Stepper*, std::size_t>;
+    void read_faults(std::span<Member* const> members) {
+        const std::size_t count = members[0]->waiting->faults_.size(), bytes = count * sizeof(cl_int);
+        std::vector<cl_int> faults(seats_.size() * count);
+        context_.queue.enqueueReadBufferRect(context_.pool(), CL_TRUE, {context_.pool_offset(plan_.faults), 1, 0},
+                                             {0, 0, 0}, {bytes, seats_.size(), 1}, pool_bytes(plan_), 0, bytes, 0,
+                                             faults.data());
+        for (const Member* member : members)
+            std::copy_n(&faults[(member->waiting->seat_->slot - 1) * count], count, member->waiting->faults_.begin());
+    }
 
-    const Plan& plan_;
+    // Copies, since the model may change its numerics.
+    const Problem problem_;
+    const Plan plan_;
     const std::set<BufferId> buffers_;
-    const BufferId seeds_;
+    const BufferId table_;
     Context context_;
     Passes passes_;
-    std::vector<Occupant> occupants_;  ///< Whose tables each slot holds, and which version.
-    std::vector<cl_int> faults_;
+    std::vector<std::weak_ptr<Seat>> seats_;  ///< From slot 1 on.
 };
 
-Batch::Batch(const Engine& model, std::size_t capacity)
-    : slots_(on_device([&] { return std::make_unique<Slots>(model.leader(), capacity); })) {}
+Batch::Batch(std::size_t capacity) : capacity_(capacity) {}
 
 Batch::~Batch() = default;
 
-std::vector<StepNotes> Batch::advance(const std::vector<Engine*>& engines, const std::vector<Stretch>& stretches) {
-    std::vector<Stepper*> members;
-    members.reserve(engines.size());
-    for (Engine* engine : engines) members.push_back(&engine->leader());
-    return on_device([&] { return slots_->advance(members, stretches); });
+bool Batch::share(Stepper& stepper, const QueuedWindow& window) {
+    Member* const member = Member::running();
+    if (member == nullptr) return false;
+    if (!stepper.seat_) stepper.seat_ = std::make_shared<Seat>(Seat{batch_key(stepper.problem_, stepper.plan_)});
+    if (!stepper.seat_->key) return false;
+    member->waiting = &stepper;
+    member->window = window;
+    member->is_launched = false;
+    Member::running() = nullptr;
+    member->fiber.pause();
+    Member::running() = member;
+    member->waiting = nullptr;
+    if (member->failure) std::rethrow_exception(member->failure);
+    return member->is_launched;
+}
+
+std::shared_ptr<Batch::Slots> Batch::slots_for(const std::string& key, const Stepper& model) {
+    std::shared_ptr<Slots> slots = slots_[key].lock();
+    if (slots || without_room_.contains(key)) return slots;
+    // Members that change their numerics need further slots, which nobody has counted.
+    const Plan wide = with_slots(model.plan_, capacity_, 1);
+    const cl::Device& device = model.devices_.context.device;
+    if (wide.largest_buffer() + pool_bytes(model.plan_) > device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>() ||
+        2 * wide.device_bytes() > device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()) {
+        without_room_.insert(key);
+        return nullptr;
+    }
+    slots_[key] = slots = std::make_shared<Slots>(model, capacity_);
+    return slots;
+}
+
+// A member with kernels of its own stays where it is.
+void Batch::launch_waiting() {
+    for (Member& member : members_) {
+        if (member.waiting == nullptr || member.waiting->seat_->slots) continue;
+        Seat& seat = *member.waiting->seat_;
+        const auto is_alike = [&](const Member& other) {
+            return &other != &member && other.waiting != nullptr && other.waiting->seat_->key == seat.key;
+        };
+        if (std::ranges::none_of(members_, is_alike)) continue;
+        const std::shared_ptr<Slots> slots = slots_for(seat.key.value_or(""), *member.waiting);
+        if (slots && slots->admit(*member.waiting)) seat.slots = slots;
+    }
+    std::map<Slots*, std::vector<Member*>> groups;
+    for (Member& member : members_) {
+        if (member.waiting != nullptr && member.waiting->seat_->slots)
+            groups[member.waiting->seat_->slots.get()].push_back(&member);
+    }
+    for (const auto& [slots, group] : groups) {
+        if (group.size() == 1) continue;
+        slots->launch(group);
+        for (Member* member : group) member->is_launched = true;
+        shared_windows_ += group.size();
+    }
+}
+
+void Batch::run(std::size_t count, const std::function<void(std::size_t)>& work) {
+    if (count == 1) return work(0);
+    work_ = &work;
+    while (members_.size() < count) members_.emplace_back(*this, members_.size());
+    for (auto member = members_.begin(); count-- > 0; ++member) member->fiber.resume();
+    while (std::ranges::any_of(members_, [](const Member& own) { return own.waiting != nullptr; })) {
+        try {
+            on_device([&] { launch_waiting(); });
+        } catch (...) {
+            for (Member& member : members_) member.failure = std::current_exception();
+        }
+        for (Member& member : members_) {
+            if (member.waiting != nullptr) member.fiber.resume();
+        }
+    }
+    std::exception_ptr failure;
+    for (Member& member : members_) {
+        if (member.failure) failure = std::exchange(member.failure, nullptr);
+    }
+    if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace dapple

@@ -75,7 +75,6 @@ public:
     std::vector<Tip> tips(double time);
 
 private:
-    friend class Batch;
     struct Call;
     struct Exchanged;
 

@@ -1,6 +1,7 @@
 #include "solver/runtime/passes.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "solver/codegen/programs.hpp"
 #include "solver/plan/bindings.hpp"
@@ -39,6 +40,7 @@ public:
         for (std::size_t i = 0; i < pooled_.size(); ++i)
             scalars.offsets.s[i] = static_cast<cl_uint>(context_.pool_offset(pooled_[i]) / sizeof(cl_uint4));
         kernel_.set(0, scalars);
+        if (std::exchange(pool_, context_.pool()()) != context_.pool()()) kernel_.set(1, context_.pool());
         if (first_argument_) set_arguments(*first_argument_, span.arguments);
         const auto items = [&](std::size_t count) {
             return divide_up(count, geometry_.group_pairs) * geometry_.group_size;
@@ -69,6 +71,7 @@ private:
     LaunchShape geometry_;
     std::optional<cl_uint> first_argument_;  ///< Where the kernel takes ProgramArguments.
     std::size_t launches_ = 0;
+    cl_mem pool_ = nullptr;  ///< That the kernel has.
 };
 
 /// Packs each chunk of lines, has it transformed, and unpacks it. Both kernels take the first pair last.
@@ -108,14 +111,14 @@ private:
 
 }  // namespace
 
-Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> seeds)
+Passes::Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> members)
     : context_(context),
       problem_(problem),
       plan_(plan),
-      seeds_(seeds),
+      members_(members),
       built_(plan.passes.size()),
       kernel_hashes_(plan.passes.size()) {
-    sources_ = kernel_sources(problem, plan, seeds.has_value());
+    sources_ = kernel_sources(problem, plan, members.has_value());
     context.connection->build_all(sources_);
     for (std::size_t number = 0; number < plan.ffts.size(); ++number) {
         const AxisFft& fft = plan.ffts[number];
@@ -147,7 +150,6 @@ BuiltPass& Passes::operator[](PassId pass) {
 
 std::unique_ptr<BuiltPass> Passes::bind(PassId pass, const char* name, const LaunchShape& geometry) {
     Kernel kernel(context_, program_of(pass), name, {});
-    kernel.set(1, context_.pool());
     std::vector<BufferId> pooled;
     cl_uint argument = 2;
     for (const Binding& binding : bindings_of(plan_, pass)) {
@@ -161,7 +163,7 @@ std::unique_ptr<BuiltPass> Passes::bind(PassId pass, const char* name, const Lau
 
     const FormulaPass* formulas = formulas_in(plan_.passes[pass]);
     const bool takes_arguments = formulas != nullptr && formulas->takes_arguments;
-    if (seeds_) kernel.bind(argument + (takes_arguments ? 2 : 0), {*seeds_});
+    if (members_) kernel.bind(argument + (takes_arguments ? 2 : 0), {*members_});
     return std::make_unique<KernelPass>(context_, kernel, std::move(pooled), geometry,
                                         takes_arguments ? std::optional(argument) : std::nullopt);
 }

@@ -27,9 +27,9 @@ struct LaunchShape {
 /// Builds each pass for one context when it is first asked for, and fills its tables that hold no coefficient.
 class Passes {
 public:
-    /// Where the driver allows it, this compiles all the plan's kernels side by side. With a buffer of seeds, each
+    /// Where the driver allows it, this compiles all the plan's kernels side by side. With a buffer of members, each
     /// launch serves the members of a batch.
-    Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> seeds = {});
+    Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> members = {});
 
     BuiltPass& operator[](PassId pass);
     /// Equal for passes that run the same code. The pass must be built.
@@ -50,7 +50,7 @@ private:
     Context& context_;
     const Problem& problem_;
     const Plan& plan_;
-    std::optional<BufferId> seeds_;
+    std::optional<BufferId> members_;
     std::map<std::size_t, LibraryFft> library_ffts_;
     std::vector<std::unique_ptr<BuiltPass>> built_;
     std::vector<std::uint64_t> kernel_hashes_;

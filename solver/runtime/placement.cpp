@@ -313,19 +313,37 @@ std::vector<DeviceInfo> eligible_devices(Precision precision, const DeviceReques
     return devices;
 }
 
-Placement place_on_ranks(const Problem& problem, const DeviceRequest& request, const std::vector<Machine>& machines,
-                         Listener& listener, LinkProbe probe) {
+namespace {
+
+/// With the most devices that any of them has.
+std::pair<std::vector<Machine>, std::size_t> eligible_machines(Precision precision, const DeviceRequest& request,
+                                                               const std::vector<Machine>& machines,
+                                                               Listener& listener) {
     std::vector<Machine> eligible;
     std::size_t most_devices = 0;
     for (const auto& [host, devices] : machines) {
         try {
-            eligible.push_back({host, eligible_devices(problem.precision, request, devices, listener)});
+            eligible.push_back({host, eligible_devices(precision, request, devices, listener)});
         } catch (const DeviceError& error) {
             if (machines.size() == 1) throw;
             throw DeviceError(fmt::format("rank {} on {}: {}", eligible.size(), host, error.what()));
         }
         most_devices = std::max(most_devices, eligible.back().devices.size());
     }
+    return {eligible, most_devices};
+}
+
+}  // namespace
+
+std::vector<Assignment> deal_devices(Precision precision, const DeviceRequest& request,
+                                     const std::vector<Machine>& machines, Listener& listener) {
+    const auto [eligible, most_devices] = eligible_machines(precision, request, machines, listener);
+    return assign_devices(eligible, most_devices);
+}
+
+Placement place_on_ranks(const Problem& problem, const DeviceRequest& request, const std::vector<Machine>& machines,
+                         Listener& listener, LinkProbe probe) {
+    const auto [eligible, most_devices] = eligible_machines(problem.precision, request, machines, listener);
     const bool takes_fewest = request.kind == DeviceRequest::Kind::automatic && !problem.numerics.halo_width;
     if (takes_fewest && machines.size() == 1) {
         if (auto placement = spread_over_fast_links(problem, eligible, listener, probe)) return std::move(*placement);

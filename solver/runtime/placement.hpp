@@ -50,6 +50,10 @@ Placement place_again(const Problem& problem, const Placement& before);
 /// device is never taken again, and the work is repeated. It serves a single process only.
 void on_fit_devices(const DeviceRequest& request, Listener& listener, const std::function<void()>& work);
 
+/// All the devices that a request stands for, dealt among ranks that each work alone. They get no subdomains.
+std::vector<Assignment> deal_devices(Precision precision, const DeviceRequest& request,
+                                     const std::vector<Machine>& machines, Listener& listener = no_listener());
+
 /// The devices that a request stands for, best first; for `auto`, all that it could take.
 std::vector<DeviceInfo> eligible_devices(Precision precision, const DeviceRequest& request,
                                          std::vector<DeviceInfo> devices, Listener& listener = no_listener());

@@ -92,29 +92,33 @@ StepNotes Stepper::apply_event(std::size_t event, const ProgramCall& call) {
 StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes) {
     coefficients_.select(stretch.dt, stretch.is_noisy);
     observed_time_.reset();
-    StepNotes notes;
-    const auto prepare_window = [&](Step first, int steps) {
-        if (takes_notes) clear_faults();
-        timed_.update(stretch, first, steps);
-    };
+    QueuedWindow window{.first = stretch.first, .takes_notes = takes_notes, .seed = stretch.seed};
+    if (plan_.stages) window.stages = coefficients_.present().stages(stretch.are_halves);
     const auto enqueue = [&](const Launch& launch, Span span) {
         span.seed = stretch.seed;
         if (launch.is_staged)
-            return each_stage(plan_, coefficients_.present().stages(stretch.are_halves), span,
+            return each_stage(plan_, window.stages, span,
                               [&](PassId pass, const Span& own) { launcher_.enqueue(pass, own); });
         launch.feeds_halos ? launcher_.enqueue_and_fill_halos(launch.pass, span) : launcher_.enqueue(launch.pass, span);
     };
-    run_windows(plan_, stretch.first, stretch.count, closes, is_settled_, prepare_window, enqueue, [&](Step first) {
+    StepNotes notes;
+    for (const Step end = stretch.first + stretch.count;
+         !notes.has_fault() && (window.first < end || (closes && !is_settled_)); window.first += window.steps) {
+        window.steps = static_cast<int>(std::min(end - window.first, static_cast<Step>(plan_.window_steps)));
+        window.ends = closes && window.first + window.steps == end;
+        window.is_settled = std::exchange(is_settled_, window.ends || repeats_in_one_launch(plan_));
+        if (takes_notes) clear_faults();
+        timed_.update(stretch, window.first, window.steps);
+        const bool is_shared = Batch::share(*this, window);
+        if (!is_shared) launch_window(plan_, window, enqueue);
         launcher_.flush();
-        if (!takes_notes) return true;
+        if (!takes_notes) continue;
         // Rows come one after another, so the next one's reductions share this wait for the device.
-        if (const Step end = stretch.first + stretch.count;
-            closes && end - first <= static_cast<Step>(plan_.window_steps) && std::exchange(expects_row_, false))
+        if (window.ends && std::exchange(expects_row_, false))
             start_refresh(stretch.start + static_cast<double>(end) * stretch.dt);
-        gather_faults();
-        notes.include(faults_, first, problem_.precision);
-        return !notes.has_fault();
-    });
+        if (!is_shared) gather_faults();
+        notes.include(faults_, window.first, problem_.precision);
+    }
     if (notes.has_fault()) is_settled_ = true;
     return notes;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include "solver/runtime/batch.hpp"
 #include "solver/runtime/coefficient_sets.hpp"
 #include "solver/runtime/copy_store.hpp"
 #include "solver/runtime/launcher.hpp"
@@ -59,6 +60,7 @@ private:
         multigrid_;  ///< Its levels are chosen when it is first needed under the present parameters.
     std::map<ProgramId, ConstantTable> constants_;
     std::vector<cl_int> faults_;
+    std::shared_ptr<Batch::Seat> seat_;
     bool is_settled_ = true;
     bool expects_row_ = false;
     std::optional<double> observed_time_;  ///< None if the state has changed since.

@@ -69,11 +69,6 @@ public:
     [[nodiscard]] bool has_retreated() const { return retreat_.has_value(); }
     std::optional<Retreat> take_retreat() { return std::exchange(retreat_, std::nullopt); }
 
-    // For a batch, which takes the ordinary steps of many runs at once.
-    /// The steps of dt towards the target that need no attention; there may be none.
-    Stretch ordinary_steps(Step target);
-    void accept_steps(const Stretch& stretch, const StepNotes& notes);
-
     /// Of the state in the engine. It may lie inside a window of controlled steps, as a branch from which the run does
     /// not go on.
     [[nodiscard]] Moment moment() const { return branch_.value_or(state_.position.moment); }
@@ -140,6 +135,9 @@ private:
     bool arrive(const Moment& moment);
 
     // Steps of dt.
+    /// Those towards the target that need no attention; there may be none.
+    Stretch ordinary_steps(Step target);
+    void accept_steps(const Stretch& stretch, const StepNotes& notes);
     /// Whether the run is at the state that was last measured, and dt is too long for that.
     [[nodiscard]] bool starts_unstable() const;
     void take_special_step();

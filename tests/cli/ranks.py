@@ -24,21 +24,21 @@ MPI_ENVIRONMENT = {
 }
 
 
-def start_ranks(work, count, *arguments, faulty=None, environment=None):
+def start_ranks(work, count, *arguments, faulty=None, environment=None, command="run"):
     """`faulty` is the shim's environment for the last rank alone, and `environment` is for all."""
     program = [
         "env",
         *(f"{key}={value}" for key, value in (environment or {}).items()),
         str(DAPPLE),
-        "run",
+        command,
         "model.yaml",
         *arguments,
     ]
-    command = ["mpirun", "-n", str(count - 1), *program, ":", "-n", "1"]
+    launch = ["mpirun", "-n", str(count - 1), *program, ":", "-n", "1"]
     if faulty:
-        command += ["env", f"LD_PRELOAD={SHIM}", *(f"SHIM_{key.upper()}={value}" for key, value in faulty.items())]
+        launch += ["env", f"LD_PRELOAD={SHIM}", *(f"SHIM_{key.upper()}={value}" for key, value in faulty.items())]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command + program, cwd=work.path, env=os.environ | MPI_ENVIRONMENT, text=True, **streams)
+    return subprocess.Popen(launch + program, cwd=work.path, env=os.environ | MPI_ENVIRONMENT, text=True, **streams)
 
 
 def finish(launcher, code):

@@ -52,13 +52,13 @@ TEST_P(Batches, GiveEachMemberTheBitsOfARunAlone) {
         ModelRun& run = crowd.add(driven + GetParam().domain, settings);
         alone.push_back(run.run_to_end().state());
         run.start();
-        ASSERT_TRUE(SimulationBatch::key_of(run));
-        ASSERT_TRUE(SimulationBatch::key_of(run) == SimulationBatch::key_of(crowd.runs[0]));
     }
-    SimulationBatch batch(crowd.runs[0], 3);
-    batch.advance_towards(crowd.members, 5);
-    // Members change their slots when one leaves, and can go on alone.
-    batch.advance_towards({crowd.members[2], crowd.members[0]}, 7);
+    // They reach different steps, of which the last may stay open; and they can go on alone.
+    Batch batch(3);
+    advance_together(batch, crowd.members, {5, 1, 4}, 1);
+    advance_together(batch, crowd.members, {5, 4, 4});
+    advance_together(batch, {crowd.members[2], crowd.members[0]}, {7, 7});
+    EXPECT_GT(batch.shared_windows(), 5U);
     crowd.members[1]->advance_towards(7);
     for (std::size_t member = 0; member < 3; ++member) EXPECT_EQ(crowd.runs[member].state(), alone[member]);
     EXPECT_NE(alone[0], alone[1]);
@@ -80,6 +80,49 @@ INSTANTIATE_TEST_SUITE_P(Shapes, Batches,
                                              "etdrk4", unit_domain({12}), {"species.u.rate=a*lap(u) - mean(u*v)"}}),
                          testing::PrintToStringParamName());
 
+class AutomaticBatches : public testing::TestWithParam<BatchCase> {};
+
+TEST_P(AutomaticBatches, GiveEachMemberItsOwnStepsAndBits) {
+    const std::string yaml = R"yaml(
+parameters: {a: 1}
+species:
+  u: {rate: a*lap(u) + a*(u - u^3 - v) + 0.1*sin(t), initial: rand() - 0.5}
+  v: {rate: lap(v) + (u - v)/3}
+time: {end: 12}
+)yaml";
+    Crowd crowd;
+    std::vector<std::vector<Field>> alone;
+    std::vector<Step> ends, counts;
+    for (const double a : {1.1, 1.7, 1.2, 3.1}) {
+        std::vector<std::string> settings = GetParam().settings;
+        settings.push_back(fmt::format("parameters.a={}", a));
+        const PosedProblem posed = pose(yaml + GetParam().domain, settings);
+        const PlanOptions options{.has_spare_memory = true};
+        ModelRun lone(posed, options, 1, crowd.connection);
+        alone.push_back(lone.run_to_end().state());
+        ends.push_back(lone.end), counts.push_back(lone.steps_taken());
+        crowd.members.push_back(&crowd.runs.emplace_back(posed, options, 1, crowd.connection));
+    }
+    Batch batch(4);
+    advance_together(batch, crowd.members, ends, 23);
+    advance_together(batch, crowd.members, ends);
+    EXPECT_GT(batch.shared_windows(), 40U);
+    EXPECT_NE(counts[0], counts[3]);
+    for (std::size_t member = 0; member < 4; ++member) {
+        EXPECT_EQ(crowd.runs[member].steps_taken(), counts[member]);
+        EXPECT_EQ(crowd.runs[member].state(), alone[member]);
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Kinds, AutomaticBatches,
+    testing::Values(BatchCase{"plane", unit_domain({10, 9}), {"precision=single"}},
+                    BatchCase{"line", unit_domain({20})},
+                    BatchCase{"etdrk4", unit_domain({12}), {"time.scheme=etdrk4"}},
+                    BatchCase{"noise", unit_domain({10, 9}), {"precision=single", "species.v.noise=0.01"}},
+                    BatchCase{"disc", unit_domain({10, 9}), {"domain.shape=hypot(x - 5, y - 4) < 3 + a/4"}}),
+    testing::PrintToStringParamName());
+
 TEST(Batch, EndsOnlyTheMemberThatDiverges) {
     const std::string yaml =
         "parameters: {a: 1}\nspecies: {u: {rate: lap(u) + a*u^2, initial: 1}}\ntime: {dt: 0.01, steps: 100, tolerance: "
@@ -87,7 +130,8 @@ TEST(Batch, EndsOnlyTheMemberThatDiverges) {
         unit_domain({4, 4});
     Crowd crowd;
     for (const char* setting : {"parameters.a=0.5", "parameters.a=3", "parameters.a=-1.5"}) crowd.add(yaml, {setting});
-    const auto divergences = SimulationBatch(crowd.runs[0], 3).advance_towards(crowd.members, 100);
+    Batch batch(3);
+    const auto divergences = advance_together(batch, crowd.members, {100, 100, 100});
     EXPECT_FALSE(divergences[0] || divergences[2]);
     EXPECT_NEAR(crowd.runs[0].field("u")[0], 1 / (1 - 0.5), 1e-4);
     EXPECT_NEAR(crowd.runs[2].field("u")[0], 1 / (1 + 1.5), 1e-4);
@@ -107,10 +151,10 @@ TEST(Batch, LetsOneMemberTakeSmallerSteps) {
         alone.push_back(crowd.add(yaml, {setting}).run_to_end().state());
         crowd.runs.back().start();
     }
-    SimulationBatch batch(crowd.runs[0], 3);
+    Batch batch(3);
     std::vector<int> retreats(3);
     while (std::ranges::any_of(crowd.members, [](const Simulation* member) { return member->step() < 150; })) {
-        batch.advance_towards(crowd.members, 150, 37);
+        advance_together(batch, crowd.members, {150, 150, 150}, 37);
         for (std::size_t member = 0; member < 3; ++member)
             retreats[member] += crowd.runs[member].take_retreat() ? 1 : 0;
     }

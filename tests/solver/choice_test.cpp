@@ -121,7 +121,8 @@ TEST(ChoiceOfMethod, MembersOfABatchChangeByThemselves) {
         alone.push_back(runs.back().run_to_end().state());
         runs.back().start();
     }
-    SimulationBatch(runs[0], 4).advance_towards(members, runs[0].end);
+    Batch batch(4);
+    advance_together(batch, members, std::vector(4, runs[0].end));
     for (std::size_t i = 0; i < runs.size(); ++i) {
         EXPECT_EQ(runs[i].changes().size(), i % 2 == 0 ? 1 : 0);
         EXPECT_EQ(runs[i].state(), alone[i]);

@@ -9,6 +9,10 @@ from typing import Any
 
 from harness import Run, gray_scott
 
+FILES: dict[str, dict[str, Any]] = {
+    "frames": {"output": {"every": "1 step"}},
+    "checkpoints": {"checkpoint": {"every": "1 step", "keep": 9}},
+}
 ROWS: dict[str, dict[str, Any]] = {
     "plain": {"values": {"a": "mean(u)", "b": "maximum(v)"}},
     "at": {"values": {"a": "at(u, 3.3, 4.4)"}},
@@ -44,10 +48,7 @@ def plain_write(path: Path, size: int) -> float:
 def time_files(side: int, options: argparse.Namespace, scratch: Path) -> None:
     model = gray_scott([side, side], "single") | {"time": {"dt": 1, "steps": 8}}
     bare, _, bare_size = time_run(options.dapple, scratch / "files", model, 2)
-    for name, changes in {
-        "frames": {"output": {"every": "1 step"}},
-        "checkpoints": {"checkpoint": {"every": "1 step", "keep": 9}},
-    }.items():
+    for name, changes in FILES.items():
         seconds, _, size = time_run(options.dapple, scratch / "files", model | changes, 1)
         share = plain_write(scratch / "plain", size - bare_size) / (seconds - bare)
         print(

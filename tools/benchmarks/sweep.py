@@ -39,3 +39,18 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
         print(
             f"one after another, from the time of {RUN_ALONE}: {apart:.1f} s, or {apart / together:.1f} times as long"
         )
+    time_kinds(options, scratch, 64 if on_gpu else 16, steps)
+
+
+def time_kinds(options: argparse.Namespace, scratch: Path, members: int, end: int) -> None:
+    box = gray_scott([128, 128], "single") | {"time": {"dt": 1, "end": end}}
+    automatic = {"time": {"end": end}}
+    disc = {"domain": box["domain"] | {"shape": "hypot(x - 64, y - 64) < 60", "boundary": "no-flux"}}
+    kinds = {"box": box, "automatic": box | automatic, "disc": box | disc, "automatic-disc": box | automatic | disc}
+    for name, model in kinds.items():
+        Run(options.dapple, scratch / f"{name}-warm", model).advance("--vary", "seed=0,1", command="sweep")
+        started = time.monotonic()
+        Run(options.dapple, scratch / name, model).advance(
+            "--vary", f"parameters.F=0.03:0.05:{members}", command="sweep"
+        )
+        print(f"{members} members of 128², {name}: {time.monotonic() - started:.2f} s")

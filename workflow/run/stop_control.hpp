@@ -30,6 +30,7 @@ public:
 
 protected:
     virtual void poll() {}
+    [[nodiscard]] bool is_stopping() const { return is_urgent_; }
     void request_stop(std::string reason) { is_urgent_ = true, reason_ = std::move(reason); }
     void request_checkpoint() { ++checkpoint_requests_; }
 

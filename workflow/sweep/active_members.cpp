@@ -35,7 +35,7 @@ void ActiveMembers::admit(std::unique_ptr<Member> member, Placement placement, S
     load_ += load_of(problem, placement);
     admitted.launch(std::move(placement), stop);
     if (!admitted.halt()) return;
-    const std::optional<std::string> key = SimulationBatch::key_of(admitted.simulation());
+    const std::optional<std::string> key = batch_key(admitted.simulation().problem(), admitted.simulation().plan());
     auto group = std::ranges::find(groups_, key, &Group::key);
     if (!key || group == groups_.end()) group = groups_.insert(groups_.end(), {key, {}});
     group->members.push_back(&admitted);
@@ -48,33 +48,29 @@ bool ActiveMembers::prepare() {
     if (groups_.empty()) return false;
 
     chosen_ = &groups_.front();
-    target_ = never;
-    for (Member* member : chosen_->members) target_ = std::min(target_, member->halt().value_or(never));
-    movers_ = chosen_->members;
-    std::erase_if(movers_, [&](Member* member) { return member->simulation().step() >= target_; });
-    largest_batch_ = std::max(largest_batch_, movers_.size());
+    largest_batch_ = std::max(largest_batch_, chosen_->members.size());
     return true;
 }
 
 void ActiveMembers::advance() {
-    if (movers_.size() == 1) {
-        divergences_ = {divergence_in([&] { chosen_->pace.advance(movers_[0]->simulation(), target_); })};
-        return;
-    }
     std::vector<Simulation*> simulations;
-    Step first = never;
-    for (Member* member : movers_) first = std::min(first, simulations.emplace_back(&member->simulation())->step());
-    if (!chosen_->batch) chosen_->batch = std::make_unique<SimulationBatch>(*simulations[0], chosen_->members.size());
-    chosen_->pace.take(target_ - first, [&](Step steps) {
-        std::erase_if(simulations, [&](const Simulation* own) { return own->step() >= first + steps; });
-        std::erase_if(movers_, [&](Member* member) { return member->simulation().step() >= first + steps; });
-        divergences_ = chosen_->batch->advance_towards(simulations, first + steps, steps);
-        return steps;
+    std::vector<Step> targets, counts;
+    for (Member* member : chosen_->members) {
+        counts.push_back(simulations.emplace_back(&member->simulation())->steps_taken());
+        targets.push_back(member->halt().value_or(0));
+    }
+    if (!chosen_->batch) chosen_->batch = std::make_unique<Batch>(simulations.size());
+    chosen_->pace.take(never, [&](Step steps) {
+        divergences_ = advance_together(*chosen_->batch, simulations, targets, steps);
+        Step most = 0;
+        for (std::size_t i = 0; i < counts.size(); ++i)
+            most = std::max(most, simulations[i]->steps_taken() - counts[i]);
+        return most;
     });
 }
 
 void ActiveMembers::record() {
-    for (std::size_t i = 0; i < movers_.size(); ++i) movers_[i]->arrive(divergences_[i]);
+    for (std::size_t i = 0; i < divergences_.size(); ++i) chosen_->members[i]->arrive(divergences_[i]);
 }
 
 const std::vector<std::unique_ptr<Member>>& ActiveMembers::conclude() {

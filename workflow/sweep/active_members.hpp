@@ -33,7 +33,7 @@ private:
     struct Group {
         std::optional<std::string> key;
         std::vector<Member*> members;
-        std::unique_ptr<SimulationBatch> batch{};
+        std::unique_ptr<Batch> batch{};
         Pace pace{0.2};
     };
 
@@ -43,8 +43,6 @@ private:
     std::size_t largest_batch_ = 0;
 
     Group* chosen_ = nullptr;
-    std::vector<Member*> movers_;
-    Step target_ = 0;
     std::vector<std::optional<Divergence>> divergences_;
 };
 

@@ -47,9 +47,10 @@ struct Worker {
 
 class Dispatcher {
 public:
-    Dispatcher(const Sweep& sweep, std::vector<MemberState>& states, StopControl& stop)
+    Dispatcher(const Sweep& sweep, const std::vector<std::size_t>& members, std::vector<MemberState>& states,
+               StopControl& stop)
         : sweep_(sweep), states_(states), stop_(stop) {
-        for (std::size_t number = 0; number < states.size(); ++number) {
+        for (const std::size_t number : members) {
             if (states[number].is_open()) waiting_.push_back(number);
         }
         open_count_ = waiting_.size();
@@ -195,9 +196,9 @@ private:
 
 }  // namespace
 
-std::size_t run_members(const Sweep& sweep, std::vector<MemberState>& states, const std::vector<DeviceInfo>& devices,
+std::size_t run_members(const Sweep& sweep, const SweepShare& share, std::vector<MemberState>& states,
                         StopControl& stop) {
-    return Dispatcher(sweep, states, stop).run(devices);
+    return Dispatcher(sweep, share.members, states, stop).run(share.devices);
 }
 
 }  // namespace dapple

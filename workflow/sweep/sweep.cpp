@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <set>
 #include "workflow/describe/descriptions.hpp"
-#include "workflow/sweep/dispatcher.hpp"
 #include "workflow/sweep/summary.hpp"
 
 namespace dapple {
 namespace {
 
-Sweep read_sweep(const SweepRequest& request, Listener& listener) {
+Sweep read_sweep(const SweepRequest& request, Listener& listener, bool leads) {
     Combinations members(request.variations, request.is_chain);
     Value document = read_target(request);
     for (const Variation& variation : members.variations()) {
@@ -19,8 +18,8 @@ Sweep read_sweep(const SweepRequest& request, Listener& listener) {
                                                              variation.key != "precision" &&
                                                              parameters->find(variation.key) != nullptr)
             throw InputError(fmt::format("--vary {0}: a parameter's key is parameters.{0}", variation.key));
-        if (std::ranges::any_of(request.settings,
-                                [&](const std::string& set) { return set.starts_with(variation.key + "="); }))
+        if (leads && std::ranges::any_of(request.settings,
+                                         [&](const std::string& set) { return set.starts_with(variation.key + "="); }))
             listener.warn(fmt::format("--vary replaces the value that --set gives {}", variation.key));
     }
     Path directory = apply_request(document, request).lexically_normal();
@@ -29,7 +28,7 @@ Sweep read_sweep(const SweepRequest& request, Listener& listener) {
     // Named, since GCC 12 destroys a nested aggregate twice when a later initialiser throws.
     ReadingContext context{{Path(request.target).parent_path()}};
     return {std::move(document), std::move(context), request.from, std::move(members),
-            SweepDirectory(directory, listener)};
+            SweepDirectory(directory, listener, leads)};
 }
 
 std::string choose_shown_species(const Problem& problem, const std::optional<std::string>& asked) {
@@ -124,18 +123,64 @@ Inspection inspect_members(const Sweep& sweep, const SweepRequest& request) {
     return inspection;
 }
 
+std::vector<std::size_t> open_members(const Inspection& inspection) {
+    std::vector<std::size_t> open;
+    for (std::size_t number = 0; number < inspection.states.size(); ++number) {
+        if (inspection.states[number].is_open()) open.push_back(number);
+    }
+    return open;
+}
+
+/// The devices take turns, so that neighbours, which tend to cost alike, go to different ranks. A chain stays whole.
+std::size_t run_on_ranks(const Sweep& sweep, Inspection& inspection, const std::vector<Assignment>& devices,
+                         StopControl& stop, SweepHooks& hooks) {
+    std::vector<SweepShare> shares(devices.back().rank + 1);
+    std::size_t turn = 0;
+    for (const std::size_t number : open_members(inspection))
+        shares[sweep.members.is_chain() ? 0 : devices[turn++ % devices.size()].rank].members.push_back(number);
+    for (const Assignment& own : devices) {
+        shares[own.rank].devices.push_back(own.device);
+        sweep.directory.listener().note(fmt::format("rank {}, with {} members: device {}", own.rank,
+                                                    shares[own.rank].members.size(), describe_device(own.device)));
+    }
+    hooks.hand_out(shares);
+    std::size_t largest_batch = run_members(sweep, shares[0], inspection.states, stop), rank = 0;
+    for (const ShareResult& result : hooks.collect()) {
+        const std::vector<std::size_t>& members = shares.at(++rank).members;
+        for (std::size_t i = 0; i < members.size(); ++i) {
+            // One that a stop has kept from starting is as it was.
+            if (result.states.at(i).status != MemberState::Status::waiting)
+                inspection.states[members[i]] = result.states[i];
+        }
+        largest_batch = std::max(largest_batch, result.largest_batch);
+    }
+    return largest_batch;
+}
+
 }  // namespace
 
-SweepResult run_sweep(const SweepRequest& request, StopControl& stop, Listener& listener,
-                      const std::function<void()>& before_writing) {
-    Sweep sweep = read_sweep(request, listener);
+ShareResult run_share(const SweepRequest& request, const SweepShare& share, StopControl& stop, Listener& listener) {
+    if (share.members.empty()) return {};
+    const Sweep sweep = read_sweep(request, listener, false);
+    std::vector<MemberState> states(sweep.members.size());
+    ShareResult result{{}, run_members(sweep, share, states, stop)};
+    for (const std::size_t number : share.members) result.states.push_back(states[number]);
+    return result;
+}
+
+SweepResult run_sweep(const SweepRequest& request, StopControl& stop, Listener& listener, SweepHooks& hooks) {
+    Sweep sweep = read_sweep(request, listener, true);
     Inspection inspection = inspect_members(sweep, request);
     const auto open = std::ranges::count_if(inspection.states, &MemberState::is_open);
     // A request that no device meets is refused while nothing has changed.
     if (open > 0) eligible_devices(inspection.precision, inspection.request, inspection.devices, listener);
+    const std::vector<Machine> machines = open > 0 ? hooks.machines() : std::vector<Machine>{};
+    const std::vector<Assignment> dealt =
+        machines.empty() ? std::vector<Assignment>{}
+                         : deal_devices(inspection.precision, inspection.request, machines, listener);
     listener.note(fmt::format("{} members, {} to run", sweep.members.size(), open));
 
-    before_writing();
+    hooks.before_writing();
     if (request.fresh) sweep.directory.move_aside();
     sweep.directory.claim();
     std::size_t largest_batch = 0;
@@ -143,10 +188,11 @@ SweepResult run_sweep(const SweepRequest& request, StopControl& stop, Listener& 
         const std::vector<DeviceInfo> devices =
             eligible_devices(inspection.precision, inspection.request, inspection.devices, listener);
         for (const DeviceInfo& device : devices) listener.note("device " + describe_device(device));
-        largest_batch = run_members(sweep, inspection.states, devices, stop);
+        largest_batch = run_members(sweep, {open_members(inspection), devices}, inspection.states, stop);
     };
     try {
-        if (open > 0) on_fit_devices(inspection.request, listener, run_open_members);
+        if (!dealt.empty()) largest_batch = run_on_ranks(sweep, inspection, dealt, stop, hooks);
+        if (open > 0 && dealt.empty()) on_fit_devices(inspection.request, listener, run_open_members);
     } catch (const InputError& error) {
         // Every member was found sound, so a file has changed since.
         throw FileError(error.what());

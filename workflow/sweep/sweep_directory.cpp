@@ -6,11 +6,14 @@
 #include <regex>
 
 namespace dapple {
-SweepDirectory::SweepDirectory(Path path, Listener& listener) : path_(std::move(path)), listener_(listener) {
+SweepDirectory::SweepDirectory(Path path, Listener& listener, bool leads)
+    : path_(std::move(path)), listener_(listener) {
     if (is_sweep_directory(path_)) {
-        claim();
+        if (leads) claim();
         return;
     }
+    if (!leads)
+        throw FileError(fmt::format("{} is not there; the ranks of a sweep must share a file system", path_.string()));
     if (std::filesystem::exists(path_) && !std::filesystem::is_directory(path_))
         throw InputError(fmt::format("{} is a file, and cannot be the sweep's directory", path_.string()));
     for (const Path& entry : list_directory(path_)) {

@@ -7,8 +7,9 @@ namespace dapple {
 /// A sweep's directory, and the right to write in it. Each member is a run directory under members/.
 class SweepDirectory {
 public:
-    /// Changes nothing. Locks the directory if it holds a sweep, and refuses one that holds anything else.
-    SweepDirectory(Path path, Listener& listener);
+    /// Changes nothing. Locks the directory if it holds a sweep, and refuses one that holds anything else. A process
+    /// that does not lead takes the directory that the leader has claimed.
+    SweepDirectory(Path path, Listener& listener, bool leads);
 
     [[nodiscard]] const Path& path() const { return path_; }
     [[nodiscard]] Listener& listener() const { return listener_; }
