@@ -116,6 +116,7 @@ private:
             for (std::optional<Model::Walls>& walls : conditions->axes) {
                 if (walls) walls->values[0].selection = walls->values[1].selection = selection;
             }
+            for (SourceText& text : conditions->compartments) text.selection = selection;
         }
         for (OptionalText* text : {&own.cutoff, &own.noise, &own.conserved_noise}) {
             if (*text) (*text)->selection.indices = selection.indices;

@@ -9,7 +9,8 @@ namespace dapple {
 
 struct FormulaNames {
     std::vector<std::string> parameters, species, inputs, series;  ///< By Node::index.
-    std::map<NodeId, std::string> definitions;
+    std::vector<std::string> regions{};  ///< The whole domain, and then the compartments.
+    std::map<NodeId, std::string> definitions{};
 };
 
 /// A formula as a user would type it, for messages. A long one is cut short.

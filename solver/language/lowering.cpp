@@ -76,7 +76,7 @@ private:
         if (expression.kind == counter) counters_.push_back({expression.token.text});
         if (expression.kind == callee || expression.kind == family || expression.kind == counter) return {};
         if (expression.kind == number) return {literal(expression.token)};
-        if (expression.kind == wall) return {Quantity::scalar(graph_.number(wall_named(expression.token)))};
+        if (expression.kind == wall) return {Quantity::scalar(graph_.number(wall_named(expression.token, scope_)))};
         if (expression.kind == name) return {named_value(expression)};
         if (expression.kind == loop) {
             Lowered gathered = std::move(counters_.back().gathered);

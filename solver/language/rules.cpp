@@ -317,11 +317,12 @@ const std::vector<std::string>& function_names() {
     return names;
 }
 
-std::uint32_t wall_named(const Token& name) {
-    const auto* const found = std::ranges::find(wall_names, name.text);
-    if (found != wall_names.end()) return static_cast<std::uint32_t>(found - wall_names.begin());
-    throw FormulaError(name.offset,
-                       fmt::format("'{}' is no wall; walls are {}", name.text, fmt::join(wall_names, ", ")));
+std::uint32_t wall_named(const Token& name, const Scope& scope) {
+    std::vector<std::string> walls(wall_names.begin(), wall_names.end());
+    walls.insert(walls.end(), scope.compartments.begin(), scope.compartments.end());
+    const auto found = std::ranges::find(walls, name.text);
+    if (found != walls.end()) return static_cast<std::uint32_t>(found - walls.begin());
+    throw FormulaError(name.offset, fmt::format("'{}' is no wall; walls are {}", name.text, fmt::join(walls, ", ")));
 }
 
 std::uint32_t axis_named(const Token& name, const Scope& scope) {

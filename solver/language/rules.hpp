@@ -57,8 +57,8 @@ constexpr bool takes_any_number(Op op) { return op == Op::min || op == Op::max |
 /// Of all that a formula can call.
 const std::vector<std::string>& function_names();
 
-/// Its place in wall_names. Throws FormulaError if it has none.
-std::uint32_t wall_named(const Token& name);
+/// Its place in wall_names, which the compartments continue. Throws FormulaError if it has none.
+std::uint32_t wall_named(const Token& name, const Scope& scope);
 
 /// The axis that a name such as `y` or `ddy` ends in. Throws FormulaError if the domain lacks it.
 std::uint32_t axis_named(const Token& name, const Scope& scope);

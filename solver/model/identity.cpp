@@ -18,10 +18,10 @@ std::uint64_t hash_values(const Array& values) {
 
 Identity identity(const Problem& problem) {
     Identity keys{
-        {"domain.points", hash_values(problem.grid.points)},
-        {"domain.size", hash_values(problem.grid.size)},
-        {"domain.origin", hash_values(problem.grid.origin)},
-        {"domain.boundary", OperatorCode{0, even_bases(problem.grid)}.pack()},
+        {"domain.points", hash_values(problem.box().points)},
+        {"domain.size", hash_values(problem.box().size)},
+        {"domain.origin", hash_values(problem.box().origin)},
+        {"domain.boundary", OperatorCode{0, even_bases(problem.box())}.pack()},
         {"domain.dealias", std::bit_cast<std::uint64_t>(problem.dealias)},
         {"domain.method", static_cast<std::uint64_t>(problem.numerics.method)},
         {"domain.symmetry", static_cast<std::uint64_t>(problem.symmetry)},
@@ -42,6 +42,7 @@ Identity identity(const Problem& problem) {
         roots.insert(roots.end(), formulas.begin(), formulas.end());
     };
     if (problem.shape) add("domain.shape", {*problem.shape});
+    for (const auto& [name, condition] : problem.locations.regions) add("domain.compartments", {condition});
     std::uint64_t order = 0;
     for (const Species& species : problem.own_species()) {
         const std::string prefix = "species." + species.name;
@@ -56,6 +57,10 @@ Identity identity(const Problem& problem) {
             keys[prefix + ".fixed"] =
                 hash_combine(keys[prefix + ".fixed"], wall.kind == BoundaryCondition::Kind::outflow ? 1 : 0);
         }
+        if (const auto& [region, is_surface] = species.location; problem.has_locations())
+            keys[prefix + (is_surface ? ".surface" : ".compartment")] = region;
+        for (const MembraneCondition& own : species.membranes)
+            keys[prefix + ".influx"] = hash_combine(keys[prefix + ".influx"], own.wall);
         order = hash_combine(order, hash_text(species.name));
     }
     for (const Fluctuation& own : problem.fluctuations) {
@@ -133,6 +138,8 @@ Identity structure_of(const Problem& problem) {
     Identity keys = identity(problem);
     std::erase_if(keys, [](const auto& entry) { return entry.first.starts_with("parameters."); });
     if (problem.shape) keys["domain.shape"] = meaning_hash(problem, *problem.shape);
+    for (const auto& [name, condition] : problem.locations.regions)
+        keys["domain.compartments"] = hash_combine(keys["domain.compartments"], meaning_hash(problem, condition));
     for (const SegmentMean& mean : problem.segment_means)
         keys["the layers of a diffusivity"] += structure_hash(problem, {mean.formula}) + mean.axis;
     for (const auto* outputs : {&problem.output_fields, &problem.diagnostics, &problem.spectra}) {

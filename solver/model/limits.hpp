@@ -14,6 +14,7 @@ inline constexpr std::size_t members = 20'000;  ///< Of all families and lists, 
 inline constexpr std::size_t expanded_bytes = std::size_t{1} << 24U;  ///< Of their formulas.
 inline constexpr std::size_t output_fields = 1024;
 inline constexpr std::size_t histories = 16;
+inline constexpr std::size_t compartments = 16;
 inline constexpr std::size_t exponential_species = 32;
 inline constexpr std::size_t stiff_species = 24;
 inline constexpr std::size_t implicit_species = 12;  ///< In one system, whose blocks are dense.

@@ -23,6 +23,7 @@ struct Model {
         OptionalText entry{};
         std::array<std::optional<Walls>, 3> axes{};
         OptionalText shape{};
+        std::vector<SourceText> compartments{};
     };
 
     struct Species {
@@ -31,6 +32,7 @@ struct Model {
         OptionalText linear{}, cutoff{}, noise{}, conserved_noise{};
         Conditions fixed{}, influx{};
         ValueKind kind = ValueKind::real;
+        OptionalText compartment{}, surface{};
         OptionalText right_side{};  ///< Of an equation to solve, whose left side is then `rate`.
 
         /// From "LEFT = RIGHT".
@@ -50,6 +52,7 @@ struct Model {
         SourceText dealias{"none"};
         std::array<bool, 3> has_outflow{};
         OptionalText shape{}, symmetry{}, method{};
+        std::vector<SourceText> compartments{};
     };
 
     struct Time {

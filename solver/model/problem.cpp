@@ -60,6 +60,7 @@ std::string Problem::print(NodeId formula, bool opens_definition) const {
                        species_names(),
                        parts_of(inputs, &Input::name),
                        parts_of(series, &SeriesInput::name),
+                       names_of(locations.regions),
                        {}};
     for (const auto& [name, node] : definitions) names.definitions.emplace(node, name);
     if (opens_definition) names.definitions.erase(formula);
@@ -134,6 +135,7 @@ Bases Species::bases() const {
 std::vector<BoundaryCondition> Species::walls() const {
     std::vector<BoundaryCondition> all{edge};
     for (const AxisBoundary& ends : boundary) all.insert(all.end(), ends.begin(), ends.end());
+    for (const MembraneCondition& own : membranes) all.push_back(own.condition);
     return all;
 }
 

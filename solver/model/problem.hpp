@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <memory>
+#include <set>
 #include <span>
 #include "solver/formula/graph.hpp"
 #include "solver/model/basis.hpp"
@@ -65,6 +66,21 @@ struct BoundaryCondition {
 /// At the low and the high end.
 using AxisBoundary = std::array<BoundaryCondition, 2>;
 
+/// Where a species lives: in a region, or on its edge. Region 0 is the whole domain, and the compartments follow.
+struct Location {
+    std::size_t region = 0;
+    bool is_surface = false;
+
+    auto operator<=>(const Location&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+};
+
+/// What happens to a species at the edge of a region, in a model with compartments or surface species.
+struct MembraneCondition {
+    std::size_t wall = 0;  ///< That region.
+    BoundaryCondition condition;
+    std::set<Location> needs;  ///< It acts on the part of the wall where all these meet.
+};
+
 /// Explicit terms that diffuse a species: their highest derivative is that of `laplacians` Laplacians.
 struct ExplicitDiffusion {
     std::size_t laplacians = 1;
@@ -91,13 +107,15 @@ struct Species {
     std::vector<LinearTerm> noise_damping;        ///< Under strang, the terms by which additive noise is weighted.
     std::array<AxisBoundary, 3> boundary;
     BoundaryCondition edge{BoundaryCondition::Kind::no_flux};  ///< Of the shape.
+    Location location;
+    std::vector<MembraneCondition> membranes;  ///< Where there are locations, these take the place of `edge`.
     /// The axes along which the remainder diffuses, and cannot damp Nyquist or dealiased modes; those are removed.
     std::array<bool, 3> drops_nyquist{};
     std::vector<std::string> readings;  ///< How each derivative meets the walls, in words.
 
     /// Those that meet its boundary conditions.
     [[nodiscard]] Bases bases() const;
-    /// All seven.
+    /// The edge, the six of the box, and those at membranes.
     [[nodiscard]] std::vector<BoundaryCondition> walls() const;
 };
 
@@ -155,6 +173,18 @@ struct SegmentMean {
 };
 
 struct Model;
+class SurfaceNets;
+
+/// The regions of a model with compartments or surface species; see solver/model/membranes.
+struct Locations {
+    std::vector<NamedFormula> regions;  ///< Each is true inside. None in any other model.
+    /// The pairs of a surface and a region whose species some formula reads there.
+    std::set<std::pair<std::size_t, std::size_t>> readings;
+    std::shared_ptr<SurfaceNets> nets;
+    /// Of a model on one surface alone, the grid that cuts it. The problem's grid is then the list of its vertices.
+    std::optional<Grid> box;
+    std::size_t fields_before = 0;  ///< In the view of one region, the stored fields of the regions before it.
+};
 
 /// What to solve and what to observe, as a ProblemBuilder makes it.
 /// Its formulas are as the method's DerivativeReader has left them.
@@ -172,6 +202,7 @@ struct Problem {
     std::vector<NamedFormula> definitions;  ///< For messages.
     Grid grid;
     std::optional<NodeId> shape;  ///< True inside.
+    Locations locations;
     std::vector<SegmentMean> segment_means;
     Symmetry symmetry = Symmetry::none;
     Numerics numerics;
@@ -192,6 +223,9 @@ struct Problem {
     std::optional<NodeId> stop_condition;
     std::shared_ptr<const Model> model;  ///< What it was built from.
 
+    [[nodiscard]] bool has_locations() const { return !locations.regions.empty(); }
+    /// The grid that the model gives.
+    [[nodiscard]] const Grid& box() const { return locations.box ? *locations.box : grid; }
     /// The model's own.
     [[nodiscard]] std::span<const Species> own_species() const {
         return std::span(species).first(histories.empty() ? species.size() : histories[0].record);

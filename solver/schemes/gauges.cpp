@@ -10,7 +10,7 @@ namespace {
 std::vector<NodeId> in_cells_and_at_walls(const Problem& problem, Graph& graph, NodeId coefficient) {
     std::vector<NodeId> formulas{coefficient};
     const auto is_atom = [](const Node& node) { return describe(node.op).apply == nullptr; };
-    for (std::size_t wall = 0; wall < problem.species[0].walls().size(); ++wall) {
+    for (std::size_t wall = 0; wall < wall_names.size(); ++wall) {
         const auto held = [&](NodeId id) {
             if (graph[id].op != Op::species) return id;
             const BoundaryCondition own = problem.species[graph[id].index].walls()[wall];

@@ -33,7 +33,7 @@ std::vector<const Value*> one_per_axis(const Value& source, std::size_t dimensio
 }
 
 Model::Domain read_domain(Value& section, const std::vector<AxisSpan>& like) {
-    section.with_keys({"size", "points", "origin", "boundary", "dealias", "shape", "symmetry", "method", "like"});
+    section.with_keys({"size", "points", "origin", "boundary", "dealias", "shape", "symmetry", "method", "like", "compartments"});
     const Value& points = section.required("points");
     const std::size_t dimensions = points.items().size();
     if (dimensions < 1 || dimensions > 3) points.refuse(fmt::format("needs one to three counts, not {}", dimensions));
@@ -43,6 +43,9 @@ Model::Domain read_domain(Value& section, const std::vector<AxisSpan>& like) {
     const bool has_origin = section.find("origin") != nullptr;
     Value& origin = section.or_default_list("origin", std::vector<std::string>(dimensions, "0"));
     domain.shape = optional_text(section, "shape");
+    if (Value* compartments = section.find("compartments")) {
+        for (const Value& entry : compartments->entries()) domain.compartments.push_back(entry.source());
+    }
     domain.symmetry = optional_text(section, "symmetry");
     domain.method = optional_text(section, "method");
     const Value& boundary =
@@ -81,12 +84,17 @@ Model::Time read_time(Value& section, double default_start) {
             end && end->text == "steady" ? end : std::nullopt};
 }
 
-Model::Conditions read_conditions(Value* entry) {
+Model::Conditions read_conditions(Value* entry, const Model::Domain& domain) {
     if (entry == nullptr) return {};
-    Model::Conditions conditions{
-        entry->located(), {}, optional_text(entry->with_keys({"x", "y", "z", "shape"}), "shape")};
+    std::vector<std::string> walls{"x", "y", "z", "shape"};
+    for (const SourceText& compartment : domain.compartments) walls.push_back(compartment.key);
+    Model::Conditions conditions{entry->located(), {}, optional_text(entry->with_keys(walls), "shape")};
     for (const Value& axis : entry->entries()) {
         if (axis.key == "shape") continue;
+        if (axis.key != "x" && axis.key != "y" && axis.key != "z") {
+            conditions.compartments.push_back(axis.source());
+            continue;
+        }
         const std::vector<const Value*> items = axis.items();
         if (items.size() != 2) axis.refuse("expected [low wall, high wall], each a formula, no-flux or outflow");
         conditions.axes.at(static_cast<std::size_t>(axis.key[0] - 'x')) = {axis.located(),
@@ -95,10 +103,10 @@ Model::Conditions read_conditions(Value* entry) {
     return conditions;
 }
 
-Model::Species read_species(Value& entry, bool has_reactions) {
+Model::Species read_species(Value& entry, const Model::Domain& domain, bool has_reactions) {
     if (entry.kind == Value::Kind::scalar) entry.refuse("expected 'rate:' and 'initial:' below the name");
     entry.with_keys(
-        {"rate", "solve", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise", "kind"});
+        {"rate", "solve", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise", "kind", "compartment", "surface"});
     Model::Species species;
     species.entry = entry.located();
     species.initial = entry.or_default("initial", "0").source();
@@ -111,12 +119,14 @@ Model::Species read_species(Value& entry, bool has_reactions) {
     }
     if (const Value* kind = entry.find("kind"))
         species.kind = static_cast<ValueKind>(kind->choice({"real", "complex", "vector"}));
+    species.compartment = optional_text(entry, "compartment");
+    species.surface = optional_text(entry, "surface");
     species.linear = optional_text(entry, "linear");
     species.cutoff = optional_text(entry, "cutoff");
     species.noise = optional_text(entry, "noise");
     species.conserved_noise = optional_text(entry, "conserved_noise");
-    species.fixed = read_conditions(entry.find("fixed"));
-    species.influx = read_conditions(entry.find("influx"));
+    species.fixed = read_conditions(entry.find("fixed"), domain);
+    species.influx = read_conditions(entry.find("influx"), domain);
     return species;
 }
 
@@ -188,7 +198,7 @@ Model read_model(Value& document, double default_start, const std::vector<AxisSp
     if (Value* reactions = document.find("reactions")) model.reactions = read_reaction_section(*reactions);
     model.molecules = optional_text(document, "molecules");
     for (Value& entry : document.required("species").entries())
-        model.species.push_back(read_species(entry, !model.reactions.empty()));
+        model.species.push_back(read_species(entry, model.domain, !model.reactions.empty()));
     model.indices = read_index_section(document);
     if (Value* inputs = document.find("inputs")) {
         for (Value& entry : inputs->entries())

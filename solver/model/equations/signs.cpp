@@ -343,6 +343,7 @@ void guard_nonnegative_species(Problem& problem, const std::vector<NodeId>& rate
     for (Species& species : problem.species) {
         formulas.insert(formulas.end(), {&species.remainder, &species.noise, &species.conserved_noise});
         if (species.edge.has_value()) formulas.push_back(&species.edge.value);
+        for (MembraneCondition& own : species.membranes) formulas.push_back(&own.condition.value);
         for (AxisBoundary& ends : species.boundary) {
             for (BoundaryCondition& end : ends) {
                 if (end.has_value()) formulas.push_back(&end.value);

@@ -16,7 +16,7 @@ bool has_varying_flux(const Problem& problem) {
 }  // namespace
 
 GeometryFields::GeometryFields(const Problem& problem)
-    : first(problem.inputs.size()), dimensions(problem.grid.dimensions) {
+    : first(problem.inputs.size() + problem.locations.fields_before), dimensions(problem.grid.dimensions) {
     if (problem.shape) add_shape(problem);
     for (std::size_t number = 0; number < problem.segment_means.size(); ++number) {
         const std::size_t axis = problem.segment_means[number].axis;
