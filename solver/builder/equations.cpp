@@ -6,12 +6,15 @@
 #include <cmath>
 
 #include "solver/builder/held_rates.hpp"
+#include "solver/builder/location_reader.hpp"
 #include "solver/builder/walls.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/model/equations/stabiliser.hpp"
 #include "solver/model/equations/switches.hpp"
 #include "solver/model/equations/vanishing_noise.hpp"
 #include "solver/model/local/stages.hpp"
+#include "solver/model/membranes/exchange_stiffness.hpp"
+#include "solver/model/membranes/locations.hpp"
 #include "solver/space/discretisation.hpp"
 
 namespace dapple {
@@ -27,7 +30,12 @@ void read_noise_and_cutoff(const Model::Species& written, FormulaReader& formula
     for (const auto& [text, formula] :
          {std::pair(&written.noise, &species.noise), {&written.conserved_noise, &species.conserved_noise}}) {
         if (!*text) continue;
-        *formula = formulas.read(**text, Place::rate).root();
+        const SourcedFormula amplitude = formulas.read(**text, Place::rate);
+        check_locations(amplitude, &species, formulas, problem);
+        if (species.location.is_surface &&
+            !split_at_surface(problem, {&problem.graph, amplitude.root()}).exchange.is(0))
+            (*text)->refuse("the noise of a species on a surface cannot depend on one of a volume");
+        *formula = amplitude.root();
         if (problem.clock.is_automatic && !problem.graph[*formula].is_number(0))
             (*text)->refuse("noise is drawn for each step, so it needs time.dt");
     }
@@ -193,7 +201,9 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
         initial_values.push_back(formulas.read(written.initial, Place::initial).root());
         rates.push_back(formulas.rate_of(rates.size()));
         formulas.admit_to_kernels(rates.back());
+        check_locations(rates.back(), &species, formulas, problem);
     }
+    add_reactions_at_membranes(model, problem);
     for (const Model::Event& event : model.events) {
         for (const SourceText& value : event.set) set_by_events.push_back(formulas.read(value, Place::event).root());
     }
@@ -205,6 +215,7 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
     for (std::size_t s = 0; s < rates.size(); ++s)
         equations.push_back(read_equation(model.species[s], rates[s], formulas, problem, s));
     check_walls_matter(equations, problem);
+    check_fluxes_reach_membranes(model, problem);
     choice.choose_scheme(equations);
     std::vector<NodeId> written;
     for (std::size_t s = 0; s < equations.size(); ++s) {
@@ -213,6 +224,7 @@ std::vector<NodeId> read_equations(const Model& model, FormulaReader& formulas, 
     }
     if (problem.numerics.scheme == Scheme::strang) find_noise_damping(problem);
     if (problem.numerics.has_stages() || problem.numerics.is_implicit()) find_stiff_terms(problem);
+    find_stiff_exchanges(problem);
     return written;
 }
 

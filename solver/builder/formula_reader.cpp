@@ -12,6 +12,7 @@
 #include "solver/builder/reaction_reader.hpp"
 #include "solver/model/equations/solved_species.hpp"
 #include "solver/model/limits.hpp"
+#include "solver/model/membranes/locations.hpp"
 
 namespace dapple {
 namespace {
@@ -58,6 +59,7 @@ FormulaReader::FormulaReader(const Model& model, Problem& problem, const Paramet
     : model_(model), problem_(problem) {
     scope_.dimensions = problem.grid.dimensions;
     scope_.is_radial = problem.symmetry != Symmetry::none;
+    for (const SourceText& compartment : model.domain.compartments) scope_.compartments.push_back(compartment.key);
     declare_names(model, values, *this, scope_, problem);
     reaction_parts_ = read_reactions(model, *this, problem);
 }
@@ -120,7 +122,8 @@ const SourcedFormula& FormulaReader::rate_of(std::size_t species) {
     }
     for (const ChemicalReaction& reaction : problem_.reactions) {
         const auto own = std::ranges::find(reaction.yields, species, &Yield::species);
-        if (own != reaction.yields.end() && !model_.species[species].right_side)
+        const bool is_influx = !problem_.species[species].location.is_surface && is_at_membrane(problem_, reaction);
+        if (own != reaction.yields.end() && !model_.species[species].right_side && !is_influx)
             sum = sum + Formula{sum.graph, own->amount} * Formula{sum.graph, reaction.rate};
     }
     formula.parsed.root = model_.species[species].right_side

@@ -51,6 +51,7 @@ void check_held_rates(const SourcedFormula& formula, const Species* owner, Formu
             const AxisBoundary* others = owner != nullptr ? &owner->boundary.at(axis) : nullptr;
             if (agree(held.boundary.at(axis)[0], others != nullptr ? &others->front() : nullptr, axis) &&
                 agree(held.boundary.at(axis)[1], others != nullptr ? &others->back() : nullptr, axis) &&
+                held.membranes.empty() &&
                 (!problem.shape || agree(held.edge, owner != nullptr ? &owner->edge : nullptr, axis)))
                 continue;
             formula.source.refuse(fmt::format(

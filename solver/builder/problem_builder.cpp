@@ -7,6 +7,7 @@
 #include "solver/builder/declarations.hpp"
 #include "solver/builder/equations.hpp"
 #include "solver/builder/held_rates.hpp"
+#include "solver/builder/location_reader.hpp"
 #include "solver/builder/time_reader.hpp"
 #include "solver/formula/calculus.hpp"
 #include "solver/model/accuracy.hpp"
@@ -18,6 +19,7 @@
 #include "solver/model/identity.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/model/local/geometry.hpp"
+#include "solver/model/membranes/locations.hpp"
 #include "solver/support/text.hpp"
 
 namespace dapple {
@@ -96,6 +98,12 @@ void check_histories_stay_pointwise(const Graph& graph, NodeId formula) {
     }
 }
 
+void refuse_surface(const SourceText& source, const Problem& problem, NodeId field, std::string_view subject) {
+    if (!problem.has_locations()) return;
+    if (location_of(problem, problem.graph, field).value_or(whole_domain(problem)[0]).is_surface)
+        source.refuse(fmt::format("{} a field that fills a volume, and this lives on a surface", subject));
+}
+
 }  // namespace
 
 ProblemBuilder::ProblemBuilder(Model model, const ParameterValues& values)
@@ -152,6 +160,8 @@ void ProblemBuilder::read_clock() {
 
 void ProblemBuilder::build(const EarlierNumerics& earlier, const Problem* like) {
     if (model_.domain.shape) read_shape(*model_.domain.shape, like == nullptr);
+    read_locations(model_, problem_, like == nullptr, [&](const SourceText& source) { return read_condition(source); });
+    if (like != nullptr) problem_.locations.nets = like->locations.nets;
     NumericsChoice choice(formulas_, problem_, earlier);
     const std::vector<NodeId> rates = read_equations(model_, formulas_, problem_, choice);
     if (problem_.clock.is_automatic)
@@ -160,17 +170,23 @@ void ProblemBuilder::build(const EarlierNumerics& earlier, const Problem* like) 
     problem_.seed = read_seed(model_.seed, formulas_);
     read_outputs();
     find_labels_in_formulas(problem_);
+    check_membranes(model_, problem_);
     if (problem_.step_control != StepControl::none) find_regrowing_species(problem_, rates);
     guard_nonnegative_species(problem_, rates);
     choice.choose_decomposition();
 }
 
-void ProblemBuilder::read_shape(const SourceText& source, bool is_new) {
+NodeId ProblemBuilder::read_condition(const SourceText& source) {
     const NodeId shape = formulas_.read_for_kernels(source, Place::shape).root();
     const Node& node = problem_.graph[shape];
     if (node.is_field && node.op != Op::input && !can_jump(node.op) &&
         std::ranges::none_of(problem_.graph.walk({shape}), [&](NodeId id) { return can_jump(problem_.graph[id].op); }))
         source.refuse("expected a condition that is true inside, such as 'hypot(x, y) < 1'");
+    return shape;
+}
+
+void ProblemBuilder::read_shape(const SourceText& source, bool is_new) {
+    const NodeId shape = read_condition(source);
     problem_.shape = shape;
     find_labels_in_shape(problem_);
     problem_.graph.leaf(Op::inside);  // so that plans know it by the same id
@@ -202,11 +218,27 @@ void ProblemBuilder::read_events() {
             const auto species = static_cast<std::size_t>(std::ranges::find(names, value.key) - names.begin());
             if (species == names.size())
                 value.refuse(fmt::format("'{}' is no species{}", value.key, suggest_spelling(value.key, names)));
-            new_values.emplace_back(species, formulas_.read_field(value, Place::event));
+            const SourcedFormula formula = formulas_.read_for_kernels(value, Place::event);
+            check_locations(formula, &problem_.species[species], formulas_, problem_);
+            new_values.emplace_back(species, formulas_.resolve(formula));
         }
         for (Event& event : events) event.new_values = new_values;
         problem_.events.insert(problem_.events.end(), events.begin(), events.end());
     }
+}
+
+Location ProblemBuilder::location_of_field(NodeId formula) {
+    if (const std::optional<Location> own = location_of(problem_, problem_.graph, formula)) return *own;
+    const std::vector<Location> all = whole_domain(problem_);
+    if (all.size() > 1)
+        throw TermError(formula, "this holds no species, so it is not clear in which place it is meant");
+    return all[0];
+}
+
+NodeId ProblemBuilder::blanked(NodeId field) {
+    const std::optional<Location> own = location_of(problem_, problem_.graph, field);
+    return own && problem_.has_locations() ? located(problem_, {&problem_.graph, field}, *own, NAN).id
+                                           : problem_.blank_outside(field);
 }
 
 NodeId ProblemBuilder::read_history(NodeId call) {
@@ -220,13 +252,18 @@ NodeId ProblemBuilder::read_history(NodeId call) {
                                 node.op == Op::at ? fmt::format("; write at({}(...), ...)", name) : ""));
     }
     check_switches_can_be_located(problem_, argument);
-    return add_history(problem_, call, formulas_.derivatives().remembered(call));
+    const Location location = location_of_field(argument);
+    const std::size_t known = problem_.species.size();
+    const NodeId history = add_history(problem_, call, formulas_.derivatives().remembered(call));
+    for (Species& hidden : std::span(problem_.species).subspan(known)) hidden.location = location;
+    return history;
 }
 
 /// The reductions stay, for the host to finish.
 NodeId ProblemBuilder::read_observed(const SourceText& source, const std::string& key) {
     const SourcedFormula formula = formulas_.read_for_kernels(source, Place::output);
     check_probes(formula, formulas_, problem_);
+    check_locations(formula, nullptr, formulas_, problem_, true);
     check_held_rates(formula, nullptr, formulas_, problem_);
     meanings_[key] = meaning_hash(problem_, formula.root());
     NodeId resolved = 0;
@@ -262,20 +299,22 @@ void ProblemBuilder::read_columns(const SourceText& entry) {
 
 void ProblemBuilder::read_outputs() {
     for (const SourceText& name : fields_named(model_.output_fields, formulas_.scope(), problem_))
-        problem_.output_fields.push_back(
-            {name.text, problem_.blank_outside(read_observed(name, "output.fields." + name.text))});
+        problem_.output_fields.push_back({name.text, blanked(read_observed(name, "output.fields." + name.text))});
     for (const SourceText& entry : model_.diagnostics) read_columns(entry);
     for (const SourceText& name : fields_named(model_.spectra, formulas_.scope(), problem_)) {
         meanings_["diagnostics.spectrum." + name.text] =
             meaning_hash(problem_, formulas_.read(name, Place::rate).root());
         problem_.spectra.push_back({name.text, formulas_.read_field(name, Place::rate)});
+        check_locations(formulas_.read(name, Place::rate), nullptr, formulas_, problem_, true);
+        refuse_surface(name, problem_, problem_.spectra.back().formula, "a spectrum needs");
     }
     for (const SourceText& level : model_.tips) {
         if (problem_.grid.dimensions == 1) level.refuse("tips need a domain of two or three dimensions");
         const NodeId field = read_observed(level, fmt::format("diagnostics.tips[{}]", problem_.tips.size()));
         if (can_jump(problem_.graph[field].op) || !problem_.graph[field].is_field)
             level.refuse_at(0, "expected a field that passes through zero, such as 'u - 0.5'");
-        problem_.tips.push_back(problem_.blank_outside(field));
+        problem_.tips.push_back(blanked(field));
+        refuse_surface(level, problem_, field, "tips need");
     }
     if (!model_.stop_when) return;
     const NodeId condition = read_observed(*model_.stop_when, "time.stop_when");

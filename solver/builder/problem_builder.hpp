@@ -26,9 +26,14 @@ public:
 private:
     void read_domain();
     void read_clock();
+    NodeId read_condition(const SourceText& source);
     void read_shape(const SourceText& source, bool is_new);
     void read_events();
     void read_outputs();
+    /// Where its species live, or else where all do; it must be one place.
+    Location location_of_field(NodeId formula);
+    /// Not a number where it has no value.
+    NodeId blanked(NodeId field);
     NodeId read_history(NodeId call);
     NodeId read_observed(const SourceText& source, const std::string& key);
     void read_columns(const SourceText& entry);

@@ -7,6 +7,7 @@
 #include "solver/model/host/samples.hpp"
 #include "solver/model/local/cells.hpp"
 #include "solver/model/local/segments.hpp"
+#include "solver/model/membranes/location_geometry.hpp"
 #include "solver/opencl/known_answers.hpp"
 #include "solver/plan/decomposition/decomposition.hpp"
 #include "solver/plan/passes/observation.hpp"
@@ -52,15 +53,36 @@ void Observer::store(std::size_t field, const RowSource& source) {
 
 bool Observer::store_layers(const Geometry* geometry) {
     if (problem_.segment_means.empty()) return false;
-    const GeometryFields fields(problem_);
+    for (const auto& [region, is_surface] :
+         problem_.has_locations() ? inhabited_locations(problem_) : std::vector<Location>{}) {
+        if (!is_surface) store_layers_of(view_of_region(problem_, region), nullptr);
+    }
+    if (!problem_.has_locations()) store_layers_of(problem_, geometry);
+    return true;
+}
+
+void Observer::store_layers_of(const Problem& view, const Geometry* geometry) {
+    const GeometryFields fields(view);
     std::optional<Geometry> own;
     if (geometry == nullptr && devices_.leads() && fields.has(GeometryField::Quantity::edge_area))
-        geometry = &own.emplace(problem_, 1);
+        geometry = &own.emplace(view, 1);
     for (std::size_t field = fields.first; field < fields.first + fields.count; ++field) {
         if (fields[field].is_of_layers())
-            store(field, devices_.leads() ? rows_of(layer_field(problem_, geometry, fields[field])) : nullptr);
+            store(field, devices_.leads() ? rows_of(layer_field(view, geometry, fields[field])) : nullptr);
     }
-    return true;
+}
+
+// Only the leader knows which fields stay 0.
+void Observer::store_locations() {
+    std::optional<LocationGeometry> geometry;
+    if (devices_.leads()) geometry.emplace(problem_, whole_plan_.geometry_reach);
+    for (std::size_t field = problem_.inputs.size(); field < whole_plan_.given_fields; ++field) {
+        const RowReader rows = geometry ? geometry->rows_of(field) : nullptr;
+        bool has_values = rows != nullptr;
+        devices_.transport.broadcast(bytes_of(has_values));
+        if (has_values) store(field, [&] { return rows; });
+    }
+    store_layers();
 }
 
 void Observer::store_inputs() {
@@ -71,6 +93,7 @@ void Observer::store_inputs() {
                                    std::make_shared<InputSampler>(problem_.inputs[input].coarsened, grid));
         });
     }
+    if (problem_.has_locations()) return store_locations();
     std::optional<Geometry> geometry;
     if (problem_.shape && devices_.leads()) geometry.emplace(problem_, whole_plan_.geometry_reach);
     const GeometryFields fields(problem_);

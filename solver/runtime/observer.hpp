@@ -43,6 +43,9 @@ public:
 
 private:
     void store(std::size_t field, const RowSource& source);
+    /// Of the problem, or of one of its regions.
+    void store_layers_of(const Problem& view, const Geometry* geometry);
+    void store_locations();
     struct Reduction;
     void start_level(std::size_t level);
     [[nodiscard]] std::span<const GatherScatter::Request> requests_from(std::size_t first) const;

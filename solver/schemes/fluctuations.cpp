@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "solver/plan/passes/stencils.hpp"
+#include "solver/plan/passes/located_formulas.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/support/hash.hpp"
 
@@ -35,10 +35,11 @@ Formula bounded_draw(Formula variance, const Room& room, Formula normal) {
 /// That of one step in one cell. It is 0 where its formula is not a number, as a root is beyond its zero.
 Formula variance_of_step(Planning& planning, const Fluctuation& fluctuation) {
     const Grid& grid = planning.problem.grid;
-    const Formula none = zero(planning.plan.graph), weight = cell_weight(planning);
+    const Species& moved = planning.problem.species[fluctuation.yields.at(0).species];
+    const Formula none = zero(planning.plan.graph), weight = weight_in(planning, moved.location);
     const Formula cell = none.number(grid.measure() / static_cast<double>(volume(grid.points)));
     const Formula scale = planning.formula(planning.plan.noise_switch) * planning.formula(planning.plan.dt) / cell;
-    const Formula variance = scale * planning.formula(fluctuation.variance) / weight;
+    const Formula variance = scale * as_seen_by(planning, moved, planning.formula(fluctuation.variance)) / weight;
     return choose((variance * weight).call(Op::greater, none), variance, none);
 }
 
@@ -100,7 +101,7 @@ FluctuationStep::FluctuationStep(Planning& planning) : planning_(planning), prog
         const Formula is_spent = after.call(Op::abs).call(Op::less, rounding * before.call(Op::abs));
         const Formula value = cut_off(choose(is_spent, before.number(0), after), problem.species[s]);
         targets.push_back(before);
-        values.push_back(inside_shape(planning, value, before).id);
+        values.push_back(where_it_lives(planning, problem.species[s], value, before).id);
     }
     program_.set(targets, at_row(planning, values, static_cast<std::uint32_t>(2 * problem.numerics.substeps)));
     std::ranges::copy(program_.formulas(), std::back_inserter(planning.closing_formulas));

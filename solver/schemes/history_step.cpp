@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "solver/model/histories.hpp"
+#include "solver/model/membranes/locations.hpp"
 #include "solver/schemes/noise.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "solver/space/discretisation.hpp"
@@ -9,7 +10,7 @@
 namespace dapple {
 
 bool reaction_updates_histories(const Problem& problem) {
-    return problem.numerics.splits_reaction &&
+    return problem.numerics.splits_reaction && !problem.has_locations() &&
            (problem.numerics.scheme != Scheme::strang || has_pointwise_noise(problem)) &&
            std::ranges::none_of(problem.histories,
                                 [&](const History& own) { return problem.graph[own.argument].has_derivative(); });
@@ -22,7 +23,7 @@ HistoryStep::HistoryStep(Planning& planning) : planning_(planning), program_(pla
     std::vector<NodeId> formulas;
     for (const auto& [species, formula] : update_histories(problem, planning.formula(planning.plan.dt))) {
         targets.push_back(planning.formula(problem.species[species].value));
-        formulas.push_back(formula);
+        formulas.push_back(located(problem, planning.formula(formula), problem.species[species].location, 0).id);
     }
     // The closing half step starts in the middle of the step.
     program_.set(targets, at_row(planning, discretisation_of(problem).discretise(planning, formulas).ids(),

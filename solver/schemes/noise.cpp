@@ -2,15 +2,17 @@
 
 #include <algorithm>
 #include "solver/model/local/finite_volumes.hpp"
+#include "solver/plan/passes/located_formulas.hpp"
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/support/hash.hpp"
 
 namespace dapple {
 namespace {
 
-Formula noise_in_cell(Planning& planning, const Species& species, NodeId step, bool is_regular) {
+Formula noise_in_cell(Planning& planning, const Problem& problem, const Species& species, NodeId step,
+                      bool is_regular) {
     Graph& graph = planning.plan.graph;
-    const FiniteVolumes volumes(planning.problem, graph, is_regular);
+    const FiniteVolumes volumes(problem, graph, is_regular);
     const Cells& cells = volumes.cells();
     const auto drawn = [&](NodeId amplitude, const char* key, std::size_t component, const Offset& cell) {
         const Formula noise = planning.formula(amplitude) * white_noise(planning, step, species, key, component);
@@ -33,8 +35,19 @@ Formula noise_in_cell(Planning& planning, const Species& species, NodeId step, b
 }  // namespace
 
 Formula noise_in_cells(Planning& planning, const Species& species, NodeId step) {
-    if (!planning.problem.has_amplitude(species)) return zero(planning.plan.graph);
-    return regular_or(noise_in_cell(planning, species, step, true), noise_in_cell(planning, species, step, false));
+    const auto in_volume = [&](const Problem& view) {
+        return regular_or(noise_in_cell(planning, view, species, step, true),
+                          noise_in_cell(planning, view, species, step, false));
+    };
+    const Problem& problem = planning.problem;
+    const Formula none = zero(planning.plan.graph);
+    if (!problem.has_amplitude(species)) return none;
+    if (!problem.has_locations()) return in_volume(problem);
+    const Formula noise = species.location.is_surface ? as_seen_by(planning, species, planning.formula(species.noise)) *
+                                                            white_noise(planning, step, species, ".noise", 0) /
+                                                            weight_in(planning, species.location).call(Op::sqrt)
+                                                      : in_volume(view_of_region(problem, species.location.region));
+    return where_it_lives(planning, species, noise, none);
 }
 
 Formula white_noise(Planning& planning, NodeId step, const Species& species, const char* key, std::size_t component) {

@@ -5,7 +5,7 @@
 #include "solver/model/equations/split.hpp"
 #include "solver/model/histories.hpp"
 #include "solver/plan/device_profile.hpp"
-#include "solver/plan/passes/stencils.hpp"
+#include "solver/plan/passes/located_formulas.hpp"
 #include "solver/plan/passes/stored_coefficients.hpp"
 #include "solver/plan/passes/tuning.hpp"
 #include "solver/schemes/history_step.hpp"
@@ -78,7 +78,7 @@ std::vector<NodeId> plan_reaction(Planning& planning) {
                                   : problem.numerics.scheme == Scheme::strang
                                       ? planning.formula(species.remainder)
                                       : split_pointwise(graph, species.remainder).pointwise;
-        reaction.rates[s] = spare_divisions(graph, inside_shape(planning, pointwise, zero(graph)).id, species, done);
+        reaction.rates[s] = spare_divisions(graph, reaction_in_cell(planning, species, pointwise).id, species, done);
     }
     reaction.rates = with_stored_coefficients(planning, reaction.rates);
     for (std::size_t s = 0; s < reaction.rates.size(); ++s) {

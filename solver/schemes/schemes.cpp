@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include "solver/model/histories.hpp"
-#include "solver/model/local/geometry.hpp"
 #include "solver/plan/passes/footprints.hpp"
 #include "solver/plan/passes/lanes.hpp"
+#include "solver/plan/passes/located_formulas.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
 #include "solver/plan/passes/observation.hpp"
 #include "solver/plan/passes/program_builder.hpp"
@@ -23,7 +23,10 @@ namespace {
 /// All formulas see the state before any of them.
 ProgramId plan_assignments(Planning& planning, const Assignments& new_values) {
     std::vector<NodeId> formulas(new_values.size());
-    std::ranges::transform(new_values, formulas.begin(), &Assignments::value_type::second);
+    std::ranges::transform(new_values, formulas.begin(), [&](const auto& own) {
+        return located(planning.problem, planning.formula(own.second), planning.problem.species[own.first].location, 0)
+            .id;
+    });
     const Formulas values = discretisation_of(planning.problem).discretise(planning, formulas),
                    species = planning.species();
     ProgramBuilder program(planning);
@@ -53,7 +56,7 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
     plan.state = plan.add_subdomain_buffer(
         "state", field_size(plan.decomposition) * problem.species.size() * planning.real_size());
     plan.stored = plan.add_subdomain_buffer("stored fields");
-    plan.given_fields = planning.declare_field(problem.inputs.size() + GeometryFields(problem).count).count;
+    plan.given_fields = planning.declare_field(LocationFields(problem).end).count;
     plan.work = plan.add_subdomain_buffer("work");
     plan.mode_table_buffer = plan.add_subdomain_buffer("tables");
     plan.buffers[plan.mode_table_buffer].is_per_step_size = true;

@@ -50,8 +50,10 @@ public:
 
 const Discretisation& spectral_discretisation();
 const Discretisation& local_discretisation();
+const Discretisation& located_discretisation();
 
 inline const Discretisation& discretisation_of(const Problem& problem) {
+    if (problem.has_locations()) return located_discretisation();
     return problem.numerics.method == Method::spectral ? spectral_discretisation() : local_discretisation();
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "solver/model/equations/scaled_divergence.hpp"
 #include "solver/model/equations/wave_response.hpp"
+#include "solver/model/model.hpp"
 
 namespace dapple {
 namespace {
@@ -131,8 +132,8 @@ const Species* walls_of_term(const Problem& problem, const Species& species, Nod
 
 void check_wall_exists(const Problem& problem, NodeId call) {
     const std::size_t wall = problem.graph[call].index;
-    if (wall == edge_of_shape && !problem.shape) throw TermError(call, "there is no domain.shape");
-    if (wall == edge_of_shape || problem.grid.has_walls(wall / 2)) return;
+    if (wall == edge_of_shape && !problem.model->domain.shape) throw TermError(call, "there is no domain.shape");
+    if (wall >= edge_of_shape || problem.grid.has_walls(wall / 2)) return;
     throw TermError(call, wall / 2 < problem.grid.dimensions
                               ? fmt::format("{} is periodic, and has no walls", axis_name(wall / 2))
                               : fmt::format("a {}D domain has no '{}'", problem.grid.dimensions, axis_name(wall / 2)));

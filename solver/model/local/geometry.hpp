@@ -9,6 +9,8 @@ namespace dapple {
 
 /// Diffusion in a cut cell is at most so many times as stiff as in a whole one.
 inline constexpr double cut_stiffness = 1.25;
+/// The same on a surface, and in the cells that exchange with one.
+inline constexpr double membrane_stiffness = 1.6;
 
 /// A shape as cut cells: each has the share of its volume and of its faces that lies inside.
 ///

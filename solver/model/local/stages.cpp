@@ -27,6 +27,7 @@ Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
         curvature += 4 / std::pow(grid.spacing(axis), 2), slope += 1 / grid.spacing(axis);
     curvature *= problem.numerics.method == Method::spectral            ? of_series
+                 : problem.has_locations()                              ? membrane_stiffness
                  : problem.shape                                        ? cut_stiffness
                  : problem.numerics.method == Method::finite_difference ? of_eighth_order * margin
                                                                         : margin;
@@ -38,7 +39,7 @@ Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
     std::vector<Stiffness> rows(problem.species.size());
     for (std::size_t i = 0; i < bounds.coefficients.size(); ++i) {
         const StiffTerm& term = problem.stiff_terms[i];
-        if (term.order == 0 && bounds.reaction > 0) continue;
+        if (term.order == 0 && !term.is_at_wall && bounds.reaction > 0) continue;
         const bool varies = (problem.graph[term.coefficient].uses & (uses_position | uses_input)) != 0;
         const double size = bounds.coefficients[i] * (varies ? of_materials : 1) * std::pow(curvature, term.order / 2) *
                             (term.order % 2 == 0 ? 1 : slope);

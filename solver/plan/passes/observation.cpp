@@ -23,6 +23,9 @@ void list_fields_and_reductions(const Problem& problem, const Graph& graph, Obse
     for (const NodeId field : roots) observe(field);
     if (problem.shape || !problem.histories.empty()) observe(observation.one);
     if (problem.shape) observe(observation.kind);
+    for (const auto& [written, planned] : observation.in_plan) {
+        if (graph[written].op == Op::inside) observe(planned);
+    }
     roots.insert(roots.end(), observation.diagnostics.begin(), observation.diagnostics.end());
     for (const NodeId id : graph.walk(roots)) {
         if (graph[id].op == Op::input || graph[id].op == Op::recorded) observe(id);  // at() interpolates the leaves

@@ -5,6 +5,7 @@
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/split.hpp"
 #include "solver/plan/device_profile.hpp"
+#include "solver/plan/passes/located_formulas.hpp"
 #include "solver/plan/passes/scalars.hpp"
 
 namespace dapple {
@@ -22,8 +23,8 @@ void plan_jacobian(Planning& planning) {
         return graph[id].op == Op::species || (graph[id].uses & uses_species) == 0;
     };
     for (const Species& species : problem.own_species()) {
-        const NodeId reaction =
-            species.is_algebraic ? graph.number(0) : split_pointwise(graph, species.remainder).pointwise.id;
+        const Formula terms = species.is_algebraic ? zero(graph) : split_pointwise(graph, species.remainder).pointwise;
+        const NodeId reaction = (problem.has_locations() ? reaction_in_cell(planning, species, terms) : terms).id;
         Formula linear = zero(graph);
         for (const auto& [coefficient, other, multiplier] : species.terms) {
             if (problem.species[other].value == species.value && multiplier == Multiplier{})

@@ -171,7 +171,8 @@ bool has_varying_coefficients(const Problem& problem) {
 }  // namespace
 
 Formulas with_stored_coefficients(Planning& planning, Formulas formulas) {
-    if (!has_varying_coefficients(planning.problem)) return formulas;
+    // The costs above know one geometry, and a model with locations has several.
+    if (!has_varying_coefficients(planning.problem) || planning.problem.has_locations()) return formulas;
     Graph& graph = planning.plan.graph;
     FixedFormulas fixed(graph, planning.plan.given_fields);
     CoefficientChoice choice(planning, fixed);
