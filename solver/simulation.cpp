@@ -7,6 +7,7 @@
 #include "solver/builder/time_reader.hpp"
 #include "solver/model/equations/signs.hpp"
 #include "solver/model/limits.hpp"
+#include "solver/model/membranes/locations.hpp"
 #include "solver/space/discretisation.hpp"
 #include "solver/support/text.hpp"
 
@@ -203,12 +204,15 @@ std::vector<double> Simulation::read_values(NodeId formula) {
     return values;
 }
 
-void Simulation::clear_outside(std::span<double> values, double blank) {
+void Simulation::clear_outside(std::span<double> values, const Species* species, double blank) {
     if (!problem_.shape) return;
-    if (is_inside_.empty()) {
-        for (const double kind : read_values(problem_.graph.leaf(Op::inside))) is_inside_.push_back(kind != 0);
+    const NodeId mark = species != nullptr && problem_.has_locations() ? mark_of(problem_.graph, species->location)
+                                                                       : problem_.graph.leaf(Op::inside);
+    std::vector<bool>& is_inside = is_inside_[mark];
+    if (is_inside.empty()) {
+        for (const double kind : read_values(mark)) is_inside.push_back(kind != 0);
     }
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = is_inside_[i] ? values[i] : blank;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = is_inside[i] ? values[i] : blank;
 }
 
 std::vector<double> Simulation::field(std::string_view name) {
@@ -223,7 +227,7 @@ std::vector<double> Simulation::field(std::string_view name) {
     const Node& node = problem_.graph[found->formula];
     node.op == Op::species && !problem_.species[node.index].is_algebraic ? settle() : prepare_reading();
     std::vector<double> values = read_values(found->formula);
-    clear_outside(values, NAN);
+    clear_outside(values, node.op == Op::species ? &problem_.species[node.index] : nullptr, NAN);
     return values;
 }
 
@@ -260,7 +264,7 @@ void Simulation::set_field(std::string_view name, std::span<const double> values
         throw InputError(fmt::format("{} has {} points, and was given {} values", name, describe_points(problem_.grid),
                                      field.size()));
     settle();
-    clear_outside(field, 0);
+    clear_outside(field, &*species, 0);
     check_values(*species, field);
     const auto number = static_cast<std::size_t>(species - problem_.species.begin());
     write_values(number, field);

@@ -184,7 +184,8 @@ private:
     /// Settles, and brings the histories up to any change.
     void prepare_reading();
     std::vector<double> read_values(NodeId formula);
-    void clear_outside(std::span<double> values, double blank);
+    /// Outside the location of that species, or outside all if it is null.
+    void clear_outside(std::span<double> values, const Species* species, double blank);
     void write_values(std::size_t species, std::span<const double> values);
     /// Throws InputError for values that the species cannot have.
     void check_values(const Species& species, std::span<const double> values) const;
@@ -211,7 +212,7 @@ private:
     ParameterValues set_parameters_;
     std::optional<Identity> structure_;
     std::vector<std::byte> passing_;
-    std::vector<bool> is_inside_;  ///< Once it has been needed.
+    std::map<NodeId, std::vector<bool>> is_inside_;  ///< By mark, once it has been needed.
 };
 
 }  // namespace dapple

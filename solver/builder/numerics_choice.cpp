@@ -14,6 +14,7 @@ namespace {
 
 /// What only finite volumes can do.
 std::optional<std::string> find_need(const Problem& problem) {
+    if (problem.has_locations()) return "there are compartments or surfaces";
     if (problem.shape) return "the domain has a shape";
     if (problem.symmetry != Symmetry::none) return "the domain has a symmetry";
     for (const Species& species : problem.species) {
@@ -308,7 +309,8 @@ void NumericsChoice::choose_implicit_split(const std::vector<Equation>& equation
         if (!is_algebraic) reactions.push_back(split_pointwise(problem_.graph, rates[s]).pointwise.id);
     }
     const bool can_split =
-        unknowns > 0 && !model_.time.steady && std::ranges::none_of(problem_.graph.walk(reactions), [&](NodeId id) {
+        unknowns > 0 && problem_.locations.readings.empty() && !model_.time.steady &&
+        std::ranges::none_of(problem_.graph.walk(reactions), [&](NodeId id) {
             return problem_.graph[id].op == Op::species && problem_.species[problem_.graph[id].index].is_algebraic;
         });
     numerics_.splits_reaction = can_split && rates.size() > limits::implicit_species;
@@ -364,6 +366,11 @@ void NumericsChoice::choose_reaction_steps(const std::vector<Equation>& equation
                            earlier.substeps == numerics_.substeps;
         numerics_.splits_reaction =
             rates.size() > limits::exponential_species || (keeps ? earlier.splits_reaction : gains_by_split());
+    }
+    // What a surface gains from a volume must be taken in the same stages as what the volume loses.
+    if (!problem_.locations.readings.empty()) {
+        numerics_.splits_reaction = false;
+        if (asked) asked->refuse("the reaction cannot be split off where a surface exchanges with a volume");
     }
     if (asked && !numerics_.splits_reaction)
         asked->refuse(

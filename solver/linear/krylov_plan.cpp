@@ -1,5 +1,6 @@
 #include "solver/formula/elimination.hpp"
 #include "solver/linear/linear_system.hpp"
+#include "solver/plan/passes/located_formulas.hpp"
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/transposition.hpp"
 
@@ -38,7 +39,8 @@ ProgramId plan_conservation(Planning& planning, const LinearSystem& system, cons
         program.set(shifts.emplace_back(planning.declare_scalar()), shift);
     program.then();
     for (std::size_t i = 0; i < moving.size(); ++i)
-        program.set(x[moving[i]], inside_shape(planning, x[moving[i]] + shifts[i], none));
+        program.set(x[moving[i]], where_it_lives(planning, planning.problem.species[system.species[moving[i]]],
+                                                 x[moving[i]] + shifts[i], none));
     return program.plan();
 }
 
@@ -79,7 +81,7 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
         ProgramBuilder centre(planning, {plan.residual});
         for (std::size_t i = 0; i < count; ++i) {
             if (system.floats[i])
-                centre.set(r[i], inside_shape(planning, r[i] - weighted_mean(r[i], cell_weight(planning)), none));
+                centre.set(r[i], without_mean(planning, planning.problem.species[system.species[i]], r[i]));
         }
         plan.centre = centre.plan();
     }

@@ -62,7 +62,7 @@ const cl::Program& Connection::build(const std::string& source) {
 void Connection::build_all(std::vector<std::string> sources) {
     constexpr std::chrono::milliseconds from_cache(100);
     if (most_builders(device) == 0) return;
-    std::erase_if(sources, [&](const std::string& source) { return programs_.contains(source); });
+    std::erase_if(sources, [&](const std::string& source) { return source.empty() || programs_.contains(source); });
     for (bool is_cached = true; is_cached;) {
         const auto next = std::ranges::find_if(
             sources, [&](const std::string& source) { return !builders || !builders->is_building(source); });

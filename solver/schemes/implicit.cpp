@@ -5,6 +5,7 @@
 #include "solver/model/accuracy.hpp"
 #include "solver/model/equations/solved_species.hpp"
 #include "solver/model/equations/split.hpp"
+#include "solver/plan/passes/located_formulas.hpp"
 #include "solver/plan/passes/scalars.hpp"
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/transposition.hpp"
@@ -78,7 +79,8 @@ Formulas with_first_stage(Planning& planning, const LinearSystem& system, const 
         const Formula given = planning.argument(system.masses[i].is(0) ? 1 : 0), own = system.unknowns[i];
         const Formula weight =
             choose(only, choose(only.call(Op::equal, only.number(static_cast<double>(i + 1))), given, none), given);
-        sums.push_back(inside_shape(planning, choose(weight, own + weight * stage[i], own), none));
+        sums.push_back(where_it_lives(planning, planning.problem.species[system.species[i]],
+                                      choose(weight, own + weight * stage[i], own), none));
     }
     return sums;
 }
@@ -132,7 +134,8 @@ void plan_finish(Planning& planning, const LinearSystem& system, ImplicitPlan& p
 void remove_turns(Planning& planning, ProgramBuilder& centre) {
     const std::vector<RigidTurn> turns = open_turns(planning.problem, planning.plan.graph);
     if (turns.empty()) return;
-    const Formula weight = cell_weight(planning), none = weight.number(0);
+    const Species& moved = planning.problem.species[turns[0].species[0]];
+    const Formula weight = weight_in(planning, moved.location), none = weight.number(0);
     const Formulas species = planning.species();
     const auto arm = [&](std::size_t axis) {
         const Formula position =
@@ -154,7 +157,7 @@ void remove_turns(Planning& planning, ProgramBuilder& centre) {
     auto mode = modes.begin();
     for (const Formula angle : solve_by_elimination(std::move(rows))) rest = rest - angle * *mode++;
     for (std::size_t s = 0; s < rest.size(); ++s) {
-        if (rest[s].id != species[s].id) centre.set(species[s], inside_shape(planning, rest[s], none));
+        if (rest[s].id != species[s].id) centre.set(species[s], where_it_lives(planning, moved, rest[s], none));
     }
 }
 
@@ -179,7 +182,7 @@ void plan_balances(Planning& planning, const LinearSystem& system, const Formula
                                      keep_scalar(planning, balance, weighted_mean(system.functions[i], capacities[i])),
                                      keep_scalar(planning, balance, weighted_mean(gross, capacities[i]))});
         const Formula own = system.unknowns[i];
-        centre.set(own, inside_shape(planning, own - weighted_mean(own, cell_weight(planning)), none));
+        centre.set(own, without_mean(planning, planning.problem.species[system.species[i]], own));
     }
     plan.balance = balance.plan();
     remove_turns(planning, centre.then());
@@ -192,7 +195,8 @@ std::optional<ProgramId> plan_new_state(Planning& planning, const Formulas& valu
     ProgramBuilder program(planning);
     for (std::size_t s = 0; s < species.size(); ++s) {
         if (values[s].id != species[s].id)
-            program.set(species[s], inside_shape(planning, values[s], values[s].number(0)));
+            program.set(species[s],
+                        where_it_lives(planning, planning.problem.species[s], values[s], values[s].number(0)));
     }
     return program.plan();
 }

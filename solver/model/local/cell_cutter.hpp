@@ -22,6 +22,7 @@ public:
         Place moments{};  ///< The share times the offset of its centre.
         std::array<Place, 3> second_moments{};
     };
+    Part part(const Index3& cell) { return part_of(focus_on(cell)); }
     /// As seen from within the cell; `side` is 0 for the low one.
     Part face(const Index3& cell, std::size_t axis, std::size_t side) { return face_of(focus_on(cell), axis, side); }
     using Apertures = std::array<std::array<double, 2>, 3>;

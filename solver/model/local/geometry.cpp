@@ -195,7 +195,12 @@ void Geometry::cut_cells() {
 }
 
 void Geometry::measure(CellCutter& cutter, Cut& cut) {
-    cut.volume = cutter.volume(cut.cell);
+    const CellCutter::Part part = cutter.part(cut.cell);
+    cut.volume = part.share;
+    if (part.share > 0 && part.share < 1)
+        cut.radial_factor =
+            radial_mean(cut.cell, part.moments[0] / part.share, part.second_moments[0][0] / part.share) /
+            radial_mean(cut.cell);
     // A corner too small for the samples of the volume still carries a flux along the edge.
     double largest = cut.volume;
     each_face(grid_, [&](std::size_t axis, std::size_t side) {
@@ -337,6 +342,12 @@ void Geometry::move_values_inwards() {
     });
 }
 
+double Geometry::radial_mean(const Index3& cell, double offset, double square) const {
+    if (problem_.symmetry == Symmetry::none) return 1;
+    const double radius = grid_.first_point(0) / grid_.spacing(0) + static_cast<double>(cell[0]);
+    return problem_.symmetry == Symmetry::cylindrical ? radius + offset : radius * (radius + 2 * offset) + square;
+}
+
 double Geometry::least_volume(const Cut& cut) const {
     double open = 0, all = 0;
     each_face(grid_, [&](std::size_t axis, std::size_t side) {
@@ -372,8 +383,9 @@ void Geometry::borrow(const Cut& sliver, std::vector<std::pair<Index3, double>>&
     });
     if (!(shares > 0)) return;
     for (const Lender& lender : std::span(lenders).first(count))
-        gains.emplace_back(lender.cell, -lender.spare * need / std::max(spare, need) -
-                                            std::max(0.0, need - spare) * lender.share / shares);
+        gains.emplace_back(lender.cell, (-lender.spare * need / std::max(spare, need) -
+                                         std::max(0.0, need - spare) * lender.share / shares) *
+                                            (radial_mean(sliver.cell) / radial_mean(lender.cell)));
     gains.emplace_back(sliver.cell, need);
 }
 
@@ -381,6 +393,7 @@ void Geometry::borrow(const Cut& sliver, std::vector<std::pair<Index3, double>>&
 // cells does not matter.
 void Geometry::lend_to_slivers() {
     constexpr int rounds = 24;
+    each_cut([](Cut& cut) { cut.volume *= cut.radial_factor; });
     for (int round = 0; round < rounds; ++round) {
         std::vector<std::vector<std::pair<Index3, double>>> gains(divide_up(cuts_.size(), least_light_share));
         parallel_for(gains.size(), 1, [&](std::size_t first, std::size_t end) {

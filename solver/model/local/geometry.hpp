@@ -52,6 +52,7 @@ private:
     struct Cut {
         Index3 cell{};
         double volume = 1;
+        double radial_factor = 1;  ///< Under a symmetry: the weight of the part inside, over that of the whole cell.
         bool is_crossed = false;
         PerFace<double> apertures{}, gaps{};
         PerFace<Opening> openings{};
@@ -85,6 +86,8 @@ private:
     /// `bent_area` is that within the cell, and `own` has the apertures as seen from within.
     [[nodiscard]] Edge edge_of(const Cut& cut, double bent_area, const PerFace<double>& own) const;
     void move_values_inwards();
+    /// The mean of r or r^2 over a part of a cell under a symmetry, and else 1.
+    [[nodiscard]] double radial_mean(const Index3& cell, double offset = 0, double square = 1.0 / 12) const;
     [[nodiscard]] double least_volume(const Cut& cut) const;
     /// Adds what the cell takes from each neighbour to reach its least volume, and what it gains.
     void borrow(const Cut& sliver, std::vector<std::pair<Index3, double>>& gains) const;

@@ -28,6 +28,12 @@ Formula weight_in(Planning& planning, const Location& location) {
         move_neighbours_to_leaves(planning.plan.graph, (cells.volume({}) * cells.radial_volume({})).id, done));
 }
 
+Formula without_mean(Planning& planning, const Species& species, Formula field) {
+    const Formula weight = weight_in(planning, species.location);
+    const Formula mean = (weight * field).call(Op::total) / weight.call(Op::total);
+    return where_it_lives(planning, species, field - mean, field.number(0));
+}
+
 Formula as_seen_by(Planning& planning, const Species& species, Formula formula) {
     if (!species.location.is_surface) return formula;
     const LocationFields fields(planning.problem);

@@ -12,6 +12,9 @@ Formula where_it_lives(Planning& planning, const Species& species, Formula formu
 /// What a cell holds of a location, over the volume of a whole cell in a box.
 Formula weight_in(Planning& planning, const Location& location);
 
+/// A field of a species less its mean where that lives, and 0 elsewhere.
+Formula without_mean(Planning& planning, const Species& species, Formula field);
+
 /// A pointwise formula, with the positions and inputs of the surface if the species lives on one.
 Formula as_seen_by(Planning& planning, const Species& species, Formula formula);
 
