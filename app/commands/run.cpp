@@ -39,8 +39,11 @@ private:
 
 std::string what_to_open(const RunResult& result) {
     if (!result.configuration.frames.is_due(0)) return "The results are in " + result.directory.string();
-    const std::string frames = (result.directory / "fields.pvd").string();
-    if (result.configuration.problem.grid.dimensions > 1) return fmt::format("Open {} in ParaView", frames);
+    std::string frames;
+    for (const Path& index : {result.directory / "fields.pvd", result.directory / "surfaces.pvd"}) {
+        if (std::filesystem::exists(index)) frames += (frames.empty() ? "" : " and ") + index.string();
+    }
+    if (result.configuration.problem.box().dimensions > 1) return fmt::format("Open {} in ParaView", frames);
     // ParaView's first view of a line is empty.
     return fmt::format("Open {} in a browser, or {} in ParaView with the filter Plot Over Line",
                        (result.directory / "report.html").string(), frames);

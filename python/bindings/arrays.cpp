@@ -31,7 +31,7 @@ std::map<std::string, Labelled<Values>> stored_inputs(const Problem& problem) {
         const auto& positions = input.samples.positions;
         std::vector<std::size_t> shape;
         std::vector<Values> coordinates;
-        for (std::size_t axis = problem.grid.dimensions; axis-- > 0;) {
+        for (std::size_t axis = problem.box().dimensions; axis-- > 0;) {
             shape.push_back(samples->points().at(axis));
             coordinates.push_back(to_array(positions.at(axis)));
         }

@@ -139,9 +139,12 @@ private:
         const Problem& own = simulation.problem();
         FramePicture picture(FrameLayout::of(own), picture_ranges_);
         std::vector<std::byte> values;
+        picture.set(read_surfaces(simulation, mesh_of_outputs(own)));
+        const std::vector<NodeId> fields = roots_of(output_fields_of(own, false));
         for (const Box& piece : tile_sharing_planes(own.grid.points, simulation.plan().observation.staging_points)) {
-            values.resize(volume(piece.extent) * own.output_fields.size() * real_bytes(own.precision));
-            simulation.read(roots_of(own.output_fields), piece, values);
+            if (fields.empty()) break;
+            values.resize(volume(piece.extent) * fields.size() * real_bytes(own.precision));
+            simulation.read(fields, piece, values);
             picture.add(piece, values);
         }
         return encode_png(picture.draw(fmt::format("t = {:.12g}", simulation.time())));
@@ -176,13 +179,36 @@ auto method(Work work) {
 }
 
 std::vector<std::vector<double>> coordinates_of(const BoundSimulation& bound) {
-    const Grid& grid = bound.problem().grid;
+    const Grid& grid = bound.problem().box();
     std::vector<std::vector<double>> axes(grid.dimensions);
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
         for (std::size_t i = 0; i < grid.points.at(axis); ++i)
             axes[axis].push_back(grid.first_point(axis) + static_cast<double>(i) * grid.spacing(axis));
     }
     return axes;
+}
+
+/// Of a species or an output field on a surface: the place of each vertex among its values, and the points, normals,
+/// areas and elements of the mesh, all flat. Else nothing.
+std::vector<Values> surface_of(const BoundSimulation& bound, const std::string& name) {
+    const Problem& problem = bound.problem();
+    const auto species = std::ranges::find(problem.species, name, &Species::name);
+    const auto field = std::ranges::find(problem.output_fields, name, &NamedFormula::name);
+    const Location location = species != problem.species.end()       ? species->location
+                              : field != problem.output_fields.end() ? location_of_output(problem, field->formula)
+                                                                     : Location{};
+    if (!location.is_surface) return {};
+    const std::shared_ptr<const SurfaceNet> net = SurfaceNets::of(problem, location.region);
+    SurfaceMesh mesh;
+    mesh.append(problem.box(), *net, location.region);
+    std::vector<double> places, points, normals;
+    for (const SurfaceNet::Vertex& vertex : net->vertices) {
+        places.push_back(static_cast<double>(index_on_device(problem, vertex, places.size())));
+        points.insert(points.end(), vertex.position.begin(), vertex.position.end());
+        normals.insert(normals.end(), vertex.normal.begin(), vertex.normal.end());
+    }
+    return {to_array(places), to_array(points), to_array(normals), to_array(mesh.areas),
+            to_array({mesh.elements.begin(), mesh.elements.end()})};
 }
 
 std::vector<double> tips_of(Simulation& simulation) {
@@ -205,6 +231,7 @@ void bind_simulation(nb::module_& module) {
         .def("columns", [](const Bound& bound) { return names_of(bound.problem().diagnostics); })
         .def("is_single", [](const Bound& bound) { return bound.problem().precision == Precision::float32; })
         .def("coordinates", coordinates_of)
+        .def("surface", surface_of)
         .def("device", method([](Simulation& own) { return own.placement().assignments[0].device.name; }))
         .def("time", method(&Simulation::time))
         .def("dt", method([](Simulation& own) {

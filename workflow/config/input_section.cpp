@@ -29,6 +29,7 @@ constexpr auto file_kinds = std::to_array<FileKind>({
     {".tif .tiff ", read_tiff, ""},
     {".vti ", read_vti, "array"},
     {".pvti ", read_pvti, "array"},
+    {".stl .obj .ply .vtp ", read_mesh, ""},
 });
 
 constexpr auto conversions = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -39,7 +40,7 @@ constexpr auto conversions = std::to_array<std::pair<std::string_view, std::stri
     {".csv .tsv .txt .dat ",
      "for a time series, name its columns with 'time' and 'column'; for a field, read it with numpy.loadtxt, and save "
      "the array with numpy.save"},
-    {".vtk .vtu .vtr .vts .vtp .xdmf .xmf ", "apply ParaView's Resample To Image, and save that as .vti"},
+    {".vtk .vtu .vtr .vts .xdmf .xmf ", "apply ParaView's Resample To Image, and save that as .vti"},
     {".pvd ", "name one of the frames that it lists"},
     {".gz .bz2 .xz .zst .zip .tar ", "unpack it first"},
 });
@@ -60,7 +61,7 @@ const FileKind& kind_of(const Value& file) {
         if (is_among(extensions)) advice = conversion;
     }
     file.refuse(
-        fmt::format("Dapple reads files that end in .h5, .nc, .npy, .png, .tif, .vti or .pvti, and not '{}'; {}",
+        fmt::format("Dapple reads files that end in .h5, .nc, .npy, .png, .tif, .vti or .pvti, or the meshes .stl, .obj, .ply and .vtp, and not '{}'; {}",
                     extension, advice));
 }
 
@@ -149,6 +150,7 @@ public:
         request_ = request_of(
             entry, kind_, [&](const Value& index) { return formulas.integer(index.source(), 0, limits::axis_points); });
         request_.dimensions = grid.dimensions;
+        request_.grid = &grid;
         request_.most_values = std::max(limits::input_values, volume(grid.points));
         if (const Value* missing = entry.find("missing")) options_.missing = formulas.real(missing->source());
         if (const Value* stretch = entry.find("stretch")) options_.stretches = read_boolean(*stretch);

@@ -16,6 +16,7 @@ struct FieldRequest {
     std::optional<std::size_t> slice{}, frame{};  ///< Of a stack of pictures.
     bool is_raw = false;                          ///< The stored numbers, neither scaled nor looked up.
     bool wants_values = true;                     ///< Or only the counts and the axes.
+    const Grid* grid = nullptr;  ///< The domain's, once that is known.
 };
 
 struct FileAxis {
@@ -75,6 +76,8 @@ FileField read_tiff(const Path& path, const FieldRequest& request);
 /// Point data or cell data. With no name, the file must hold one array.
 FileField read_vti(const Path& path, const FieldRequest& request);
 FileField read_pvti(const Path& path, const FieldRequest& request);
+/// The distance to a closed surface at the points of the grid, negative inside.
+FileField read_mesh(const Path& path, const FieldRequest& request);
 
 /// Atomically, in a form that read_hdf5() gives back. Throws FileError.
 void write_hdf5(const Path& path, const std::string& dataset, const PlacedSamples& samples, std::size_t dimensions);

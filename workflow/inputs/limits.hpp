@@ -13,6 +13,7 @@ inline constexpr std::size_t yaml_values = 100'000;  ///< With aliases expanded,
 inline constexpr std::size_t yaml_text_bytes = std::size_t{4} << 20;
 inline constexpr std::size_t events = 1000, event_times = 10'000;
 inline constexpr std::size_t table_bytes = std::size_t{1} << 30;
+inline constexpr std::size_t mesh_bytes = std::size_t{1} << 30;
 inline constexpr std::size_t input_values = std::size_t{1} << 30;  ///< Or as many as the grid has.
 inline constexpr std::int64_t per_decade = 1000;
 inline constexpr std::size_t contexts = 256;  ///< In a list of devices.

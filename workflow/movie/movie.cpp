@@ -11,6 +11,7 @@
 #include "workflow/config/yaml_reader.hpp"
 #include "workflow/output/frame_picture.hpp"
 #include "workflow/output/frame_series.hpp"
+#include "workflow/output/surface_series.hpp"
 #include "workflow/pictures/gif_file.hpp"
 #include "workflow/run/directory/migration.hpp"
 
@@ -42,7 +43,8 @@ std::vector<FieldView> chosen_views(const FrameLayout& layout, const std::vector
             if (known.emplace_back(view.name) == name || is_part) chosen.push_back(view);
         }
         const auto field = std::ranges::find(layout.fields, name);
-        if (chosen.size() > before) continue;
+        if (chosen.size() > before || std::ranges::count(layout.surface_fields, name) > 0) continue;
+        known.insert(known.end(), layout.surface_fields.begin(), layout.surface_fields.end());
         if (field == layout.fields.end())
             throw InputError(fmt::format("the frames have no field '{}'{}", name, advice_among(name, known)));
         chosen.push_back(
@@ -51,14 +53,27 @@ std::vector<FieldView> chosen_views(const FrameLayout& layout, const std::vector
     return chosen;
 }
 
+FrameLayout with_chosen_surfaces(FrameLayout layout, const std::vector<std::string>& names) {
+    std::erase_if(layout.surface_fields, [&](const std::string& own) { return !names.empty() && std::ranges::count(names, own) == 0; });
+    return layout;
+}
+
 /// Some frames at a time are read and drawn side by side.
 class MovieFrames {
 public:
     MovieFrames(const MovieRequest& request, const Configuration& configuration, Listener& listener)
-        : layout_(FrameLayout::of(configuration.problem)),
-          blank_(layout_, configuration.picture_ranges, chosen_views(layout_, request.fields), zoom),
+        : layout_(with_chosen_surfaces(FrameLayout::of(configuration.problem), request.fields)),
+          blank_(layout_, configuration.picture_ranges, chosen_views(FrameLayout::of(configuration.problem), request.fields), zoom),
           files_(list_frames(request.directory)),
           listener_(listener) {
+        // The surfaces of a frame have its name. Where a run has only those, they are its frames.
+        for (const Path& surfaces : layout_.surface_fields.empty() ? std::vector<Path>{} : list_surface_frames(request.directory)) {
+            const auto is_same_step = [&](const std::vector<Path>& pieces) {
+                return pieces[0].stem() == surfaces.stem() || pieces[0].parent_path().stem() == surfaces.stem();
+            };
+            const auto frame = layout_.fields.empty() ? files_.insert(files_.end(), std::vector<Path>{}) : std::ranges::find_if(files_, is_same_step);
+            if (frame != files_.end()) frame->push_back(surfaces);
+        }
         if (files_.empty())
             throw InputError(fmt::format("{} has no frames; output.every sets how often a run writes one",
                                          request.directory.string()));
@@ -79,6 +94,12 @@ public:
                     FramePicture picture = blank_;
                     double time = 0;
                     for (const Path& piece : files_[first + i]) {
+                        if (piece.extension() == ".vtp") {
+                            SurfaceFrame surfaces = read_surface_frame(piece, layout_.surface_fields);
+                            time = surfaces.time;
+                            picture.set(std::move(surfaces));
+                            continue;
+                        }
                         const StoredImage image = read_image(piece, layout_);
                         picture.add(image.box, image.values);
                         time = image.time;
@@ -132,7 +153,7 @@ Movie write_movie(const MovieRequest& request, Listener& listener) {
     std::size_t size = 0;
     const auto append = [&](std::string_view bytes) { file.write_at(std::exchange(size, size + bytes.size()), bytes); };
     const Canvas empty = frames.blank().draw("", scales);
-    append(gif_opening(empty.width(), empty.height()));
+    append(gif_opening(empty.width(), empty.height(), empty.is_shaded()));
     const auto start_of = [&](std::size_t frame) { return std::lround(100 * static_cast<double>(frame) / rate); };
     frames.each(
         [&](const FramePicture& picture, double time, std::size_t number) {

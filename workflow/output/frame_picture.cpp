@@ -6,6 +6,7 @@
 #include <charconv>
 #include <sstream>
 
+#include "workflow/output/surface_picture.hpp"
 #include "workflow/pictures/font.hpp"
 #include "workflow/pictures/panels.hpp"
 
@@ -14,11 +15,16 @@ namespace {
 
 constexpr int curve_width = 720, curve_height = 200;
 
+/// In pixels, along the longest axis. A strip gets more, to keep the area of a square.
+double side_of_map(const Grid& grid, double zoom) {
+    const std::array<double, 3> shares = drawn_shares(grid, grid.dimensions);
+    return zoom * (grid.dimensions == 3 ? 300 : std::min(800.0, 400 / std::sqrt(shares[0] * shares[1])));
+}
+
 std::vector<Slice> slices_of(const Grid& grid, double zoom) {
     if (grid.dimensions == 1) return {Slice(grid, {0, 1}, {curve_width, 1})};
     const std::array<double, 3> shares = drawn_shares(grid, grid.dimensions);
-    // In pixels, along the longest axis. A strip gets more, to keep the area of a square.
-    const double side = zoom * (grid.dimensions == 3 ? 300 : std::min(800.0, 400 / std::sqrt(shares[0] * shares[1])));
+    const double side = side_of_map(grid, zoom);
     const auto slice = [&](std::size_t across, std::size_t up) { return Slice(grid, {across, up}, shares, side); };
     if (grid.dimensions == 2) return {slice(0, 1)};
     return {slice(0, 1), slice(0, 2), slice(1, 2)};
@@ -43,7 +49,10 @@ FramePicture::FramePicture(FrameLayout layout, std::map<std::string, Bounds> ran
     : layout_(std::move(layout)),
       views_(std::move(views)),
       ranges_(std::move(ranges)),
-      slices_(std::min(views_.size(), most_fields), slices_of(layout_.grid, zoom)) {}
+      slices_(std::min(views_.size(), most_fields), slices_of(layout_.grid, zoom)),
+ zoom_(zoom) {
+    surfaces_.fields.resize(layout_.surface_fields.size());
+}
 
 void FramePicture::add(const Box& piece, std::span<const std::byte> values) {
     Box unseen = piece;
@@ -69,6 +78,10 @@ std::vector<Bounds> FramePicture::scales() const {
         for (const Slice& slice : slices_[field]) scales[field].include(slice.range());
         if (const auto given = ranges_.find(views_[field].range_key); given != ranges_.end())
             scales[field] = given->second;
+    }
+    for (std::size_t field = 0; field < std::min(surfaces_.fields.size(), most_fields); ++field) {
+        scales.emplace_back().include(surfaces_.fields[field]);
+        if (const auto given = ranges_.find(layout_.surface_fields[field]); given != ranges_.end()) scales.back() = given->second;
     }
     return scales;
 }
@@ -96,16 +109,43 @@ Canvas FramePicture::draw_field(std::size_t field, Bounds range) const {
     return arrange(parts, parts.size());
 }
 
+Canvas FramePicture::draw_surface_field(std::size_t field, const Bounds& range) const {
+    const Grid& grid = layout_.grid;
+    const std::string& name = layout_.surface_fields[field];
+    const SurfaceMesh& mesh = *surfaces_.mesh;
+    const std::vector<double>& values = surfaces_.fields[field];
+    if (grid.dimensions == 1) {
+        constexpr std::size_t most_listed = 3;
+        std::vector<std::string> listed;
+        for (std::size_t i = 0; i < values.size() && listed.size() < most_listed; ++i) {
+            if (!std::isnan(values[i])) listed.push_back(fmt::format("{:.6g} at x = {:.6g}", values[i], mesh.points[i][0]));
+        }
+        return caption(fmt::format("{} is {}", name, fmt::join(listed, ", ")));
+    }
+    const double side = side_of_map(grid, zoom_);
+    if (grid.dimensions == 2) {
+        const std::array<double, 3> shares = drawn_shares(grid, 2);
+        const Canvas plot = draw_membrane(grid, mesh, values, range, static_cast<int>(side * shares[0]), static_cast<int>(side * shares[1]));
+        return arrange({with_axes(plot, name, domain_axis(grid, 0), domain_axis(grid, 1)), colour_bar(range, plot.height())}, 2);
+    }
+    const int pixels = static_cast<int>(side * 4 / 3);
+    const auto view = [&](bool is_from_behind) {
+        return arrange({caption(is_from_behind ? name + " from behind" : name), draw_surface(mesh, values, range, pixels, is_from_behind)}, 1);
+    };
+    return arrange({view(false), view(true), colour_bar(range, pixels)}, 3);
+}
+
 Canvas FramePicture::draw(const std::string& heading, const std::vector<Bounds>& scales) const {
     std::vector<Canvas> panels;
     for (std::size_t field = 0; field < slices_.size(); ++field) panels.push_back(draw_field(field, scales[field]));
+    for (std::size_t field = slices_.size(); field < scales.size(); ++field)
+        panels.push_back(draw_surface_field(field - slices_.size(), scales[field]));
     // Maps stand side by side as far as a screen allows, and four in a square.
     constexpr int screen_width = 1900;
     const auto fitting = static_cast<std::size_t>(layout_.grid.dimensions == 2 ? screen_width / panels[0].width() : 1);
     const std::size_t columns = std::min<std::size_t>(fitting, panels.size() == 4 ? 2 : 3);
-    const std::string omission = slices_.size() == views_.size()
-                                     ? ""
-                                     : fmt::format("   the first {} of {} fields", slices_.size(), views_.size());
+    const std::size_t all = views_.size() + surfaces_.fields.size();
+    const std::string omission = panels.size() == all ? "" : fmt::format("   the first {} of {} fields", panels.size(), all);
     return arrange({caption(heading + omission), arrange(panels, columns)}, 1);
 }
 

@@ -8,10 +8,6 @@
 namespace dapple {
 namespace {
 
-constexpr std::string_view index_opening =
-    "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n  <Collection>\n";
-constexpr std::string_view index_ending = "  </Collection>\n</VTKFile>\n";
-
 std::optional<Step> frame_step(const Path& entry) {
     const auto step = step_of(entry, ".vti");
     return step ? step : step_of(entry, ".pvti");
@@ -32,12 +28,12 @@ FrameSeries::FrameSeries(const Path& run_directory, FrameLayout layout, const Cl
       layout_(std::move(layout)),
       pieces_(tile_sharing_planes(layout_.grid.points, staging_points)) {
     std::filesystem::create_directory(directory_);
-    std::string index(index_opening);
+    std::vector<std::pair<double, Path>> kept;
     std::vector<Path> dropped;
     for (const Path& entry : list_directory(directory_)) {
         const auto found = frame_step(entry);
         if (found && *found <= step) {
-            index += index_entry(clock.time(*found), entry);
+            kept.emplace_back(clock.time(*found), entry);
             last_found_ = *found;
         } else if (found || is_leftover(entry, step)) {
             dropped.push_back(entry);
@@ -45,12 +41,7 @@ FrameSeries::FrameSeries(const Path& run_directory, FrameLayout layout, const Cl
     }
     // Last first, so that a .pvti goes before its pieces. On a full disk this also makes room for the index.
     std::for_each(dropped.rbegin(), dropped.rend(), [](const Path& entry) { std::filesystem::remove_all(entry); });
-    write_whole(run_directory / "fields.pvd", index.append(index_ending));
-    index_.emplace(run_directory / "fields.pvd", index_ending);
-}
-
-std::string FrameSeries::index_entry(double time, const Path& frame) {
-    return fmt::format("    <DataSet timestep=\"{}\" file=\"fields/{}\"/>\n", time, frame.filename().string());
+    index_.emplace(directory_, kept);
 }
 
 // The disk takes one piece while the next is encoded.
@@ -74,7 +65,7 @@ void FrameSeries::write_piece(Step step, double time, std::size_t number, std::s
         before_appearing();
         write_joined_image(frame, layout_, pieces_);
     }
-    index_->append(index_entry(time, frame));
+    index_->append(time, frame);
 }
 
 void FrameSeries::sync() const {

@@ -5,7 +5,7 @@
 #include <future>
 
 #include "solver/model/clock.hpp"
-#include "workflow/output/growing_file.hpp"
+#include "workflow/output/frame_index.hpp"
 #include "workflow/output/vtk_image.hpp"
 
 namespace dapple {
@@ -30,13 +30,11 @@ public:
     void sync() const;
 
 private:
-    static std::string index_entry(double time, const Path& frame);
-
     Path directory_;
     FrameLayout layout_;
     std::vector<Box> pieces_;
     Step last_found_ = -1;
-    std::optional<GrowingFile> index_;
+    std::optional<FrameIndex> index_;
     std::deque<std::future<void>> syncing_;  ///< Pieces on their way to the disk.
 };
 

@@ -16,9 +16,16 @@ PictureSeries::PictureSeries(const Path& run_directory, const FrameLayout& layou
                              std::map<std::string, Bounds> ranges)
     : run_directory_(run_directory),
       points_(layout.grid.points),
+      has_pieces_(!layout.fields.empty()),
       shows_step_(!clock.is_automatic),
       picture_(layout, std::move(ranges)) {
     std::filesystem::create_directory(folder(run_directory));
+}
+
+void PictureSeries::add_surfaces(Step step, SurfaceFrame surfaces) {
+    const double time = surfaces.time;
+    picture_.set(std::move(surfaces));
+    if (!has_pieces_) write(step, time);
 }
 
 void PictureSeries::add_piece(Step step, double time, const Box& piece, std::span<const std::byte> values) {
@@ -27,6 +34,10 @@ void PictureSeries::add_piece(Step step, double time, const Box& piece, std::spa
     for (std::size_t axis = 0; axis < 3; ++axis) {
         if (piece.first.at(axis) + piece.extent.at(axis) < points_.at(axis)) return;
     }
+    write(step, time);
+}
+
+void PictureSeries::write(Step step, double time) const {
     const Canvas canvas =
         picture_.draw(fmt::format("t = {:.12g}", time) + (shows_step_ ? fmt::format("   step {}", step) : ""));
     write_whole(picture_path(run_directory_, step), encode_png(canvas, picture_.profiles()));

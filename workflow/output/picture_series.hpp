@@ -11,6 +11,8 @@ public:
     PictureSeries(const Path& run_directory, const FrameLayout& layout, const Clock& clock,
                   std::map<std::string, Bounds> ranges = {});
 
+    /// Before the pieces of the same frame. If that has none, the picture appears now.
+    void add_surfaces(Step step, SurfaceFrame surfaces);
     /// Takes a piece of a frame. Pieces come in order, and the picture appears with the last.
     void add_piece(Step step, double time, const Box& piece, std::span<const std::byte> values);
 
@@ -18,9 +20,11 @@ public:
     void sync() const;
 
 private:
+    void write(Step step, double time) const;
+
     Path run_directory_;
     Index3 points_;
-    bool shows_step_;
+    bool has_pieces_, shows_step_;
     FramePicture picture_;
 };
 

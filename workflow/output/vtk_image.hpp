@@ -14,6 +14,7 @@ struct FrameLayout {
     std::vector<std::string> fields;
     bool has_shape = false;               ///< Every field is then NaN outside.
     std::vector<Composite> composites{};  ///< Those whose parts stand together among the fields.
+    std::vector<std::string> surface_fields{};  ///< They are not among the others, and have frames of their own.
 
     static FrameLayout of(const Problem& problem);
     /// The one whose first part is this field, or null.

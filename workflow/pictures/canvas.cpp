@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <numeric>
 
 namespace dapple {
@@ -35,7 +36,17 @@ void Canvas::shade(int x, int y, Ink ink, double cover) {
         pixel = static_cast<Colour>(static_cast<int>(ink) + strength);
 }
 
+void Canvas::use_shaded_palette() {
+    if (!std::exchange(is_shaded_, true)) std::ranges::transform(pixels_, pixels_.begin(), as_shaded);
+}
+
 void Canvas::paste(const Canvas& other, int left, int top) {
+    if (other.is_shaded_) use_shaded_palette();
+    if (is_shaded_ && !other.is_shaded_) {
+        Canvas shaded = other;
+        shaded.use_shaded_palette();
+        return paste(shaded, left, top);
+    }
     const int first = std::max(0, -left), last = std::min(other.width_, width_ - left);
     for (int y = std::max(0, -top); first < last && y < std::min(other.height_, height_ - top); ++y) {
         std::copy_n(&other.pixels_[other.index(first, y)], last - first, &at(left + first, top + y));

@@ -26,7 +26,11 @@ public:
     void line(Point from, Point to, Ink ink = Ink::black, double thickness = 1);
     /// Inks a share of one pixel, on the same terms.
     void shade(int x, int y, Ink ink, double cover);
+    /// If either has the shaded palette, this one has it then.
     void paste(const Canvas& other, int left, int top);
+    /// Changes to that palette, and keeps the colours as well as it can.
+    void use_shaded_palette();
+    [[nodiscard]] bool is_shaded() const { return is_shaded_; }
 
 private:
     [[nodiscard]] std::size_t index(int x, int y) const {
@@ -34,6 +38,7 @@ private:
     }
 
     int width_, height_;
+    bool is_shaded_ = false;
     std::vector<Colour> pixels_;
 };
 

@@ -50,10 +50,10 @@ std::string compress_pixels(const std::vector<Colour>& pixels) {
 
 }  // namespace
 
-std::string gif_opening(int width, int height) {
+std::string gif_opening(int width, int height, bool is_shaded) {
     const std::string has_256_colours = "\xF7\0\0"s, loop = "!\xFF\x0BNETSCAPE2.0\3\1\0\0\0"s;
     std::string bytes = "GIF89a" + two_bytes(width) + two_bytes(height) + has_256_colours;
-    for (const Rgb& colour : palette()) bytes.append(colour.begin(), colour.end());
+    for (const Rgb& colour : palette(is_shaded)) bytes.append(colour.begin(), colour.end());
     return bytes + loop;
 }
 

@@ -8,7 +8,7 @@
 namespace dapple {
 
 /// It plays in a loop.
-std::string gif_opening(int width, int height);
+std::string gif_opening(int width, int height, bool is_shaded = false);
 std::string gif_frame(const Canvas& canvas, int centiseconds);
 inline constexpr std::string_view gif_ending = ";";
 

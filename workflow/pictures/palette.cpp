@@ -48,9 +48,36 @@ void fill_ink(std::array<Rgb, 256>& colours, Ink ink, const Rgb& full) {
     }
 }
 
+constexpr int shades_of_light = 6, shaded_levels = levels / shades_of_light;
+
+std::array<Rgb, 256> shaded_palette(const std::array<Rgb, 256>& plain) {
+    constexpr double darkest = 0.45;
+    std::array<Rgb, 256> colours = plain;
+    for (int i = 0; i < shades_of_light * shaded_levels; ++i) {
+        const int shade = i / shaded_levels;
+        const double light = std::lerp(darkest, 1.0, shade / (shades_of_light - 1.0));
+        std::ranges::transform(plain.at(map_colour(i % shaded_levels / (shaded_levels - 1.0))),
+                               colours.at(static_cast<Colour>(first_level + i)).begin(),
+                               [&](std::uint8_t own) { return static_cast<std::uint8_t>(std::lround(light * own)); });
+    }
+    return colours;
+}
+
 }  // namespace
 
-const std::array<Rgb, 256>& palette() {
+Colour shaded_colour(double share, double light, double share_dither, double light_dither) {
+    const auto step = [](double own, int steps, double dither) {
+        return static_cast<int>((own > 0 ? std::min(own, 1.0) : 0) * (steps - 1) + dither);
+    };
+    return static_cast<Colour>(first_level + step(light, shades_of_light, light_dither) * shaded_levels +
+                               step(share, shaded_levels, share_dither));
+}
+
+Colour as_shaded(Colour plain) {
+    return plain < first_level ? plain : shaded_colour((plain - first_level) / (levels - 1.0), 1, 0.5, 0.5);
+}
+
+const std::array<Rgb, 256>& palette(bool is_shaded) {
     static const std::array<Rgb, 256> colours = [] {
         std::array<Rgb, 256> all{};
         fill_ink(all, Ink::black, {20, 20, 20});
@@ -59,7 +86,8 @@ const std::array<Rgb, 256>& palette() {
         fill_colour_map(all);
         return all;
     }();
-    return colours;
+    static const std::array<Rgb, 256> shaded = shaded_palette(colours);
+    return is_shaded ? shaded : colours;
 }
 
 }  // namespace dapple

@@ -26,6 +26,12 @@ constexpr Colour map_colour(double share) {
 /// Red, green and blue, in sRGB.
 using Rgb = std::array<std::uint8_t, 3>;
 
-const std::array<Rgb, 256>& palette();
+/// A picture of a lit surface has a palette of its own, in which the colour map has fewer levels, each in some shades.
+const std::array<Rgb, 256>& palette(bool is_shaded = false);
+
+/// In that palette, for a share of the colour map and of the full light. The dithers lie between 0 and 1.
+Colour shaded_colour(double share, double light, double share_dither, double light_dither);
+/// What a colour of the plain palette is in the shaded one.
+Colour as_shaded(Colour plain);
 
 }  // namespace dapple

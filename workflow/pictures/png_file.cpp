@@ -43,7 +43,7 @@ std::string encode_png(const Canvas& canvas, const std::string& note) {
     png_set_IHDR(png, info, width, height, 8, PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
     std::vector<png_color> colours;
-    for (const auto& [red, green, blue] : palette()) colours.push_back({red, green, blue});
+    for (const auto& [red, green, blue] : palette(canvas.is_shaded())) colours.push_back({red, green, blue});
     png_set_PLTE(png, info, colours.data(), static_cast<int>(colours.size()));
     // Neighbours in the colour map are neighbours in the palette, so differences between rows compress well.
     png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);

@@ -103,7 +103,13 @@ void Recorder::open_outputs(Step kept) {
     const std::size_t staging_points = simulation_.plan().observation.staging_points;
     const FrameLayout layout = FrameLayout::of(problem);
     drop_pictures_after(directory_, kept);
-    last_frame_ = frames_.emplace(directory_, layout, problem.clock, kept, staging_points).last_found();
+    // Surfaces come first, so a frame is whole once its volumes are there. An earlier run may have written either.
+    if (!layout.surface_fields.empty() || std::filesystem::exists(directory_ / "surfaces"))
+        last_frame_ = surfaces_.emplace(directory_, problem.clock, kept).last_found();
+    if (!layout.fields.empty() || std::filesystem::exists(directory_ / "fields")) {
+        const Step last = frames_.emplace(directory_, layout, problem.clock, kept, staging_points).last_found();
+        if (!layout.fields.empty()) last_frame_ = last;
+    }
     if (configuration_.has_pictures && configuration_.frames.is_due(0))
         pictures_.emplace(directory_, layout, problem.clock, configuration_.picture_ranges);
     if (!std::filesystem::exists(directory_ / warning_file))
@@ -217,9 +223,24 @@ bool Recorder::record_outputs(StopControl& stop) {
            record_frame(step, [&stop] { return stop.is_urgent(); });
 }
 
+void Recorder::record_surfaces(Step step) {
+    const Problem& problem = simulation_.problem();
+    const std::vector<std::string> names = names_of(output_fields_of(problem, true));
+    if (names.empty()) return;
+    if (!mesh_) mesh_ = mesh_of_outputs(problem);
+    const Writer::Buffer turn = writer_.take_buffer();  // so that frames cannot pile up in the queue
+    writer_.submit(
+        [this, step, names, precision = problem.precision, frame = read_surfaces(simulation_, mesh_)] {
+            if (pictures_) pictures_->add_surfaces(step, frame);
+            surfaces_->write(step, frame, names, precision);
+        },
+        turn);
+}
+
 bool Recorder::record_frame(Step step, const std::function<bool()>& should_abandon) {
     submit_rows();
     last_frame_ = step;
+    record_surfaces(step);
     const auto write = [this, step, time = simulation_.time()](std::size_t number, Writer::Buffer values) {
         const std::shared_future<void> picture = std::async(std::launch::async, [&] {
             if (pictures_) pictures_->add_piece(step, time, frames_->pieces()[number], values);
@@ -228,7 +249,8 @@ bool Recorder::record_frame(Step step, const std::function<bool()>& should_aband
         frames_->write_piece(step, time, number, values, [&] { picture.get(); });
         picture.get();
     };
-    return stream(roots_of(simulation_.problem().output_fields), frames_->pieces(), write, should_abandon);
+    const std::vector<NodeId> fields = roots_of(output_fields_of(simulation_.problem(), false));
+    return fields.empty() || stream(fields, frames_->pieces(), write, should_abandon);
 }
 
 void Recorder::record_last_frame() {
@@ -309,6 +331,7 @@ void Recorder::write_checkpoint(bool is_final, bool prunes) {
     if (header.has_sound_copy) simulation_.with_sound_copy([&] { write(FieldSet::sound); });
     writer_.submit([this, step, prunes] {
         if (frames_) frames_->sync();
+        if (surfaces_) surfaces_->sync();
         if (pictures_) pictures_->sync();
         for (const RowFile* own : {&rows_, &spectra_, &tips_}) {
             if (own->file) own->file->sync();

@@ -3,6 +3,7 @@
 #include "workflow/output/diagnostics_file.hpp"
 #include "workflow/output/frame_series.hpp"
 #include "workflow/output/picture_series.hpp"
+#include "workflow/output/surface_series.hpp"
 #include "workflow/output/writer.hpp"
 #include "workflow/report/live_report.hpp"
 #include "workflow/run/directory/starting_point.hpp"
@@ -61,6 +62,7 @@ private:
     /// Drops what they hold after `kept`.
     void open_outputs(Step kept);
     bool record_frame(Step step, const std::function<bool()>& should_abandon);
+    void record_surfaces(Step step);
     void write_checkpoint(bool is_final, bool prunes);
     void record_rows(Step step);
     void hold_rows(RowFile& target, std::vector<double> values);
@@ -79,6 +81,7 @@ private:
     const std::vector<Box> checkpoint_boxes_;
     std::optional<Step> last_checkpoint_, warned_step_;
     Step last_frame_ = -1;
+    std::shared_ptr<const SurfaceMesh> mesh_;  ///< Once a frame has needed it.
     std::optional<ResolutionCheck> resolution_;        ///< Until it has warned.
     std::size_t held_values_ = 0, queued_values_ = 0;  ///< Of rows; the second since the writer was last drained.
     Stopwatch since_rows_;
@@ -89,6 +92,7 @@ private:
     CheckpointStore store_;
     std::optional<CheckpointWriter> checkpoint_;
     std::optional<FrameSeries> frames_;
+    std::optional<SurfaceSeries> surfaces_;
     std::optional<PictureSeries> pictures_;
     RowFile rows_, spectra_, tips_;
     LiveReport live_report_;

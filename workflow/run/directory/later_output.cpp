@@ -8,6 +8,7 @@
 #include "workflow/output/diagnostics_file.hpp"
 #include "workflow/output/frame_series.hpp"
 #include "workflow/output/picture_series.hpp"
+#include "workflow/output/surface_series.hpp"
 
 namespace dapple {
 namespace {
@@ -20,7 +21,7 @@ constexpr auto row_files =
 /// The files of frames and pictures after a step, with each .pvti before its pieces.
 std::vector<Path> files_after(const Path& directory, Step kept) {
     std::vector<Path> files;
-    for (const char* folder : {"fields", "pictures"}) {
+    for (const char* folder : {"fields", "surfaces", "pictures"}) {
         for (const Path& entry : list_directory(directory / folder)) {
             if (written_step(entry).value_or(-1) > kept) files.push_back(entry);
         }
@@ -70,6 +71,7 @@ void move_later_output(const RunDirectory& directory, const Problem& problem, St
         std::filesystem::rename(file, target);
     }
     FrameSeries(aside, {problem.grid, problem.precision, {}}, problem.clock, never, volume(problem.grid.points)).sync();
+    if (std::filesystem::exists(aside / "surfaces")) SurfaceSeries(aside, problem.clock, never).sync();
     sync_directory(aside);
     directory.listener().warn(
         fmt::format("this run may not write all the output after t = {:.12g} again, so that is now in {}", time,

@@ -39,13 +39,14 @@ bool is_harmless(const Path& entry) {
 bool is_run_file(const Path& path) {
     static const std::regex names(
         R"((checkpoints/\d{12}\.h5(\.damaged-\d+)?|inputs/[^/]+\.(h5|csv)(\.earlier-\d+)?|(earlier-\d+/)?()"
-        R"(fields/\d{12}(\.p?vti|/\d+\.vti)|pictures/\d{12}\.png|fields\.pvd|(diagnostics|spectrum|tips)\.csv(\.earlier-\d+)?)|)"
+        R"(fields/\d{12}(\.p?vti|/\d+\.vti)|surfaces/\d{12}\.vtp|pictures/\d{12}\.png|(fields|surfaces)\.pvd|)"
+R"((diagnostics|spectrum|tips)\.csv(\.earlier-\d+)?)|)"
         R"(report\.html|movie\.gif|warning\.txt|diverged\.txt|\.outputs|\.last-finite)(\.partial)?|config\.yaml\.partial)");
     return std::regex_match(path.generic_string(), names);
 }
 
 bool is_run_folder(const Path& path) {
-    static const std::regex names(R"(checkpoints|inputs|earlier-\d+|(earlier-\d+/)?(pictures|fields(/\d{12})?))");
+    static const std::regex names(R"(checkpoints|inputs|earlier-\d+|(earlier-\d+/)?(pictures|surfaces|fields(/\d{12})?))");
     return std::regex_match(path.generic_string(), names);
 }
 
@@ -70,7 +71,7 @@ void move_own(const Path& directory, const Path& entry, const Path& target) {
 }  // namespace
 
 std::optional<Step> written_step(const Path& entry) {
-    for (const char* suffix : {".vti", ".pvti", ".png", ""}) {
+    for (const char* suffix : {".vti", ".pvti", ".vtp", ".png", ""}) {
         if (const std::optional<Step> step = step_of(entry, suffix)) return step;
     }
     return std::nullopt;
@@ -123,7 +124,7 @@ RunDirectory::RunDirectory(Path path, Listener& listener)
 bool RunDirectory::holds_run() const {
     // A resolved configuration alone may be a copy in the user's own folder.
     const auto holds = [&](const char* name) { return std::filesystem::exists(path_ / name); };
-    return (has_own_configuration(path_) && (holds(".lock") || holds("fields.pvd"))) ||
+    return (has_own_configuration(path_) && (holds(".lock") || holds("fields.pvd") || holds("surfaces.pvd"))) ||
            !CheckpointStore(checkpoints()).steps().empty();
 }
 
@@ -163,7 +164,7 @@ void RunDirectory::store_inputs(const Problem& problem, const std::function<bool
     for (const Input& input : problem.inputs) {
         if (input.slope_of) continue;
         make_room(input.name, path_ / stored_input_path(input));
-        store_input(input, problem.grid.dimensions, path_);
+        store_input(input, problem.box().dimensions, path_);
     }
     for (std::size_t i = 0; i < problem.series.size(); ++i) {
         const Path path = path_ / stored_series_path(problem.series[i]);

@@ -40,6 +40,7 @@ bool is_smooth_by_nature(const Problem& problem, const Species& species) {
 /// Along any other axis each point of the species is solved by itself, however rough they are together.
 std::array<bool, 3> coupled_axes(const Problem& problem, const Species& species) {
     std::array<bool, 3> axes{};
+    if (species.location.is_surface) return axes;  // the lines of the grid do not follow it
     if (problem.numerics.method != Method::spectral && !is_smooth_by_nature(problem, species)) return axes;
     for (const NodeId id : problem.graph.walk({species.linear, species.remainder})) {
         const Node& node = problem.graph[id];
