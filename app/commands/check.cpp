@@ -40,10 +40,10 @@ std::string as_text(const Json& data, const Configuration& configuration, const 
         return data[key].is_string() ? data[key].get<std::string>() : data[key].dump();
     };
     std::string out =
-        fmt::format("grid      {}, {}, {} precision\n", describe_points(problem.grid),
+        fmt::format("grid      {}, {}, {} precision\n", describe_points(problem.box()),
                     fmt::join(data["boundary"].get<std::vector<std::string>>(), " x "), text("precision"));
     for (const InputSource& source : configuration.input_sources) {
-        out += fmt::format("input     {}\n", describe_input(source, problem.grid.dimensions));
+        out += fmt::format("input     {}\n", describe_input(source, problem.box().dimensions));
         if (!source.distortion.empty()) out += fmt::format("  note      {}\n", source.distortion);
     }
     for (const auto& definition : data["definitions"].items())

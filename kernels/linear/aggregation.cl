@@ -24,11 +24,12 @@ typedef struct {
     real weights[MOST_NEIGHBOURS];
 } Neighbours;
 
-// `indices` opens with the grid's points and its axes, its periods, and the offsets.
+// `indices` opens with the grid's points and its axes, its periods, and the offsets. In a list of vertices, the
+// fourth number of an offset is the stored field that holds it, from 1.
 typedef struct {
     int4 points, periods;
     __global const int* offsets;
-    __global const real* links;
+    __global const real *stored, *links;
     uint offset_count, places;
 } Cells;
 
@@ -40,7 +41,9 @@ INLINE int4 cell_at(Cells c, uint place) {
 // Mirrored beyond a wall, and wrapped round on a periodic axis. NO_NODE if the two cells have no link.
 INLINE uint linked_place(Cells c, uint place, int number) {
     if (!(c.links[(size_t)number * c.places + place] > 0)) return NO_NODE;
-    int4 cell = cell_at(c, place) + vload4(number, c.offsets);
+    int4 cell = vload4(number, c.offsets);
+    if (cell.w > 0) cell = (int4)((int)c.stored[(size_t)(cell.w - 1) * c.places + place], 0, 0, 0);
+    cell += cell_at(c, place);
     if (any(cell < 0) || any(cell >= c.points)) {
         cell = (cell % c.periods + c.periods) % c.periods;
         cell = select(c.periods - 1 - cell, cell, cell < c.points);
@@ -222,7 +225,7 @@ LEVEL_KERNEL void aggregate(__global uint* indices, __global real* values, __glo
     s.leaders = (__global uint*)(s.degrees + room.y), s.choices = s.leaders + room.y, s.partners = s.choices + room.y;
     s.codes = s.partners + room.y, s.numbers = s.codes + room.y, s.counts = s.numbers + room.y;
     __global const int* shape = (__global const int*)indices;
-    const Cells c = {vload4(0, shape), vload4(1, shape), shape + 8, fields + (size_t)links.x * room.w, links.y, room.w};
+    const Cells c = {vload4(0, shape), vload4(1, shape), shape + 8, fields, fields + (size_t)links.x * room.w, links.y, room.w};
     if (work.x >= SUM_CHUNKS) {
         EACH_OF_GROUP(chunk, 0, (work.z - work.y + SCAN_CHUNK - 1) / SCAN_CHUNK)
         scan_chunk(s, chunk, work.y, work.z, work.x == SCAN_CHUNKS);

@@ -13,6 +13,7 @@ from dapple.commands import converge, new, run, stability, sweep
 from dapple.dataset import open
 from dapple.errors import DeviceError, Divergence, InputError
 from dapple.simulation import Simulation
+from dapple.surfaces import Surface
 from dapple.tables import diagnostics, spectra, tips
 from dapple.watching import movie
 
@@ -33,6 +34,7 @@ __all__ = [
     "InputError",
     "Simulation",
     "Snapshot",
+    "Surface",
     "__version__",
     "converge",
     "diagnostics",

@@ -13,7 +13,7 @@ import xarray as xr
 from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
-from dapple import frames, tables
+from dapple import frames, surfaces, tables
 from dapple.composites import Composite, composites_of, index_names
 from dapple.errors import InputError
 from dapple.opened_run import OpenedRun
@@ -54,6 +54,25 @@ class Field(BackendArray):
             if path is not None and runs[place].read(path, reader) is None:
                 target[...] = np.nan
         return values.reshape([part.size for part in wanted if part.ndim > 0])
+
+
+class SurfaceField(BackendArray):
+    """One field on the surfaces of a run, over time, its subscripts and the vertices."""
+
+    def __init__(self, whole: Composite, dtype: np.dtype[Any], run: OpenedRun, vertices: int) -> None:
+        self.parts, self.run, self.shape = whole.parts, run, (len(run.frames), *whole.shape, vertices)
+        self.dtype = np.result_type(dtype, np.complex64) if whole.is_complex else dtype
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.BASIC, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> npt.NDArray[Any]:
+        paths = np.asarray(np.array(list(self.run.frames.values()), object)[key[0]])
+        values = np.full((*paths.shape, *self.shape[1:]), np.nan, self.dtype)
+        for (place, path), (member, name) in product(np.ndenumerate(paths), np.ndenumerate(self.parts)):
+            field = self.run.read(path, partial(surfaces.read_field, name=str(name)))
+            (values.imag if member[-1] else values.real)[place + member[:-1]] = np.nan if field is None else field
+        return values[(..., *key[1:])]
 
 
 def subscript_dimensions(name: str, whole: Composite, declared: list[str], taken: dict[str, Any]) -> list[str]:
@@ -103,6 +122,30 @@ def open_frames(runs: Objects, dimensions: list[str]) -> xr.Dataset:
         variables[name] = xr.Variable(along, array, encoding={"preferred_chunks": chunks})
     variables = {name + "_" * (name in (*dimensions, "time", *subscripts)): own for name, own in variables.items()}
     return xr.Dataset(variables, {"time": sorted(times.values()), **subscripts, **axes})
+
+
+def open_surfaces(run: OpenedRun) -> xr.Dataset:
+    layout = run.read(run.frames[max(run.frames)], surfaces.read_layout) if run.frames else None
+    if layout is None:
+        return xr.Dataset()
+    mesh, numbers, fields = layout
+    walls = np.array(["shape", *(run.configuration["domain"].get("compartments") or ())])
+    coordinates: dict[str, Any] = {
+        "time": list(run.frames),
+        "vertex_area": ("vertex", mesh.areas),
+        "vertex_surface": ("vertex", walls[numbers]),
+        "triangles": (("triangle", "corner"), mesh.triangles),
+    }
+    coordinates |= {f"vertex_{axis}": ("vertex", own) for axis, own in zip("xyz", mesh.points.T, strict=False)}
+    variables = {}
+    subscripts: dict[str, Any] = {}
+    declared = index_names(run.configuration)
+    for name, whole in composites_of(fields).items():
+        array = indexing.LazilyIndexedArray(SurfaceField(whole, fields[whole.parts.flat[0]], run, len(numbers)))
+        along = ["time", *subscript_dimensions(name, whole, declared.get(name, []), subscripts), "vertex"]
+        taken = (*coordinates, *subscripts, "vertex", "triangle", "corner")
+        variables[name + "_" * (name in taken)] = xr.Variable(along, array, encoding={"preferred_chunks": {"time": 1}})
+    return xr.Dataset(variables, coordinates | subscripts)
 
 
 @cache
@@ -165,6 +208,8 @@ class Backend(BackendEntrypoint):
             data = open_sweep(directory)
         else:
             data = open_frames(np.array(OpenedRun(directory), object), [])
+            if on_surfaces := open_surfaces(OpenedRun(directory, "surfaces")):
+                data = xr.merge([data, on_surfaces], join="inner", compat="override") if data else on_surfaces
             data.attrs["configuration"] = (directory / "config.yaml").read_text()
         data.attrs["directory"] = str(directory)
         data = data.drop_vars([] if drop_variables is None else drop_variables, errors="ignore")
@@ -180,6 +225,9 @@ def open(path: PathLike, **options: Any) -> xr.Dataset:
     """The frames of a run so far, over time, z, y and x. Only the parts that are used are read.
 
     A family has its indices as further dimensions, and a vector has "component". A complex field is a complex array.
+
+    A field on a surface has the dimension "vertex", with the coordinates vertex_x, vertex_y, vertex_z, vertex_area and
+    vertex_surface, and the mesh is the coordinate "triangles". A sweep has those only in its members' own directories.
 
     A sweep has a further dimension for each key, such as "parameters.F", which `sel` also knows as F; a chain has the
     one dimension "member". It also holds each member's status and last values. What a member lacks is NaN.

@@ -20,9 +20,9 @@ ARRAY_TAG = re.compile(rb'\s*<DataArray type="(\w+)" Name="([^"]*)"( NumberOfCom
 SIZE_BYTES = 8  # that open each array
 
 
-def list_frames(run: Path) -> dict[float, Path]:
+def list_frames(run: Path, folder: str) -> dict[float, Path]:
     """By time. The end of the index may be missing, while a run adds to it."""
-    index = run / "fields.pvd"
+    index = run / f"{folder}.pvd"
     entries = re.findall(r'timestep="([^"]+)" file="([^"]+)"/>', index.read_text()) if index.exists() else []
     return {float(time): run / name for time, name in entries}
 

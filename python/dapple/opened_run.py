@@ -26,14 +26,14 @@ def stamp_of(path: Path) -> Stamp | None:
 class OpenedRun:
     """The frames that a run has now. `frames` has their files by time, relative to the run's directory."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, folder: str = "fields") -> None:
         self._directory = self._last_home = directory
         configuration = {Path("config.yaml"): stamp_of(directory / "config.yaml")}
         has_configuration = configuration[Path("config.yaml")] is not None
         self.configuration = (
             yaml.load((directory / "config.yaml").read_text(), yaml.BaseLoader) if has_configuration else {}
         )
-        listed = {at: path.relative_to(directory) for at, path in frames.list_frames(directory).items()}
+        listed = {at: path.relative_to(directory) for at, path in frames.list_frames(directory, folder).items()}
         self._stamps = {frame: stamp for frame in listed.values() if (stamp := stamp_of(directory / frame))}
         self.frames = {at: frame for at, frame in listed.items() if frame in self._stamps}
         # A retreat leaves the first of these alone, and a continuation the second. Another run replaces both.

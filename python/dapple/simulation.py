@@ -11,11 +11,12 @@ import pandas as pd
 import xarray as xr
 
 from dapple import _core
-from dapple.arrays import on_grid
+from dapple.arrays import on_grid, real_array
 from dapple.composites import Composite, composites_of
 from dapple.errors import InputError
 from dapple.reporter import Reporter
 from dapple.request import Model, Settings, request_for
+from dapple.surfaces import Surface
 from dapple.watching import Screen
 
 
@@ -59,6 +60,7 @@ class Simulation:
     `time.stop_when` has no effect here. `progress` shows a bar while an advance takes long.
 
     ``simulation["u"]`` is a species or an output field as a new array, indexed [z, y, x], with NaN outside a shape.
+    On a surface it has one value for each point of its `surface`.
     Subscripts come first, and a complex field is a complex array. Assigning to it sets a species. A copy, or a
     simulation that has been pickled, goes on to the same bits.
     """
@@ -96,9 +98,11 @@ class Simulation:
     def __getitem__(self, name: str) -> npt.NDArray[np.inexact[Any]]:
         whole = self._whole(str(name), self._core.species() + self._core.output_fields())
         fields = [self._core.field(str(part)) for part in whole.parts.flat]
+        if mesh := self._core.surface(str(whole.parts.flat[0])):
+            fields = [field[mesh[0].astype(np.intp)] for field in fields]
         parts = np.stack(fields) if len(fields) > 1 else fields[0]
         parts = parts.astype(np.float32) if self._core.is_single() else parts
-        parts = np.moveaxis(parts.reshape(*whole.parts.shape, *self._shape), len(whole.shape), 0)
+        parts = np.moveaxis(parts.reshape(*whole.parts.shape, *((-1,) if mesh else self._shape)), len(whole.shape), 0)
         return np.asarray(parts[0] + 1j * parts[1] if whole.is_complex else parts[0])
 
     def __setitem__(self, name: str, values: npt.ArrayLike) -> None:
@@ -110,9 +114,29 @@ class Simulation:
         for place, part in np.ndenumerate(whole.parts):
             member = given[place[:-1]] if whole.shape and given.ndim > 0 else given
             side = member if not whole.is_complex else member.imag if place[-1] else member.real
-            fields[part] = on_grid(side, part, self._coordinates)
+            mesh = self._core.surface(part)
+            fields[part] = (
+                self._at_vertices(side, part, mesh[0].astype(np.intp)) if mesh else on_grid(side, part, self._coordinates)
+            )
         for part, field in fields.items():
             self._core.set_field(part, field)
+
+    def _at_vertices(self, values: object, name: str, places: npt.NDArray[np.intp]) -> npt.NDArray[np.float64]:
+        given, field = real_array(values, name), self._core.field(name)
+        if given.shape not in ((), places.shape):
+            raise InputError(f"{name} lives on a surface of {len(places)} points, and was given the shape {given.shape}")
+        field[places] = given
+        return field
+
+    def surface(self, name: str) -> Surface:
+        """The mesh that carries a species or an output field."""
+        whole = self._whole(str(name), self._core.species() + self._core.output_fields())
+        if not (mesh := self._core.surface(str(whole.parts.flat[0]))):
+            raise InputError(f"'{name}' is no species or output field on a surface")
+        _, points, normals, areas, corners = mesh
+        axes = len(self._shape)
+        triangles = corners.reshape(-1, axes).astype(np.intp)
+        return Surface(points.reshape(-1, 3)[:, :axes], normals.reshape(-1, 3)[:, :axes], areas, triangles)
 
     def __iter__(self) -> Iterator[str]:
         """The names of the species and output fields."""

@@ -19,7 +19,9 @@ def is_sweep(directory: Path) -> bool:
 
 
 def is_run(directory: Path) -> bool:
-    return (directory / "config.yaml").is_file() and (directory / "fields.pvd").is_file()
+    return (directory / "config.yaml").is_file() and any(
+        (directory / index).is_file() for index in ("fields.pvd", "surfaces.pvd")
+    )
 
 
 def find_directory(path: PathLike) -> Path:

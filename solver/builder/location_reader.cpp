@@ -14,10 +14,6 @@
 namespace dapple {
 namespace {
 
-bool has_all_samples(const Problem& problem) {
-    return std::ranges::all_of(problem.inputs, [](const Input& input) { return input.samples.values != nullptr; });
-}
-
 bool holds_nowhere(Problem& problem, NodeId condition) {
     Problem view = view_of_region(problem, 0);
     view.shape = condition;
@@ -108,6 +104,10 @@ void check_resolution(const SourceText& source, const Problem& problem, const Su
 }
 
 }  // namespace
+
+bool has_all_samples(const Problem& problem) {
+    return std::ranges::all_of(problem.inputs, [](const Input& input) { return input.samples.values != nullptr; });
+}
 
 void read_locations(const Model& model, Problem& problem, bool is_new,
                     const std::function<NodeId(const SourceText&)>& read_condition) {

@@ -5,6 +5,9 @@
 // Compartments and surface species: where each lives, and which formulas may hold it.
 namespace dapple {
 
+/// False of a problem that is only compared, and on the ranks that follow.
+bool has_all_samples(const Problem& problem);
+
 /// Gives the problem its regions and each species its location, if the model has a compartment or a surface species.
 /// `read_condition` reads one that is true inside. With `is_new`, it refuses compartments that overlap or are empty.
 void read_locations(const Model& model, Problem& problem, bool is_new,

@@ -19,7 +19,7 @@
 #include "solver/model/identity.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/model/local/geometry.hpp"
-#include "solver/model/membranes/locations.hpp"
+#include "solver/model/membranes/vertex_list.hpp"
 #include "solver/support/text.hpp"
 
 namespace dapple {
@@ -174,6 +174,7 @@ void ProblemBuilder::build(const EarlierNumerics& earlier, const Problem* like) 
     if (problem_.step_control != StepControl::none) find_regrowing_species(problem_, rates);
     guard_nonnegative_species(problem_, rates);
     choice.choose_decomposition();
+    if (like != nullptr ? like->locations.box.has_value() : has_all_samples(problem_)) list_vertices(problem_);
 }
 
 NodeId ProblemBuilder::read_condition(const SourceText& source) {
@@ -190,9 +191,7 @@ void ProblemBuilder::read_shape(const SourceText& source, bool is_new) {
     problem_.shape = shape;
     find_labels_in_shape(problem_);
     problem_.graph.leaf(Op::inside);  // so that plans know it by the same id
-    const bool has_samples =
-        std::ranges::all_of(problem_.inputs, [](const Input& input) { return input.samples.values != nullptr; });
-    if (!is_new || !has_samples || !is_shape_empty(problem_)) return;
+    if (!is_new || !has_all_samples(problem_) || !is_shape_empty(problem_)) return;
     std::string ranges;
     for (const NodeId id : problem_.graph.walk({shape})) {
         if (problem_.graph[id].op != Op::input) continue;

@@ -7,16 +7,20 @@
 #include "solver/codegen/source.hpp"
 #include "solver/model/local/cells.hpp"
 #include "solver/plan/device_profile.hpp"
+#include "solver/model/membranes/vertex_list.hpp"
 
 namespace dapple {
 namespace {
 
-std::string neighbour_value(const Graph& graph, const FormulaCode& formulas, NodeId id, bool is_regular) {
+std::string neighbour_value(const Problem& problem, const Graph& graph, const FormulaCode& formulas, NodeId id, bool is_regular) {
     const Node& leaf = graph[graph[id].operands[0]];
     const NeighbourCode code = NeighbourCode::unpack(graph[id].index);
     const std::string offset = fmt::format("{}, {}", fmt::join(code.offset, ", "), is_regular);
-    const std::string point = fmt::format("neighbour(point, {})", offset),
-                      place = fmt::format("neighbour_place(point, place, {})", offset);
+    std::string point = fmt::format("neighbour(point, {})", offset), place = fmt::format("neighbour_place(point, place, {})", offset);
+    if (const std::optional<std::size_t> link = link_of(problem.grid, code.offset)) {
+        place = fmt::format("(place + (int){})", formulas.stored_value(problem.inputs.size() + *link, "place"));
+        point = fmt::format("make_point({}, 0, 0)", place);
+    }
     if (leaf.op == Op::input) return formulas.stored_value(leaf.index, place);
     if (leaf.op == Op::coordinate) {
         const char axis = axis_name(leaf.index);
@@ -45,12 +49,12 @@ void add_results(Source& source, const FormulaCode& code, const FormulaPass& pas
 }
 
 /// Sets `result`, in a function with CELL_ARGUMENTS.
-std::string cell_statements(const Graph& graph, const FormulaCode& code, const std::vector<NodeId>& roots, bool fuse,
+std::string cell_statements(const Problem& problem, const Graph& graph, const FormulaCode& code, const std::vector<NodeId>& roots, bool fuse,
                             bool is_regular) {
     FormulaCode::Overrides known;
     for (const NodeId id : graph.walk(roots, [](const Node& node) { return node.op != Op::neighbour; })) {
         const Node& node = graph[id];
-        if (node.op == Op::neighbour) known[id] = neighbour_value(graph, code, id, is_regular);
+        if (node.op == Op::neighbour) known[id] = neighbour_value(problem, graph, code, id, is_regular);
         if (node.op == Op::species) known[id] = fmt::format("state[place].of[{}]", node.index);
         if (node.op == Op::input) known[id] = code.stored_value(node.index, "place");
     }
@@ -72,9 +76,9 @@ std::string pass_source(const Problem& problem, const Plan& plan, const StencilP
         source.define(fmt::format("REACH_{}", "XYZ"[axis]), pass.reach.at(axis));
     source.include({"neighbours"});
     source.function("INLINE void anywhere(real* result, CELL_ARGUMENTS)",
-                    cell_statements(plan.graph, code, values_of(pass.results), pass.is_stepping, false));
+                    cell_statements(problem, plan.graph, code, values_of(pass.results), pass.is_stepping, false));
     source.function("INLINE void regular(real* result, CELL_ARGUMENTS)",
-                    cell_statements(plan.graph, code, pass.regular, pass.is_stepping, true));
+                    cell_statements(problem, plan.graph, code, pass.regular, pass.is_stepping, true));
     source.include({"stencil_pass"});
     return source.take();
 }
@@ -100,7 +104,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const Reductio
     source.define("SHARES", pass.shares);
     source.define("REDUCING_ITEMS", pass.group_size);
     source.function("INLINE void compute(real* result, CELL_ARGUMENTS)",
-                    cell_statements(plan.graph, code, roots, true, false));
+                    cell_statements(problem, plan.graph, code, roots, true, false));
     source.function(
         "INLINE void set_scalars(const real2* reduced, __global real* totals, KernelContext context, real8 numbers)",
         code.statements(scalars, "const real scalar{} = {};", false, reduced) + stores);

@@ -83,6 +83,7 @@ Preconditioner plan_multigrid(Planning& planning, const MixedSystem& mixed, Prog
     const Formulas inner_leaves(system.unknowns.begin() + std::ssize(system.species), system.unknowns.end());
     Formulas leaves = planning.species();
     leaves.insert(leaves.end(), inner_leaves.begin(), inner_leaves.end());
+    plan.first_link = planning.problem.inputs.size();
     plan.offsets.assign(slopes.offsets.begin(), slopes.offsets.end());
     Formulas entries(count * count, none);
     std::map<std::pair<std::size_t, std::size_t>, Formulas> beside;  // by coupling, for each offset

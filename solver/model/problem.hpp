@@ -183,7 +183,9 @@ struct Locations {
     std::shared_ptr<SurfaceNets> nets;
     /// Of a model on one surface alone, the grid that cuts it. The problem's grid is then the list of its vertices.
     std::optional<Grid> box;
-    std::size_t fields_before = 0;  ///< In the view of one region, the stored fields of the regions before it.
+    /// The stored fields between the inputs and the geometry: the links of such a list, or in the view of one region,
+    /// the fields of the regions before it.
+    std::size_t fields_before = 0;
 };
 
 /// What to solve and what to observe, as a ProblemBuilder makes it.

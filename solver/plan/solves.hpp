@@ -18,6 +18,7 @@ struct MultigridPlan {
 
     std::size_t width = 1, unknowns = 1;
     std::vector<std::array<int, 3>> offsets;                     ///< To the neighbours.
+    std::size_t first_link = 0;  ///< The stored field of the first, in a list of vertices; see vertex_list.hpp.
     std::vector<std::pair<std::size_t, std::size_t>> couplings;  ///< The rows and columns in which neighbours count.
     Field matrix;  ///< The sum of each block's row, [row][column]; then the entries, [offset][coupling].
     /// For each offset, how strongly the cell is bound to that neighbour: 0 if it never is, and -1 outside a shape.

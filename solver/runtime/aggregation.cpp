@@ -4,6 +4,7 @@
 #include <numeric>
 #include "solver/codegen/multigrid_code.hpp"
 #include "solver/plan/addresses.hpp"
+#include "solver/model/membranes/vertex_list.hpp"
 
 namespace dapple {
 namespace {
@@ -26,7 +27,10 @@ public:
             shape[axis] = static_cast<cl_int>(grid.points.at(axis));
             shape[4 + axis] = (grid.has_walls(axis) ? 2 : 1) * shape[axis];
         }
-        for (const auto& [x, y, z] : plan.offsets) shape.insert(shape.end(), {x, y, z, 0});
+        for (const Offset& offset : plan.offsets) {
+            const std::optional<std::size_t> link = link_of(grid, offset);
+            shape.insert(shape.end(), {offset[0], offset[1], offset[2], link ? static_cast<cl_int>(plan.first_link + *link) + 1 : 0});
+        }
         context.queue.enqueueWriteBuffer(context[plan.indices], CL_TRUE, 0, shape.size() * sizeof(cl_int),
                                          shape.data());
     }

@@ -87,7 +87,7 @@ void Observer::store_locations() {
 
 void Observer::store_inputs() {
     const Grid& grid = problem_.grid;
-    for (std::size_t input = 0; input < problem_.inputs.size(); ++input) {
+    for (std::size_t input = 0; input < problem_.inputs.size() && !problem_.locations.box; ++input) {
         store(input, [&] {
             return std::bind_front(&InputSampler::read_row,
                                    std::make_shared<InputSampler>(problem_.inputs[input].coarsened, grid));

@@ -63,7 +63,7 @@ bool ImplicitSteps::fail(std::size_t unknown, std::string_view what, double resi
 bool ImplicitSteps::check_balances(double time) {
     constexpr double least_share = 1e-4;
     if (own_.balances.empty()) return true;
-    const Grid& grid = problem_.grid;
+    const Grid& grid = problem_.box();
     const auto points =
         static_cast<double>(*std::min_element(grid.points.begin(), grid.points.begin() + grid.dimensions));
     const double allowed = std::clamp((problem_.shape ? 16 : 2) / (points * points), least_share, 0.05);

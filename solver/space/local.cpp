@@ -10,6 +10,7 @@
 #include "solver/plan/passes/program_builder.hpp"
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/space/discretisation.hpp"
+#include "solver/space/mixed_terms.hpp"
 
 namespace dapple {
 namespace {
@@ -113,64 +114,18 @@ private:
     NodeMap uniform_, totals_;
 };
 
-/// The arguments of second order in the terms of fourth order.
-std::vector<NodeId> find_inner_parts(const Graph& graph, const LinearSystem& system) {
-    const auto order = [&](NodeId formula) {
-        int highest = 0;
-        for (const Formula unknown : system.unknowns)
-            highest = std::max(highest, derivative_order(graph, formula, unknown.id));
-        return highest;
-    };
-    std::vector<NodeId> parts;
-    for (const NodeId outer : graph.walk(system.terms, &Node::has_derivative)) {
-        if (!is_operator(graph[outer].op) || order(outer) != 4) continue;
-        for (const NodeId id : graph.walk({outer}, &Node::has_derivative)) {
-            const bool is_part = is_operator(graph[id].op) && order(graph[id].argument()) == 2;
-            if (is_part && std::ranges::count(parts, graph[id].argument()) == 0) parts.push_back(graph[id].argument());
-        }
-    }
-    return parts;
-}
-
-// To finite volumes, each inner part is one more species, with closed walls.
 MixedSystem mixed_form(Planning& planning, const LinearSystem& system) {
-    Graph& graph = planning.plan.graph;
-    const Formula one = zero(graph).number(1);
-    const std::vector<NodeId> parts = find_inner_parts(graph, system);
+    const MixedTerms split(planning, system);
+    const FiniteVolumes volumes(planning.problem, planning.plan.graph, false);
     MixedSystem mixed{system, {}, {}};
-    const FiniteVolumes volumes(planning.problem, graph, false);
     for (const std::size_t s : system.species)
         mixed.capacities.push_back(volumes.capacity(planning.problem.species[s]));
-    if (parts.empty()) return mixed;
-
-    Problem wider = planning.problem;
-    NodeMap replaced;
-    for (const NodeId part : parts) {
-        Species own;
-        own.value = replaced[part] = graph.leaf(Op::species, static_cast<std::uint32_t>(wider.species.size()));
-        own.written_rate = own.rate = zero(graph).id;
-        for (std::size_t axis = 0; axis < wider.grid.dimensions; ++axis) {
-            if (wider.grid.has_walls(axis)) own.boundary.at(axis).fill({BoundaryCondition::Kind::no_flux});
-        }
-        wider.species.push_back(own);
-    }
-    const auto is_part = [&](const Node& node) { return std::ranges::count(parts, graph.id_of(node)) > 0; };
-    std::vector<NodeId> terms = system.terms;
-    for (NodeId& term : terms)
-        term = rewrite(
-            graph, term, is_part, [&](NodeId id) { return replaced.at(id); }, replaced);
-    wider.graph = graph;
-    Stencils stencils(planning, wider);
-    LinearSystem& all = mixed.system;
-    for (std::size_t i = 0; i < terms.size(); ++i)
-        all.functions[i] = stencils.rate(terms[i], wider.species[system.species[i]]);
-    for (const NodeId part : parts) {
-        all.unknowns.push_back(planning.formula(replaced.at(part)));
-        mixed.inner_parts.push_back(stencils.plain(part));
-        all.functions.push_back(mixed.inner_parts.back() - all.unknowns.back());
-        all.masses.push_back(zero(graph)), all.factors.push_back(one);
-        mixed.capacities.push_back(cell_weight(planning));
-    }
+    if (split.parts.empty()) return mixed;
+    Stencils stencils(planning, split.wider);
+    for (std::size_t i = 0; i < split.terms.size(); ++i)
+        mixed.system.functions[i] = stencils.rate(split.terms[i], split.wider.species[system.species[i]]);
+    for (std::size_t part = 0; part < split.parts.size(); ++part)
+        add_inner_part(mixed, split.species_of(part), stencils.plain(split.parts[part]), cell_weight(planning));
     return mixed;
 }
 

@@ -28,7 +28,7 @@ std::optional<ErrorNorm::Worst> find_infinite(const std::vector<Comparison>& com
 /// The size of a formula's terms before they cancel, with one species left out. It errs towards too little.
 double size_of_terms(const Problem& problem, NodeId formula, const Sizes& sizes, std::size_t left_out) {
     const Graph& graph = problem.graph;
-    const double wavenumber = highest_wavenumber(problem.grid);
+    const double wavenumber = highest_wavenumber(problem.box());
     std::unordered_map<NodeId, double> found;
     for (const NodeId id : graph.walk({formula}, [](const Node& node) { return (node.uses & uses_species) != 0; })) {
         const Node& node = graph[id];

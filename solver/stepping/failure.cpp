@@ -43,7 +43,7 @@ std::optional<Suspect> find_suspect(const Problem& problem, const Plan& plan, En
         roots.insert(roots.end(), {id, graph[id].operands.front(), graph[id].operands.back()});
     IntervalEvaluator evaluator(graph, roots);
     std::deque<InputSampler> inputs;
-    for (const Input& input : problem.inputs) inputs.emplace_back(input.coarsened, problem.grid);
+    for (const Input& input : problem.inputs) inputs.emplace_back(input.coarsened, problem.box());
 
     std::optional<Suspect> best;
     const std::size_t tried_radii = has_blown_up ? 1 : radii.size();
@@ -53,7 +53,7 @@ std::optional<Suspect> find_suspect(const Problem& problem, const Plan& plan, En
                 const Node& node = graph[id];
                 if (node.op == Op::species)
                     return Interval::around(values[node.index], radii.at(closeness) * scales[node.index]);
-                if (node.op == Op::coordinate) return Interval::of(coordinate_of(problem.grid, point, node.index));
+                if (node.op == Op::coordinate) return Interval::of(coordinate_of(problem.box(), point, node.index));
                 return node.op == Op::time    ? failure.times
                        : node.op == Op::input ? Interval::of(inputs[node.index](point))
                                               : Interval{};
@@ -111,7 +111,7 @@ std::string describe_failure(const Problem& problem, const Plan& plan, Engine& e
     }
     return fmt::format("species {} {} {}, first at {}: {}", problem.species[first].name,
                        failure.stays_finite ? "changed faster than any step can follow" : "stopped being finite",
-                       failure.when, describe_place(problem.grid, place), cause);
+                       failure.when, describe_place(problem.box(), place), cause);
 }
 
 }  // namespace dapple

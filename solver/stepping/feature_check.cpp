@@ -142,7 +142,7 @@ void FeatureCheck::add_crossed(NodeId formula, bool is_in_history) {
 // An input is searched by its values, since bounds on a picture cannot tell where in it a patch lies.
 FeatureSearch::Levels FeatureCheck::fixed_levels(const Node& leaf) const {
     constexpr Step input_levels = 257;
-    const Grid& grid = problem_.grid;
+    const Grid& grid = problem_.box();
     if (leaf.op == Op::coordinate)
         return {grid.first_point(leaf.index), grid.spacing(leaf.index), static_cast<Step>(grid.points.at(leaf.index))};
     if (leaf.op != Op::input) return {};

@@ -38,7 +38,7 @@ std::pair<std::size_t, NodeId> find_transport(const Problem& problem, std::size_
     if (const auto& diffusion = problem.species[lagging].stabilised) return {lagging, diffusion->diffusivity};
     const auto rate = [&](const StiffTerm& term) {
         return bounds.coefficients[static_cast<std::size_t>(&term - problem.stiff_terms.data())] *
-               std::pow(highest_wavenumber(problem.grid), term.order);
+               std::pow(highest_wavenumber(problem.box()), term.order);
     };
     const StiffTerm& term = *std::ranges::max_element(problem.stiff_terms, {}, rate);
     return {term.row, term.coefficient};
@@ -118,7 +118,7 @@ std::string describe_hindrance(const Problem& given, const Plan& plan, Engine& e
                                                                : "needs that for accuracy";
     return fmt::format("{}, the term {} {}, most of all at {}. {}",
                        species < own_count ? "In species " + problem.species[species].name : "In a history",
-                       problem.print(term, true), reason, describe_place(problem.grid, place),
+                       problem.print(term, true), reason, describe_place(problem.box(), place),
                        advice_on(problem, hindrance.cause));
 }
 

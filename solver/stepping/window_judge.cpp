@@ -51,7 +51,7 @@ double WindowJudge::short_step(double stiffness, const StiffnessBounds& bounds) 
 
 // Diffusion takes as much longer across the box than across a cell as the square of the count of cells.
 double WindowJudge::crossing_step(double stiffness, const StiffnessBounds& bounds) const {
-    const auto cells = static_cast<double>(std::ranges::max(problem_.grid.points));
+    const auto cells = static_cast<double>(std::ranges::max(problem_.box().points));
     return short_step(stiffness, bounds) / short_share * std::exp2(std::ceil(std::log2(cells * cells)));
 }
 

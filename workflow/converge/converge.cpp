@@ -14,6 +14,7 @@
 #include "workflow/converge/history_errors.hpp"
 #include "workflow/converge/trial.hpp"
 #include "workflow/describe/descriptions.hpp"
+#include "solver/model/membranes/resampling.hpp"
 
 namespace dapple {
 namespace {
@@ -62,6 +63,10 @@ std::string points_setting(const Index3& points, const Grid& grid) {
 }
 
 HostField<double> on_finer_grid(HostField<double> field, const Problem& finer, std::size_t species) {
+    if (const std::optional<Grid>& box = finer.locations.box) {
+        const auto [nx, ny, nz] = box->points;
+        return resample_in_location(field, {nx / 2, ny / 2, divide_up(nz, 2)}, finer, finer.species[species].location);
+    }
     return discretisation_of(finer).resample(std::move(field), finer, finer.species[species]);
 }
 
@@ -207,7 +212,7 @@ private:
         const std::string steps = problem.step_control == StepControl::adaptive
                                       ? fmt::format("steps within {:g}", problem.tolerance)
                                       : fmt::format("{} steps of {}", stops.back(), problem.clock.dt);
-        listener_.note(fmt::format("running {}: {} points, {}", name, describe_points(problem.grid), steps));
+        listener_.note(fmt::format("running {}: {} points, {}", name, describe_points(problem.box()), steps));
         const auto read = [&](std::size_t stop, Simulation& simulation) { inspect(stop, read_state(simulation)); };
         try {
             on_fit_devices(request_, listener_, [&] { run_trial(problem, request_, start, stops, listener_, read); });
@@ -284,18 +289,18 @@ Json report_errors(Value& document, const Configuration& configuration, const Co
     const double step_tolerance =
         is_adaptive ? step_tolerance_needed(problem, step_share, tolerance) : problem.tolerance;
     const double dt = problem.clock.dt / static_cast<double>(divisor);
-    const Index3 points = points_needed(problem.grid, grid_share, tolerance);
+    const Index3 points = points_needed(problem.box(), grid_share, tolerance);
     const Precision precision = precision_share > tolerance ? Precision::float64 : problem.precision;
     if (precision != problem.precision) settings.push_back("precision=double");
     if (step_tolerance != problem.tolerance) settings.push_back(fmt::format("time.tolerance={:g}", step_tolerance));
     if (divisor > 1) settings.push_back(fmt::format("time.dt={:.15g}", dt));
     if (divisor > 1 && document.section("time").find("steps") != nullptr)
         settings.push_back(fmt::format("time.steps={}", configuration.end * static_cast<Step>(divisor)));
-    if (points != problem.grid.points) settings.push_back(points_setting(points, problem.grid));
+    if (points != problem.box().points) settings.push_back(points_setting(points, problem.box()));
     Json data{{"scheme", problem.numerics.scheme_name()},
               {"order", accuracy_of(problem).order},
               {"dt", problem.clock.dt},
-              {"points", problem.grid.on_axes(problem.grid.points)},
+              {"points", problem.box().on_axes(problem.box().points)},
               {"precision", precision_name(problem.precision)},
               {"times", runs.times()},
               {"tolerance", tolerance},
@@ -303,7 +308,7 @@ Json report_errors(Value& document, const Configuration& configuration, const Co
               {"converged", settings.empty()},
               {"suggested",
                {{"dt", dt},
-                {"points", problem.grid.on_axes(points)},
+                {"points", problem.box().on_axes(points)},
                 {"precision", precision_name(precision)},
                 {"settings", settings}}},
               {"notes", notes}};
@@ -338,8 +343,8 @@ Json converge(const RunRequest& run, double tolerance, Listener& listener) {
     }
 
     // Read afresh, since the point counts decide how some terms are treated.
-    const auto [nx, ny, nz] = problem.grid.points;
-    apply_overrides(document, {points_setting({2 * nx, 2 * ny, 2 * nz}, problem.grid)});
+    const auto [nx, ny, nz] = problem.box().points;
+    apply_overrides(document, {points_setting({2 * nx, 2 * ny, 2 * nz}, problem.box())});
     if (problem.numerics.method != Method::spectral)
         document.section("domain").or_default("method", configuration.problem.numerics.method_name());
     Problem finer = read_configuration(document, context).problem;

@@ -31,7 +31,7 @@ std::optional<std::string> explain_idle_devices(const Problem& problem, const Pl
     if (placement.idle_devices == 0) return std::nullopt;
     const std::size_t used = placement.assignments.size();
     return fmt::format("using {} of the {} devices, since {}", used, used + placement.idle_devices,
-                       problem.grid.dimensions == 1
+                       problem.locations.box ? "a model on a surface alone is not divided" : problem.grid.dimensions == 1
                            ? "a 1D problem is not divided"
                            : describe_points(problem.grid) + " points have no planes for more");
 }
@@ -55,7 +55,7 @@ std::string describe_input(const InputSource& source, std::size_t dimensions) {
 
 void announce_inputs(const Configuration& configuration, Listener& listener) {
     for (const InputSource& source : configuration.input_sources) {
-        listener.note("input " + describe_input(source, configuration.problem.grid.dimensions));
+        listener.note("input " + describe_input(source, configuration.problem.box().dimensions));
         if (!source.distortion.empty()) listener.warn(fmt::format("input {}: {}", source.name, source.distortion));
     }
 }

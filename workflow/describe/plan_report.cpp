@@ -130,7 +130,7 @@ Json describe_halo(const Problem& problem, const Decomposition& decomposition) {
 }
 
 Json describe_inputs(const Configuration& configuration) {
-    const Grid& grid = configuration.problem.grid;
+    const Grid& grid = configuration.problem.box();
     Json inputs = Json::object();
     for (const InputSource& source : configuration.input_sources) {
         inputs[source.name] = {{"points", grid.on_axes(source.points)},
@@ -175,9 +175,9 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
             fmt::format("four solves by BiCGStab, preconditioned by {}", plan.multigrid ? "multigrid" : "the series"));
     const bool splits = problem.numerics.splits_reaction;
     Json boundary = Json::array(), advice = Json::array();
-    for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis)
+    for (std::size_t axis = 0; axis < problem.box().dimensions; ++axis)
         boundary.push_back(problem.model->domain.has_outflow.at(axis) ? "outflow"
-                           : problem.grid.has_walls(axis)             ? "no-flux"
+                           : problem.box().has_walls(axis)             ? "no-flux"
                                                                       : "periodic");
     if (configuration.frames.next_after(configuration.end) != never && configuration.frames.every == 0)
         advice.push_back("some times in output.at lie after the end");
@@ -190,7 +190,7 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
             "these lines are too long to be fused with this many fields; shorter ones are faster per point");
     }
     return {
-        {"points", problem.grid.on_axes(problem.grid.points)},
+        {"points", problem.box().on_axes(problem.box().points)},
         {"precision", precision_name(problem.precision)},
         {"inputs", describe_inputs(configuration)},
         {"definitions", describe_definitions(problem)},

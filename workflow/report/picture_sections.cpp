@@ -79,14 +79,14 @@ std::string slider_section(const ReportedRun& run, const std::vector<Step>& step
 
 std::string space_time_section(const ReportedRun& run, const std::vector<Step>& steps) {
     const Problem& problem = run.configuration.problem;
-    if (problem.grid.dimensions != 1 || steps.size() < 2) return {};
+    if (problem.box().dimensions != 1 || steps.size() < 2) return {};
     const Axis time{"t", {problem.clock.time(steps.front()), problem.clock.time(steps.back())}};
     std::string html;
     for (const auto& [name, raster] : stack_profiles(run.directory, problem.clock, steps)) {
         Bounds range;
         range.include(raster.values);
         if (run.configuration.picture_ranges.contains(name)) range = run.configuration.picture_ranges.at(name);
-        const Canvas plot = with_axes(paint(raster, range), name, domain_axis(problem.grid, 0), time);
+        const Canvas plot = with_axes(paint(raster, range), name, domain_axis(problem.box(), 0), time);
         html += fmt::format("<img alt=\"{} in space and time\" src=\"{}\">\n", escaped(name),
                             png_address(encode_png(arrange({plot, colour_bar(range, raster.height)}, 2))));
     }

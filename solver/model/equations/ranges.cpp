@@ -3,7 +3,7 @@
 namespace dapple {
 
 Interval range_of_leaf(const Problem& problem, const Node& leaf) {
-    const Grid& grid = problem.grid;
+    const Grid& grid = problem.box();
     switch (leaf.op) {
         case Op::coordinate: return {grid.origin.at(leaf.index), grid.origin.at(leaf.index) + grid.size.at(leaf.index)};
         case Op::input: return problem.inputs[leaf.index].range;

@@ -19,8 +19,8 @@ public:
     FormulaBounds(const Problem& problem, std::vector<Interval> species)
         : problem_(problem), species_(std::move(species)) {
         for (std::size_t axis = 0; axis < 3; ++axis)
-            position_.at(axis) = {problem.grid.origin.at(axis),
-                                  problem.grid.origin.at(axis) + problem.grid.size.at(axis)};
+            position_.at(axis) = {problem.box().origin.at(axis),
+                                  problem.box().origin.at(axis) + problem.box().size.at(axis)};
     }
 
     Interval operator()(NodeId root) {
@@ -37,7 +37,7 @@ public:
     /// Bounds overstate, so those that fail are tried again on halves of the grid.
     bool is_nonnegative(NodeId formula) {
         constexpr std::size_t most_nodes = 400'000;
-        const Grid& grid = problem_.grid;
+        const Grid& grid = problem_.box();
         const std::size_t nodes = problem_.graph.walk({formula}).size();
         std::vector<Box> waiting{{{}, grid.points}};
         for (std::size_t work = 0; !waiting.empty(); work += nodes) {

@@ -73,7 +73,7 @@ Formula wave_coefficient(Graph& graph, NodeId formula, NodeId species, int order
 Formula greatest_coefficient(Problem& problem, NodeId formula, NodeId species, int order, bool takes_magnitude) {
     std::vector<NodeId> seen;
     Formula greatest = zero(problem.graph);
-    for (const auto& direction : wave_directions(problem.grid.dimensions)) {
+    for (const auto& direction : wave_directions(problem.box().dimensions)) {
         const Formula coefficient = wave_coefficient(problem.graph, formula, species, order, direction);
         if (coefficient.is(0) || std::ranges::count(seen, coefficient.id) > 0) continue;
         const Formula damping = takes_magnitude  ? coefficient.call(Op::abs)

@@ -20,12 +20,12 @@ PointSampler::PointSampler(const Problem& problem, const std::vector<NodeId>& fo
       bounds_(problem.graph, formulas) {
     for (const Input& input : problem.inputs) {
         const PlacedSamples& samples = keeps_pixels ? input.samples : input.coarsened;
-        inputs_.push_back(samples.values ? std::make_unique<InputSampler>(samples, problem.grid) : nullptr);
+        inputs_.push_back(samples.values ? std::make_unique<InputSampler>(samples, problem.box()) : nullptr);
     }
 }
 
 double PointSampler::coordinate(std::size_t axis, double place) const {
-    return problem_.grid.first_point(axis) + place * problem_.grid.spacing(axis);
+    return problem_.box().first_point(axis) + place * problem_.box().spacing(axis);
 }
 
 std::span<const double> PointSampler::operator()(const Place& place, double time, std::span<const double> species) {

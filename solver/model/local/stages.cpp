@@ -22,7 +22,7 @@ constexpr double limited_crossings = 3;
 
 Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
     constexpr double margin = 1.03, of_series = 2.47, of_materials = 1.3, of_eighth_order = 1.63, of_centre = 1.5;
-    const Grid& grid = problem.grid;
+    const Grid& grid = problem.box();
     double curvature = 0, slope = 0;
     for (std::size_t axis = 0; axis < grid.dimensions; ++axis)
         curvature += 4 / std::pow(grid.spacing(axis), 2), slope += 1 / grid.spacing(axis);
@@ -69,7 +69,7 @@ Stiffness stiffness_of(const Problem& problem, const StiffnessBounds& bounds) {
 /// Whether each axis has the same coefficient.
 bool is_isotropic(Problem& problem, NodeId transport, NodeId species, int order) {
     std::set<NodeId> coefficients;
-    for (std::size_t axis = 0; axis < problem.grid.dimensions; ++axis) {
+    for (std::size_t axis = 0; axis < problem.box().dimensions; ++axis) {
         std::array<double, 3> direction{};
         direction.at(axis) = 1;
         coefficients.insert(wave_coefficient(problem.graph, transport, species, order, direction).id);

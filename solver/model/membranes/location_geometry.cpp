@@ -1,4 +1,5 @@
 #include "solver/model/membranes/location_geometry.hpp"
+#include "solver/model/membranes/vertex_list.hpp"
 
 #include <algorithm>
 
@@ -10,6 +11,7 @@ LocationGeometry::LocationGeometry(const Problem& problem, std::size_t reach) : 
     }
     for (const Membrane& membrane : membranes_of(problem)) {
         const SurfaceNet& net = *(nets_[membrane.wall] = SurfaceNets::of(problem, membrane.wall));
+        if (problem.locations.box) link_numbers_ = number_links(net);
         for (const std::size_t region : membrane.read) {
             const Region& own = regions_.at(region);
             sides_[{membrane.wall, region}] = link_side(net, membrane.wall, region, own.view, own.geometry);
@@ -18,7 +20,8 @@ LocationGeometry::LocationGeometry(const Problem& problem, std::size_t reach) : 
 }
 
 LocationGeometry::Rows LocationGeometry::rows_of(std::size_t field) const {
-    if (field == GeometryFields(problem_).kind()) return rows_of_kinds();
+    const std::size_t kind = GeometryFields(problem_).kind();
+    if (field <= kind) return field < kind ? rows_of(steps_along(field - problem_.inputs.size())) : rows_of_kinds();
     if (field >= fields_.first_of_membranes) return rows_of(values_of(fields_[field]));
     for (const auto& [region, own] : regions_) {
         const bool is_presence = field == fields_.presence({region});
@@ -72,6 +75,27 @@ LocationGeometry::Rows LocationGeometry::rows_of_kinds() const {
     };
 }
 
+const SurfaceNet::Link* LocationGeometry::find_link(const SurfaceNet& net, std::size_t vertex, std::size_t number) const {
+    for (std::size_t entry = net.link_starts[vertex]; entry < net.link_starts[vertex + 1]; ++entry) {
+        if ((link_numbers_.empty() ? net.links[entry].direction : link_numbers_[entry]) == number) return &net.links[entry];
+    }
+    return nullptr;
+}
+
+LocationGeometry::SparseValues LocationGeometry::steps_along(std::size_t link) const {
+    const SurfaceNet& net = *nets_.begin()->second;
+    SparseValues values;
+    for (std::size_t i = 0; i < net.vertices.size(); ++i) {
+        const SurfaceNet::Link* own = find_link(net, i, link);
+        if (own == nullptr) continue;
+        const double step = static_cast<double>(own->other) - static_cast<double>(i);
+        if (problem_.precision == Precision::float32 && std::abs(step) > 0x1p24)
+            throw InputError("single precision cannot number the vertices of so large a surface; use double");
+        values.emplace_back(i, step);
+    }
+    return values;
+}
+
 LocationGeometry::SparseValues LocationGeometry::shares_of(const MembraneField& field) const {
     const Grid& grid = problem_.grid;
     const std::vector<SurfaceNet::Vertex>& vertices = nets_.at(field.wall)->vertices;
@@ -120,9 +144,8 @@ LocationGeometry::SparseValues LocationGeometry::values_of(const MembraneField& 
             case depth: return (*side)[i].depth;
             default: break;
         }
-        const std::span<const SurfaceNet::Link> links = net.links_of(i);
-        const auto own = std::ranges::find(links, field.part, &SurfaceNet::Link::direction);
-        return own != links.end() ? own->weight / measure : 0;
+        const SurfaceNet::Link* own = find_link(net, i, field.part);
+        return own != nullptr ? own->weight / measure : 0;
     };
     SparseValues values(net.vertices.size());
     for (std::size_t i = 0; i < values.size(); ++i)

@@ -1,7 +1,7 @@
 #include "solver/model/membranes/membrane_fields.hpp"
 
 #include <algorithm>
-#include "solver/model/membranes/surface_net.hpp"
+#include "solver/model/membranes/vertex_list.hpp"
 
 namespace dapple {
 
@@ -14,7 +14,6 @@ LocationFields::LocationFields(const Problem& problem) {
         if (!is_surface && region > 0) presences_[region] = end, end += geometry.count;
     }
     if (inhabited[0] == Location{}) presences_[0] = end++;
-    links_ = link_offsets(problem.box().dimensions).size();
     for (const Membrane& membrane : membranes_of(problem)) add_membrane(problem, membrane);
     first_of_membranes = end;
     end += list_.size();
@@ -28,7 +27,7 @@ void LocationFields::add_membrane(const Problem& problem, const Membrane& membra
     };
     add(area, 1), add(position, dimensions), add(normal, dimensions), add(input, problem.inputs.size());
     if (!membrane.fed.empty()) add(beyond, 1);
-    if (membrane.has_species) add(weight, links_);
+    if (membrane.has_species) add(weight, offsets_of_links(problem).size());
     for (const std::size_t region : membrane.read)
         add(corners, 1, region), add(shift, dimensions, region), add(depth, 1, region);
     for (const std::size_t region : membrane.fed) add(share, std::size_t{1} << dimensions, region);
@@ -43,6 +42,13 @@ std::size_t LocationFields::number_of(const MembraneField& field) const {
 std::size_t LocationFields::presence(const Location& location) const {
     return location.is_surface ? number_of({MembraneField::Quantity::area, location.region})
                                : presences_.at(location.region);
+}
+
+std::vector<Offset> offsets_of_links(const Problem& problem) {
+    if (!problem.locations.box) return link_offsets(problem.grid.dimensions);
+    std::vector<Offset> offsets(problem.locations.fields_before);
+    for (std::size_t link = 0; link < offsets.size(); ++link) offsets[link] = offset_of_link(link);
+    return offsets;
 }
 
 }  // namespace dapple

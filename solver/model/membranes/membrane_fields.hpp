@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solver/model/local/geometry_fields.hpp"
+#include "solver/model/local/cells.hpp"
 #include "solver/model/membranes/locations.hpp"
 
 namespace dapple {
@@ -15,7 +15,6 @@ struct MembraneField {
         beyond,  ///< What lies outside a compartment, or inside the shape; see Interface.
         input,   ///< The problem's, with the number `part`.
         weight,  ///< Of the link `part`.
-        link,    ///< In a list of vertices, how much further on the other end of that link lies.
         // Of the SideLink to a region.
         corners,
         shift,
@@ -44,15 +43,15 @@ public:
     [[nodiscard]] std::size_t number_of(const MembraneField& field) const;
     /// The field that is 0 just where a species of this location is absent.
     [[nodiscard]] std::size_t presence(const Location& location) const;
-    /// How many links a vertex may have.
-    [[nodiscard]] std::size_t links() const { return links_; }
 
 private:
     void add_membrane(const Problem& problem, const Membrane& membrane);
 
     std::map<std::size_t, std::size_t> presences_;  ///< By region.
     std::vector<MembraneField> list_;
-    std::size_t links_ = 0;
 };
+
+/// To the other ends of the links that a vertex may have.
+std::vector<Offset> offsets_of_links(const Problem& problem);
 
 }  // namespace dapple

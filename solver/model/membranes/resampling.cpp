@@ -72,21 +72,29 @@ private:
 
 }  // namespace
 
-HostField<double> resample_in_location(const HostField<double>& field, const Problem& problem,
+HostField<double> resample_in_location(const HostField<double>& field, const Index3& box_points, const Problem& problem,
                                        const Location& location) {
     if (!location.is_surface) return interpolate_locally(field, view_of_region(problem, location.region));
+    const bool is_listed = problem.box().dimensions > 1 && field.points()[1] == 1;
     Problem source = problem;
-    source.grid.points = field.points();
+    source.grid = problem.box();
+    if (box_points[1] > 1 || !is_listed) source.grid.points = box_points;
+    source.locations.box.reset();
     source.locations.nets = std::make_shared<SurfaceNets>();
     const std::shared_ptr<const SurfaceNet> from = SurfaceNets::of(source, location.region),
                                             to = SurfaceNets::of(problem, location.region);
+    if (is_listed && field.points()[0] != from->vertices.size())
+        throw InputError("a run on a surface alone can start another only with the same shape and domain.points");
     std::vector<double> values;
     HostField<double>::Cursor cursor(field);
-    for (const SurfaceNet::Vertex& vertex : from->vertices) values.push_back(cursor(vertex.cell));
-    const SurfaceInterpolation interpolation(source.grid, *from, std::move(values));
+    for (const SurfaceNet::Vertex& vertex : from->vertices)
+        values.push_back(cursor(is_listed ? Index3{values.size(), 0, 0} : vertex.cell));
+    const SurfaceInterpolation interpolation(source.grid, *from, values);
     HostField<double> result(problem.grid.points, field.budget());
-    for (const SurfaceNet::Vertex& vertex : to->vertices)
-        result.write({vertex.cell}, std::array{interpolation.at(vertex)});
+    for (std::size_t i = 0; i < to->vertices.size(); ++i) {
+        const double value = source.grid.points == problem.box().points ? values[i] : interpolation.at(to->vertices[i]);
+        result.write({problem.locations.box ? Index3{i, 0, 0} : to->vertices[i].cell}, std::array{value});
+    }
     return result;
 }
 

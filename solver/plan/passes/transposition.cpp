@@ -6,6 +6,7 @@
 #include "solver/formula/calculus.hpp"
 #include "solver/model/local/cells.hpp"
 #include "solver/plan/passes/stencils.hpp"
+#include "solver/model/membranes/vertex_list.hpp"
 
 namespace dapple {
 namespace {
@@ -30,6 +31,7 @@ Formula gather_from_readers(const Grid& grid, Formula weight, const Offset& offs
     const auto beside = [&](NodeId formula, const NeighbourCode& code) {
         return Formula{&graph, graph.apply(Op::neighbour, {formula}, code.pack())};
     };
+    if (link_of(grid, offset)) return beside(weight.id, {offset});
     const auto is_mirrored = [&](std::size_t axis, int distance) {
         Offset along{};
         along.at(axis) = distance;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include "solver/model/local/cells.hpp"
 #include "solver/runtime/checks/pass_check.hpp"
+#include "solver/model/membranes/vertex_list.hpp"
 
 namespace dapple {
 
@@ -111,6 +112,10 @@ void PassCheck::fetch_neighbour(NodeId id) {
                 static_cast<std::size_t>(axis != 0 && axis == plan_.decomposition.halo_axis ? index : in_grid);
             if (axis == leaf.index)
                 coordinate = static_cast<double>(code.goes_on ? index : in_grid) * grid.spacing(axis);
+        }
+        if (const std::optional<std::size_t> link = link_of(grid, code.offset)) {
+            const double step = answers_.read(plan_.stored, {(problem_.inputs.size() + *link) * field_size_ + at.place})[0];
+            cell = {static_cast<std::size_t>(static_cast<double>(at.point[0]) + step), 0, 0};
         }
         const std::size_t place = place_of(plan_.decomposition, site_.subdomain, cell);
         if (leaf.op == Op::input && leaf.index < plan_.given_fields)

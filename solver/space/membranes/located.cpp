@@ -5,6 +5,7 @@
 #include "solver/space/discretisation.hpp"
 #include "solver/space/membranes/located_outputs.hpp"
 #include "solver/space/membranes/located_stencils.hpp"
+#include "solver/space/mixed_terms.hpp"
 
 namespace dapple {
 namespace {
@@ -58,18 +59,23 @@ public:
     Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system,
                                        ProgramBuilder& prepare) const override {
         const Formula none = zero(planning.plan.graph), trace = none.number(1e-12);
-        LocatedStencils stencils(planning, true);
-        LinearSystem near = system;
-        Formulas capacities, padded;
+        const MixedTerms split(planning, system);
+        LocatedStencils stencils(planning, split.wider, true);
+        const auto padded = [&](const Species& species) {
+            return where_it_lives(planning, species, weight_in(planning, species.location), trace);
+        };
+        MixedSystem mixed{system, {}, {}};
+        Formulas capacities;
         for (std::size_t i = 0; i < system.species.size(); ++i) {
-            const Species& species = planning.problem.species[system.species[i]];
-            const Formula rate = stencils.rate(system.terms[i], species);
-            near.functions[i] =
-                where_it_lives(planning, species, rate, species.is_algebraic ? -system.unknowns[i] : none);
-            capacities.push_back(stencils.capacity(species));
-            padded.push_back(where_it_lives(planning, species, capacities[i], trace));
+            const Species& species = split.wider.species[system.species[i]];
+            mixed.system.functions[i] = where_it_lives(planning, species, stencils.rate(split.terms[i], species),
+                                                       species.is_algebraic ? -system.unknowns[i] : none);
+            mixed.capacities.push_back(padded(species));
+            capacities.push_back(weight_in(planning, species.location));
         }
-        Preconditioner preconditioner = plan_multigrid(planning, near, padded, prepare);
+        for (std::size_t part = 0; part < split.parts.size(); ++part)
+            add_inner_part(mixed, split.species_of(part), stencils.plain(split.parts[part]), padded(split.species_of(part)));
+        Preconditioner preconditioner = plan_multigrid(planning, mixed, prepare);
         preconditioner.capacities = capacities;
         return preconditioner;
     }
@@ -79,7 +85,7 @@ public:
     }
 
     [[nodiscard]] Samples resample(Samples field, const Problem& problem, const Species& species) const override {
-        return resample_in_location(field, problem, species.location);
+        return resample_in_location(field, field.points(), problem, species.location);
     }
 
     [[nodiscard]] double spread_rounding(const Grid& grid) const override { return local_.spread_rounding(grid); }

@@ -112,7 +112,7 @@ private:
             weight = weight * (none_.number(1) - way.call(Op::abs) / reach).call(Op::max, none_);
             if (has_gradient) value = value + way * pointwise(graph_.apply(Op::derivative, {field}, axis), location);
         }
-        return {weight, value};
+        return {location.is_surface ? weight * weight * weight : weight, value};
     }
 
     Planning& planning_;

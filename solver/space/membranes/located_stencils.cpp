@@ -6,9 +6,9 @@
 
 namespace dapple {
 
-LocatedStencils::LocatedStencils(Planning& planning, bool is_for_matrix)
+LocatedStencils::LocatedStencils(Planning& planning, const Problem& problem, bool is_for_matrix)
     : planning_(planning),
-      problem_(planning.problem),
+      problem_(problem),
       graph_(planning.plan.graph),
       is_for_matrix_(is_for_matrix),
       fields_(problem_) {
@@ -80,8 +80,6 @@ Formula LocatedStencils::plain(NodeId formula) {
     return result;
 }
 
-Formula LocatedStencils::capacity(const Species& species) { return weight_in(planning_, species.location); }
-
 // What enters joins the diffusion, and so shares a factor such as a porosity with it.
 Formula LocatedStencils::rate_in_volume(NodeId terms, const Species& species) {
     Region& own = region(species.location.region);
@@ -99,7 +97,7 @@ Formula LocatedStencils::rate_in_volume(NodeId terms, const Species& species) {
     const std::vector<Location> inhabited = inhabited_locations(problem_);
     const Formula is_here = presence(species.location), regular = own.regular.rate(terms, in_view);
     return regular_or(inhabited.size() == 1 || inhabited[1].is_surface ? regular : choose(is_here, regular, none),
-                      choose(is_here, closed + gain / capacity(species), none));
+                      choose(is_here, closed + gain / weight_in(planning_, species.location), none));
 }
 
 // A reaction stops where one of its species is missing.

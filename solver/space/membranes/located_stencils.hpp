@@ -10,24 +10,21 @@ namespace dapple {
 /// volumes, as if it were a shape with a closed edge; the membranes then add what crosses it.
 class LocatedStencils {
 public:
+    explicit LocatedStencils(Planning& planning) : LocatedStencils(planning, planning.problem, false) {}
     /// With `is_for_matrix`, the rates only come near the true ones, and read no species through a pass before.
-    explicit LocatedStencils(Planning& planning, bool is_for_matrix = false);
+    LocatedStencils(Planning& planning, const Problem& problem, bool is_for_matrix);
 
     /// With every derivative plain, and 0 where it has no value.
     Formula plain(NodeId formula);
     /// The same in one location, and anything outside it.
     Formula value(NodeId formula, const Location& location) { return with_totals(stencil(formula, location)); }
     Formula rate(NodeId terms, const Species& species);
-    /// Of one cell, as a share of a whole one.
-    Formula capacity(const Species& species);
     /// Not 0 in the cells of a location.
     Formula presence(const Location& location);
     /// All that enters through a membrane, over the volume of a whole cell; in the cells of the vertices.
     Formula influx(const Species& species, std::size_t wall);
-    SurfaceOperators& surface(std::size_t wall);
     /// Where its species live, or else the whole domain.
     [[nodiscard]] std::vector<Location> covered_by(NodeId formula) const;
-    [[nodiscard]] const LocationFields& fields() const { return fields_; }
 
 private:
     struct Region {
@@ -39,6 +36,7 @@ private:
     };
 
     Region& region(std::size_t number);
+    SurfaceOperators& surface(std::size_t wall);
     /// With means as numbers like any other, and the marks of locations as their fields.
     NodeId prepared(NodeId formula);
     Formula stencil(NodeId formula, const Location& location);

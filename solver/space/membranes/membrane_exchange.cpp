@@ -14,6 +14,21 @@ namespace {
 
 using VertexQuantity = MembraneField::Quantity;
 
+/// A formula of a program, as the cell so far away has it, but written out in this cell's own neighbours.
+Formula shifted(Formula formula, const Offset& offset) {
+    Graph& graph = *formula.graph;
+    const auto moved = [&](NodeId id) {
+        const Node node = graph[id];
+        if (!node.is_field) return id;
+        NeighbourCode code = node.op == Op::neighbour ? NeighbourCode::unpack(node.index) : NeighbourCode{};
+        for (std::size_t axis = 0; axis < 3; ++axis) code.offset.at(axis) += offset.at(axis);
+        return graph.apply(Op::neighbour, {node.op == Op::neighbour ? node.operands[0] : id}, code.pack());
+    };
+    const auto is_atom = [](const Node& node) { return !node.is_field || describe(node.op).apply == nullptr; };
+    NodeMap done;
+    return {&graph, rewrite(graph, formula.id, is_atom, moved, done)};
+}
+
 Formula finite_or_zero(Formula value) {
     return choose(value.call(Op::abs).call(Op::less, value.number(INFINITY)), value, value.number(0));
 }

@@ -43,19 +43,6 @@ bool has_no_pointwise_rule(const Node& node) { return !node.is_field || describe
 
 }  // namespace
 
-Formula shifted(Formula formula, const Offset& offset) {
-    Graph& graph = *formula.graph;
-    const auto moved = [&](NodeId id) {
-        const Node node = graph[id];
-        if (!node.is_field) return id;
-        NeighbourCode code = node.op == Op::neighbour ? NeighbourCode::unpack(node.index) : NeighbourCode{};
-        for (std::size_t axis = 0; axis < 3; ++axis) code.offset.at(axis) += offset.at(axis);
-        return graph.apply(Op::neighbour, {node.op == Op::neighbour ? node.operands[0] : id}, code.pack());
-    };
-    NodeMap done;
-    return {&graph, rewrite(graph, formula.id, has_no_pointwise_rule, moved, done)};
-}
-
 Formula in_neighbour(Formula formula, const Offset& offset) {
     Graph& graph = *formula.graph;
     if (!graph[formula.id].is_field) return formula;
@@ -66,15 +53,15 @@ Formula in_neighbour(Formula formula, const Offset& offset) {
 }
 
 SurfaceOperators::SurfaceOperators(const Problem& problem, Graph& graph, const LocationFields& fields, std::size_t wall,
-                                   std::function<Formula(const Species&)> at_wall, bool writes_out)
+                                   std::function<Formula(const Species&)> at_wall, bool is_for_matrix)
     : problem_(problem),
       grid_(problem.box()),
       graph_(graph),
       fields_(fields),
       wall_(wall),
       at_wall_(std::move(at_wall)),
-      writes_out_(writes_out),
-      offsets_(link_offsets(grid_.dimensions)),
+      is_for_matrix_(is_for_matrix),
+      offsets_(offsets_of_links(problem)),
       none_(zero(graph)) {}
 
 Formula SurfaceOperators::stored(MembraneField::Quantity quantity, std::size_t part) const {
@@ -82,8 +69,8 @@ Formula SurfaceOperators::stored(MembraneField::Quantity quantity, std::size_t p
 }
 
 // Where there is no such link it may be anything, so each use is under a choice by the weight.
-Formula SurfaceOperators::beside(Formula formula, std::size_t link, bool may_write_out) const {
-    return writes_out_ && may_write_out ? shifted(formula, offsets_[link]) : in_neighbour(formula, offsets_[link]);
+Formula SurfaceOperators::beside(Formula formula, std::size_t link) const {
+    return in_neighbour(formula, offsets_[link]);
 }
 
 Formulas SurfaceOperators::way_along(std::size_t link) const {
@@ -213,7 +200,7 @@ std::vector<SurfaceOperators::Diffusion> SurfaceOperators::take_diffusions(Flux&
 Formula SurfaceOperators::slope_along(NodeId formula, std::size_t axis, std::size_t link) {
     Formulas mean;
     for (const Formula own : Formulas(gradient(formula)))
-        mean.push_back(none_.number(0.5) * (own + beside(own, link, false)));
+        mean.push_back(none_.number(0.5) * (own + beside(own, link)));
     const Formulas way = way_along(link);
     return mean[axis] +
            way[axis] * ((rise_along(formula, link) - scalar_product(mean, way)) / scalar_product(way, way));
@@ -240,7 +227,7 @@ Formula SurfaceOperators::on_link(NodeId formula, std::size_t link,
 
 std::array<Formula, 2> SurfaceOperators::upwind_values(NodeId species, std::size_t link) {
     const Formula own = value(species), other = beside(own, link), rise = other - own;
-    if (writes_out_) return {own, other};
+    if (is_for_matrix_) return {own, other};
     const Formulas way = way_along(link), slopes = gradient(species);
     Formulas beyond;
     for (const Formula slope : slopes) beyond.push_back(beside(slope, link));

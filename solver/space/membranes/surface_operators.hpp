@@ -6,20 +6,16 @@
 
 namespace dapple {
 
-/// A formula of a program, as the cell so far away has it, but written out in this cell's own neighbours.
-Formula shifted(Formula formula, const Offset& offset);
-
-/// The same as one neighbour. If the formula is a stencil, a pass before computes it, and only beside the walls.
+/// A formula of a program in another cell. If it is a stencil, a pass before computes it, and only beside the walls.
 Formula in_neighbour(Formula formula, const Offset& offset);
 
 /// Turns formulas with derivatives along a surface into formulas of a vertex and of those linked with it. A divergence
 /// is the sum of the fluxes along the links, so it conserves what it moves. docs/membranes.md has the rules.
 class SurfaceOperators {
 public:
-    /// `at_wall` gives a species of a volume its value. With `writes_out`, a stencil of stencils becomes one wide one,
-    /// from which a matrix can be read.
+    /// `at_wall` gives a species of a volume its value. With `is_for_matrix`, drift is of first order.
     SurfaceOperators(const Problem& problem, Graph& graph, const LocationFields& fields, std::size_t wall,
-                     std::function<Formula(const Species&)> at_wall, bool writes_out);
+                     std::function<Formula(const Species&)> at_wall, bool is_for_matrix);
 
     /// With every derivative plain.
     Formula value(NodeId formula);
@@ -38,7 +34,7 @@ private:
 
     [[nodiscard]] Formula stored(MembraneField::Quantity quantity, std::size_t part = 0) const;
     [[nodiscard]] Formula weight(std::size_t link) const { return stored(MembraneField::Quantity::weight, link); }
-    [[nodiscard]] Formula beside(Formula formula, std::size_t link, bool may_write_out = true) const;
+    [[nodiscard]] Formula beside(Formula formula, std::size_t link) const;
     [[nodiscard]] Formulas way_along(std::size_t link) const;
     Formula rise_along(NodeId formula, std::size_t link) { return beside(value(formula), link) - value(formula); }
     Formula slope_along(NodeId formula, std::size_t axis, std::size_t link);
@@ -62,7 +58,7 @@ private:
     const LocationFields& fields_;
     std::size_t wall_;
     std::function<Formula(const Species&)> at_wall_;
-    bool writes_out_;
+    bool is_for_matrix_;
     std::vector<Offset> offsets_;  ///< By link.
     Formula none_;
     NodeMap values_;
