@@ -225,7 +225,8 @@ LEVEL_KERNEL void aggregate(__global uint* indices, __global real* values, __glo
     s.leaders = (__global uint*)(s.degrees + room.y), s.choices = s.leaders + room.y, s.partners = s.choices + room.y;
     s.codes = s.partners + room.y, s.numbers = s.codes + room.y, s.counts = s.numbers + room.y;
     __global const int* shape = (__global const int*)indices;
-    const Cells c = {vload4(0, shape), vload4(1, shape), shape + 8, fields, fields + (size_t)links.x * room.w, links.y, room.w};
+    const Cells c = {
+        vload4(0, shape), vload4(1, shape), shape + 8, fields, fields + (size_t)links.x * room.w, links.y, room.w};
     if (work.x >= SUM_CHUNKS) {
         EACH_OF_GROUP(chunk, 0, (work.z - work.y + SCAN_CHUNK - 1) / SCAN_CHUNK)
         scan_chunk(s, chunk, work.y, work.z, work.x == SCAN_CHUNKS);

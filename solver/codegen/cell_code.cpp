@@ -6,17 +6,19 @@
 #include "solver/codegen/programs.hpp"
 #include "solver/codegen/source.hpp"
 #include "solver/model/local/cells.hpp"
-#include "solver/plan/device_profile.hpp"
 #include "solver/model/membranes/vertex_list.hpp"
+#include "solver/plan/device_profile.hpp"
 
 namespace dapple {
 namespace {
 
-std::string neighbour_value(const Problem& problem, const Graph& graph, const FormulaCode& formulas, NodeId id, bool is_regular) {
+std::string neighbour_value(const Problem& problem, const Graph& graph, const FormulaCode& formulas, NodeId id,
+                            bool is_regular) {
     const Node& leaf = graph[graph[id].operands[0]];
     const NeighbourCode code = NeighbourCode::unpack(graph[id].index);
     const std::string offset = fmt::format("{}, {}", fmt::join(code.offset, ", "), is_regular);
-    std::string point = fmt::format("neighbour(point, {})", offset), place = fmt::format("neighbour_place(point, place, {})", offset);
+    std::string point = fmt::format("neighbour(point, {})", offset),
+                place = fmt::format("neighbour_place(point, place, {})", offset);
     if (const std::optional<std::size_t> link = link_of(problem.grid, code.offset)) {
         place = fmt::format("(place + (int){})", formulas.stored_value(problem.inputs.size() + *link, "place"));
         point = fmt::format("make_point({}, 0, 0)", place);
@@ -49,8 +51,8 @@ void add_results(Source& source, const FormulaCode& code, const FormulaPass& pas
 }
 
 /// Sets `result`, in a function with CELL_ARGUMENTS.
-std::string cell_statements(const Problem& problem, const Graph& graph, const FormulaCode& code, const std::vector<NodeId>& roots, bool fuse,
-                            bool is_regular) {
+std::string cell_statements(const Problem& problem, const Graph& graph, const FormulaCode& code,
+                            const std::vector<NodeId>& roots, bool fuse, bool is_regular) {
     FormulaCode::Overrides known;
     for (const NodeId id : graph.walk(roots, [](const Node& node) { return node.op != Op::neighbour; })) {
         const Node& node = graph[id];

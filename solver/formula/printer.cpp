@@ -70,7 +70,9 @@ std::string print_formula(const Graph& graph, NodeId root, const FormulaNames& n
                                       "xyz"[node.index % 4], operands[0].text)};
                 break;
             case Op::influx:
-                result = {fmt::format("influx({}, {})", operands[0].text, node.index > edge_of_shape ? names.regions.at(node.index - edge_of_shape) : wall_names.at(node.index))};
+                result = {fmt::format("influx({}, {})", operands[0].text,
+                                      node.index > edge_of_shape ? names.regions.at(node.index - edge_of_shape)
+                                                                 : wall_names.at(node.index))};
                 break;
             case Op::series: result = {names.series.at(node.index / 2)}; break;
             case Op::time: result = {"t"}; break;

@@ -9,7 +9,7 @@ namespace dapple {
 
 struct FormulaNames {
     std::vector<std::string> parameters, species, inputs, series;  ///< By Node::index.
-    std::vector<std::string> regions{};  ///< The whole domain, and then the compartments.
+    std::vector<std::string> regions{};                            ///< The whole domain, and then the compartments.
     std::map<NodeId, std::string> definitions{};
 };
 

@@ -28,7 +28,7 @@ struct Scope {
     std::map<std::string, std::size_t> indices{};  ///< With their counts.
     std::map<std::string, Family> families{};
     std::vector<std::string> compartments{};  ///< Each also names a wall.
-    mutable std::size_t expanded_terms = 0;  ///< Of all formulas so far, written out over their indices.
+    mutable std::size_t expanded_terms = 0;   ///< Of all formulas so far, written out over their indices.
 
     /// Throws FormulaError once those, or the graph, are over their limits.
     void count_expansion(std::size_t terms, const Graph& graph, const Token& where) const;

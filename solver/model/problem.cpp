@@ -56,12 +56,9 @@ void Problem::check_series_reach(double time) const {
 std::vector<NodeId> Problem::formulas(NodeId Species::*which) const { return parts_of(species, which); }
 
 std::string Problem::print(NodeId formula, bool opens_definition) const {
-    FormulaNames names{names_of(parameters),
-                       species_names(),
-                       parts_of(inputs, &Input::name),
-                       parts_of(series, &SeriesInput::name),
-                       names_of(locations.regions),
-                       {}};
+    FormulaNames names{names_of(parameters),           species_names(),
+                       parts_of(inputs, &Input::name), parts_of(series, &SeriesInput::name),
+                       names_of(locations.regions),    {}};
     for (const auto& [name, node] : definitions) names.definitions.emplace(node, name);
     if (opens_definition) names.definitions.erase(formula);
     return print_formula(graph, formula, names);

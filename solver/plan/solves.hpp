@@ -17,7 +17,7 @@ struct MultigridPlan {
     static constexpr std::size_t most_levels = 64, most_operations = 8 * most_levels, scan_chunk = 256;
 
     std::size_t width = 1, unknowns = 1;
-    std::vector<std::array<int, 3>> offsets;                     ///< To the neighbours.
+    std::vector<std::array<int, 3>> offsets;  ///< To the neighbours.
     std::size_t first_link = 0;  ///< The stored field of the first, in a list of vertices; see vertex_list.hpp.
     std::vector<std::pair<std::size_t, std::size_t>> couplings;  ///< The rows and columns in which neighbours count.
     Field matrix;  ///< The sum of each block's row, [row][column]; then the entries, [offset][coupling].

@@ -3,8 +3,8 @@
 
 #include <numeric>
 #include "solver/codegen/multigrid_code.hpp"
-#include "solver/plan/addresses.hpp"
 #include "solver/model/membranes/vertex_list.hpp"
+#include "solver/plan/addresses.hpp"
 
 namespace dapple {
 namespace {
@@ -29,7 +29,8 @@ public:
         }
         for (const Offset& offset : plan.offsets) {
             const std::optional<std::size_t> link = link_of(grid, offset);
-            shape.insert(shape.end(), {offset[0], offset[1], offset[2], link ? static_cast<cl_int>(plan.first_link + *link) + 1 : 0});
+            shape.insert(shape.end(), {offset[0], offset[1], offset[2],
+                                       link ? static_cast<cl_int>(plan.first_link + *link) + 1 : 0});
         }
         context.queue.enqueueWriteBuffer(context[plan.indices], CL_TRUE, 0, shape.size() * sizeof(cl_int),
                                          shape.data());

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include "solver/model/membranes/surface_net.hpp"
 
 namespace dapple {
 
@@ -9,6 +10,8 @@ void each_state(const Problem& problem, const Plan& plan, Engine& engine, const 
     const std::size_t count = problem.species.size();
     std::vector<double> values(count);
     std::vector<std::byte> bytes(plan.buffers[plan.observation.staging].bytes);
+    const std::shared_ptr<const SurfaceNet> listed =
+        problem.locations.box ? SurfaceNets::of(problem, problem.species[0].location.region) : nullptr;
     for (const Box& box : tile(problem.grid.points, plan.observation.staging_points)) {
         engine.read(problem.formulas(&Species::value), box, 0, bytes);
         std::size_t next = 0;
@@ -16,7 +19,7 @@ void each_state(const Problem& problem, const Plan& plan, Engine& engine, const 
             for (std::size_t s = 0; s < count; ++s)
                 values[s] = load_real(bytes, problem.precision, s * volume(box.extent) + next);
             ++next;
-            visit(point, values);
+            visit(listed ? listed->vertices[point[0]].cell : point, values);
         });
     }
 }

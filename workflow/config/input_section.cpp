@@ -61,7 +61,8 @@ const FileKind& kind_of(const Value& file) {
         if (is_among(extensions)) advice = conversion;
     }
     file.refuse(
-        fmt::format("Dapple reads files that end in .h5, .nc, .npy, .png, .tif, .vti or .pvti, or the meshes .stl, .obj, .ply and .vtp, and not '{}'; {}",
+        fmt::format("Dapple reads files that end in .h5, .nc, .npy, .png, .tif, .vti or .pvti, or the meshes .stl, "
+                    ".obj, .ply and .vtp, and not '{}'; {}",
                     extension, advice));
 }
 

@@ -33,7 +33,8 @@ std::vector<const Value*> one_per_axis(const Value& source, std::size_t dimensio
 }
 
 Model::Domain read_domain(Value& section, const std::vector<AxisSpan>& like) {
-    section.with_keys({"size", "points", "origin", "boundary", "dealias", "shape", "symmetry", "method", "like", "compartments"});
+    section.with_keys(
+        {"size", "points", "origin", "boundary", "dealias", "shape", "symmetry", "method", "like", "compartments"});
     const Value& points = section.required("points");
     const std::size_t dimensions = points.items().size();
     if (dimensions < 1 || dimensions > 3) points.refuse(fmt::format("needs one to three counts, not {}", dimensions));
@@ -105,8 +106,8 @@ Model::Conditions read_conditions(Value* entry, const Model::Domain& domain) {
 
 Model::Species read_species(Value& entry, const Model::Domain& domain, bool has_reactions) {
     if (entry.kind == Value::Kind::scalar) entry.refuse("expected 'rate:' and 'initial:' below the name");
-    entry.with_keys(
-        {"rate", "solve", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise", "kind", "compartment", "surface"});
+    entry.with_keys({"rate", "solve", "initial", "linear", "fixed", "influx", "cutoff", "noise", "conserved_noise",
+                     "kind", "compartment", "surface"});
     Model::Species species;
     species.entry = entry.located();
     species.initial = entry.or_default("initial", "0").source();

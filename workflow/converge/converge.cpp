@@ -8,13 +8,13 @@
 #include "solver/analysis/convergence.hpp"
 #include "solver/analysis/sampling.hpp"
 #include "solver/model/accuracy.hpp"
+#include "solver/model/membranes/resampling.hpp"
 #include "solver/runtime/placement.hpp"
 #include "solver/space/discretisation.hpp"
 #include "workflow/config/overrides.hpp"
 #include "workflow/converge/history_errors.hpp"
 #include "workflow/converge/trial.hpp"
 #include "workflow/describe/descriptions.hpp"
-#include "solver/model/membranes/resampling.hpp"
 
 namespace dapple {
 namespace {

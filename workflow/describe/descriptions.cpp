@@ -31,7 +31,8 @@ std::optional<std::string> explain_idle_devices(const Problem& problem, const Pl
     if (placement.idle_devices == 0) return std::nullopt;
     const std::size_t used = placement.assignments.size();
     return fmt::format("using {} of the {} devices, since {}", used, used + placement.idle_devices,
-                       problem.locations.box ? "a model on a surface alone is not divided" : problem.grid.dimensions == 1
+                       problem.locations.box ? "a model on a surface alone is not divided"
+                       : problem.grid.dimensions == 1
                            ? "a 1D problem is not divided"
                            : describe_points(problem.grid) + " points have no planes for more");
 }

@@ -177,7 +177,7 @@ Json report_plan(const Configuration& configuration, const Path& directory, cons
     Json boundary = Json::array(), advice = Json::array();
     for (std::size_t axis = 0; axis < problem.box().dimensions; ++axis)
         boundary.push_back(problem.model->domain.has_outflow.at(axis) ? "outflow"
-                           : problem.box().has_walls(axis)             ? "no-flux"
+                           : problem.box().has_walls(axis)            ? "no-flux"
                                                                       : "periodic");
     if (configuration.frames.next_after(configuration.end) != never && configuration.frames.every == 0)
         advice.push_back("some times in output.at lie after the end");

@@ -127,7 +127,9 @@ Medium read_medium(Value document, const Path& folder) {
     };
     Problem written = read();
     if (written.has_locations())
-        written.model->species_entry.refuse("the stability of a uniform medium has no meaning with compartments or surfaces; give it the directory of a run");
+        written.model->species_entry.refuse(
+            "the stability of a uniform medium has no meaning with compartments or surfaces; give it the directory of "
+            "a run");
     for (std::size_t s = 0; s < written.species.size(); ++s) {
         if (std::ranges::none_of(written.species[s].walls(), [](const BoundaryCondition& wall) {
                 return wall.kind >= BoundaryCondition::Kind::fixed;

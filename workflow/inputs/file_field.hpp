@@ -16,7 +16,7 @@ struct FieldRequest {
     std::optional<std::size_t> slice{}, frame{};  ///< Of a stack of pictures.
     bool is_raw = false;                          ///< The stored numbers, neither scaled nor looked up.
     bool wants_values = true;                     ///< Or only the counts and the axes.
-    const Grid* grid = nullptr;  ///< The domain's, once that is known.
+    const Grid* grid = nullptr;                   ///< The domain's, once that is known.
 };
 
 struct FileAxis {

@@ -54,7 +54,8 @@ std::vector<FieldView> chosen_views(const FrameLayout& layout, const std::vector
 }
 
 FrameLayout with_chosen_surfaces(FrameLayout layout, const std::vector<std::string>& names) {
-    std::erase_if(layout.surface_fields, [&](const std::string& own) { return !names.empty() && std::ranges::count(names, own) == 0; });
+    std::erase_if(layout.surface_fields,
+                  [&](const std::string& own) { return !names.empty() && std::ranges::count(names, own) == 0; });
     return layout;
 }
 
@@ -63,15 +64,18 @@ class MovieFrames {
 public:
     MovieFrames(const MovieRequest& request, const Configuration& configuration, Listener& listener)
         : layout_(with_chosen_surfaces(FrameLayout::of(configuration.problem), request.fields)),
-          blank_(layout_, configuration.picture_ranges, chosen_views(FrameLayout::of(configuration.problem), request.fields), zoom),
+          blank_(layout_, configuration.picture_ranges,
+                 chosen_views(FrameLayout::of(configuration.problem), request.fields), zoom),
           files_(list_frames(request.directory)),
           listener_(listener) {
         // The surfaces of a frame have its name. Where a run has only those, they are its frames.
-        for (const Path& surfaces : layout_.surface_fields.empty() ? std::vector<Path>{} : list_surface_frames(request.directory)) {
+        for (const Path& surfaces :
+             layout_.surface_fields.empty() ? std::vector<Path>{} : list_surface_frames(request.directory)) {
             const auto is_same_step = [&](const std::vector<Path>& pieces) {
                 return pieces[0].stem() == surfaces.stem() || pieces[0].parent_path().stem() == surfaces.stem();
             };
-            const auto frame = layout_.fields.empty() ? files_.insert(files_.end(), std::vector<Path>{}) : std::ranges::find_if(files_, is_same_step);
+            const auto frame = layout_.fields.empty() ? files_.insert(files_.end(), std::vector<Path>{})
+                                                      : std::ranges::find_if(files_, is_same_step);
             if (frame != files_.end()) frame->push_back(surfaces);
         }
         if (files_.empty())

@@ -50,7 +50,7 @@ FramePicture::FramePicture(FrameLayout layout, std::map<std::string, Bounds> ran
       views_(std::move(views)),
       ranges_(std::move(ranges)),
       slices_(std::min(views_.size(), most_fields), slices_of(layout_.grid, zoom)),
- zoom_(zoom) {
+      zoom_(zoom) {
     surfaces_.fields.resize(layout_.surface_fields.size());
 }
 
@@ -81,7 +81,8 @@ std::vector<Bounds> FramePicture::scales() const {
     }
     for (std::size_t field = 0; field < std::min(surfaces_.fields.size(), most_fields); ++field) {
         scales.emplace_back().include(surfaces_.fields[field]);
-        if (const auto given = ranges_.find(layout_.surface_fields[field]); given != ranges_.end()) scales.back() = given->second;
+        if (const auto given = ranges_.find(layout_.surface_fields[field]); given != ranges_.end())
+            scales.back() = given->second;
     }
     return scales;
 }
@@ -118,19 +119,24 @@ Canvas FramePicture::draw_surface_field(std::size_t field, const Bounds& range) 
         constexpr std::size_t most_listed = 3;
         std::vector<std::string> listed;
         for (std::size_t i = 0; i < values.size() && listed.size() < most_listed; ++i) {
-            if (!std::isnan(values[i])) listed.push_back(fmt::format("{:.6g} at x = {:.6g}", values[i], mesh.points[i][0]));
+            if (!std::isnan(values[i]))
+                listed.push_back(fmt::format("{:.6g} at x = {:.6g}", values[i], mesh.points[i][0]));
         }
         return caption(fmt::format("{} is {}", name, fmt::join(listed, ", ")));
     }
     const double side = side_of_map(grid, zoom_);
     if (grid.dimensions == 2) {
         const std::array<double, 3> shares = drawn_shares(grid, 2);
-        const Canvas plot = draw_membrane(grid, mesh, values, range, static_cast<int>(side * shares[0]), static_cast<int>(side * shares[1]));
-        return arrange({with_axes(plot, name, domain_axis(grid, 0), domain_axis(grid, 1)), colour_bar(range, plot.height())}, 2);
+        const Canvas plot = draw_membrane(grid, mesh, values, range, static_cast<int>(side * shares[0]),
+                                          static_cast<int>(side * shares[1]));
+        return arrange(
+            {with_axes(plot, name, domain_axis(grid, 0), domain_axis(grid, 1)), colour_bar(range, plot.height())}, 2);
     }
     const int pixels = static_cast<int>(side * 4 / 3);
     const auto view = [&](bool is_from_behind) {
-        return arrange({caption(is_from_behind ? name + " from behind" : name), draw_surface(mesh, values, range, pixels, is_from_behind)}, 1);
+        return arrange({caption(is_from_behind ? name + " from behind" : name),
+                        draw_surface(mesh, values, range, pixels, is_from_behind)},
+                       1);
     };
     return arrange({view(false), view(true), colour_bar(range, pixels)}, 3);
 }
@@ -145,7 +151,8 @@ Canvas FramePicture::draw(const std::string& heading, const std::vector<Bounds>&
     const auto fitting = static_cast<std::size_t>(layout_.grid.dimensions == 2 ? screen_width / panels[0].width() : 1);
     const std::size_t columns = std::min<std::size_t>(fitting, panels.size() == 4 ? 2 : 3);
     const std::size_t all = views_.size() + surfaces_.fields.size();
-    const std::string omission = panels.size() == all ? "" : fmt::format("   the first {} of {} fields", panels.size(), all);
+    const std::string omission =
+        panels.size() == all ? "" : fmt::format("   the first {} of {} fields", panels.size(), all);
     return arrange({caption(heading + omission), arrange(panels, columns)}, 1);
 }
 

@@ -73,7 +73,8 @@ std::vector<NamedFormula> output_fields_of(const Problem& problem, bool are_on_s
 
 std::shared_ptr<const SurfaceMesh> mesh_of_outputs(const Problem& problem) {
     const auto mesh = std::make_shared<SurfaceMesh>();
-    for (const std::size_t wall : walls_of_outputs(problem)) mesh->append(problem.box(), *SurfaceNets::of(problem, wall), wall);
+    for (const std::size_t wall : walls_of_outputs(problem))
+        mesh->append(problem.box(), *SurfaceNets::of(problem, wall), wall);
     return mesh;
 }
 
@@ -87,7 +88,9 @@ SurfaceFrame read_surfaces(Simulation& simulation, const std::shared_ptr<const S
         const auto own = frame.fields.emplace_back(mesh->points.size(), NAN).begin() +
                          (std::ranges::find(mesh->walls, wall) - mesh->walls.begin());
         std::size_t next = 0;
-        const auto index = [&] { return next < net->vertices.size() ? index_on_device(problem, net->vertices[next], next) : SIZE_MAX; };
+        const auto index = [&] {
+            return next < net->vertices.size() ? index_on_device(problem, net->vertices[next], next) : SIZE_MAX;
+        };
         for (const Box& box : tile(problem.grid.points, simulation.plan().observation.staging_points)) {
             const std::size_t first = flat_index(box.first, problem.grid.points), end = first + volume(box.extent);
             if (index() >= end) continue;
@@ -116,13 +119,15 @@ void write_surface_frame(const Path& path, const SurfaceFrame& frame, const std:
     const auto add_counts = [&](std::string_view name, const std::vector<std::uint32_t>& values) {
         xml.add_array(fmt::format(R"(type="Int32" Name="{}")", name), std::as_bytes(std::span(values)));
     };
-    xml.add_text(fmt::format("<?xml version=\"1.0\"?>\n<VTKFile type=\"PolyData\" version=\"1.0\" byte_order=\"{}Endian\" "
-                             "header_type=\"UInt64\">\n  <PolyData>\n    <FieldData>\n",
-                             std::endian::native == std::endian::little ? "Little" : "Big"));
+    xml.add_text(
+        fmt::format("<?xml version=\"1.0\"?>\n<VTKFile type=\"PolyData\" version=\"1.0\" byte_order=\"{}Endian\" "
+                    "header_type=\"UInt64\">\n  <PolyData>\n    <FieldData>\n",
+                    std::endian::native == std::endian::little ? "Little" : "Big"));
     xml.add_array(R"(type="Float64" Name="TimeValue" NumberOfTuples="1")", std::as_bytes(std::span(&frame.time, 1)));
-    xml.add_text(fmt::format("    </FieldData>\n  <Piece NumberOfPoints=\"{}\" NumberOf{}=\"{}\">\n    <PointData Scalars=\"{}\"{}>\n",
-                             mesh.points.size(), kind, ends.size(), names[0],
-                             mesh.dimensions == 3 ? fmt::format(R"( Normals="{}")", normal_array) : ""));
+    xml.add_text(fmt::format(
+        "    </FieldData>\n  <Piece NumberOfPoints=\"{}\" NumberOf{}=\"{}\">\n    <PointData Scalars=\"{}\"{}>\n",
+        mesh.points.size(), kind, ends.size(), names[0],
+        mesh.dimensions == 3 ? fmt::format(R"( Normals="{}")", normal_array) : ""));
     for (std::size_t field = 0; field < names.size(); ++field) add_reals(names[field], frame.fields[field]);
     add_reals(area_array, mesh.areas), add_reals(normal_array, mesh.normals), add_counts(wall_array, mesh.walls);
     xml.add_text("    </PointData>\n    <Points>\n");
@@ -140,7 +145,8 @@ SurfaceFrame read_surface_frame(const Path& path, const std::vector<std::string>
     reader->SetFileName(path.c_str());
     reader->Update();
     vtkPolyData& data = *reader->GetOutput();
-    vtkDataArray *normals = data.GetPointData()->GetArray(normal_array), *time = data.GetFieldData()->GetArray("TimeValue");
+    vtkDataArray *normals = data.GetPointData()->GetArray(normal_array),
+                 *time = data.GetFieldData()->GetArray("TimeValue");
     if (messages.hold("ERROR") || normals == nullptr || normals->GetNumberOfComponents() != 3 || time == nullptr)
         throw InputError(fmt::format("{} is not a frame as Dapple writes it", path.string()));
     const auto mesh = std::make_shared<SurfaceMesh>();

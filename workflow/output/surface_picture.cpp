@@ -23,7 +23,8 @@ public:
         std::array<Bounds, 2> spans;
         for (std::size_t i = 0; i < mesh.points.size(); ++i) {
             const Vector3& point = mesh.points[i];
-            const Vector3& seen = seen_.emplace_back(Vector3{{point.dot(axes_[0]), point.dot(axes_[1]), point.dot(axes_[2])}});
+            const Vector3& seen =
+                seen_.emplace_back(Vector3{{point.dot(axes_[0]), point.dot(axes_[1]), point.dot(axes_[2])}});
             if (!std::isnan(values[i])) spans[0].include(seen[0]), spans[1].include(seen[1]);
         }
         const double scale = 0.48 * side / std::max(spans[0].half_width(), spans[1].half_width());
@@ -46,14 +47,16 @@ public:
         for (int y = first(1); has_more(y, 1); ++y) {
             for (int x = first(0); has_more(x, 0); ++x) {
                 const Vector3 here{{1.0 * x, 1.0 * y, 0}};
-                const Vector3 shares = 1 / area * Vector3{{(b - here).cross(c - here)[2], (c - here).cross(a - here)[2],
-                                                           (a - here).cross(b - here)[2]}};
+                const Vector3 shares = 1 / area *
+                                       Vector3{{(b - here).cross(c - here)[2], (c - here).cross(a - here)[2],
+                                                (a - here).cross(b - here)[2]}};
                 Pixel& pixel = pixels_[static_cast<std::size_t>(y * side_ + x)];
                 const double nearness = shares.dot({{a[2], b[2], c[2]}});
                 if (std::min({shares[0], shares[1], shares[2]}) < -1e-9 || nearness <= pixel.nearness) continue;
                 pixel = {nearness, 0, {}};
                 for (std::size_t i = 0; i < 3; ++i)
-                    pixel.value += shares[i] * values_[corners[i]], pixel.normal += shares[i] * mesh_.normals[corners[i]];
+                    pixel.value += shares[i] * values_[corners[i]],
+                        pixel.normal += shares[i] * mesh_.normals[corners[i]];
             }
         }
     }
@@ -67,9 +70,9 @@ public:
                 if (std::isinf(pixel.nearness)) continue;
                 // Where the box cuts a surface open, its inside is lit too.
                 const double light = std::copysign(1.0, pixel.normal.dot(axes_[2])) * pixel.normal.unit().dot(light_);
-                canvas.at(x, y) = std::isfinite(pixel.value)
-                                      ? shaded_colour(range.share(pixel.value), light, dither_at(x, y), dither_at(y, x + 1))
-                                      : not_finite;
+                canvas.at(x, y) = std::isfinite(pixel.value) ? shaded_colour(range.share(pixel.value), light,
+                                                                             dither_at(x, y), dither_at(y, x + 1))
+                                                             : not_finite;
             }
         }
         return canvas;

@@ -124,11 +124,11 @@ std::vector<std::byte> interleaved(std::span<const std::byte> fields, std::size_
     return vectors;
 }
 
-
 }  // namespace
 
 FrameLayout FrameLayout::of(const Problem& problem) {
-    FrameLayout layout{problem.box(), problem.precision, names_of(output_fields_of(problem, false)), problem.shape.has_value()};
+    FrameLayout layout{problem.box(), problem.precision, names_of(output_fields_of(problem, false)),
+                       problem.shape.has_value()};
     layout.surface_fields = names_of(output_fields_of(problem, true));
     std::ranges::copy_if(problem.composites, std::back_inserter(layout.composites), [&](const Composite& own) {
         return std::search(layout.fields.begin(), layout.fields.end(), own.parts.begin(), own.parts.end()) !=

@@ -12,8 +12,8 @@ struct FrameLayout {
     Grid grid;
     Precision precision = Precision::float64;
     std::vector<std::string> fields;
-    bool has_shape = false;               ///< Every field is then NaN outside.
-    std::vector<Composite> composites{};  ///< Those whose parts stand together among the fields.
+    bool has_shape = false;                     ///< Every field is then NaN outside.
+    std::vector<Composite> composites{};        ///< Those whose parts stand together among the fields.
     std::vector<std::string> surface_fields{};  ///< They are not among the others, and have frames of their own.
 
     static FrameLayout of(const Problem& problem);

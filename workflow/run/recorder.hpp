@@ -81,7 +81,7 @@ private:
     const std::vector<Box> checkpoint_boxes_;
     std::optional<Step> last_checkpoint_, warned_step_;
     Step last_frame_ = -1;
-    std::shared_ptr<const SurfaceMesh> mesh_;  ///< Once a frame has needed it.
+    std::shared_ptr<const SurfaceMesh> mesh_;          ///< Once a frame has needed it.
     std::optional<ResolutionCheck> resolution_;        ///< Until it has warned.
     std::size_t held_values_ = 0, queued_values_ = 0;  ///< Of rows; the second since the writer was last drained.
     Stopwatch since_rows_;

@@ -15,10 +15,10 @@ void announce(const StartingPoint& start, const Placement& placement, Listener& 
         listener.note("device " + describe_assignment(assignment, placement));
     if (const auto reason = explain_idle_devices(problem, placement)) listener.warn(*reason);
     if (placement.plan.decomposition.subdomains > 1) listener.note(describe_layout(problem, placement.plan));
-    listener.note(fmt::format("{} {}, {} species, {} precision, {}, {}; {}", describe_points(problem.grid), problem.locations.box ? "vertices" : "points",
-                              problem.own_species().size(), precision_name(problem.precision),
-                              problem.numerics.scheme_name(), describe_ffts(placement.plan),
-                              describe_steps(start.configuration)));
+    listener.note(fmt::format("{} {}, {} species, {} precision, {}, {}; {}", describe_points(problem.grid),
+                              problem.locations.box ? "vertices" : "points", problem.own_species().size(),
+                              precision_name(problem.precision), problem.numerics.scheme_name(),
+                              describe_ffts(placement.plan), describe_steps(start.configuration)));
     if (problem.numerics.method != Numerics{}.method)
         listener.note(
             fmt::format("the method is {}, since {}", problem.numerics.method_name(), problem.numerics.method_reason));

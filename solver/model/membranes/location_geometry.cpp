@@ -75,9 +75,11 @@ LocationGeometry::Rows LocationGeometry::rows_of_kinds() const {
     };
 }
 
-const SurfaceNet::Link* LocationGeometry::find_link(const SurfaceNet& net, std::size_t vertex, std::size_t number) const {
+const SurfaceNet::Link* LocationGeometry::find_link(const SurfaceNet& net, std::size_t vertex,
+                                                    std::size_t number) const {
     for (std::size_t entry = net.link_starts[vertex]; entry < net.link_starts[vertex + 1]; ++entry) {
-        if ((link_numbers_.empty() ? net.links[entry].direction : link_numbers_[entry]) == number) return &net.links[entry];
+        if ((link_numbers_.empty() ? net.links[entry].direction : link_numbers_[entry]) == number)
+            return &net.links[entry];
     }
     return nullptr;
 }

@@ -33,7 +33,8 @@ private:
     [[nodiscard]] Rows rows_of_kinds() const;
     [[nodiscard]] SparseValues values_of(const MembraneField& field) const;
     /// Null where the vertex has no link of this number.
-    [[nodiscard]] const SurfaceNet::Link* find_link(const SurfaceNet& net, std::size_t vertex, std::size_t number) const;
+    [[nodiscard]] const SurfaceNet::Link* find_link(const SurfaceNet& net, std::size_t vertex,
+                                                    std::size_t number) const;
     [[nodiscard]] SparseValues steps_along(std::size_t link) const;
     [[nodiscard]] SparseValues shares_of(const MembraneField& field) const;
     [[nodiscard]] SparseValues inputs_on(const SurfaceNet& net, std::size_t input) const;
@@ -43,7 +44,7 @@ private:
     std::map<std::size_t, Region> regions_;
     std::map<std::size_t, std::shared_ptr<const SurfaceNet>> nets_;               ///< By wall,
     std::map<std::pair<std::size_t, std::size_t>, std::vector<SideLink>> sides_;  ///< and region.
-    std::vector<std::uint8_t> link_numbers_;  ///< Of a list of vertices.
+    std::vector<std::uint8_t> link_numbers_;                                      ///< Of a list of vertices.
 };
 
 }  // namespace dapple

@@ -12,7 +12,8 @@ void list_vertices(Problem& problem) {
     // Regions are counted by the cells that touch.
     std::vector<NodeId> outputs = roots_of(problem.diagnostics);
     if (problem.stop_condition) outputs.push_back(*problem.stop_condition);
-    if (std::ranges::any_of(problem.graph.walk(outputs), [&](NodeId id) { return problem.graph[id].op == Op::regions; }))
+    if (std::ranges::any_of(problem.graph.walk(outputs),
+                            [&](NodeId id) { return problem.graph[id].op == Op::regions; }))
         return;
     const std::shared_ptr<const SurfaceNet> net = SurfaceNets::of(problem, inhabited[0].region);
     problem.locations.box = problem.grid;
@@ -30,7 +31,8 @@ std::vector<std::uint8_t> number_links(const SurfaceNet& net) {
             const std::size_t other = net.links[entry].other;
             if (other < vertex) continue;
             const std::span<const SurfaceNet::Link> back = net.links_of(other);
-            const auto reverse = static_cast<std::size_t>(std::ranges::find(back, vertex, &SurfaceNet::Link::other) - back.begin());
+            const auto reverse =
+                static_cast<std::size_t>(std::ranges::find(back, vertex, &SurfaceNet::Link::other) - back.begin());
             const int number = std::countr_one(taken[vertex] | taken[other]);
             numbers[entry] = numbers[net.link_starts[other] + reverse] = static_cast<std::uint8_t>(number);
             taken[vertex] |= std::uint64_t{1} << number, taken[other] |= std::uint64_t{1} << number;

@@ -14,7 +14,8 @@ inline Offset offset_of_link(std::size_t link) { return {0, static_cast<int>(lin
 
 /// The number of the link, if that is what the offset of a neighbour means.
 inline std::optional<std::size_t> link_of(const Grid& grid, const Offset& offset) {
-    return grid.dimensions == 1 && offset[1] > 0 ? std::optional(static_cast<std::size_t>(offset[1] - 1)) : std::nullopt;
+    return grid.dimensions == 1 && offset[1] > 0 ? std::optional(static_cast<std::size_t>(offset[1] - 1))
+                                                 : std::nullopt;
 }
 
 /// By entry of the net's links, its number. Both ends of a link give it the same, so that reading along all links of

@@ -5,8 +5,8 @@
 #include <unordered_set>
 #include "solver/formula/calculus.hpp"
 #include "solver/model/local/cells.hpp"
-#include "solver/plan/passes/stencils.hpp"
 #include "solver/model/membranes/vertex_list.hpp"
+#include "solver/plan/passes/stencils.hpp"
 
 namespace dapple {
 namespace {

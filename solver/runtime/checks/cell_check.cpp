@@ -1,8 +1,8 @@
 // The kernels that take the cells one by one: stencils and reductions.
 #include <algorithm>
 #include "solver/model/local/cells.hpp"
-#include "solver/runtime/checks/pass_check.hpp"
 #include "solver/model/membranes/vertex_list.hpp"
+#include "solver/runtime/checks/pass_check.hpp"
 
 namespace dapple {
 
@@ -114,7 +114,8 @@ void PassCheck::fetch_neighbour(NodeId id) {
                 coordinate = static_cast<double>(code.goes_on ? index : in_grid) * grid.spacing(axis);
         }
         if (const std::optional<std::size_t> link = link_of(grid, code.offset)) {
-            const double step = answers_.read(plan_.stored, {(problem_.inputs.size() + *link) * field_size_ + at.place})[0];
+            const double step =
+                answers_.read(plan_.stored, {(problem_.inputs.size() + *link) * field_size_ + at.place})[0];
             cell = {static_cast<std::size_t>(static_cast<double>(at.point[0]) + step), 0, 0};
         }
         const std::size_t place = place_of(plan_.decomposition, site_.subdomain, cell);

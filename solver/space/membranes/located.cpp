@@ -74,7 +74,8 @@ public:
             capacities.push_back(weight_in(planning, species.location));
         }
         for (std::size_t part = 0; part < split.parts.size(); ++part)
-            add_inner_part(mixed, split.species_of(part), stencils.plain(split.parts[part]), padded(split.species_of(part)));
+            add_inner_part(mixed, split.species_of(part), stencils.plain(split.parts[part]),
+                           padded(split.species_of(part)));
         Preconditioner preconditioner = plan_multigrid(planning, mixed, prepare);
         preconditioner.capacities = capacities;
         return preconditioner;

@@ -199,8 +199,7 @@ std::vector<SurfaceOperators::Diffusion> SurfaceOperators::take_diffusions(Flux&
 // The mean of the two gradients, but along the link the difference of its ends.
 Formula SurfaceOperators::slope_along(NodeId formula, std::size_t axis, std::size_t link) {
     Formulas mean;
-    for (const Formula own : Formulas(gradient(formula)))
-        mean.push_back(none_.number(0.5) * (own + beside(own, link)));
+    for (const Formula own : Formulas(gradient(formula))) mean.push_back(none_.number(0.5) * (own + beside(own, link)));
     const Formulas way = way_along(link);
     return mean[axis] +
            way[axis] * ((rise_along(formula, link) - scalar_product(mean, way)) / scalar_product(way, way));

@@ -83,8 +83,9 @@ public:
             if (key == "element") elements_.push_back({line.word(), as_mesh_index(line.number())});
             if (key != "property" || elements_.empty()) continue;
             const std::string_view type = line.word();
-            elements_.back().properties.push_back(type == "list" ? PlyElement::Property{line.word(), line.word(), line.word()}
-                                                                 : PlyElement::Property{"", type, line.word()});
+            elements_.back().properties.push_back(type == "list"
+                                                      ? PlyElement::Property{line.word(), line.word(), line.word()}
+                                                      : PlyElement::Property{"", type, line.word()});
         }
     }
 

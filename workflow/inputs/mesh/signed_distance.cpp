@@ -26,7 +26,8 @@ double squared_distance_to(const Corners& triangle, const Vector3& point) {
 class TriangleTree {
 public:
     explicit TriangleTree(const TriangleMesh& mesh) {
-        for (const auto& [a, b, c] : mesh.triangles) triangles_.push_back({mesh.points[a], mesh.points[b], mesh.points[c]});
+        for (const auto& [a, b, c] : mesh.triangles)
+            triangles_.push_back({mesh.points[a], mesh.points[b], mesh.points[c]});
         add_branch(0, triangles_.size());
     }
 
@@ -80,9 +81,10 @@ private:
         if (own.size() <= leaf_size) return;
         const Vector3 sides = branch.high - branch.low;
         const auto axis = static_cast<std::size_t>(std::max_element(sides.begin(), sides.end()) - sides.begin());
-        std::nth_element(own.begin(), own.begin() + std::ssize(own) / 2, own.end(), [&](const Corners& a, const Corners& b) {
-            return a[0][axis] + a[1][axis] + a[2][axis] < b[0][axis] + b[1][axis] + b[2][axis];
-        });
+        std::nth_element(own.begin(), own.begin() + std::ssize(own) / 2, own.end(),
+                         [&](const Corners& a, const Corners& b) {
+                             return a[0][axis] + a[1][axis] + a[2][axis] < b[0][axis] + b[1][axis] + b[2][axis];
+                         });
         add_branch(first, first + own.size() / 2);
         branches_[number].second = branches_.size();
         add_branch(first + own.size() / 2, end);
@@ -147,7 +149,8 @@ FileField read_mesh(const Path& path, const FieldRequest& request) {
                 for (std::size_t x = 0; x < box.extent[0]; ++x, ++point[0]) {
                     const Vector3 position = position_of(grid, point);
                     const bool is_inside = (std::ranges::lower_bound(passed, position[0]) - passed.begin()) % 2 == 1;
-                    values[row * box.extent[0] + x] = (is_inside ? -1 : 1) * tree.distance(position, nearest, exact_within);
+                    values[row * box.extent[0] + x] =
+                        (is_inside ? -1 : 1) * tree.distance(position, nearest, exact_within);
                 }
             }
         });

@@ -31,11 +31,13 @@ void weld_points(TriangleMesh& mesh) {
     for (auto& corners : mesh.triangles) {
         for (std::uint32_t& corner : corners) {
             if (corner >= firsts.size())
-                throw InputError(fmt::format("has a face with point number {}, and only {} points", corner + 1, firsts.size()));
+                throw InputError(
+                    fmt::format("has a face with point number {}, and only {} points", corner + 1, firsts.size()));
             corner = firsts[corner];
         }
     }
-    std::erase_if(mesh.triangles, [](const auto& own) { return own[0] == own[1] || own[1] == own[2] || own[2] == own[0]; });
+    std::erase_if(mesh.triangles,
+                  [](const auto& own) { return own[0] == own[1] || own[1] == own[2] || own[2] == own[0]; });
 }
 
 void check_closed(const TriangleMesh& mesh) {
@@ -47,9 +49,10 @@ void check_closed(const TriangleMesh& mesh) {
     for (const auto& edge : edges) !open.empty() && open.back() == edge ? open.pop_back() : open.push_back(edge);
     if (open.empty()) return;
     const Position middle = 0.5 * (mesh.points[open[0].first] + mesh.points[open[0].second]);
-    throw InputError(fmt::format("is not closed, so it has no inside: {} edges have a face on one side only, as at "
-                                 "({:.6g}). Fill its holes, as ParaView and MeshLab can",
-                                 open.size(), fmt::join(middle, ", ")));
+    throw InputError(
+        fmt::format("is not closed, so it has no inside: {} edges have a face on one side only, as at "
+                    "({:.6g}). Fill its holes, as ParaView and MeshLab can",
+                    open.size(), fmt::join(middle, ", ")));
 }
 
 }  // namespace

@@ -40,13 +40,14 @@ bool is_run_file(const Path& path) {
     static const std::regex names(
         R"((checkpoints/\d{12}\.h5(\.damaged-\d+)?|inputs/[^/]+\.(h5|csv)(\.earlier-\d+)?|(earlier-\d+/)?()"
         R"(fields/\d{12}(\.p?vti|/\d+\.vti)|surfaces/\d{12}\.vtp|pictures/\d{12}\.png|(fields|surfaces)\.pvd|)"
-R"((diagnostics|spectrum|tips)\.csv(\.earlier-\d+)?)|)"
+        R"((diagnostics|spectrum|tips)\.csv(\.earlier-\d+)?)|)"
         R"(report\.html|movie\.gif|warning\.txt|diverged\.txt|\.outputs|\.last-finite)(\.partial)?|config\.yaml\.partial)");
     return std::regex_match(path.generic_string(), names);
 }
 
 bool is_run_folder(const Path& path) {
-    static const std::regex names(R"(checkpoints|inputs|earlier-\d+|(earlier-\d+/)?(pictures|surfaces|fields(/\d{12})?))");
+    static const std::regex names(
+        R"(checkpoints|inputs|earlier-\d+|(earlier-\d+/)?(pictures|surfaces|fields(/\d{12})?))");
     return std::regex_match(path.generic_string(), names);
 }
 

@@ -121,8 +121,10 @@ void check_can_borrow(const Problem& problem, const StoredCheckpoint& source) {
         throw InputError(fmt::format("cannot start from {}: {}", source.path.string(), cause));
     };
     // A list of vertices does not say which box it came from.
-    const bool is_list = problem.has_locations() && problem.box().dimensions > source.header.grid.dimensions &&
-                         source.header.grid.dimensions == 1 && std::ranges::all_of(problem.own_species(), [](const Species& own) { return own.location.is_surface; });
+    const bool is_list =
+        problem.has_locations() && problem.box().dimensions > source.header.grid.dimensions &&
+        source.header.grid.dimensions == 1 &&
+        std::ranges::all_of(problem.own_species(), [](const Species& own) { return own.location.is_surface; });
     const Grid &ours = problem.box(), &theirs = is_list ? ours : source.header.grid;
     const auto axes = [&](const auto& values) { return fmt::to_string(fmt::join(theirs.on_axes(values), ", ")); };
     if (ours.dimensions != theirs.dimensions) refuse(fmt::format("its domain.points are {}D", theirs.dimensions));
