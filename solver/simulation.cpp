@@ -48,14 +48,6 @@ void Simulation::refuse_infinite(std::string_view complaint) {
     }
 }
 
-void Simulation::start() {
-    take_numerics_of({});
-    engine_->set_initial_values(problem_.clock.start);
-    refuse_infinite("species.{}.initial is not finite at every point in {} precision");
-    step_ = 0, time_ = problem_.clock.start;
-    integrator_.start({}, true, Occasion::event);
-}
-
 void Simulation::start_from_fields(Step step, bool runs_events, Occasion occasion) {
     refuse_infinite("the checkpoint's species {} is not finite in {} precision");
     step_ = step, time_ = problem_.clock.time(step);
@@ -255,7 +247,7 @@ void Simulation::check_values(const Species& species, std::span<const double> va
             species.name, bounds.low));
 }
 
-void Simulation::set_field(std::string_view name, std::span<const double> values) {
+std::size_t Simulation::write_given_field(std::string_view name, std::span<const double> values) {
     std::vector<double> field(values.begin(), values.end());
     const auto species = std::ranges::find(problem_.species, name, &Species::name);
     if (species == problem_.species.end() || name.starts_with('.'))
@@ -263,12 +255,16 @@ void Simulation::set_field(std::string_view name, std::span<const double> values
     if (field.size() != volume(problem_.grid.points))
         throw InputError(fmt::format("{} has {} points, and was given {} values", name, describe_points(problem_.grid),
                                      field.size()));
-    settle();
     clear_outside(field, &*species, 0);
     check_values(*species, field);
     const auto number = static_cast<std::size_t>(species - problem_.species.begin());
     write_values(number, field);
-    integrator_.forget_size(number);
+    return number;
+}
+
+void Simulation::set_field(std::string_view name, std::span<const double> values) {
+    settle();
+    integrator_.forget_size(write_given_field(name, values));
     integrator_.note_change(integrator_.moment());
 }
 

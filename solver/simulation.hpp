@@ -56,7 +56,11 @@ public:
     [[nodiscard]] const LinkReport& links() const { return engine_->links(); }
 
     /// From the initial formulas and the events of that time. Throws InputError if they are not finite.
-    void start();
+    void start() { start_again({}); }
+    /// The same at any time, under the present parameters and inputs, with some species given.
+    void start_again(const Snapshot::Fields& given, bool records_course = false);
+    /// Up to the present time. Since the start, which must have asked for it, nothing may have been set.
+    const Course& course();
     /// Waits until the driver has the kernels that are being built for later, which the end of the simulation cuts
     /// short.
     void finish_building();
@@ -78,6 +82,7 @@ public:
     [[nodiscard]] bool is_steady() const { return integrator_.is_steady(); }
     /// Before the start, where nothing is read on the way to a steady state.
     void skip_transient();
+    [[nodiscard]] Moment moment() const { return integrator_.moment(); }
     /// False between two steps' names, where advance_towards() may stop.
     [[nodiscard]] bool is_at_step() const { return time_ == problem_.clock.time(step_); }
 
@@ -105,6 +110,12 @@ public:
     /// Throws InputError for a wrong size, or for values that the species cannot have. Those outside a shape do not
     /// count.
     void set_field(std::string_view name, std::span<const double> values);
+    /// Of those that are fields.
+    [[nodiscard]] std::vector<std::string> input_names() const;
+    /// An input at the points of the grid.
+    [[nodiscard]] std::vector<double> input(std::string_view name) const;
+    /// Builds the engine again. Throws InputError, and changes nothing, if the values cannot serve.
+    void set_input(std::string_view name, std::span<const double> values);
     /// One value for each of the problem's diagnostics, valid until the next call.
     std::span<const double> diagnostics();
     std::vector<std::vector<RadialSpectrum::Shell>> spectra();
@@ -180,6 +191,10 @@ private:
     void note_position(Step target, double target_time);
     void note_position();
     [[nodiscard]] Moment moment_at(Step step, double time) const;
+    void add_leg(Course::Leg leg);
+    [[nodiscard]] std::size_t input_number(std::string_view name) const;
+    /// Returns the number of the species.
+    std::size_t write_given_field(std::string_view name, std::span<const double> values);
     void refuse_infinite(std::string_view complaint);
     /// Settles, and brings the histories up to any change.
     void prepare_reading();
@@ -210,6 +225,7 @@ private:
     Step step_ = 0;
     double time_ = 0;
     ParameterValues set_parameters_;
+    Course course_;
     std::optional<Identity> structure_;
     std::vector<std::byte> passing_;
     std::map<NodeId, std::vector<bool>> is_inside_;  ///< By mark, once it has been needed.

@@ -89,6 +89,44 @@ void add_converge_options(CLI::App& command, Options& options) {
         ->capture_default_str();
 }
 
+void add_stability_options(CLI::App& command, Options& options) {
+    add_settings(command, options);
+    command.add_option("--count", options.eigenvalues, "Of the eigenvalues about a run's last state")
+        ->type_name("N")
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str();
+    add_devices(command, options);
+}
+
+void add_branch_options(CLI::App& command, Options& options) {
+    command.add_option("--vary", options.variations, "A parameter, and where it starts and ends")
+        ->type_name("parameters.NAME=A:B")
+        ->expected(1)
+        ->required();
+    command.add_option("--points", options.most_points, "The most on one branch")
+        ->type_name("N")
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str();
+    command.add_option("--branches", options.most_branches, "The most to follow")
+        ->type_name("N")
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str();
+    add_configuration_options(command, options);
+    command.add_option("--wall-time", options.wall_time, "Stop after so long, as in 23:50:00 or 15min")
+        ->type_name("TIME");
+    command.add_flag("--fresh", options.fresh, "Move the directory's earlier branches aside, and start again");
+}
+
+void add_gradient_options(CLI::App& command, Options& options) {
+    command.add_option("--of", options.of, "A column of diagnostics.values")->type_name("COLUMN")->required();
+    command.add_option("--by", options.by, "Parameters, such as D,k; repeatable")
+        ->type_name("NAMES")
+        ->allow_extra_args(false)
+        ->required();
+    add_settings(command, options);
+    add_devices(command, options);
+}
+
 void add_device_options(CLI::App& command, Options& options) {
     CLI::Option* test = command.add_flag("--test", options.tests_devices,
                                          "Compare their bits, and measure their links and scaling; about a minute");
@@ -108,10 +146,11 @@ constexpr auto usages = std::to_array<Usage>({
      "  dapple check model.yaml\n"
      "  dapple check model.yaml --set 'domain.points=[1024, 1024]' --json",
      add_configuration_options},
-    {"stability", stability_command, "CONFIG", "Find the uniform steady states, and the waves that grow on them",
+    {"stability", stability_command, "CONFIG", "Find the waves that grow on uniform states, or on a run's last state",
      "  dapple stability model.yaml\n"
-     "  dapple stability model.yaml --set parameters.B=6 --json",
-     add_settings},
+     "  dapple stability model.yaml --set parameters.B=6 --json\n"
+     "  dapple stability runs/model --count 10",
+     add_stability_options},
     {"converge", converge_command, "CONFIG", "Measure the errors of step and grid, and suggest both",
      "  dapple converge model.yaml\n"
      "  dapple converge model.yaml --set time.end=10 --tolerance 1e-4",
@@ -133,6 +172,14 @@ constexpr auto usages = std::to_array<Usage>({
      "  dapple movie runs/model\n"
      "  dapple movie runs/model --show u --fps 10 --output talk.gif",
      add_movie_options},
+    {"gradient", gradient_command, "CONFIG", "Find how a diagnostic at the end changes with the parameters",
+     "  dapple gradient model.yaml --of mass --by A,B\n"
+     "  dapple gradient model.yaml --of mass --by A --set time.end=10 --json",
+     add_gradient_options},
+    {"branch", branch_command, "CONFIG", "Follow steady states and their stability as a parameter changes",
+     "  dapple branch model.yaml --vary parameters.B=6:10\n"
+     "  dapple branch model.yaml --vary parameters.A=3:1 --branches 1 --output runs/falling",
+     add_branch_options},
     {"info", info_command, "CHECKPOINT", "Verify and describe a checkpoint",
      "  dapple info runs/model/checkpoints/000000010000.h5", add_nothing},
     {"devices", devices_command, nullptr, "List the OpenCL devices, or test them together",

@@ -22,6 +22,9 @@ struct Options : RunRequest {
     std::vector<std::string> variations, shown_fields;
     std::optional<double> frames_per_second;
     std::optional<std::string> max_steps, wall_time, stop_file, show;
+    std::string of;
+    std::vector<std::string> by;
+    std::size_t eigenvalues = 6, most_points = 200, most_branches = 8;
     double tolerance = 1e-3;
 
     bool json = false, chain = false, tests_devices = false;
@@ -39,6 +42,8 @@ ExitCode movie_command(const Options& options);
 ExitCode new_command(const Options& options);
 ExitCode schema_command(const Options& options);
 ExitCode stability_command(const Options& options);
+ExitCode gradient_command(const Options& options);
+ExitCode branch_command(const Options& options);
 ExitCode converge_command(const Options& options);
 ExitCode sweep_command(const Options& options);
 

@@ -8,6 +8,9 @@
 #include "app/commands/dispersion_plot.hpp"
 #include "app/commands/options.hpp"
 #include "app/console.hpp"
+#include "app/console_listener.hpp"
+#include "app/kernel_cache.hpp"
+#include "workflow/branch/run_stability.hpp"
 #include "workflow/config/yaml_reader.hpp"
 #include "workflow/describe/stability_report.hpp"
 
@@ -132,9 +135,25 @@ private:
     std::string text_;
 };
 
+ExitCode report_on_run(const Options& options) {
+    ConsoleListener listener;
+    list_devices();
+    const RestartOnCrash restart;
+    const nlohmann::ordered_json data = stability_of_run(options, options.eigenvalues, listener);
+    std::string text = fmt::format("the fastest disturbances of the state at t = {:.12g}\n\n{:<16}{}\n",
+                                   data["time"].get<double>(), "growth rate", "frequency");
+    for (const auto& value : data["eigenvalues"])
+        text += fmt::format("{:<16.8g}{:.8g}\n", value[0].get<double>(), value[1].get<double>());
+    const auto unstable = data["unstable"].get<std::size_t>();
+    text += unstable == 0 ? "\nnone of them grows\n" : fmt::format("\nunstable: {} of these grow\n", unstable);
+    options.json ? print_json(data) : print_data(text);
+    return ExitCode::finished;
+}
+
 }  // namespace
 
 ExitCode stability_command(const Options& options) {
+    if (std::filesystem::is_directory(options.target)) return report_on_run(options);
     Value document = read_yaml_file(options.target);
     apply_request(document, options);
     const Medium medium = read_medium(std::move(document), Path(options.target).parent_path());

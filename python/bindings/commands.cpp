@@ -1,11 +1,15 @@
 #include <fmt/format.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include "python/bindings/arrays.hpp"
 #include "solver/support/text.hpp"
+#include "workflow/branch/branch.hpp"
+#include "workflow/branch/run_stability.hpp"
 #include "workflow/config/embedded.hpp"
 #include "workflow/converge/converge.hpp"
 #include "workflow/describe/stability_report.hpp"
 #include "workflow/movie/movie.hpp"
+#include "workflow/gradient/gradient.hpp"
 #include "workflow/run/run.hpp"
 #include "workflow/sweep/sweep.hpp"
 
@@ -50,6 +54,39 @@ std::string converge_model(const RunRequest& request, double tolerance, nb::hand
     Call call(reporter, false);
     std::string found;
     call.run([&] { found = converge(request, tolerance, call).dump(); });
+    return found;
+}
+
+using Slopes = std::vector<std::pair<std::string, Values>>;
+
+std::tuple<double, Slopes> differentiate_model(const RunRequest& request, const std::string& of,
+                                               const std::vector<std::string>& by, nb::handle reporter) {
+    const SignalGuard guard;
+    Call call(reporter, false);
+    RunGradient found;
+    call.run([&] { found = differentiate_run(request, of, by, call); });
+    std::vector<std::size_t> shape = found.grid.on_axes(found.grid.points);
+    std::ranges::reverse(shape);
+    Slopes slopes;
+    for (auto& [name, values] : found.slopes)
+        slopes.emplace_back(name, values.size() == 1 ? to_array(values) : to_array(std::move(values), shape));
+    return {found.value, std::move(slopes)};
+}
+
+nb::bytes follow_model(const RunRequest& request, const std::string& variation, std::size_t points,
+                       std::size_t branches, nb::handle reporter) {
+    const SignalGuard guard;
+    Call call(reporter, true);
+    Path directory;
+    call.run([&] { directory = follow_branches({request, variation, points, branches}, call, call, [] {}).directory; });
+    return path_bytes(directory);
+}
+
+std::string analyse_run(const RunRequest& request, std::size_t count, nb::handle reporter) {
+    const SignalGuard guard;
+    Call call(reporter, false);
+    std::string found;
+    call.run([&] { found = stability_of_run(request, count, call).dump(); });
     return found;
 }
 
@@ -106,6 +143,9 @@ void bind_commands(nb::module_& module) {
     module.def("movie", make_movie, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg());
     module.def("sweep", sweep_model)
         .def("converge", converge_model)
+        .def("gradient", differentiate_model)
+        .def("branch", follow_model)
+        .def("stability_of_run", analyse_run)
         .def("stability", analyse_model)
         .def("shipped_model", shipped_model);
 }

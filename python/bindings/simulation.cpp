@@ -1,9 +1,13 @@
 #include <fmt/format.h>
+#include <nanobind/stl/complex.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <atomic>
 #include <mutex>
 #include "python/bindings/arrays.hpp"
 #include "solver/opencl/connection.hpp"
+#include "solver/sensitivity/adjoint.hpp"
+#include "solver/steady/state_analysis.hpp"
 #include "solver/support/slow_work.hpp"
 #include "workflow/config/request.hpp"
 #include "workflow/config/yaml_reader.hpp"
@@ -61,6 +65,13 @@ std::unique_ptr<Simulation> start_simulation(const Configuration& configuration,
         }
     });
     return simulation;
+}
+
+std::vector<Values> to_arrays(std::vector<std::vector<double>> fields) {
+    std::vector<Values> arrays;
+    arrays.reserve(fields.size());
+    for (std::vector<double>& values : fields) arrays.push_back(to_array(std::move(values)));
+    return arrays;
 }
 
 class BoundSimulation {
@@ -128,6 +139,29 @@ public:
         });
     }
 
+    std::vector<Values> rates() {
+        const SignalGuard guard;
+        return to_arrays(with([&](Simulation& simulation) { return analysis_.rates(simulation); }));
+    }
+
+    void steady(nb::handle reporter) {
+        const SignalGuard guard;
+        Call call(reporter, false);
+        with([&](Simulation& simulation) { analysis_.make_steady(simulation, call); });
+    }
+
+    using Mode = std::tuple<std::complex<double>, std::vector<Values>, std::vector<Values>>;
+
+    std::vector<Mode> eigenmodes(std::size_t count, nb::handle reporter) {
+        const SignalGuard guard;
+        Call call(reporter, false);
+        std::vector<Mode> modes;
+        for (Eigenmode& mode :
+             with([&](Simulation& simulation) { return analysis_.eigenmodes(simulation, count, call); }))
+            modes.emplace_back(mode.value, to_arrays(std::move(mode.real)), to_arrays(std::move(mode.imaginary)));
+        return modes;
+    }
+
     nb::bytes picture() {
         const std::string png = with([&](Simulation& simulation) { return draw(simulation); });
         return nb::bytes(png.data(), png.size());
@@ -167,6 +201,7 @@ private:
     Problem as_built_;
     std::string model_;
     Pace pace_;
+    StateAnalysis analysis_;
     std::atomic<bool> is_busy_ = false;
 };
 
@@ -219,11 +254,44 @@ std::vector<double> tips_of(Simulation& simulation) {
     return rows;
 }
 
+void start_again(Simulation& simulation, const std::map<std::string, GivenValues>& given, bool records_course) {
+    Snapshot::Fields fields;
+    for (const auto& [name, values] : given) fields[name] = to_vector(values);
+    simulation.start_again(fields, records_course);
+}
+
+Adjoint make_adjoint(BoundSimulation& bound, const std::vector<std::string>& by,
+                     const std::vector<std::pair<std::string, bool>>& observed, nb::handle reporter) {
+    std::vector<Adjoint::Observed> own;
+    own.reserve(observed.size());
+    for (const auto& [name, is_column] : observed) own.push_back({name, is_column});
+    Adjoint adjoint(by, own);
+    Call call(reporter, false);
+    bound.with([&](Simulation& simulation) { adjoint.check(simulation, call); });
+    return adjoint;
+}
+
+using GivenSeed = std::tuple<Moment, std::size_t, GivenValues, double>;
+
+std::vector<Values> take_gradient(BoundSimulation& bound, Adjoint& adjoint, const std::vector<GivenSeed>& given,
+                                  bool is_tested, nb::handle reporter) {
+    const SignalGuard guard;
+    std::vector<Seed> seeds;
+    seeds.reserve(given.size());
+    for (const auto& [moment, observed, weights, value] : given)
+        seeds.push_back({moment, observed, to_vector(weights), value});
+    Call call(reporter, false);
+    return to_arrays(bound.with(
+        [&](Simulation& simulation) { return adjoint.gradient(simulation, std::move(seeds), call, is_tested); }));
+}
+
 }  // namespace
 
 void bind_simulation(nb::module_& module) {
     using Bound = BoundSimulation;
     using Name = const std::string&;
+    const nb::class_<Moment> moment(module, "Moment");
+    const nb::class_<Adjoint> adjoint(module, "Adjoint");
     nb::class_<Bound>(module, "Simulation")
         .def(nb::init<const RunRequest&, nb::handle>())
         .def("species", [](const Bound& bound) { return bound.problem().own_names(); })
@@ -246,6 +314,18 @@ void bind_simulation(nb::module_& module) {
         .def("parameters", method(&Simulation::parameters))
         .def("assigned_parameters", method(&Simulation::assigned_parameters))
         .def("set_parameters", method<const ParameterValues&>(&Simulation::set_parameters))
+        .def("input", [](Bound& bound, Name name) { return to_array(method<Name>(&Simulation::input)(bound, name)); })
+        .def("set_input", method<Name, const GivenValues&>([](Simulation& own, Name name, const GivenValues& values) {
+                 own.set_input(name, {values.data(), values.size()});
+             }))
+        .def("input_names", method(&Simulation::input_names))
+        .def("start_again", method<const std::map<std::string, GivenValues>&, bool>(start_again))
+        .def("moment", method(&Simulation::moment))
+        .def("rates", &Bound::rates)
+        .def("steady", &Bound::steady)
+        .def("eigenmodes", &Bound::eigenmodes)
+        .def("adjoint", make_adjoint)
+        .def("gradient", take_gradient)
         .def("model", &Bound::model)
         .def("inputs", [](const Bound& bound) { return stored_inputs(bound.problem()); })
         .def("diagnostics", method([](Simulation& own) {

@@ -187,7 +187,9 @@ Stability analyse_stability(const Medium& medium) {
     if (const auto solved = std::ranges::find_if(problem.species, &Species::is_algebraic);
         solved != problem.species.end())
         throw InputError(
-            fmt::format("species.{}.solve: stability cannot treat a species that is solved for", solved->name));
+            fmt::format("species.{}.solve: the waves of a uniform state cannot treat a species that is solved for; run "
+                        "the model, and name the run's directory",
+                        solved->name));
     Linearisation linearisation(problem);
     const CellMeasures cells(medium.shaped.value_or(problem), thinned(problem.grid.points));
     const SteadyStates found = find_steady_states(problem, cells, linearisation);

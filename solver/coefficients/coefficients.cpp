@@ -16,7 +16,17 @@ Coefficients::Coefficients(const Problem& problem, const Plan& plan)
 }
 
 void Coefficients::set_parameters(std::span<const double> values) {
-    for (std::size_t i = 0; i < values.size(); ++i) values_.set_value(problem_.parameters[i].formula, values[i]);
+    given_.assign(values.begin(), values.end());
+    const std::size_t count = problem_.parameters.size();
+    for (std::size_t i = 0; i < count; ++i) {
+        const NodeId parameter = problem_.parameters[i].formula;
+        values_.set_value(parameter, values[i]);
+        for (std::size_t v = 0; v < plan_.variations.size(); ++v) {
+            const auto slope = plan_.variations[v].slopes.find(parameter);
+            if (slope != plan_.variations[v].slopes.end())
+                values_.set_value(slope->second, given_.at(count + v * (count + 1) + i));
+        }
+    }
     symbols_.emplace(values_, problem_.grid);
     update();
 }
@@ -32,19 +42,63 @@ void Coefficients::set_step(double dt, bool is_noisy) {
     update();
 }
 
+void Coefficients::move_parameters(std::size_t variation, double side) {
+    const std::size_t count = problem_.parameters.size();
+    const auto slopes = std::span(given_).subspan(count + variation * (count + 1), count + 1);
+    for (std::size_t i = 0; i < count; ++i)
+        values_.set_value(problem_.parameters[i].formula, given_[i] + side * slopes.back() * slopes[i]);
+    symbols_.emplace(values_, problem_.grid);
+    compute_variables();
+}
+
+std::vector<double> Coefficients::slopes_along(std::size_t variation,
+                                               const std::function<std::vector<double>()>& measure) {
+    const std::size_t count = problem_.parameters.size();
+    if (given_.empty()) return std::vector<double>(measure().size());
+    move_parameters(variation, 1);
+    std::vector<double> slopes = measure();
+    move_parameters(variation, -1);
+    const std::vector<double> below = measure();
+    move_parameters(variation, 0);
+    const double distance = 2 * given_[count + variation * (count + 1) + count];
+    for (std::size_t i = 0; i < slopes.size(); ++i) slopes[i] = (slopes[i] - below[i]) / distance;
+    return slopes;
+}
+
 void Coefficients::update() {
+    for (std::size_t v = 0; v < plan_.variations.size(); ++v) {
+        std::map<NodeId, NodeId> computed = plan_.variations[v].slopes;
+        for (const NamedFormula& parameter : problem_.parameters) computed.erase(parameter.formula);
+        if (computed.empty()) continue;
+        const std::vector<double> slopes = slopes_along(v, [&] {
+            std::vector<double> own;
+            own.reserve(computed.size());
+            for (const auto& entry : computed) own.push_back(values_[entry.first].value);
+            return own;
+        });
+        auto slope = slopes.begin();
+        for (const auto& entry : computed) values_.set_value(entry.second, *slope++);
+    }
+    compute_variables();
+}
+
+void Coefficients::compute_variables() {
     if (problem_.numerics.has_stages()) {
         stages_ = choose_stages(problem_, bounds_, dt());
         values_.set_value(plan_.stage_step, dt() / static_cast<double>(stages_.substeps));
     }
     values_.update_constants();
-    auto diffusivity = bounds_.coefficients.begin();
-    for (const auto& [species, strength] : plan_.stabilisers)
-        values_.set_value(strength, stabiliser_strength(problem_, values_, species, *diffusivity++, dt()));
+    auto bound = bounds_.coefficients.begin();
+    for (const auto& [species, strength] : plan_.stabilisers) {
+        const Node& exact = values_[problem_.species[species].stabilised.value().diffusivity];
+        const double diffusivity = exact.is_constant() ? exact.value : *bound;
+        values_.set_value(strength, stabiliser_strength(problem_, values_, species, diffusivity, dt()));
+        ++bound;
+    }
     if (!plan_.stabilisers.empty()) values_.update_constants();
     for (const auto& [block, variables] : plan_.uniform_weights) {
         const ModeTables uniform{even_bases(problem_.grid), {0}, block};
-        const std::vector<double> weights = tabulate(uniform, {}, 0, 1);
+        const std::vector<double> weights = tabulate_values(uniform, {}, 0, 1);
         for (std::size_t i = 0; i < weights.size(); ++i) values_.set_value(variables[i], weights[i]);
     }
     if (!plan_.uniform_weights.empty()) values_.update_constants();
@@ -73,7 +127,7 @@ std::vector<double> Coefficients::halo_basis() const {
 }
 
 std::vector<double> Coefficients::arguments_of(const ModeTables& tables) const {
-    std::vector<double> arguments;
+    std::vector<double> arguments = tables.variation ? given_ : std::vector<double>{};
     for (const LinearTerm& term : terms_in(tables.functions)) {
         if (std::holds_alternative<BlockWeights>(tables.functions))
             arguments.push_back(values_[term.coefficient].value);
@@ -96,6 +150,12 @@ std::vector<double> Coefficients::arguments_of(const ModeTables& tables) const {
 
 std::vector<double> Coefficients::tabulate(const ModeTables& tables, const Box& box, std::size_t first,
                                            std::size_t entries) {
+    const auto values = [&] { return tabulate_values(tables, box, first, entries); };
+    return tables.variation ? slopes_along(*tables.variation, values) : values();
+}
+
+std::vector<double> Coefficients::tabulate_values(const ModeTables& tables, const Box& box, std::size_t first,
+                                                  std::size_t entries) {
     for (const LinearTerm& term : terms_in(tables.functions)) symbols_->prepare(term.multiplier);
     std::vector<double> table(tables.count() * entries);
     constexpr std::size_t least_share = 2048;

@@ -14,7 +14,8 @@ public:
     Coefficients(const Coefficients&) = delete;
     Coefficients& operator=(const Coefficients&) = delete;
 
-    /// One value for each of the problem's parameters.
+    /// One value for each of the problem's parameters. For each of the plan's variations there follow as many slopes,
+    /// and the distance over which to take differences.
     void set_parameters(std::span<const double> values);
     void set_stiffness(const StiffnessBounds& bounds);
     void set_step(double dt, bool is_noisy = true);
@@ -41,10 +42,17 @@ public:
 
 private:
     void update();
+    void compute_variables();
+    std::vector<double> tabulate_values(const ModeTables& tables, const Box& box, std::size_t first,
+                                        std::size_t entries);
+    /// The central difference of what `measure` gives.
+    std::vector<double> slopes_along(std::size_t variation, const std::function<std::vector<double>()>& measure);
+    void move_parameters(std::size_t variation, double side);
 
     const Problem& problem_;
     const Plan& plan_;
     Graph values_;
+    std::vector<double> given_;  ///< By set_parameters().
     StiffnessBounds bounds_;
     StagePlan stages_;
     std::optional<Symbols> symbols_;  ///< It keeps the spectra of kernels until a parameter changes.

@@ -61,7 +61,9 @@ Formula chain(Op op, const std::vector<Formula>& x, const std::vector<Formula>& 
         case Op::multiply: return da * b + a * db;
         case Op::divide: return (da - f * db) / b;
         case Op::ratio: return choose(b, (da - f * db) / b, x[2] * db);
-        case Op::pow: return b * (b.is(2) ? a : a.call(Op::pow, b - a.number(1))) * da + f * a.call(Op::log) * db;
+        case Op::pow:
+            return b * (b.is(2) ? a : a.call(Op::pow, b - a.number(1))) * da +
+                   (db.is(0) ? db : choose(f, f * a.call(Op::log), a.number(0)) * db);
         case Op::atan2: return (b * da - a * db) / (a * a + b * b);
         case Op::hypot: return choose(f, (a * da + b * db) / f, a.number(0));
         case Op::mod: return da - (a / b).call(Op::floor) * db;

@@ -53,9 +53,10 @@ ScalarId keep_scalar(Planning& planning, ProgramBuilder& program, Formula value)
 }
 
 Formulas LinearSystem::times(const Formulas& vector) const {
-    Formulas product = tangent(functions, unknowns, vector);
-    for (std::size_t i = 0; i < product.size(); ++i) product[i] = masses[i] * vector[i] - factors[i] * product[i];
-    return product;
+    if (product) return product(vector);
+    Formulas rows = tangent(functions, unknowns, vector);
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = masses[i] * vector[i] - factors[i] * rows[i];
+    return rows;
 }
 
 // Van der Vorst (1992). P b is nearly x, so the residual is nearly the error, and has the units of the species. Each

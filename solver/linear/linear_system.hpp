@@ -8,11 +8,12 @@ namespace dapple {
 /// I - step J, and one of a species that is solved for is -J. So with a step of 0, only those move.
 struct LinearSystem {
     std::vector<std::size_t> species;
-    std::vector<NodeId> terms;  ///< Of each equation, as the problem has them,
-    Formulas functions;         ///< and as a program computes them.
-    Formulas unknowns;          ///< The species' leaves.
-    Formulas masses, factors;   ///< A = masses I - factors J.
-    std::vector<bool> floats;   ///< Whether A leaves a constant in that species open.
+    std::vector<NodeId> terms;                           ///< Of each equation, as the problem has them,
+    Formulas functions;                                  ///< and as a program computes them.
+    Formulas unknowns;                                   ///< The species' leaves.
+    Formulas masses, factors;                            ///< A = masses I - factors J.
+    std::vector<bool> floats;                            ///< Whether A leaves a constant in that species open.
+    std::function<Formulas(const Formulas&)> product{};  ///< If set, A v in place of all that, as for a transpose.
 
     [[nodiscard]] Formulas times(const Formulas& vector) const;
 };

@@ -214,6 +214,7 @@ struct ModeTables {
     ModeFunctions functions;
     std::size_t first = 0;
     bool is_computed_on_device = false;
+    std::optional<std::size_t> variation{};  ///< If set, it holds the functions' derivatives along that.
 
     [[nodiscard]] std::size_t function_count() const;
     /// The species that its functions couple.
@@ -225,6 +226,12 @@ struct ModeTables {
 struct UniformWeights {
     BlockWeights block;
     std::vector<NodeId> variables;
+};
+
+/// A direction in which the parameters move. The host differentiates its coefficients along it.
+struct ParameterDirection {
+    /// For each parameter that moves, and each variable that the host computes from those, a variable for its slope.
+    std::map<NodeId, NodeId> slopes;
 };
 
 /// Formulas of neighbouring cells; see kernels/stencil/stencil_pass.cl.
@@ -360,6 +367,7 @@ struct Plan {
     BufferId scalars = 0, partials = 0;  ///< The values of Op::scalar, and the parts of reductions.
     std::vector<ModeTables> mode_tables;
     std::vector<UniformWeights> uniform_weights;
+    std::vector<ParameterDirection> variations;
     std::map<std::size_t, NodeId> stabilisers;  ///< By species, a variable for the strength; see stabiliser.hpp.
     BufferId weight_recipe = 0;                 ///< What the device computes mode tables from.
     std::size_t coefficient_sets = 1;           ///< The step sizes whose coefficients a device holds at once.

@@ -56,6 +56,7 @@ struct KrylovPlan {
 struct ImplicitPlan {
     std::vector<std::size_t> unknowns;  ///< Species.
     KrylovPlan krylov;
+    std::vector<NodeId> capacities;  ///< By unknown; see Preconditioner.
     std::array<Field, 4> stages;
     ProgramId right_side = 0;
     /// Where the preconditioner is the inverse: from the same numbers straight to a stage, which it takes as a field.

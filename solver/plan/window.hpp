@@ -44,9 +44,10 @@ struct Span {
 struct ProgramCall {
     double time = 0;
     ProgramArguments arguments{};
-    double dt = 0;       ///< The step whose coefficients it reads; 0 for the present one.
-    Step counter = 0;    ///< It decides the random numbers.
-    double elapsed = 0;  ///< Since the histories were last updated.
+    double dt = 0;                        ///< The step whose coefficients it reads; 0 for the present one.
+    Step counter = 0;                     ///< It decides the random numbers.
+    double elapsed = 0;                   ///< Since the histories were last updated.
+    std::optional<std::uint64_t> seed{};  ///< In place of the problem's.
 };
 
 /// The work of a launch that closes the step before a boundary, opens the one after it, or both.

@@ -48,7 +48,7 @@ public:
     void apply_multigrid(Field from, Field to);
     /// The values of all scalars, by the index of their leaves.
     std::vector<double> scalars();
-    /// One value for each of the problem's parameters.
+    /// As Coefficients::set_parameters().
     void set_parameters(std::vector<double> values);
     void set_stiffness(const StiffnessBounds& bounds);
 

@@ -55,7 +55,9 @@ void Stepper::apply(ProgramId id, const ProgramCall& call) {
         .first->second.update(
             [&](NodeId leaf) { return plan_.graph[leaf].index == elapsed_time ? call.elapsed : call.time; });
     for (const PassId pass : program.passes)
-        launcher_.enqueue(pass, {.window_step = call.counter, .seed = problem_.seed, .arguments = call.arguments});
+        launcher_.enqueue(
+            pass,
+            {.window_step = call.counter, .seed = call.seed.value_or(problem_.seed), .arguments = call.arguments});
     launcher_.flush();
 }
 

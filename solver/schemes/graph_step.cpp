@@ -157,7 +157,8 @@ Formulas step_formulas(Planning& planning, const Formulas& state, const StagePla
             ? reaction_formulas(planning, transport(planning, reaction_formulas(planning, state, 0), stages), 1)
             : transport(planning, state, stages);
     for (std::size_t s = 0; s < next.size(); ++s) next[s] = cut_off(next[s], problem.species[s]);
-    if (problem.numerics.scheme == Scheme::strang) next = add_weighted_noise(planning, next);
+    if (problem.numerics.scheme == Scheme::strang)
+        next = add_weighted_noise(planning, next, static_cast<std::uint32_t>(2 * problem.numerics.substeps));
 
     return history_formulas(planning, next, zero(planning.plan.graph).number(0.5));
 }

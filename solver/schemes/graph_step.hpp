@@ -9,7 +9,8 @@ namespace dapple {
 /// plan's cycle is a faster way to the same step. Under rkl2 it takes these stages. An implicit step is no formula.
 ///
 /// It leaves out what a kernel decides point by point or launch by launch: the halving of a stiff reaction's substep,
-/// the tapering of halos, and under rkl2 the seed of each substep.
+/// the tapering of halos, and under rkl2 the seed of each substep. Where strang weights its noise, it draws
+/// with the counter of the next step.
 Formulas step_formulas(Planning& planning, const Formulas& state, const StagePlan& stages = {});
 
 // Its parts.

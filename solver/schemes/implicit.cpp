@@ -18,27 +18,6 @@
 namespace dapple {
 namespace {
 
-LinearSystem make_system(Planning& planning) {
-    const Problem& problem = planning.problem;
-    const Formula step = planning.argument(0), one = step.number(1);
-    const std::vector<NodeId> terms = transport_terms(planning);
-    const Formulas functions = discretisation_of(problem).discretise_rates(planning, terms);
-    LinearSystem system;
-    for (std::size_t s = 0; s < terms.size(); ++s) {
-        const Species& own = problem.species[s];
-        if (problem.numerics.splits_reaction && !own.is_algebraic && functions[s].is(0) && !problem.has_amplitude(own))
-            continue;
-        system.species.push_back(s);
-        system.terms.push_back(terms[s]);
-        system.functions.push_back(functions[s]);
-        system.unknowns.push_back(planning.formula(own.value));
-        system.masses.push_back(one.number(own.is_algebraic ? 0 : 1));
-        system.factors.push_back(own.is_algebraic ? one : step);
-        system.floats.push_back(leaves_constant_open(problem, planning.plan.graph, s));
-    }
-    return system;
-}
-
 /// Until a solve has written it, a stage may hold anything.
 Formulas weighted_stage(Planning& planning, std::uint32_t argument, Field stage) {
     const Formula weight = planning.argument(argument);
@@ -203,15 +182,37 @@ std::optional<ProgramId> plan_new_state(Planning& planning, const Formulas& valu
 
 }  // namespace
 
+LinearSystem implicit_system(Planning& planning) {
+    const Problem& problem = planning.problem;
+    const Formula step = planning.argument(0), one = step.number(1);
+    const std::vector<NodeId> terms = transport_terms(planning);
+    const Formulas functions = discretisation_of(problem).discretise_rates(planning, terms);
+    LinearSystem system;
+    for (std::size_t s = 0; s < terms.size(); ++s) {
+        const Species& own = problem.species[s];
+        if (problem.numerics.splits_reaction && !own.is_algebraic && functions[s].is(0) && !problem.has_amplitude(own))
+            continue;
+        system.species.push_back(s);
+        system.terms.push_back(terms[s]);
+        system.functions.push_back(functions[s]);
+        system.unknowns.push_back(planning.formula(own.value));
+        system.masses.push_back(one.number(own.is_algebraic ? 0 : 1));
+        system.factors.push_back(own.is_algebraic ? one : step);
+        system.floats.push_back(leaves_constant_open(problem, planning.plan.graph, s));
+    }
+    return system;
+}
+
 void plan_implicit(Planning& planning) {
     const Problem& problem = planning.problem;
     plan_stepping_scalars(planning, {});
     planning.plan.cycle.emplace_back();
-    const LinearSystem system = make_system(planning);
+    const LinearSystem system = implicit_system(planning);
     ProgramBuilder prepare(planning);
     const Preconditioner preconditioner = discretisation_of(problem).plan_preconditioner(planning, system, prepare);
     ImplicitPlan plan;
     plan.unknowns = system.species;
+    plan.capacities = preconditioner.capacities.ids();
     plan.krylov = plan_krylov(planning, system, preconditioner, prepare);
     for (Field& stage : plan.stages) stage = planning.declare_field(system.species.size());
     const Formulas right_side = right_side_of(planning, system, plan);

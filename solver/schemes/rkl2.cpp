@@ -35,13 +35,17 @@ public:
         noise_ = substitute(noise_, planning.species(), state);
     }
 
+    Formulas rates_at(const Formulas& values, Formula fraction) {
+        Formulas all = all_;
+        for (std::size_t i = 0; i < moved.size(); ++i) all[moved[i]] = values[i];
+        return substitute(at_fraction(rates_, fraction), planning_.species(), all) + at_fraction(noise_, fraction);
+    }
+
     /// The change since the start, from the values of the stage before and the changes so far.
     Formulas change(const StageWeights& weights, const Formulas& values, const Formulas& previous,
                     const Formulas& older, const Formulas& first) {
-        Formulas all = all_, changes;
-        for (std::size_t i = 0; i < moved.size(); ++i) all[moved[i]] = values[i];
-        const Formulas rates = substitute(at_fraction(rates_, weights.fraction), planning_.species(), all) +
-                               at_fraction(noise_, weights.fraction);
+        Formulas changes;
+        const Formulas rates = rates_at(values, weights.fraction);
         for (std::size_t i = 0; i < moved.size(); ++i) {
             Formula sum =
                 weights.rate * planning_.formula(planning_.plan.dt) * rates[i] + weights.previous * previous[i];
@@ -84,6 +88,15 @@ private:
 };
 
 }  // namespace
+
+Formulas stage_rates(Planning& planning, const Formulas& start, const Formulas& values, Formula fraction) {
+    LegendreStages stages(planning, start);
+    Formulas moving, all(start.size(), fraction.number(0));
+    for (const std::size_t s : stages.moved) moving.push_back(values[s]);
+    const Formulas rates = stages.rates_at(moving, fraction);
+    for (std::size_t i = 0; i < rates.size(); ++i) all[stages.moved[i]] = rates[i];
+    return all;
+}
 
 Formulas rkl2_transport(Planning& planning, Formulas state, const StagePlan& plan) {
     const Formula none = zero(planning.plan.graph);

@@ -19,14 +19,19 @@ void plan_rkl2(Planning& planning);
 
 /// Linear solves, which the host steers; it sets Plan::implicit, and leaves the cycle empty.
 void plan_implicit(Planning& planning);
+struct LinearSystem;
+/// That of its solves, whose step is the first number of a launch.
+LinearSystem implicit_system(Planning& planning);
 
 /// Gives an embedded estimate its fields, in which the program keeps the greatest error of each species so far.
 void keep_greatest_errors(Planning& planning, ProgramBuilder& program, const Formulas& errors);
 
 // Parts of their steps, as formulas of the state; see graph_step.hpp.
 
-/// Under strang, after the step, where noise is not pointwise.
-Formulas add_weighted_noise(Planning& planning, Formulas values);
+/// Under strang, after the step, where noise is not pointwise. Its amplitudes are taken at that row of the times.
+Formulas add_weighted_noise(Planning& planning, Formulas values, std::uint32_t row);
+/// What a stage takes at these values, and at that share of the step; 0 for a species that the stages do not move.
+Formulas stage_rates(Planning& planning, const Formulas& start, const Formulas& values, Formula fraction);
 Formulas rkl2_transport(Planning& planning, Formulas state, const StagePlan& plan);
 
 /// With all that depends on time alone taken at a row of the step's times.

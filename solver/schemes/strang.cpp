@@ -76,14 +76,14 @@ std::vector<std::vector<Launch>> plan_cycle(Planning& planning) {
 
 }  // namespace
 
-Formulas add_weighted_noise(Planning& planning, Formulas values) {
+Formulas add_weighted_noise(Planning& planning, Formulas values, std::uint32_t row) {
     const Problem& problem = planning.problem;
     if (has_pointwise_noise(problem)) return values;
     std::vector<std::vector<LinearTerm>> damping;
     damping.reserve(problem.species.size());
     for (const Species& species : problem.species) damping.push_back(species.noise_damping);
     GraphBuilder builder(planning);
-    GraphBuilder::Stage state = builder.state(0);
+    GraphBuilder::Stage state = builder.state(row);
     state.points = values;
     LinearPart linear(planning, damping);
     const Formulas increments = plan_noise(planning, builder, state, linear, false).increment;
@@ -99,7 +99,7 @@ void plan_strang(Planning& planning) {
     const Problem& problem = planning.problem;
     Plan& plan = planning.plan;
     std::vector<NodeId> roots = plan_reaction(planning);
-    const Formulas species = planning.species(), noisy = add_weighted_noise(planning, species);
+    const Formulas species = planning.species(), noisy = add_weighted_noise(planning, species, 0);
     ProgramBuilder noise(planning);
     for (std::size_t s = 0; s < species.size(); ++s) {
         if (noisy[s].id != species[s].id) noise.set(species[s], noisy[s]);

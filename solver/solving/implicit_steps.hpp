@@ -4,6 +4,21 @@
 
 namespace dapple {
 
+/// With M = 1 for a species that has a rate and 0 for one that is solved for, a stage of a step h solves
+///     (M - gamma h J) K = gamma h (F(u + shifts . K) + trend h dF/dt) + gamma M carried . K.
+struct RosenbrockStage {
+    bool is_at_end;
+    double trend;
+    std::array<double, 2> shifts;  ///< Of the first stage and the third.
+    std::array<double, 3> carried;
+};
+
+// RODAS3 (Sandu and others 1997) is of third order and L-stable, and its last stages meet the solved equations. The
+// result is u + 2 K1 + K3 + K4, and K4 is its difference from one of second order.
+inline constexpr double rosenbrock_gamma = 0.5;
+inline constexpr std::array<RosenbrockStage, 4> rosenbrock_stages{
+    {{false, 0.5, {}, {}}, {false, 1.5, {}, {4}}, {true, 0, {2, 0}, {1, -1}}, {true, 0, {2, 1}, {1, -1, -8.0 / 3}}}};
+
 /// Why a field could not be solved for.
 struct SolveFailure {
     std::string cause;  ///< In words, with the species and its residual.

@@ -14,11 +14,15 @@ public:
     };
 
     /// Both must outlive it.
-    KrylovSolver(const Plan& plan, Engine& engine) : plan_(plan), own_(plan.implicit.value().krylov), engine_(engine) {}
+    KrylovSolver(const Plan& plan, Engine& engine) : KrylovSolver(plan, plan.implicit.value().krylov, engine) {}
+    /// For another system with the same multigrid.
+    KrylovSolver(const Plan& plan, const KrylovPlan& own, Engine& engine) : plan_(plan), own_(own), engine_(engine) {}
 
     /// Whenever the state, the time or the step has changed. Less than that share of a species' magnitude does not
     /// count.
     void prepare(double time, double step, double least_share);
+    /// Only the preconditioner, from the plan's right side. It does not wait for the devices.
+    void estimate_solution(Field result) { precondition(own_.precondition, {result}); }
     /// Takes up the plan's right side.
     void start(Field solution);
     /// After start().

@@ -148,6 +148,7 @@ bool Integrator::has_sound_copy() const { return branch_ || sound_moment() != mo
 bool Integrator::arrive(const Moment& moment) {
     const double switch_before = state_.position.last_switch;
     state_.position.moment = moment;
+    if (on_arrival_) on_arrival_(moment);
     timeline_->pass_switches(state_.position);
     bool has_break = state_.position.last_switch != switch_before;
     for (std::size_t event = 0; event < problem_.events.size(); ++event) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 #include "solver/runtime/engine.hpp"
+#include "solver/stepping/course.hpp"
 #include "solver/stepping/window_judge.hpp"
 
 namespace dapple {
@@ -68,6 +69,15 @@ public:
     void check_last_step();
     [[nodiscard]] bool has_retreated() const { return retreat_.has_value(); }
     std::optional<Retreat> take_retreat() { return std::exchange(retreat_, std::nullopt); }
+
+    /// Is called at the end of all steps that count, and again if they are repeated.
+    void on_arrival(std::function<void(const Moment&)> call) { on_arrival_ = std::move(call); }
+    /// The last steps, which have led there.
+    [[nodiscard]] Course::Leg leg_to(const Moment& end) const {
+        const bool is_inside = branch_ == end;
+        return {end, state_.position.steps_taken + (is_inside ? state_.branch_steps : 0), state_.is_controlled,
+                bounds_};
+    }
 
     /// Of the state in the engine. It may lie inside a window of controlled steps, as a branch from which the run does
     /// not go on.
@@ -197,6 +207,7 @@ private:
     bool has_had_break_ = false;  ///< An event or a switch, at the last arrival.
     Step checked_arrival_ = never;
     std::optional<Retreat> retreat_;
+    std::function<void(const Moment&)> on_arrival_;
     bool has_sent_bounds_ = false;
     StiffnessBounds bounds_;                   ///< That the engine has.
     std::vector<std::size_t> faulty_species_;  ///< Of the last event or step that had any.

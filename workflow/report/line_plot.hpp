@@ -33,4 +33,17 @@ private:
     std::size_t not_finite_count_ = 0;
 };
 
+/// A curve that may turn back, as a branch of steady states does.
+struct PlottedPath {
+    struct Vertex {
+        Point place;
+        bool is_dashed = false;  ///< The piece that leads to it.
+        std::string label{};     ///< If not empty, it gets a mark.
+    };
+    std::vector<Vertex> vertices;
+};
+
+/// As SVG, each in a colour of its own.
+std::string plot_paths(const Axis& across, const std::vector<PlottedPath>& paths);
+
 }  // namespace dapple

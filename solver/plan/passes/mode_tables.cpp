@@ -43,7 +43,7 @@ std::size_t recipe_size(const Planning& planning, const ModeTables& tables) {
 
 std::size_t add_mode_tables(Planning& planning, ModeTables tables) {
     Plan& plan = planning.plan;
-    tables.is_computed_on_device = suits_device(planning, tables);
+    tables.is_computed_on_device = !tables.variation && suits_device(planning, tables);
     if (tables.is_computed_on_device)
         plan.grow_buffer(plan.weight_recipe, recipe_size(planning, tables) * sizeof(double));
     tables.first = mode_table_count(plan);
