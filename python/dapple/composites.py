@@ -44,6 +44,12 @@ def composites_of(names: Iterable[str]) -> dict[str, Composite]:
     return found
 
 
+def parts_of(name: str, known: Iterable[str]) -> npt.NDArray[np.object_]:
+    """With an axis for each subscript, and for a complex number a last one. A name that is unknown stands alone."""
+    whole = composites_of(known).get(name)
+    return np.array(name, object) if whole is None else whole.parts if whole.is_complex else whole.parts[..., 0]
+
+
 def index_names(configuration: dict[str, object]) -> dict[str, list[str]]:
     """Of each family, as its key declares them. A subscript that is no index has an empty name."""
     found: dict[str, list[str]] = {}

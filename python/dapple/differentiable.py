@@ -8,25 +8,18 @@ import numpy.typing as npt
 
 from dapple import _core
 from dapple.arrays import on_grid
-from dapple.composites import composites_of
+from dapple.composites import parts_of
 from dapple.errors import InputError
 from dapple.reporter import Reporter
 from dapple.request import Model, Settings, request_for
 from dapple.simulation import Simulation
 
 Array = npt.NDArray[np.float64]
-Names = npt.NDArray[np.object_]
 Output = tuple[str, bool]  # a name, and whether it is that of a diagnostic
 
 
 def as_names(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
-
-
-def parts_of(name: str, known: Iterable[str]) -> Names:
-    """With an axis for each subscript, and for a complex number a last one. The core refuses a name that is unknown."""
-    whole = composites_of(known).get(name)
-    return np.array(name, object) if whole is None else whole.parts if whole.is_complex else whole.parts[..., 0]
 
 
 class Unknown:

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 import yaml
+from scipy import optimize
+from scipy.sparse import linalg
 
 from dapple.differentiable import Array, DifferentiableRun, as_names
 from dapple.errors import Divergence, InputError
-from dapple.importing import optional_module
 from dapple.measured import like_data, read_data
 from dapple.reporter import Reporter
 from dapple.request import Model, Settings
@@ -173,7 +174,7 @@ def fit_numbers(misfit: Misfit, x: Array, nudge: float, iterations: int) -> tupl
         sizes = np.maximum(np.abs(at), 1e-3)
         return np.column_stack([misfit.slope(at, row, nudge) / row.sum() for row in np.diag(sizes)])
 
-    found = optional_module("scipy.optimize", "fit").least_squares(
+    found = optimize.least_squares(
         misfit.trial, x, jacobian, (misfit.low, misfit.high), ftol=1e-10, xtol=nudge**2, gtol=None, max_nfev=iterations
     )
     return found.x, found.status > 0, found.jac
@@ -195,7 +196,6 @@ def fit_fields(misfit: Misfit, roughness: Roughness, iterations: int) -> tuple[A
         worst = worst or value
         return value, first_step * (misfit.transposed(x, residuals) + pull) / unit
 
-    optimize = optional_module("scipy.optimize", "fit")
     limits = optimize.Bounds(misfit.low / first_step, misfit.high / first_step)
     options = {"maxiter": iterations, "maxcor": 30, "ftol": 1e-10, "gtol": 0}
     found = optimize.minimize(objective, misfit.start / first_step, jac=True, method="L-BFGS-B", bounds=limits, options=options)
@@ -219,7 +219,6 @@ def covariance_from(jacobian: Array, least_length: float, accuracy: float) -> Ar
 
 def covariance_with_fields(misfit: Misfit, roughness: Roughness, x: Array, nudge: float) -> Array:
     """Of the parameters. Each change of theirs counts only for what the fields cannot make up for."""
-    linalg = optional_module("scipy.sparse.linalg", "fit")
     is_free = misfit.in_field & (x > misfit.low) & (x < misfit.high)
 
     def slope(direction: Array) -> Array:

@@ -7,10 +7,12 @@ import numpy as np
 import numpy.typing as npt
 
 from dapple.differentiable import FieldSolver
-from dapple.importing import optional_module
 from dapple.request import Model, Settings
 
-jax = optional_module("jax", "jax")
+try:
+    import jax
+except ImportError as error:
+    raise ImportError("dapple.jax needs JAX: pip install jax") from error
 
 
 class Solver:

@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from dapple.arrays import on_grid
-from dapple.differentiable import Array, Output, parts_of
+from dapple.composites import parts_of
+from dapple.differentiable import Array, Output
 from dapple.errors import InputError
 from dapple.simulation import Simulation
 

@@ -1,6 +1,7 @@
 """Turns a model and its settings into the text that the library reads, as the command would be given it."""
 
 import json
+import numbers
 import os
 import re
 from collections.abc import Mapping
@@ -38,6 +39,12 @@ def as_text(value: Any, name: str) -> str:
         return json.dumps(value, default=plain, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{name} must be made of numbers, texts, lists and dicts, but {error}") from None
+
+
+def positive_count(value: Any, name: str) -> int:
+    if not isinstance(value, numbers.Integral) or not 0 < int(value) < 2**31:
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}")
+    return int(value)
 
 
 def is_array(value: object) -> bool:

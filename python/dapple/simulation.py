@@ -3,7 +3,7 @@
 import numbers
 import operator
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -15,7 +15,7 @@ from dapple.arrays import on_grid, real_array
 from dapple.composites import Composite, composites_of
 from dapple.errors import InputError
 from dapple.reporter import Reporter
-from dapple.request import Model, Settings, request_for
+from dapple.request import Model, Settings, positive_count, request_for
 from dapple.surfaces import Surface
 from dapple.watching import Screen
 
@@ -53,6 +53,39 @@ class Parameters(MutableMapping[str, float]):
         return repr(self._core.parameters())
 
 
+class Inputs(MutableMapping[str, Any]):
+    """A simulation's inputs that are fields, at the points of its grid."""
+
+    def __init__(self, simulation: "Simulation") -> None:
+        self._simulation, self._core = simulation, simulation._core
+
+    def __getitem__(self, name: str) -> npt.NDArray[np.float64]:
+        if name not in self._core.input_names():
+            raise KeyError(name)
+        return self._core.input(name).reshape(self._simulation.shape)
+
+    def __setitem__(self, name: str, values: npt.ArrayLike) -> None:
+        self._core.set_input(str(name), on_grid(values, str(name), self._simulation.coordinates))
+        self._simulation._assigned_inputs |= {name}
+
+    def __delitem__(self, name: str) -> None:
+        raise TypeError("an input cannot be removed")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._core.input_names())
+
+    def __len__(self) -> int:
+        return len(self._core.input_names())
+
+
+class Eigenmodes(NamedTuple):
+    """Disturbances that grow as exp(value t), the fastest first."""
+
+    values: npt.NDArray[np.complex128]
+    fields: dict[str, npt.NDArray[np.complex128]]
+    """By species, with a first axis for the disturbances. The greatest value in each of those is 1."""
+
+
 class Simulation:
     """A model at its initial values, on the best device. It writes no file, and takes the steps that a run would.
 
@@ -64,6 +97,8 @@ class Simulation:
     Subscripts come first, and a complex field is a complex array. Assigning to it sets a species. A copy, or a
     simulation that has been pickled, goes on to the same bits.
     """
+
+    _assigned_inputs: frozenset[str] = frozenset()
 
     def __init__(self, model: Model, set: Settings = None, *, progress: bool = True) -> None:
         self._start(request_for(model, set), progress)
@@ -79,6 +114,7 @@ class Simulation:
     def __getstate__(self) -> dict[str, Any]:
         core = self._core
         own = {key: value for key, value in vars(self).items() if key not in ("_core", "_screen")}
+        own["_assigned_inputs"] = {name: self.inputs[name] for name in self._assigned_inputs}
         return own | {"_core": (core.model(), core.inputs(), core.assigned_parameters(), core.dt(), core.snapshot())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -87,6 +123,8 @@ class Simulation:
         self._start(_core.Request(b"model", model, [], None, None, False, inputs), self._shows_progress)
         if parameters:
             self._core.set_parameters(parameters)
+        self._assigned_inputs = frozenset()
+        self.inputs.update(state.get("_assigned_inputs", {}))
         if dt is not None:
             self._core.set_dt(dt)
         self._core.restore(snapshot)
@@ -97,7 +135,9 @@ class Simulation:
 
     def __getitem__(self, name: str) -> npt.NDArray[np.inexact[Any]]:
         whole = self._whole(str(name), self._core.species() + self._core.output_fields())
-        fields = [self._core.field(str(part)) for part in whole.parts.flat]
+        return self._join(whole, [self._core.field(str(part)) for part in whole.parts.flat])
+
+    def _join(self, whole: Composite, fields: list[Any]) -> npt.NDArray[np.inexact[Any]]:
         if mesh := self._core.surface(str(whole.parts.flat[0])):
             fields = [field[mesh[0].astype(np.intp)] for field in fields]
         parts = np.stack(fields) if len(fields) > 1 else fields[0]
@@ -182,6 +222,11 @@ class Simulation:
         return Parameters(self._core)
 
     @property
+    def inputs(self) -> Inputs:
+        """By name, as new arrays. Assigning to one leaves the fields as they are."""
+        return Inputs(self)
+
+    @property
     def diagnostics(self) -> Mapping[str, float]:
         """The model's `diagnostics.values`, now."""
         return dict(zip(self._core.columns(), self._core.diagnostics(), strict=True))
@@ -210,6 +255,44 @@ class Simulation:
         if (dt := self.dt) is None:
             raise InputError("this simulation chooses its own steps; use advance_to, or give its model a time.dt")
         self.advance_to(self.time + operator.index(count) * dt)
+
+    def reset(self) -> None:
+        """Goes back to the start, whose initial values follow the present parameters and inputs."""
+        self._core.start_again({}, False)
+
+    def rate(self) -> dict[str, npt.NDArray[np.inexact[Any]]]:
+        """Of each species now, without noise. For one that is solved for, it is what is left of its equation."""
+        rates = dict(zip(self._core.species(), self._core.rates(), strict=True))
+        return {
+            name: self._join(whole, [rates[part] for part in whole.parts.flat])
+            for name, whole in composites_of(rates).items()
+        }
+
+    def steady(self) -> None:
+        """Moves the species to a steady state near them, stable or not, by Newton's method. The time stays.
+
+        It keeps each conserved sum. If it finds none, it raises Divergence and changes nothing.
+        """
+        with Reporter(self._shows_progress) as reporter:
+            self._core.steady(reporter)
+
+    def eigenvalues(self, count: int = 6) -> Eigenmodes:
+        """The eigenvalues with the greatest real parts about the present state, and their fields.
+
+        A complex species has two entries among those, such as "re(A)" and "im(A)".
+        """
+        with Reporter(self._shows_progress) as reporter:
+            modes = self._core.eigenmodes(positive_count(count, "the count"), reporter)
+        vectors = np.array([np.array(real) + 1j * np.array(imaginary) for _, real, imaginary in modes])
+        for vector in vectors:
+            vector /= vector.flat[np.nanargmax(np.abs(vector))]
+        parts = dict(zip(self._core.species(), vectors.swapaxes(0, 1), strict=True))
+        fields = {}
+        for name, whole in composites_of(parts).items():
+            for side, key in enumerate((f"re({name})", f"im({name})") if whole.is_complex else (name,)):
+                members = np.stack([parts[part] for part in whole.parts[..., side].flat], axis=1)
+                fields[key] = members.reshape(len(modes), *whole.shape, *self._shape)
+        return Eigenmodes(np.array([value for value, _, _ in modes]), fields)
 
     def snapshot(self) -> _core.Snapshot:
         """The time, the species and the histories, from which `restore` goes on to the same bits."""

@@ -6,17 +6,19 @@ from typing import Any
 import numpy.typing as npt
 
 from dapple.differentiable import FieldSolver
-from dapple.importing import optional_module
 from dapple.request import Model, Settings
 
-torch = optional_module("torch", "torch")
+try:
+    import torch
+except ImportError as error:
+    raise ImportError("dapple.torch needs PyTorch: pip install torch") from error
 
 
 def to_arrays(tensors: Iterable[Any]) -> list[Any]:
     return [tensor.detach().cpu().double().numpy() for tensor in tensors]
 
 
-class Run(torch.autograd.Function):  # type: ignore[misc, name-defined]
+class Run(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, own: FieldSolver, *values: Any) -> tuple[Any, ...]:
         context.own = own

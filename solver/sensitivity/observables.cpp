@@ -128,17 +128,19 @@ std::vector<double> weights_along(const Problem& problem, std::size_t axis, cons
                     {grid.topology.at(axis)}};
     const Position position{own.position.at(axis)};
     std::vector<double> weights = weights_on_line(problem, axis, place_along(line, position, 0), own.is_linear);
-    const std::optional<Box> near = probed_points(line, position);
-    if (own.is_linear || !near) return weights;
-    const auto of_ramp = [&](std::size_t raised) {
+    std::vector<double> sampled;
+    probe(line, position,
+          [&](const Position& at) { return sampled.emplace_back(std::round(place_along(line, at, 0))); });
+    if (own.is_linear || sampled.size() == 1) return weights;
+    const auto of_ramp = [&](double raised) {
         return probe(line, position, [&](const Position& at) {
             const double place = std::round(place_along(line, at, 0));
-            return place + (place == static_cast<double>(raised) ? nudge : 0);
+            return place + (place == raised ? nudge : 0);
         });
     };
     std::ranges::fill(weights, 0);
-    for (std::size_t i = near->first[0]; i < near->first[0] + near->extent[0]; ++i)
-        weights[i] = (of_ramp(i) - of_ramp(weights.size())) / nudge;
+    for (const double place : sampled)
+        weights[static_cast<std::size_t>(place)] = (of_ramp(place) - of_ramp(-1)) / nudge;
     return weights;
 }
 
