@@ -84,7 +84,7 @@ void Simulation::set_input(std::string_view name, std::span<const double> values
     std::vector<double> field = input(name), checked(values.begin(), values.end());
     for (std::size_t i = 0; i < field.size(); ++i) field[i] = std::isfinite(values[i]) ? values[i] : field[i];
     settle();
-    clear_outside(checked, 0);
+    clear_outside(checked, nullptr, 0);
     Species stand_in;
     stand_in.name = name;
     check_values(stand_in, checked);

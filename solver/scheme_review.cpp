@@ -1,6 +1,8 @@
 // How a Simulation moves between the schemes of automatic steps.
 #include <fmt/format.h>
+#include <utility>
 #include "solver/codegen/programs.hpp"
+
 #include "solver/model/equations/solved_species.hpp"
 #include "solver/simulation.hpp"
 

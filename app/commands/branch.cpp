@@ -18,14 +18,16 @@ ExitCode branch_command(const Options& options) {
     ConsoleListener listener;
     list_devices();
     std::optional<RestartOnCrash> restart(std::in_place);
-    const BranchResult result = follow_branches({options, options.variations.at(0), options.most_points, options.most_branches}, stop, listener, [&] {
-        starting.end();
-        restart.reset();
-    });
+    const BranchResult result = follow_branches(
+        {options, options.variations.at(0), options.most_points, options.most_branches}, stop, listener, [&] {
+            starting.end();
+            restart.reset();
+        });
     const Path table = result.directory / "branch.csv", report = result.directory / "report.html";
     const std::size_t branches = result.rows.back().branch;
-    say(fmt::format("{} points on {} branch{}, after {}. See {} and {}{}", result.rows.size(), branches, branches == 1 ? "" : "es",
-                    format_duration(watch.seconds()), report.string(), table.string(), result.is_finished ? "" : "; the same command goes on"));
+    say(fmt::format("{} points on {} branch{}, after {}. See {} and {}{}", result.rows.size(), branches,
+                    branches == 1 ? "" : "es", format_duration(watch.seconds()), report.string(), table.string(),
+                    result.is_finished ? "" : "; the same command goes on"));
     nlohmann::ordered_json special = nlohmann::ordered_json::array();
     for (const BranchRow& row : result.rows) {
         if (row.point.empty()) continue;

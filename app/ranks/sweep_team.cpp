@@ -1,5 +1,7 @@
 #include "app/ranks/sweep_team.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "app/console.hpp"

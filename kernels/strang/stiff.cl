@@ -128,7 +128,8 @@ INLINE bool is_slow(const real* u, real h, Point point, KernelContext context) {
 }
 
 // Where the reaction is slow at both ends, the explicit midpoint method is as accurate, and far cheaper.
-INLINE bool step_explicitly(real* u, real h, Point point, KernelContext start, KernelContext middle, KernelContext end) {
+INLINE bool step_explicitly(real* u, real h, Point point, KernelContext start, KernelContext middle,
+                            KernelContext end) {
     if (!is_slow(u, h, point, start)) return false;
     real next[OWN_SPECIES];
     OVER_ROWS for (int s = 0; s < OWN_SPECIES; ++s) next[s] = u[s];

@@ -8,8 +8,8 @@
 #include "workflow/config/embedded.hpp"
 #include "workflow/converge/converge.hpp"
 #include "workflow/describe/stability_report.hpp"
-#include "workflow/movie/movie.hpp"
 #include "workflow/gradient/gradient.hpp"
+#include "workflow/movie/movie.hpp"
 #include "workflow/run/run.hpp"
 #include "workflow/sweep/sweep.hpp"
 

@@ -1,5 +1,7 @@
 #include "solver/runtime/observer.hpp"
 
+#include <utility>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>

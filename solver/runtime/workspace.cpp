@@ -27,7 +27,8 @@ std::vector<double> parameter_values(const Problem& problem) {
     return values;
 }
 
-Workspace::Workspace(Problem problem, Assignment device, const std::function<void(Planning&)>& plan_programs, bool keeps_outputs)
+Workspace::Workspace(Problem problem, Assignment device, const std::function<void(Planning&)>& plan_programs,
+                     bool keeps_outputs)
     : problem_(std::move(problem)), structure_(structure_without_inputs(problem_)) {
     if (!keeps_outputs) problem_.output_fields = problem_.diagnostics = {};
     problem_.spectra.clear();
@@ -61,7 +62,9 @@ void Workspace::plan_copies(Planning& planning) {
     const auto times = [&](std::uint32_t argument, Formula value) {
         return choose(planning.argument(argument), planning.argument(argument) * value, value.number(0));
     };
-    add_ = ProgramBuilder(planning, {single, other}).set(values[0], times(0, planning.values(other)[0]) + times(1, values[0])).plan();
+    add_ = ProgramBuilder(planning, {single, other})
+               .set(values[0], times(0, planning.values(other)[0]) + times(1, values[0]))
+               .plan();
 }
 
 bool Workspace::serves(const Problem& other) const {

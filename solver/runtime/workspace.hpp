@@ -12,7 +12,8 @@ using HostState = std::vector<std::vector<double>>;
 class Workspace {
 public:
     /// `plan_programs` may be called more than once. Throws DeviceError if the plan does not fit.
-    Workspace(Problem problem, Assignment device, const std::function<void(Planning&)>& plan_programs, bool keeps_outputs = false);
+    Workspace(Problem problem, Assignment device, const std::function<void(Planning&)>& plan_programs,
+              bool keeps_outputs = false);
     Workspace(const Workspace&) = delete;
     Workspace& operator=(const Workspace&) = delete;
 

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <utility>
 #include "solver/plan/passes/program_builder.hpp"
+
 #include "solver/plan/passes/scalars.hpp"
 #include "solver/plan/passes/stored_coefficients.hpp"
 #include "solver/schemes/noise.hpp"

@@ -1,5 +1,7 @@
 #include "solver/sensitivity/pullback.hpp"
 
+#include <utility>
+
 #include <algorithm>
 #include "solver/model/histories.hpp"
 #include "solver/model/local/geometry_fields.hpp"
@@ -27,7 +29,9 @@ Formula norm_of_waves(Planning& planning, const Bases& bases) {
         const Formula is_first =
             planning.formula(planning.plan.graph.leaf(Op::coordinate, static_cast<std::uint32_t>(axis)))
                 .call(Op::less, norm.number(grid.first_point(axis) + grid.spacing(axis) / 2));
-        norm = norm * (basis == Basis::periodic ? whole : has_quarter_waves(basis) ? half : choose(is_first, whole, half));
+        norm = norm * (basis == Basis::periodic   ? whole
+                       : has_quarter_waves(basis) ? half
+                                                  : choose(is_first, whole, half));
     }
     return norm;
 }
@@ -36,7 +40,8 @@ Formula norm_of_waves(Planning& planning, const Bases& bases) {
 
 Formulas with_times_of_launch(Planning& planning, Formulas formulas) {
     Graph& graph = planning.plan.graph;
-    const Formula time = planning.formula(graph.leaf(Op::time)), last = planning.formula(graph.leaf(Op::time, elapsed_time));
+    const Formula time = planning.formula(graph.leaf(Op::time)),
+                  last = planning.formula(graph.leaf(Op::time, elapsed_time));
     const auto later = [&](NodeId id) {
         const Node node = graph[id];
         const double share = node.index / (4.0 * static_cast<double>(planning.problem.numerics.substeps));
@@ -45,7 +50,8 @@ Formulas with_times_of_launch(Planning& planning, Formulas formulas) {
     };
     NodeMap done;
     for (Formula& formula : formulas)
-        formula.id = rewrite(graph, formula.id, [](const Node& node) { return node.op == Op::staged; }, later, done);
+        formula.id = rewrite(
+            graph, formula.id, [](const Node& node) { return node.op == Op::staged; }, later, done);
     return formulas;
 }
 
@@ -77,7 +83,8 @@ bool Pullback::moves(const ModeFunctions& functions, std::size_t variation) {
         }
     }
     for (const std::size_t s : block != nullptr && block->mixes_noise() ? block->species : std::vector<std::size_t>{})
-        arguments.insert(arguments.end(), {planning_.problem.species[s].noise, planning_.problem.species[s].conserved_noise});
+        arguments.insert(arguments.end(),
+                         {planning_.problem.species[s].noise, planning_.problem.species[s].conserved_noise});
     return moves(arguments, variation);
 }
 
@@ -129,7 +136,8 @@ Formula Pullback::slope_of_layer(std::size_t layer, std::size_t variation) {
         return zero(graph_);
     auto known = std::ranges::find_if(
         layer_slopes_, [&](const LayerSlope& own) { return own.variation == variation && own.layer == layer; });
-    if (known == layer_slopes_.end()) known = layer_slopes_.insert(known, {variation, layer, planning_.declare_field()});
+    if (known == layer_slopes_.end())
+        known = layer_slopes_.insert(known, {variation, layer, planning_.declare_field()});
     return planning_.values(known->slope)[0];
 }
 
@@ -150,7 +158,8 @@ Formulas Pullback::nudge(const Formulas& formulas, Nudges& nudges, NodeMap& orig
         for (std::size_t v = 0; is_new && v < varied_.parameters.size(); ++v) {
             const Formula slope = slope_of(id, v);
             if (slope.is(0)) continue;
-            const NodeId leaf = graph_.leaf(Op::argument, first_free_argument + static_cast<std::uint32_t>(nudges.size()));
+            const NodeId leaf =
+                graph_.leaf(Op::argument, first_free_argument + static_cast<std::uint32_t>(nudges.size()));
             const Formula amount = nudges.try_emplace({v, bases}, planning_.formula(leaf)).first->second;
             entry->second = graph_.apply(Op::add, {entry->second, (amount * slope).id});
             originals[entry->second] = id;
@@ -170,7 +179,7 @@ Formulas Pullback::nudge(const Formulas& formulas, Nudges& nudges, NodeMap& orig
             if (expansions.at(operand).certainty > own.certainty) own = expansions.at(operand);
         }
         for (NodeId& operand : node.operands) operand = used_in(operand, own.bases);
-        done[id] = node.operands.empty()     ? id
+        done[id] = node.operands.empty()    ? id
                    : node.op == Op::profile ? node.operands[0]
                                             : graph_.apply(node.op, node.operands, node.index);
         if (node.op != Op::forward && node.op != Op::inverse) continue;
@@ -230,7 +239,8 @@ Formulas Pullback::through(ProgramBuilder& program, const Formulas& formulas, co
 ProgramId Pullback::finish(ProgramBuilder& program) {
     const Formulas sums = planning_.values(sums_);
     program.then();
-    for (const auto& [variation, term] : std::exchange(from_modes_, {})) program.set(sums[variation], sums[variation] + term);
+    for (const auto& [variation, term] : std::exchange(from_modes_, {}))
+        program.set(sums[variation], sums[variation] + term);
     return program.plan();
 }
 

@@ -29,7 +29,8 @@ public:
     Pullback(Planning& planning, Varied varied);
 
     /// J^T w for these leaves. Its program must end with finish().
-    Formulas through(ProgramBuilder& program, const Formulas& formulas, const Formulas& leaves, const Formulas& weights);
+    Formulas through(ProgramBuilder& program, const Formulas& formulas, const Formulas& leaves,
+                     const Formulas& weights);
     ProgramId finish(ProgramBuilder& program);
 
     /// One for each variation, to be summed over the grid; then one for each input.
@@ -54,8 +55,8 @@ private:
     Field sums_;
     std::vector<LayerSlope> layer_slopes_;
     std::map<std::pair<std::size_t, std::size_t>, std::size_t> table_slopes_;  ///< By tables and variation.
-    Formulas waiting_;                                                          ///< Fields for terms among the modes,
-    std::map<std::size_t, Formula> from_modes_;                                 ///< and what those add to each sum.
+    Formulas waiting_;                                                         ///< Fields for terms among the modes,
+    std::map<std::size_t, Formula> from_modes_;                                ///< and what those add to each sum.
 };
 
 /// A step's formulas take the time from its rows. In these it runs from the time of the launch, and stops at the

@@ -1,5 +1,7 @@
 #include "solver/sensitivity/reversal.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <algorithm>
 #include <bit>

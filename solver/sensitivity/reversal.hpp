@@ -30,7 +30,7 @@ public:
         HostState sums;     ///< As Pullback::sums(), but each parameter's as one number.
         HostState end;      ///< The state that the tape has led to.
         std::vector<std::pair<std::size_t, double>> values{};  ///< Of the seeds' diagnostics, by seed.
-        double size = 0;  ///< The greatest sum of |weight times value| at a seed.
+        double size = 0;                                       ///< The greatest sum of |weight times value| at a seed.
     };
 
     Reversal(const Tape& tape, const Assignment& device, Varied varied, const std::vector<Observed>& observed);

@@ -1,5 +1,7 @@
 #include "solver/sensitivity/step_adjoints.hpp"
 
+#include <utility>
+
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/schemes/graph_step.hpp"
 #include "solver/schemes/noise.hpp"

@@ -1,5 +1,7 @@
 #include "solver/sensitivity/tape.hpp"
 
+#include <utility>
+
 #include <algorithm>
 #include "solver/stepping/timeline.hpp"
 
@@ -10,7 +12,10 @@ namespace {
 class TapeWriter {
 public:
     TapeWriter(const Course& course, std::span<const Seed> seeds)
-        : problem_(*course.legs.at(0).problem), timeline_(problem_), seeds_(seeds), tapes_{{course.legs[0].problem, {}}} {
+        : problem_(*course.legs.at(0).problem),
+          timeline_(problem_),
+          seeds_(seeds),
+          tapes_{{course.legs[0].problem, {}}} {
         position_.last_switch = problem_.clock.start;
         timeline_.pass_switches(position_);
         add({Act::Kind::initial, problem_.clock.start});
@@ -28,10 +33,12 @@ public:
         const double density = static_cast<double>(steps * (leg.is_controlled ? refinement : 1)) /
                                steps_between(position_.moment, leg.end);
         while (position_.moment < leg.end) {
-            const Moment from = position_.moment, end = next_seed_ < seeds_.size() ? std::min(leg.end, seeds_[next_seed_].moment) : leg.end;
+            const Moment from = position_.moment,
+                         end = next_seed_ < seeds_.size() ? std::min(leg.end, seeds_[next_seed_].moment) : leg.end;
             const Step count = std::max<Step>(std::llround(std::ceil(density * steps_between(from, end) - 1e-6)), 1);
             const bool are_whole = from.offset == 0 && end == Moment{from.step + count};
-            add_steps(are_whole ? timeline_.whole_steps(position_, count) : timeline_.steps_to(position_, end, count), leg.bounds);
+            add_steps(are_whole ? timeline_.whole_steps(position_, count) : timeline_.steps_to(position_, end, count),
+                      leg.bounds);
             const double last_switch = position_.last_switch;
             position_.moment = end;
             timeline_.pass_switches(position_);

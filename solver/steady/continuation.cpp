@@ -1,12 +1,21 @@
 #include "solver/steady/continuation.hpp"
 
+#include <utility>
+
 #include "solver/steady/newton.hpp"
 
 namespace dapple {
 namespace {
 
 /// The system's spare vectors. The slope is h dF/dp, and the border is P times that, for a p of the whole range.
-enum Spare : std::size_t { right_side_vector, change_vector, tangent_vector, slope_vector, border_vector, column_vector };
+enum Spare : std::size_t {
+    right_side_vector,
+    change_vector,
+    tangent_vector,
+    slope_vector,
+    border_vector,
+    column_vector
+};
 
 }  // namespace
 
@@ -50,7 +59,8 @@ void Continuation::find_slope_by_parameter(double value) {
 // a system of the old size, which is regular at a fold.
 std::optional<double> Continuation::solve_across(double along_parameter, double share) {
     VectorSpace& space = system_.space();
-    const Field tangent = system_.spare(tangent_vector), column = system_.spare(column_vector), change = system_.spare(change_vector);
+    const Field tangent = system_.spare(tangent_vector), column = system_.spare(column_vector),
+                change = system_.spare(change_vector);
     const double sign = along_parameter < 0 ? -1 : 1, bend = 1 / (1 + std::abs(along_parameter));
     system_.multiply(tangent, column);
     space.combine(column, sign, system_.spare(border_vector), -bend);
@@ -59,7 +69,8 @@ std::optional<double> Continuation::solve_across(double along_parameter, double 
         system_.multiply(from, to);
         space.combine(to, along, column, 1);
     };
-    if (!system_.solve(system_.spare(right_side_vector), change, share, system_.find_neutral_directions(), product)) return std::nullopt;
+    if (!system_.solve(system_.spare(right_side_vector), change, share, system_.find_neutral_directions(), product))
+        return std::nullopt;
     const double along = space.dot(tangent, change);
     space.combine(change, -bend * along, tangent, 1);
     return -sign * along;
@@ -68,7 +79,8 @@ std::optional<double> Continuation::solve_across(double along_parameter, double 
 std::optional<BranchPoint> Continuation::step(const BranchPoint& from, double length, int most_iterations) {
     constexpr double solve_share = 1e-4, tangent_share = 1e-7, attainable = 1e-7, farthest = 1;
     VectorSpace& space = system_.space();
-    const Field right_side = system_.spare(right_side_vector), change = system_.spare(change_vector), border = system_.spare(border_vector);
+    const Field right_side = system_.spare(right_side_vector), change = system_.spare(change_vector),
+                border = system_.spare(border_vector);
     const BranchVector direction = unit(from.tangent), guess = moved_along(from.place, length, direction);
     const double along_parameter = direction.parameter / range_;
     double parameter = guess.parameter, last = INFINITY;
@@ -84,12 +96,15 @@ std::optional<BranchPoint> Continuation::step(const BranchPoint& from, double le
         linearise(last > 1e-4);
         system_.residual(right_side);
         const std::optional<double> shift = solve_across(along_parameter, solve_share);
-        const double size = shift ? std::hypot(space.norm(change), *shift) : INFINITY, earlier = std::exchange(last, size);
+        const double size = shift ? std::hypot(space.norm(change), *shift) : INFINITY,
+                     earlier = std::exchange(last, size);
         if (!shift || !(size < farthest)) return std::nullopt;
         system_.move_state(1, change);
         if (*shift != 0) set_parameter(parameter += *shift * range_);
         // The error that is left is about the correction, times the rate at which those fall.
-        if (size * std::clamp(10 * size / earlier, iterations_ == 1 ? 1 : solve_share, 1.0) < newton_goal || (size < attainable && size > earlier / 2)) break;
+        if (size * std::clamp(10 * size / earlier, iterations_ == 1 ? 1 : solve_share, 1.0) < newton_goal ||
+            (size < attainable && size > earlier / 2))
+            break;
         if (iterations_ == most_iterations) return std::nullopt;
     }
     linearise(iterations_ > 1);
@@ -97,7 +112,8 @@ std::optional<BranchPoint> Continuation::step(const BranchPoint& from, double le
     space.combine(right_side, along_parameter, border, -1);
     const std::optional<double> turn = solve_across(along_parameter, tangent_share);
     if (!turn) return std::nullopt;
-    return BranchPoint{{system_.state(), parameter}, unit(moved_along(direction, 1, {space.read(change), *turn * range_}))};
+    return BranchPoint{{system_.state(), parameter},
+                       unit(moved_along(direction, 1, {space.read(change), *turn * range_}))};
 }
 
 }  // namespace dapple

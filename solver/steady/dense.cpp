@@ -21,7 +21,8 @@ std::vector<double> combination_of(const Columns& columns, const std::vector<dou
 std::vector<Eigenpair> eigenpairs_of(const Columns& matrix) {
     const auto count = static_cast<Eigen::Index>(matrix.size());
     Eigen::MatrixXd dense(count, count);
-    for (Eigen::Index j = 0; j < count; ++j) std::ranges::copy(matrix[static_cast<std::size_t>(j)], dense.col(j).data());
+    for (Eigen::Index j = 0; j < count; ++j)
+        std::ranges::copy(matrix[static_cast<std::size_t>(j)], dense.col(j).data());
     if (count == 0 || !dense.allFinite()) return {};
     const Eigen::EigenSolver<Eigen::MatrixXd> solver(dense);
     if (solver.info() != Eigen::Success) return {};
@@ -32,8 +33,10 @@ std::vector<Eigenpair> eigenpairs_of(const Columns& matrix) {
     std::vector<Eigenpair> pairs;
     for (Eigen::Index j = 0; j < count; ++j) {
         const bool is_complex = solver.eigenvalues()[j].imag() != 0;
-        Eigenpair pair{solver.eigenvalues()[j], column(j), is_complex ? column(j + 1) : std::vector<double>(matrix.size())};
-        const double length = std::sqrt(dot_product(pair.real, pair.real) + dot_product(pair.imaginary, pair.imaginary));
+        Eigenpair pair{solver.eigenvalues()[j], column(j),
+                       is_complex ? column(j + 1) : std::vector<double>(matrix.size())};
+        const double length =
+            std::sqrt(dot_product(pair.real, pair.real) + dot_product(pair.imaginary, pair.imaginary));
         for (std::size_t i = 0; i < matrix.size(); ++i) pair.real[i] /= length, pair.imaginary[i] /= length;
         pairs.push_back(pair);
         if (!is_complex) continue;

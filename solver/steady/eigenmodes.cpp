@@ -2,6 +2,8 @@
 // Jacobian, and joins the basis. A block finds every copy of a multiple eigenvalue, which symmetric domains abound in.
 #include "solver/steady/eigenmodes.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <algorithm>
 
@@ -28,7 +30,8 @@ public:
             if (joins(added)) ++added;
         }
         for (int iteration = 0; added > 0; ++iteration) {
-            if (listener.wants_progress()) listener.progress(0, fmt::format("eigenvalues, iteration {}", iteration + 1), "");
+            if (listener.wants_progress())
+                listener.progress(0, fmt::format("eigenvalues, iteration {}", iteration + 1), "");
             project(added);
             pairs_ = eigenpairs_of(matrix_);
             if (pairs_.empty()) throw Divergence("the search for eigenvalues met a value that is not finite");
@@ -100,7 +103,9 @@ private:
         const bool is_second = imaginary < 0;
         space_.combine(to, 0, to);
         space_.add(to, products_, is_second ? pair.imaginary : pair.real);
-        space_.add(to, neutral_, combination_of({pair.real, pair.imaginary}, is_second ? std::vector{-imaginary, -real} : std::vector{-real, imaginary}));
+        space_.add(to, neutral_,
+                   combination_of({pair.real, pair.imaginary},
+                                  is_second ? std::vector{-imaginary, -real} : std::vector{-real, imaginary}));
     }
 
     // The shift lies to the right of all that is wanted, by about as much as that spans. It starts among the finest
@@ -113,7 +118,8 @@ private:
         for (std::size_t i = 0; i < count; ++i) {
             write_residual(pairs_[i], space_[waiting + i]);
             modes_.push_back({pairs_[i].value, space_.norm(space_[waiting + i])});
-            if (pairs_[i].value.imag() < 0) modes_[i - 1].residual = modes_[i].residual = std::hypot(modes_[i - 1].residual, modes_[i].residual);
+            if (pairs_[i].value.imag() < 0)
+                modes_[i - 1].residual = modes_[i].residual = std::hypot(modes_[i - 1].residual, modes_[i].residual);
             span = std::max(span, std::abs(pairs_[i].value));
         }
         const double shift = std::max(2 * std::max(pairs_[0].value.real(), 0.0) + span, 1 / system_.best_length());
@@ -121,7 +127,9 @@ private:
         std::size_t added = 0;
         for (std::size_t i = 0; i < count; ++i) {
             Eigenmode& mode = modes_[i];
-            mode.has_converged = mode.residual <= request_.tolerance * std::max(std::abs(mode.value), small_share * span) + rounding * system_.fastest_rate();
+            mode.has_converged =
+                mode.residual <= request_.tolerance * std::max(std::abs(mode.value), small_share * span) +
+                                     rounding * system_.fastest_rate();
             if (mode.has_converged || !goes_on) continue;
             if (!std::exchange(is_prepared_, true) || system_.length() != length) system_.prepare(length);
             system_.precondition(space_[waiting + i], basis(size + added), request_.has_neutral_modes);
@@ -153,7 +161,8 @@ private:
 // Solved species only follow, so they have no weight.
 std::vector<Eigenmode> find_eigenmodes(SteadySystem& system, const EigenRequest& request, Listener& listener) {
     std::vector<double> scales = system.scales();
-    for (std::size_t s = 0; s < scales.size(); ++s) scales[s] = system.problem().species[s].is_algebraic ? INFINITY : scales[s];
+    for (std::size_t s = 0; s < scales.size(); ++s)
+        scales[s] = system.problem().species[s].is_algebraic ? INFINITY : scales[s];
     if (std::ranges::all_of(scales, [](double scale) { return std::isinf(scale); })) return {};
     system.space().set_scales(scales);
     std::vector<Eigenmode> modes = Davidson(system, request).run(listener);

@@ -22,6 +22,7 @@ struct EigenRequest {
 
 /// The eigenvalues with the greatest real parts about the system's state, in falling order. There are fewer only if the
 /// grid has no more.
-std::vector<Eigenmode> find_eigenmodes(SteadySystem& system, const EigenRequest& request, Listener& listener = no_listener());
+std::vector<Eigenmode> find_eigenmodes(SteadySystem& system, const EigenRequest& request,
+                                       Listener& listener = no_listener());
 
 }  // namespace dapple

@@ -59,7 +59,8 @@ Gmres::Outcome Gmres::solve(VectorSpace& space, Field right_side, Field solution
         space.combine(space[excluded], 1, right_side, is_first ? 0 : -1);
         const double start = space.orthonormalise(0, excluded).back();
         HessenbergFit fit(start);
-        for (std::size_t next = excluded + 1; fit.residual() > goal && next < room && outcome.products < most_products; ++next) {
+        for (std::size_t next = excluded + 1; fit.residual() > goal && next < room && outcome.products < most_products;
+             ++next) {
             multiply(space[next - 1], space[next]);
             ++outcome.products;
             const std::vector<double> parts = space.orthonormalise(0, next);

@@ -4,8 +4,8 @@
 
 namespace dapple {
 
-/// GMRES (Saad and Schultz 1986). Unlike the BiCGStab of implicit steps, it bears matrices that are indefinite or nearly
-/// singular. It works in the first vectors of the space.
+/// GMRES (Saad and Schultz 1986). Unlike the BiCGStab of implicit steps, it bears matrices that are indefinite or
+/// nearly singular. It works in the first vectors of the space.
 struct Gmres {
     std::function<void(Field from, Field to)> multiply;
     /// The space opens with so many orthonormal vectors. The solution lacks those, and the residual may keep them.

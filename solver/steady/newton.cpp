@@ -1,5 +1,7 @@
 #include "solver/steady/newton.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <algorithm>
 
@@ -15,13 +17,15 @@ std::optional<std::string> iterate_to_steady_state(SteadySystem& system, bool ha
     std::vector<double> sizes = system.magnitudes();
     double length = INFINITY;
     for (int iteration = 0; iteration < most_iterations; ++iteration) {
-        if (listener.wants_progress()) listener.progress(0, fmt::format("Newton's method, iteration {}", iteration + 1), "");
+        if (listener.wants_progress())
+            listener.progress(0, fmt::format("Newton's method, iteration {}", iteration + 1), "");
         system.review_length();
         system.prepare(system.best_length());
         system.residual(residual);
         // The residual is about the correction, so it gives a size to what is still 0.
         const std::vector<double> now = system.magnitudes(), coming = system.magnitudes(residual);
-        for (std::size_t s = 0; s < sizes.size(); ++s) sizes[s] = std::max({sizes[s], now[s], sizes[s] > 0 ? 0 : coming[s]});
+        for (std::size_t s = 0; s < sizes.size(); ++s)
+            sizes[s] = std::max({sizes[s], now[s], sizes[s] > 0 ? 0 : coming[s]});
         system.set_sizes(sizes);
         const std::size_t neutral = system.find_neutral_directions(has_shifts);
         const bool is_solved = system.solve(residual, change, solve_share, neutral);
@@ -38,10 +42,12 @@ std::optional<std::string> iterate_to_steady_state(SteadySystem& system, bool ha
             space.remove_parts(0, neutral, residual);
             if (space.norm(residual) < (1 - share / 4) * before || length < attainable) break;
             system.take_state(start);
-            if (share < shortest_step) return fmt::format("it stopped with a correction of {:.2g} of the state's size", length);
+            if (share < shortest_step)
+                return fmt::format("it stopped with a correction of {:.2g} of the state's size", length);
         }
     }
-    return fmt::format("after {} iterations its correction is still {:.2g} of the state's size", most_iterations, length);
+    return fmt::format("after {} iterations its correction is still {:.2g} of the state's size", most_iterations,
+                       length);
 }
 
 }  // namespace
@@ -58,12 +64,15 @@ double drift_of(SteadySystem& system) {
 void find_steady_state(SteadySystem& system, Listener& listener) {
     constexpr double negligible_drift = 1e-8;
     if (const auto failure = iterate_to_steady_state(system, true, listener))
-        throw Divergence(fmt::format("Newton's method found no steady state near this one: {}. There may be none; or run on, to come nearer", *failure));
+        throw Divergence(fmt::format(
+            "Newton's method found no steady state near this one: {}. There may be none; or run on, to come nearer",
+            *failure));
     if (drift_of(system) < negligible_drift) return;
     const HostState pattern = system.state();
     if (!iterate_to_steady_state(system, false, listener)) {
         const HostState pinned = system.state();
-        const double distance = system.dot(pattern, pattern) + system.dot(pinned, pinned) - 2 * system.dot(pattern, pinned);
+        const double distance =
+            system.dot(pattern, pattern) + system.dot(pinned, pinned) - 2 * system.dot(pattern, pinned);
         if (constexpr double near = 0.05; distance < near) return;
     }
     throw Divergence("the pattern near this state is not steady, but travels. Add a drift that cancels its speed");

@@ -31,18 +31,23 @@ HostState StateAnalysis::rates(Simulation& simulation) {
     const Problem& problem = simulation.problem();
     if (!for_rates_ || !for_rates_->serves(problem)) {
         for_rates_.reset();
-        for_rates_ = std::make_unique<Workspace>(problem, simulation.placement().assignments[0], [&](Planning& planning) {
-            std::vector<NodeId> terms = problem.formulas(&Species::rate);
-            terms.resize(state.size());
-            rates_ = planning.declare_field(state.size());
-            find_rates_ = ProgramBuilder(planning).set(planning.values(rates_), discretisation_of(problem).discretise_rates(planning, terms)).plan();
-        });
+        for_rates_ =
+            std::make_unique<Workspace>(problem, simulation.placement().assignments[0], [&](Planning& planning) {
+                std::vector<NodeId> terms = problem.formulas(&Species::rate);
+                terms.resize(state.size());
+                rates_ = planning.declare_field(state.size());
+                find_rates_ =
+                    ProgramBuilder(planning)
+                        .set(planning.values(rates_), discretisation_of(problem).discretise_rates(planning, terms))
+                        .plan();
+            });
     }
     for_rates_->take_inputs(problem);
     for_rates_->set_parameters(parameter_values(problem));
     for (std::size_t s = 0; s < state.size(); ++s) {
         std::vector<double> values = state[s];
-        std::ranges::replace_if(values, [](double value) { return std::isnan(value); }, 0);
+        std::ranges::replace_if(
+            values, [](double value) { return std::isnan(value); }, 0);
         for_rates_->write_species(s, values);
     }
     for_rates_->apply(find_rates_, {}, {}, {simulation.time()});
@@ -81,19 +86,21 @@ std::vector<Eigenmode> StateAnalysis::eigenmodes(Simulation& simulation, std::si
     return modes;
 }
 
-std::vector<Eigenmode> leading_eigenmodes(SteadySystem& system, std::size_t count, bool has_fields, Listener& listener) {
+std::vector<Eigenmode> leading_eigenmodes(SteadySystem& system, std::size_t count, bool has_fields,
+                                          Listener& listener) {
     constexpr double noticeable = 1e-2;
     constexpr std::size_t spare = 3;  // the last of a block converge slowly
     if (const std::size_t most = std::min(system.most_eigenvalues(), most_asked_eigenvalues); count < 1 || count > most)
         throw InputError(fmt::format("the count of eigenvalues must be from 1 to {} here, not {}", most, count));
-    std::vector<Eigenmode> modes =
-        find_eigenmodes(system, {.count = std::min(count + spare, system.most_eigenvalues()), .has_fields = has_fields}, listener);
+    std::vector<Eigenmode> modes = find_eigenmodes(
+        system, {.count = std::min(count + spare, system.most_eigenvalues()), .has_fields = has_fields}, listener);
     if (modes.empty()) throw InputError("all species are solved for, so nothing can grow or decay");
     const double slowest = std::abs(modes.back().value);
     modes.resize(std::min(modes.size(), count));
     if (const auto open = std::ranges::find(modes, false, &Eigenmode::has_converged); open != modes.end())
-        listener.warn(fmt::format("eigenvalue {} has not converged, and may be off by about {:.1g}. Many may lie close together there",
-                                  open - modes.begin() + 1, open->residual));
+        listener.warn(fmt::format(
+            "eigenvalue {} has not converged, and may be off by about {:.1g}. Many may lie close together there",
+            open - modes.begin() + 1, open->residual));
     // A state that has died away to rounding still moves as fast as its size.
     system.prepare(1 / std::max({slowest, std::abs(modes[0].value), 1e-30}));
     system.residual(system.spare(0));

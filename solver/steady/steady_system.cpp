@@ -20,14 +20,17 @@ constexpr std::size_t vectors_for(std::size_t eigenvalues) { return 10 * eigenva
 
 SteadySystem::SteadySystem(Problem problem, const Assignment& device, std::size_t eigenvalues) {
     if (!device.device.limits.has_double)
-        throw DeviceError(fmt::format("a steady state and its stability need double precision, which {} lacks", device.device.name));
+        throw DeviceError(
+            fmt::format("a steady state and its stability need double precision, which {} lacks", device.device.name));
     for (const std::size_t axis : axes_of_shifts(problem)) {
         const std::unique_ptr<DerivativeReader> reader = discretisation_of(problem).derivative_reader(problem);
         std::vector<NodeId>& own = slopes_.emplace_back(axis, std::vector<NodeId>{}).second;
         for (const Species& species : problem.own_species())
-            own.push_back(reader->plain(problem.graph.apply(Op::derivative, {species.value}, static_cast<std::uint32_t>(axis))));
+            own.push_back(
+                reader->plain(problem.graph.apply(Op::derivative, {species.value}, static_cast<std::uint32_t>(axis))));
     }
-    Workspace& made = workspace_.emplace(std::move(problem), device, [&](Planning& planning) { plan(planning, eigenvalues); }, true);
+    Workspace& made = workspace_.emplace(
+        std::move(problem), device, [&](Planning& planning) { plan(planning, eigenvalues); }, true);
     space().attach(made);
     krylov_.emplace(made.plan(), made.engine());
     apply(weigh_, {own(0)});
@@ -38,9 +41,12 @@ SteadySystem::SteadySystem(Problem problem, const Assignment& device, std::size_
 
 void SteadySystem::plan(Planning& planning, std::size_t eigenvalues) {
     const Problem& problem = planning.problem;
-    const std::size_t width = problem.own_species().size(), bytes = width * field_size(planning.plan.decomposition) * planning.real_size();
-    const std::size_t fitting = std::min(planning.limits.memory_bytes / 2, planning.limits.largest_allocation / 4 * 3) / bytes;
-    for (most_eigenvalues_ = eigenvalues; most_eigenvalues_ > 4 && vectors_for(most_eigenvalues_) > fitting;) --most_eigenvalues_;
+    const std::size_t width = problem.own_species().size(),
+                      bytes = width * field_size(planning.plan.decomposition) * planning.real_size();
+    const std::size_t fitting =
+        std::min(planning.limits.memory_bytes / 2, planning.limits.largest_allocation / 4 * 3) / bytes;
+    for (most_eigenvalues_ = eigenvalues; most_eigenvalues_ > 4 && vectors_for(most_eigenvalues_) > fitting;)
+        --most_eigenvalues_;
     const std::size_t count = std::max(vectors_for(most_eigenvalues_), std::min(fitting, longest_gmres_cycle));
     space_.emplace(planning, count + spare_vectors + own_vectors);
 
@@ -55,7 +61,8 @@ void SteadySystem::plan(Planning& planning, std::size_t eigenvalues) {
     // The first number is for the rows of species with a rate, and the second for those that are solved for.
     const auto by_kind = [&](Formulas rows) {
         for (std::size_t s = 0; s < width; ++s)
-            rows[s] = inside_shape(planning, planning.argument(problem.species[s].is_algebraic ? 1 : 0) * rows[s], none);
+            rows[s] =
+                inside_shape(planning, planning.argument(problem.species[s].is_algebraic ? 1 : 0) * rows[s], none);
         return rows;
     };
     evaluate_ = ProgramBuilder(planning, {to}).set(y, by_kind(rates)).plan();
@@ -77,16 +84,19 @@ void SteadySystem::plan(Planning& planning, std::size_t eigenvalues) {
 void SteadySystem::plan_directions(Planning& planning, Field vector) {
     const Formulas y = planning.values(vector);
     const Formula none = zero(planning.plan.graph);
-    const Formula volume = inside_shape(planning, planning.plan.decomposition.is_by_rows ? cell_weight(planning) : none.number(1), none);
+    const Formula volume =
+        inside_shape(planning, planning.plan.decomposition.is_by_rows ? cell_weight(planning) : none.number(1), none);
     capacities_ = planning.declare_field(y.size());
     ProgramBuilder weigh(planning, {vector});
     weigh.set(y[0], volume);
     for (std::size_t s = 0; s < y.size(); ++s)
-        weigh.set(planning.values(capacities_)[s], choose(volume, planning.formula(planning.plan.implicit.value().capacities[s]) / volume, none));
+        weigh.set(planning.values(capacities_)[s],
+                  choose(volume, planning.formula(planning.plan.implicit.value().capacities[s]) / volume, none));
     weigh_ = weigh.plan();
     shift_programs_.clear();
     for (const auto& [axis, slopes] : slopes_) {
-        Formulas values = none.number(planning.problem.grid.size.at(axis)) * discretisation_of(planning.problem).discretise(planning, slopes);
+        Formulas values = none.number(planning.problem.grid.size.at(axis)) *
+                          discretisation_of(planning.problem).discretise(planning, slopes);
         for (Formula& value : values) value = inside_shape(planning, value, none);
         shift_programs_.push_back(ProgramBuilder(planning, {vector}).set(y, values).plan());
     }
@@ -158,7 +168,8 @@ void SteadySystem::choose_first_length() {
     space().draw(own(0), 0);
     differentiate(own(0), own(1));
     fastest_rate_ = space().norm(own(1)) / space().norm(own(0));
-    if (!std::isfinite(fastest_rate_)) throw Divergence("the rates have no finite slope at this state, as a root has none at 0");
+    if (!std::isfinite(fastest_rate_))
+        throw Divergence("the rates have no finite slope at this state, as a root has none at 0");
     if (fastest_rate_ > 0) choose_length(1 / fastest_rate_, all_rungs);
 }
 
@@ -171,7 +182,8 @@ void SteadySystem::keep_invariants(Field vector) {
     }
     for (const std::vector<double>& normal : normals) {
         const Field part{own(2).first, 1};
-        for (std::uint32_t s = 0; s < vector.count; ++s) workspace().add_multiple(part, normal[s] / scales_[s], {vector.first + s, 1}, s == 0 ? 0 : 1);
+        for (std::uint32_t s = 0; s < vector.count; ++s)
+            workspace().add_multiple(part, normal[s] / scales_[s], {vector.first + s, 1}, s == 0 ? 0 : 1);
         for (std::uint32_t s = 0; s < vector.count; ++s) {
             if (normal[s] != 0) workspace().add_multiple({vector.first + s, 1}, -normal[s] * scales_[s], part, 1);
         }
@@ -184,7 +196,8 @@ std::size_t SteadySystem::find_neutral_directions(bool has_shifts) {
     for (const std::vector<double>& weights : invariants_.over_the_volume) {
         const Field normal = space()[count];
         for (std::uint32_t s = 0; s < normal.count; ++s)
-            workspace().add_multiple({normal.first + s, 1}, weights[s] * scales_[s] * scales_[s], {capacities_.first + s, 1}, 0);
+            workspace().add_multiple({normal.first + s, 1}, weights[s] * scales_[s] * scales_[s],
+                                     {capacities_.first + s, 1}, 0);
         const double length = space().norm(normal);
         keep_invariants(normal);
         if (space().orthonormalise(0, count).back() > least_new_share * length) ++count;
@@ -232,7 +245,8 @@ void SteadySystem::complete(Field vector) {
     apply(differentiate_, {vector, right_side}, {0, 1});
     krylov_.value().start(own(0));
     if (const double error = krylov_.value().iterate(1e-11, most_products).error; !(error < 1e-7))
-        throw Divergence(fmt::format("the solved species of a disturbance stopped at a residual of {:.2g} of their size", error));
+        throw Divergence(
+            fmt::format("the solved species of a disturbance stopped at a residual of {:.2g} of their size", error));
     apply(mix_, {own(0), vector}, {0, 1, 1});
 }
 
@@ -245,10 +259,12 @@ void SteadySystem::choose_length(double shortest, int rungs) {
     const std::size_t neutral = find_neutral_directions();
     space().draw(known, 0);
     space().combine(known, 0, known, 1 / space().norm(known));
-    for (std::uint32_t s = 0; s < known.count; ++s) workspace().add_multiple({known.first + s, 1}, scales_[s], {capacities_.first + s, 1}, 1);
+    for (std::uint32_t s = 0; s < known.count; ++s)
+        workspace().add_multiple({known.first + s, 1}, scales_[s], {capacities_.first + s, 1}, 1);
     keep_invariants(known);
     space().remove_parts(0, neutral, known);
-    const Gmres gmres{[this](Field from, Field to) { multiply(from, to); }, neutral, neutral + trial_products + 1, 0, trial_products};
+    const Gmres gmres{[this](Field from, Field to) { multiply(from, to); }, neutral, neutral + trial_products + 1, 0,
+                      trial_products};
     double least = INFINITY;
     for (int rung = 0; rung < rungs && least > good_enough; ++rung) {
         prepare(shortest * std::pow(rung_of_lengths, rung));
@@ -262,17 +278,20 @@ void SteadySystem::choose_length(double shortest, int rungs) {
 }
 
 void SteadySystem::review_length() {
-    if (is_slow_ && fastest_rate_ > 0) choose_length(std::max(1 / fastest_rate_, best_length_ / std::pow(rung_of_lengths, 3)), 6);
+    if (is_slow_ && fastest_rate_ > 0)
+        choose_length(std::max(1 / fastest_rate_, best_length_ / std::pow(rung_of_lengths, 3)), 6);
 }
 
-bool SteadySystem::solve(Field right_side, Field solution, double share, std::size_t neutral, std::function<void(Field, Field)> product) {
+bool SteadySystem::solve(Field right_side, Field solution, double share, std::size_t neutral,
+                         std::function<void(Field, Field)> product) {
     constexpr double rounding = 1e-14, enough_for_newton = 0.1;
     constexpr std::size_t most_products = 800, first_solves = 4, few_products = 24;
     if (!product) product = [this](Field from, Field to) { multiply(from, to); };
     space().remove_parts(0, neutral, right_side);
     const double start = space().norm(right_side);
-    const auto [left, products] = Gmres{std::move(product), neutral, std::min(room(), longest_gmres_cycle), std::max(share * start, rounding), most_products}
-            .solve(space(), right_side, solution);
+    const auto [left, products] = Gmres{std::move(product), neutral, std::min(room(), longest_gmres_cycle),
+                                        std::max(share * start, rounding), most_products}
+                                      .solve(space(), right_side, solution);
     if (++solves_ <= first_solves) usual_products_ = std::max(usual_products_, products);
     const bool has_converged = left <= std::max(enough_for_newton * start, rounding);
     is_slow_ = is_slow_ || !has_converged || products > 2 * usual_products_ + few_products;

@@ -68,7 +68,8 @@ public:
     void keep_invariants(Field vector);
 
     /// B x = b, or with another product, to this share of b. It chooses the length again if that has become slow.
-    bool solve(Field right_side, Field solution, double share, std::size_t neutral, std::function<void(Field, Field)> product = {});
+    bool solve(Field right_side, Field solution, double share, std::size_t neutral,
+               std::function<void(Field, Field)> product = {});
     /// The length at which GMRES converges best.
     [[nodiscard]] double best_length() const { return best_length_; }
     void review_length();
@@ -88,7 +89,8 @@ private:
     std::vector<std::pair<std::size_t, std::vector<NodeId>>> slopes_;  ///< Of the species, along each axis of shifts.
     std::optional<VectorSpace> space_;
     std::size_t most_eigenvalues_ = 0;
-    ProgramId evaluate_ = 0, differentiate_ = 0, move_ = 0, measure_ = 0, weigh_ = 0, mix_ = 0, copy_state_ = 0, take_state_ = 0;
+    ProgramId evaluate_ = 0, differentiate_ = 0, move_ = 0, measure_ = 0, weigh_ = 0, mix_ = 0, copy_state_ = 0,
+              take_state_ = 0;
     std::vector<ProgramId> shift_programs_;
     std::vector<NodeId> magnitudes_;  ///< Scalars.
     Field capacities_;

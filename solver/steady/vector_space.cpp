@@ -1,5 +1,7 @@
 #include "solver/steady/vector_space.hpp"
 
+#include <utility>
+
 #include <algorithm>
 #include <numeric>
 #include "solver/plan/passes/program_builder.hpp"
@@ -23,7 +25,8 @@ VectorSpace::VectorSpace(Planning& planning, std::size_t count) : count_(count) 
     first_ = {planning.declare_field(width * (count + block)).first, a.count};
     const Field several{first_.first, static_cast<std::uint32_t>(block * width)};
     const Formulas x = planning.values(a), y = planning.values(b);
-    const Formula none = zero(planning.plan.graph), volume = planning.plan.decomposition.is_by_rows ? cell_weight(planning) : none.number(1);
+    const Formula none = zero(planning.plan.graph),
+                  volume = planning.plan.decomposition.is_by_rows ? cell_weight(planning) : none.number(1);
 
     ProgramBuilder set_scale(planning), dots(planning, {a, several});
     Formulas weighted, noise, sum = x;
@@ -32,8 +35,10 @@ VectorSpace::VectorSpace(Planning& planning, std::size_t count) : count_(count) 
         set_scale.set(weight, choose(planning.argument(0).call(Op::equal, none.number(static_cast<double>(s))),
                                      planning.argument(1) / volume.call(Op::total), weight));
         weighted.push_back(weight * volume * x[s]);
-        noise.push_back(inside_shape(planning, planning.formula(planning.plan.graph.leaf(Op::randn, static_cast<std::uint32_t>(s))), none) *
-                        choose(weight, none.number(1) / weight.call(Op::sqrt), none));
+        noise.push_back(
+            inside_shape(planning, planning.formula(planning.plan.graph.leaf(Op::randn, static_cast<std::uint32_t>(s))),
+                         none) *
+            choose(weight, none.number(1) / weight.call(Op::sqrt), none));
     }
     while (products_.size() < block * blocks_at_once) products_.push_back(planning.declare_scalar().id);
     for (std::size_t i = 0; i < block; ++i) {
@@ -41,14 +46,17 @@ VectorSpace::VectorSpace(Planning& planning, std::size_t count) : count_(count) 
         sum = sum + times_or_zero(planning.argument(static_cast<std::uint32_t>(i)), own);
         for (std::size_t turn = 0; turn < blocks_at_once; ++turn) {
             const Formula kept = planning.formula(products_[turn * block + i]);
-            dots.set(kept, choose(planning.argument(0).call(Op::equal, none.number(static_cast<double>(turn))), dapple::dot(weighted, own), kept));
+            dots.set(kept, choose(planning.argument(0).call(Op::equal, none.number(static_cast<double>(turn))),
+                                  dapple::dot(weighted, own), kept));
         }
     }
     set_scale_ = set_scale.plan();
     dots_ = dots.plan();
     dot_ = ProgramBuilder(planning, {a, b}).set(planning.formula(products_[0]), dapple::dot(weighted, y)).plan();
     add_ = ProgramBuilder(planning, {a, several}).set(x, sum).plan();
-    combine_ = ProgramBuilder(planning, {a, b}).set(x, times_or_zero(planning.argument(0), y) + times_or_zero(planning.argument(1), x)).plan();
+    combine_ = ProgramBuilder(planning, {a, b})
+                   .set(x, times_or_zero(planning.argument(0), y) + times_or_zero(planning.argument(1), x))
+                   .plan();
     draw_ = ProgramBuilder(planning, {a}).set(x, noise).plan();
 }
 
@@ -66,7 +74,8 @@ void VectorSpace::combine(Field to, double a, Field from, double b) { workspace_
 void VectorSpace::add(Field to, std::size_t first, std::span<const double> factors) {
     for (std::size_t done = 0; done < factors.size(); done += block) {
         std::array<double, block> numbers{};
-        std::copy_n(factors.begin() + static_cast<std::ptrdiff_t>(done), std::min(block, factors.size() - done), numbers.begin());
+        std::copy_n(factors.begin() + static_cast<std::ptrdiff_t>(done), std::min(block, factors.size() - done),
+                    numbers.begin());
         workspace_->apply(add_, {to, (*this)[first + done]}, numbers);
     }
 }
@@ -81,7 +90,8 @@ std::vector<double> VectorSpace::dots(std::size_t first, std::size_t count, Fiel
     while (products.size() < count) {
         const std::size_t now = std::min(count - products.size(), products_.size());
         for (std::size_t turn = 0; turn * block < now; ++turn)
-            workspace_->apply(dots_, {vector, (*this)[first + products.size() + turn * block]}, {static_cast<double>(turn)});
+            workspace_->apply(dots_, {vector, (*this)[first + products.size() + turn * block]},
+                              {static_cast<double>(turn)});
         const std::vector<double> scalars = workspace_->engine().scalars();
         for (std::size_t i = 0; i < now; ++i) products.push_back(workspace_->value_of(products_[i], scalars));
     }

@@ -1,5 +1,7 @@
 #include "solver/stepping/integrator.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <cmath>
 #include "solver/stepping/failure.hpp"

@@ -1,5 +1,7 @@
 #include "workflow/branch/branch.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <algorithm>
 #include <bit>

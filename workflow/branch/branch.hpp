@@ -22,6 +22,7 @@ struct BranchResult {
 
 /// Runs the model at A, and follows its steady states towards B; or goes on from what the directory holds.
 /// `before_writing` comes once the kernels are built.
-BranchResult follow_branches(const BranchRequest& request, StopControl& stop, Listener& listener, const std::function<void()>& before_writing);
+BranchResult follow_branches(const BranchRequest& request, StopControl& stop, Listener& listener,
+                             const std::function<void()>& before_writing);
 
 }  // namespace dapple

@@ -5,13 +5,15 @@
 #include "solver/steady/state_analysis.hpp"
 #include "solver/support/slow_work.hpp"
 #include "workflow/config/yaml_reader.hpp"
+#include "workflow/run/directory/migration.hpp"
 #include "workflow/run/directory/run_directory.hpp"
 
 namespace dapple {
 
 nlohmann::ordered_json stability_of_run(const RunRequest& request, std::size_t count, Listener& listener) {
     const std::optional<EarlierRun> run = inspect_run(request.target, listener);
-    if (!run || !run->checkpoint) throw InputError(fmt::format("{} is no run directory with a checkpoint", request.target));
+    if (!run || !run->checkpoint)
+        throw InputError(fmt::format("{} is no run directory with a checkpoint", request.target));
     const CheckpointHeader& header = run->checkpoint->header;
     Value document = parse_yaml(run->configuration, run->configuration_source);
     ReadingContext context{.inputs = {request.target}, .start_time = header.start_time, .earlier = run->numerics};
@@ -26,8 +28,10 @@ nlohmann::ordered_json stability_of_run(const RunRequest& request, std::size_t c
     HostState state;
     const CheckpointReader reader(run->checkpoint->path);
     for (const std::string& name : problem.own_names()) {
-        if (std::ranges::count(header.species, name) == 0) throw InputError(fmt::format("the run's last state has no species {}", name));
-        reader.read(name, {{}, problem.grid.points}, Precision::float64, std::as_writable_bytes(std::span(state.emplace_back(volume(problem.grid.points)))));
+        if (std::ranges::count(header.species, name) == 0)
+            throw InputError(fmt::format("the run's last state has no species {}", name));
+        reader.read(name, {{}, problem.grid.points}, Precision::float64,
+                    std::as_writable_bytes(std::span(state.emplace_back(volume(problem.grid.points)))));
     }
     const Placement placement = place(problem, requested_devices(request, configuration), list_devices(), listener);
     SlowWorkNote slow(listener, building_kernels);

@@ -1,5 +1,7 @@
 #include "workflow/movie/movie.hpp"
 
+#include <utility>
+
 #include <fcntl.h>
 #include <fmt/format.h>
 

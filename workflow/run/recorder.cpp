@@ -1,5 +1,7 @@
 #include "workflow/run/recorder.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include <atomic>

@@ -1,5 +1,7 @@
 #include "workflow/sweep/sweep.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>

@@ -39,7 +39,8 @@ struct Expansion {
 
 class Expander {
 public:
-    Expander(Problem& problem, const Species& own, bool takes_time) : problem_(problem), graph_(problem.graph), own_(own), takes_time_(takes_time) {}
+    Expander(Problem& problem, const Species& own, bool takes_time)
+        : problem_(problem), graph_(problem.graph), own_(own), takes_time_(takes_time) {}
 
     Expansion expand(NodeId root, bool takes_pointwise) {
         Expansion sum{{}, zero(graph_)};

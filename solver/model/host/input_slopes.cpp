@@ -1,5 +1,7 @@
 #include "solver/model/host/input_slopes.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <algorithm>
 #include "solver/model/host/samples.hpp"

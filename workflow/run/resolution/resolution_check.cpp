@@ -1,4 +1,6 @@
 #include "workflow/run/resolution/resolution_check.hpp"
+#include <utility>
+
 #include "solver/formula/calculus.hpp"
 #include "solver/model/equations/wave_response.hpp"
 
