@@ -100,6 +100,7 @@ set_source_files_properties(solver/model/local/cell_cutter.cpp solver/model/loca
 add_folder_library(workflow)
 embed_files(dapple_workflow workflow/config/embedded.hpp model_files configs/*.yaml)
 embed_files(dapple_workflow workflow/config/embedded.hpp picture_files configs/*.png)
+embed_files(dapple_workflow workflow/config/embedded.hpp mesh_files configs/*.ply)
 embed_files(dapple_workflow workflow/config/embedded.hpp schema_files workflow/config/schema.json)
 embed_files(dapple_workflow workflow/pictures/font.hpp font_files ${DAPPLE_FONT})
 # Its filter must run in vector lanes to keep up with a GPU.

@@ -67,10 +67,10 @@ void write_new_file(const Path& path, const std::string& text) {
     }
 }
 
-/// Puts the pictures that `model` reads into `folder`, unless they are there.
-void write_pictures(const std::string& model, const Path& folder) {
-    for (const auto& [stem, bytes] : picture_files()) {
-        const std::string name = fmt::format("{}.png", stem);
+/// Puts those of the files that `model` reads into `folder`, unless they are there.
+void write_inputs(const std::string& model, const EmbeddedFiles& files, std::string_view suffix, const Path& folder) {
+    for (const auto& [stem, bytes] : files) {
+        const std::string name = fmt::format("{}{}", stem, suffix);
         if (model.find("file: " + name) == std::string::npos) continue;
         if (std::filesystem::exists(folder / name)) {
             say(fmt::format("{} exists, and is left as it is; the model will read it", (folder / name).string()));
@@ -98,7 +98,8 @@ ExitCode new_command(const Options& options) {
         return ExitCode::finished;
     }
     write_new_file(path, model);
-    write_pictures(model, Path(path).parent_path());
+    write_inputs(model, picture_files(), ".png", Path(path).parent_path());
+    write_inputs(model, mesh_files(), ".ply", Path(path).parent_path());
     say(fmt::format("wrote {}. To run it: dapple run {}", path, argument));
     if (options.json) print_json({{"model", options.target}, {"file", path}});
     return ExitCode::finished;

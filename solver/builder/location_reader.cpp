@@ -28,8 +28,8 @@ void check_compartments(const Model& model, Problem& problem) {
         const SourceText& source = model.domain.compartments[region - 1];
         const Formula own{&problem.graph, regions[region].formula};
         if (holds_nowhere(problem, own.id))
-            source.refuse(fmt::format("this compartment is empty: its condition is true nowhere in the {}",
-                                      model.domain.shape ? "shape" : "box"));
+            source.refuse(fmt::format("this compartment is empty: its condition is true nowhere in the {}{}",
+                                      model.domain.shape ? "shape" : "box", advice_on_empty(problem, own.id)));
         const bool overlaps = region > 1 && !holds_nowhere(problem, own.call(Op::logical_and, earlier).id);
         for (std::size_t other = 1; overlaps && other < region; ++other) {
             if (holds_nowhere(problem, own.call(Op::logical_and, {&problem.graph, regions[other].formula}).id))
@@ -107,6 +107,17 @@ void check_resolution(const SourceText& source, const Problem& problem, const Su
 
 bool has_all_samples(const Problem& problem) {
     return std::ranges::all_of(problem.inputs, [](const Input& input) { return input.samples.values != nullptr; });
+}
+
+std::string advice_on_empty(const Problem& problem, NodeId condition) {
+    std::string ranges;
+    for (const NodeId id : problem.graph.walk({condition})) {
+        if (problem.graph[id].op != Op::input) continue;
+        const Input& input = problem.inputs[problem.graph[id].index];
+        ranges +=
+            fmt::format(". The input {} runs from {:.6g} to {:.6g}", input.name, input.range.low, input.range.high);
+    }
+    return ranges.empty() ? ". Check domain.origin and domain.size" : ranges;
 }
 
 void read_locations(const Model& model, Problem& problem, bool is_new,

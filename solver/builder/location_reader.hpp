@@ -8,6 +8,9 @@ namespace dapple {
 /// False of a problem that is only compared, and on the ranks that follow.
 bool has_all_samples(const Problem& problem);
 
+/// Sentences that end the message about a condition that is true nowhere.
+std::string advice_on_empty(const Problem& problem, NodeId condition);
+
 /// Gives the problem its regions and each species its location, if the model has a compartment or a surface species.
 /// `read_condition` reads one that is true inside. With `is_new`, it refuses compartments that overlap or are empty.
 void read_locations(const Model& model, Problem& problem, bool is_new,

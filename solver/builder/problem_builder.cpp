@@ -192,15 +192,7 @@ void ProblemBuilder::read_shape(const SourceText& source, bool is_new) {
     find_labels_in_shape(problem_);
     problem_.graph.leaf(Op::inside);  // so that plans know it by the same id
     if (!is_new || !has_all_samples(problem_) || !is_shape_empty(problem_)) return;
-    std::string ranges;
-    for (const NodeId id : problem_.graph.walk({shape})) {
-        if (problem_.graph[id].op != Op::input) continue;
-        const Input& input = problem_.inputs[problem_.graph[id].index];
-        ranges +=
-            fmt::format(". The input {} runs from {:.6g} to {:.6g}", input.name, input.range.low, input.range.high);
-    }
-    source.refuse("the shape is empty: this is true nowhere in the box" +
-                  (ranges.empty() ? ". Check domain.origin and domain.size" : ranges));
+    source.refuse("the shape is empty: this is true nowhere in the box" + advice_on_empty(problem_, shape));
 }
 
 void ProblemBuilder::read_events() {

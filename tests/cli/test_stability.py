@@ -330,6 +330,8 @@ REFUSED = {
     "morphogen-gradient": "fixed, influx or outflow",
     "charged-particle": "fixed, influx or outflow",
 }
+ON_SURFACES = ("cahn-hilliard-sphere", "min-oscillation", "nuclear-transport", "turing-knot", "wave-pinning")
+REFUSED |= dict.fromkeys(ON_SURFACES, "compartments or surfaces")
 
 
 # These have so many steady states that listing them takes long.

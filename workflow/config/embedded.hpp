@@ -6,8 +6,9 @@ namespace dapple {
 
 /// The models of configs/.
 const EmbeddedFiles& model_files();
-/// The PNG files that they read.
+/// The PNG and the PLY files that they read.
 const EmbeddedFiles& picture_files();
+const EmbeddedFiles& mesh_files();
 /// workflow/config/schema.json.
 const EmbeddedFiles& schema_files();
 
