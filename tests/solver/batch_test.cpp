@@ -119,7 +119,9 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(BatchCase{"plane", unit_domain({10, 9}), {"precision=single"}},
                     BatchCase{"line", unit_domain({20})},
                     BatchCase{"etdrk4", unit_domain({12}), {"time.scheme=etdrk4"}},
-                    BatchCase{"noise", unit_domain({10, 9}), {"precision=single", "species.v.noise=0.01"}},
+                    BatchCase{"noise",
+                              unit_domain({10, 9}),
+                              {"precision=single", "species.v.noise=0.01", "time.dt=0.5", "time.tolerance=1e-4"}},
                     BatchCase{"disc", unit_domain({10, 9}), {"domain.shape=hypot(x - 5, y - 4) < 3 + a/4"}}),
     testing::PrintToStringParamName());
 

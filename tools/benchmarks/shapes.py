@@ -82,13 +82,14 @@ def time_invasion(points: list[int], options: argparse.Namespace, scratch: Path)
 
 
 def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
+    """A case is a value of D dt / h², and leaves out the invasions."""
     if on_gpu and (nvcc := shutil.which("nvcc")):
         peer = scratch / "peer"
         subprocess.run([nvcc, "-O3", "-arch=native", ROOT / "tools/peers/masked_stencil.cu", "-o", peer], check=True)
         peers = "".join(f"{method:>7}{'µs':>9}{'ratio':>7}" for method in ("Heun", "Euler"))
         print(f"{'grid':<13}{'D dt/h²':>8}{'error':>9}{'µs':>9}{peers}")
         for points in ([4096] * 2, [256] * 3):
-            for stiffness in (0.2, 16):
+            for stiffness in map(float, options.cases or (0.2, 16)):
                 compare(points, stiffness, options, peer)
     if not on_gpu and importlib.util.find_spec("pde"):
         theirs = float(subprocess.check_output([sys.executable, ROOT / "tools/peers/py_pde.py", "512", "500"]))
@@ -97,5 +98,5 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
             run.configuration["precision"] = precision
             ours = run.median_microseconds(options.seconds, options.repeats)
             print(f"disc at 512², {precision}: {ours:.0f} µs, py-pde {theirs:.0f}, ratio {theirs / ours:.2f}")
-    for count in (1024, 4096) if on_gpu else (512,):
+    for count in () if options.cases else (1024, 4096) if on_gpu else (512,):
         time_invasion([count] * 2, options, scratch)

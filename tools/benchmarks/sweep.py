@@ -13,8 +13,12 @@ RUN_ALONE = 8
 
 
 def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
+    """A case is a grid such as 128x128, or `kinds` for automatic steps and shapes beside a given step in a box."""
     steps = 10_000 if on_gpu else 1000
-    for text in options.cases or ["128x128"]:
+    for text in options.cases or ["128x128", "kinds"]:
+        if text == "kinds":
+            time_kinds(options, scratch, 64 if on_gpu else 16, steps)
+            continue
         case = Case.parse(text)
         model = gray_scott(case.points, case.precision) | {"time": {"dt": 1, "steps": steps}}
         # Both sides find their kernels in the driver's cache.
@@ -39,7 +43,6 @@ def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
         print(
             f"one after another, from the time of {RUN_ALONE}: {apart:.1f} s, or {apart / together:.1f} times as long"
         )
-    time_kinds(options, scratch, 64 if on_gpu else 16, steps)
 
 
 def time_kinds(options: argparse.Namespace, scratch: Path, members: int, end: int) -> None:
@@ -48,7 +51,9 @@ def time_kinds(options: argparse.Namespace, scratch: Path, members: int, end: in
     disc = {"domain": box["domain"] | {"shape": "hypot(x - 64, y - 64) < 60", "boundary": "no-flux"}}
     kinds = {"box": box, "automatic": box | automatic, "disc": box | disc, "automatic-disc": box | automatic | disc}
     for name, model in kinds.items():
-        Run(options.dapple, scratch / f"{name}-warm", model).advance("--vary", "seed=0,1", command="sweep")
+        Run(options.dapple, scratch / f"{name}-warm", model).advance(
+            "--vary", "parameters.F=0.03:0.05:4", command="sweep"
+        )
         started = time.monotonic()
         Run(options.dapple, scratch / name, model).advance(
             "--vary", f"parameters.F=0.03:0.05:{members}", command="sweep"
