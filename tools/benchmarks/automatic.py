@@ -1,10 +1,10 @@
-"""Automatic steps against the longest fixed step that is as accurate, and what controlling or watching a step costs."""
+"""Automatic steps against the best fixed step and scheme of equal accuracy, and what the checks of a step cost."""
 
 import argparse
 import csv
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from harness import Fields, Run, gray_scott, shipped_model
 
 REFERENCE_TOLERANCE = 1e-7
+SHORTEST_SHARE = 256  # no fixed step is tried below the mean automatic step over this
 # Windows of controlled steps have their full length by then, and checks of a given step are rare.
 SETTLING_STEPS = 1000
 CHECKED_STEPS = [
@@ -28,20 +29,22 @@ def energies(run: Run) -> Fields:
 
 @dataclass
 class Case:
+    """A shipped model, with changes to its domain and its end."""
+
     model: str
-    points: list[int]
-    end: int
-    longest_step: float
-    result: Callable[[Run], Fields]
-    size: list[float] | None = None
+    domain: dict[str, Any] = field(default_factory=dict)
+    end: float | None = None
+    result: Callable[[Run], Fields] = Run.fields
 
     def run(self, program: Path, directory: Path, time: dict[str, Any]) -> tuple[dict[str, Any], Fields | None]:
         """Gives no result if the run diverges."""
         configuration = shipped_model(self.model)
-        configuration["domain"] |= {"points": self.points} | ({"size": self.size} if self.size else {})
-        times = sorted({min(round(1.3**n), self.end) for n in range(60)})
-        configuration["diagnostics"] = {"values": configuration["diagnostics"]["values"], "at": times}
-        configuration |= {"time": {"end": self.end} | time, "precision": "double", "output": {"every": "never"}}
+        configuration["domain"] |= self.domain
+        end, rows = self.end or configuration["time"]["end"], configuration.pop("diagnostics", {})
+        if self.result is energies:
+            times = sorted({min(round(1.3**n), end) for n in range(60)})
+            configuration["diagnostics"] = {"values": rows["values"], "at": times}
+        configuration |= {"time": {"end": end} | time, "precision": "double", "output": {"every": "never"}}
         shutil.rmtree(directory, ignore_errors=True)
         run = Run(program, directory, configuration)
         summary = run.advance(may_diverge=True)
@@ -55,30 +58,41 @@ class Case:
 
 
 CASES = {
-    "pfhub-1b": Case("cahn-hilliard", [256, 256], 10_000, 1, energies),
-    "allen-cahn": Case("allen-cahn", [1024, 1024], 1000, 1, energies, [512, 512]),
-    "spiral": Case("barkley-spiral", [256, 256], 20, 1 / 32, Run.fields),
+    "pfhub-1b": Case("cahn-hilliard", {"points": [256, 256]}, 10_000, energies),
+    "coarsening": Case("allen-cahn", {"points": [1024, 1024], "size": [512, 512]}, 1000, energies),
+    "spiral": Case("barkley-spiral", {"points": [256, 256]}, 20),
 }
 
 
 def compare(name: str, program: Path, scratch: Path) -> None:
-    case, directory = CASES[name], scratch / name
-    _, reference = case.run(program, directory, {"tolerance": REFERENCE_TOLERANCE})
+    case, directory = CASES.get(name, Case(name)), scratch / name
+    _, reference = case.run(program, directory, {"tolerance": REFERENCE_TOLERANCE, "scheme": "etdrk4"})
     if reference is None:
         raise SystemExit(f"{name} diverged")
+    case.run(program, directory, {})  # builds the kernels of each scheme on its way
     automatic, found = case.run(program, directory, {})
-    error, dt, missed = case.error(found, reference), case.longest_step, np.inf
-    while True:
-        fixed, found = case.run(program, directory, {"dt": dt, "tolerance": "none"})
-        if (fixed_error := case.error(found, reference)) <= error:
-            break
-        missed, dt = fixed_error, dt / 2
-    # The step that is just as accurate lies between the last two.
-    share = np.log(error / fixed_error) / np.log(missed / fixed_error)
-    seconds = fixed["stepping_seconds"] / 2**share
+    error, mean_step = case.error(found, reference), automatic["time"] / automatic["steps_taken"]
+    longest = automatic["time"] / 2 ** np.floor(np.log2(automatic["steps_taken"] / 4))
+    if case.result is energies:  # its rows lie at whole times
+        longest = 1
+    best = np.inf, "none", np.nan
+    for scheme in ("etdrk4", "default"):
+        dt, missed = longest, np.inf
+        while dt > min(mean_step, longest) / SHORTEST_SHARE:
+            time = {"dt": dt, "tolerance": "none"} | ({} if scheme == "default" else {"scheme": scheme})
+            fixed, found = case.run(program, directory, time)
+            if (fixed_error := case.error(found, reference)) <= error:
+                # The step that is just as accurate lies between the last two.
+                gain = 2 ** (np.log(error / fixed_error) / np.log(missed / fixed_error))
+                best = min(best, (fixed["stepping_seconds"] / gain, scheme, dt * gain))
+                break
+            if fixed.get("stepping_seconds", 0) > best[0]:
+                break
+            missed, dt = fixed_error, dt / 2
+    seconds, scheme, dt = best
     print(
-        f"{name:<12}{error:10.1e}{automatic['steps_taken']:9}{automatic['stepping_seconds']:9.2f}"
-        f"{dt * 2**share:12.3g}{seconds:9.2f}{seconds / automatic['stepping_seconds']:8.2f}",
+        f"{name:<22}{error:10.1e}{automatic['steps_taken']:9}{automatic['stepping_seconds']:9.3f}"
+        f"{scheme:>8}{dt:10.3g}{seconds:9.3f}{seconds / automatic['stepping_seconds']:10.2f}",
         flush=True,
     )
 
@@ -101,14 +115,14 @@ def cost_of_checks(points: list[int], scheme: str, options: argparse.Namespace, 
 
 
 def report(options: argparse.Namespace, _on_gpu: bool, scratch: Path) -> None:
-    """A case is one of CASES, or a grid and a scheme such as 256x256:strang."""
+    """A case is one of CASES, a shipped model, or a grid and a scheme such as 256x256:strang."""
     names = options.cases or [*CASES, *CHECKED_STEPS]
-    print(f"{'case':<12}{'error':>10}{'steps':>9}{'seconds':>9}{'fixed step':>12}{'seconds':>9}{'ratio':>8}")
+    print(f"{'case':<22}{'error':>10}{'steps':>9}{'seconds':>9}{'fixed':>8}{'dt':>10}{'seconds':>9}{'speed-up':>10}")
     for name in names:
-        if name in CASES:
+        if ":" not in name:
             compare(name, options.dapple, scratch)
     print(f"{'µs a step':<22}{'unchecked':>10}{'watched':>10}{'cost':>8}{'controlled':>12}{'ratio':>8}")
     for name in names:
-        if name not in CASES:
+        if ":" in name:
             grid, scheme = name.split(":")
             cost_of_checks([int(count) for count in grid.split("x")], scheme, options, scratch)
