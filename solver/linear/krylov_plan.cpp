@@ -55,7 +55,7 @@ ScalarId keep_scalar(Planning& planning, ProgramBuilder& program, Formula value)
 Formulas LinearSystem::times(const Formulas& vector) const {
     if (product) return product(vector);
     Formulas rows = tangent(functions, unknowns, vector);
-    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = masses[i] * vector[i] - factors[i] * rows[i];
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = diagonal(i) * vector[i] - factors[i] * rows[i];
     return rows;
 }
 
@@ -78,7 +78,7 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
         ProgramBuilder(planning, {plan.residual}).set(r, preconditioner.apply(planning.values(plan.right_side))).plan();
     plan.multiply =
         ProgramBuilder(planning, {plan.search, plan.of_search}).set(v, preconditioner.apply(system.times(p))).plan();
-    if (planning.plan.multigrid && std::ranges::count(system.floats, true) > 0) {
+    if ((planning.plan.multigrid || !preconditioner.conserves) && std::ranges::count(system.floats, true) > 0) {
         ProgramBuilder centre(planning, {plan.residual});
         for (std::size_t i = 0; i < count; ++i) {
             if (system.floats[i])

@@ -5,16 +5,21 @@
 namespace dapple {
 
 /// A x = b about the present state, with J the Jacobian of the species' equations. A row of a species with a rate is
-/// I - step J, and one of a species that is solved for is -J. So with a step of 0, only those move.
+/// I - step J, and one of a species that is solved for is -J. So with a step of 0, only those move. If several are
+/// coupled and not linear, a step of -k holds all but the k-th unknown.
 struct LinearSystem {
     std::vector<std::size_t> species;
     std::vector<NodeId> terms;                           ///< Of each equation, as the problem has them,
     Formulas functions;                                  ///< and as a program computes them.
     Formulas unknowns;                                   ///< The species' leaves.
-    Formulas masses, factors;                            ///< A = masses I - factors J.
+    Formulas masses, factors;                            ///< A = masses I - factors J, but see diagonal().
     std::vector<bool> floats;                            ///< Whether A leaves a constant in that species open.
     std::function<Formulas(const Formulas&)> product{};  ///< If set, A v in place of all that, as for a transpose.
 
+    /// The mass of a row, or 1 if it is held.
+    [[nodiscard]] Formula diagonal(std::size_t row) const {
+        return masses[row].is(0) ? factors[row].number(1) - factors[row] : masses[row];
+    }
     [[nodiscard]] Formulas times(const Formulas& vector) const;
 };
 

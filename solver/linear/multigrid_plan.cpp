@@ -91,7 +91,7 @@ Preconditioner plan_multigrid(Planning& planning, const MixedSystem& mixed, Prog
         const Formulas sums = slopes.by(column, std::nullopt);
         for (std::size_t row = 0; row < count; ++row)
             entries[row * count + column] =
-                capacities[row] * ((row == column ? system.masses[row] : none) - system.factors[row] * sums[row]);
+                capacities[row] * ((row == column ? system.diagonal(row) : none) - system.factors[row] * sums[row]);
         for (std::size_t i = 0; i < plan.offsets.size(); ++i) {
             const Formulas own = slopes.by(column, plan.offsets[i]);
             for (std::size_t row = 0; row < count; ++row) {

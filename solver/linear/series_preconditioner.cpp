@@ -158,7 +158,7 @@ private:
 
     std::vector<Formula> row_of(std::size_t row, const std::function<Formula(const Multiplier&)>& symbol_of) {
         std::vector<Formula> entries(rows_.size(), zero(graph_));
-        entries[row] = system_.masses[row];
+        entries[row] = system_.diagonal(row);
         for (const auto& [key, mean] : rows_[row]) {
             if (bases_[key.first] == bases_[row])
                 entries[key.first] = entries[key.first] - system_.factors[row] * mean * symbol_of(key.second);

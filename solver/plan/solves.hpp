@@ -61,8 +61,7 @@ struct ImplicitPlan {
     ProgramId right_side = 0;
     /// Where the preconditioner is the inverse: from the same numbers straight to a stage, which it takes as a field.
     std::optional<ProgramId> solve_directly;
-    /// Adds a field to the unknowns, times one number for those with a rate and another for the rest. With a third,
-    /// only to the unknown that has that place, counted from 1.
+    /// Adds a field to the unknowns, times one number for those with a rate and another for the rest.
     ProgramId add = 0;
     /// With the same numbers, sets `approach`: the greatest share by which a denominator of a solved equation would
     /// shrink.

@@ -52,12 +52,10 @@ Formulas right_side_of(Planning& planning, const LinearSystem& system, const Imp
 
 Formulas with_first_stage(Planning& planning, const LinearSystem& system, const ImplicitPlan& plan) {
     const Formulas stage = planning.values(plan.stages[0]);
-    const Formula only = planning.argument(2), none = only.number(0);
+    const Formula none = zero(planning.plan.graph);
     Formulas sums;
     for (std::size_t i = 0; i < stage.size(); ++i) {
-        const Formula given = planning.argument(system.masses[i].is(0) ? 1 : 0), own = system.unknowns[i];
-        const Formula weight =
-            choose(only, choose(only.call(Op::equal, only.number(static_cast<double>(i + 1))), given, none), given);
+        const Formula weight = planning.argument(system.masses[i].is(0) ? 1 : 0), own = system.unknowns[i];
         sums.push_back(where_it_lives(planning, planning.problem.species[system.species[i]],
                                       choose(weight, own + weight * stage[i], own), none));
     }
@@ -187,6 +185,8 @@ LinearSystem implicit_system(Planning& planning) {
     const Formula step = planning.argument(0), one = step.number(1);
     const std::vector<NodeId> terms = transport_terms(planning);
     const Formulas functions = discretisation_of(problem).discretise_rates(planning, terms);
+    const bool can_hold = std::ranges::count_if(problem.species, &Species::is_algebraic) > 1 &&
+                          !are_solved_equations_linear(problem, planning.plan.graph);
     LinearSystem system;
     for (std::size_t s = 0; s < terms.size(); ++s) {
         const Species& own = problem.species[s];
@@ -197,7 +197,10 @@ LinearSystem implicit_system(Planning& planning) {
         system.functions.push_back(functions[s]);
         system.unknowns.push_back(planning.formula(own.value));
         system.masses.push_back(one.number(own.is_algebraic ? 0 : 1));
-        system.factors.push_back(own.is_algebraic ? one : step);
+        const Formula is_chosen = step.call(Op::equal, one.number(-static_cast<double>(system.species.size())));
+        const Formula moves = own.is_algebraic ? choose(step.call(Op::less, one.number(0)), is_chosen, one)
+                                               : step.call(Op::max, one.number(0));
+        system.factors.push_back(can_hold ? moves : own.is_algebraic ? one : step);
         system.floats.push_back(leaves_constant_open(problem, planning.plan.graph, s));
     }
     return system;

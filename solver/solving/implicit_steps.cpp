@@ -20,14 +20,14 @@ void ImplicitSteps::solve_directly(ProgramCall call, Field solution) {
     ++solves_;
 }
 
-void ImplicitSteps::add_first_stage(double to_rates, double to_solved, std::size_t only) {
-    engine_.apply(own_.add, {0, {.numbers = {to_rates, to_solved, static_cast<double>(only)}}});
+void ImplicitSteps::add_first_stage(double to_rates, double to_solved) {
+    engine_.apply(own_.add, {0, {.numbers = {to_rates, to_solved}}});
 }
 
-double ImplicitSteps::length_before_pole(double time, std::size_t only) {
+double ImplicitSteps::length_before_pole(double time) {
     constexpr double nearest_approach = 0.9;
     if (!own_.find_approach) return 1;
-    engine_.apply(*own_.find_approach, {time, {.numbers = {0, 1, static_cast<double>(only)}}});
+    engine_.apply(*own_.find_approach, {time, {.numbers = {0, 1}}});
     return std::min(1.0, nearest_approach / engine_.scalars()[own_.approach]);
 }
 
@@ -70,66 +70,68 @@ bool ImplicitSteps::solve_species(double time) {
 }
 
 // A step counts if it shortens the next one, as the same preconditioner estimates that (Deuflhard 2004).
-bool ImplicitSteps::iterate_newton(double time) {
-    constexpr int most_iterations = 200, most_products = 2000;
-    constexpr double shortest_step = 1e-6, of_other_species = 1e-4;
-    const double goal = is_single() ? 5e-7 : 1e-11, attainable = is_single() ? 1e-4 : 1e-7;
+ImplicitSteps::NewtonStep ImplicitSteps::take_newton_step(double time, std::optional<std::size_t> alone,
+                                                          double shortest) {
+    using enum NewtonStep::End;
+    constexpr int most_products = 2000;
+    constexpr double of_other_species = 1e-4;
+    const double goal = alone ? 1e-2 : is_single() ? 5e-7 : 1e-11, attainable = is_single() ? 1e-4 : 1e-7;
     const double tolerance = own_.is_linear && !is_single() ? 1e-10 : 1e-4;
-    const std::size_t count = own_.unknowns.size();
-    const bool is_coupled = !own_.is_linear && std::ranges::count_if(problem_.species, &Species::is_algebraic) > 1;
-    std::vector<double> sizes(count);
+    const double step = alone ? -static_cast<double>(*alone + 1) : 0;
+    const ProgramCall call{time, {.numbers = {step}}};
+    krylov_.prepare(time, step, 0);
+    start_solve(call, own_.stages[0]);
+    std::vector<double> sizes;
+    for (std::size_t i = 0; i < own_.unknowns.size(); ++i)
+        sizes.push_back(is_solved(i) && alone.value_or(i) == i ? std::max(krylov_.size(i), krylov_.estimate(i)) : 0);
+    // One that is 0 by symmetry holds only the rounding of the others.
+    const double least_size = of_other_species * std::ranges::max(sizes);
     const auto correction = [&] {
         KrylovSolver::Outcome found;
-        for (std::size_t i = 0; i < count; ++i) {
-            const double own = krylov_.estimate(i), share = !std::isfinite(own) ? INFINITY
-                                                            : own > 0           ? own / sizes[i]
-                                                                                : 0;
-            if (problem_.species[own_.unknowns[i]].is_algebraic && share > found.error) found = {share, i};
+        for (std::size_t i = 0; i < sizes.size(); ++i) {
+            const double own = krylov_.estimate(i);
+            const double share = !std::isfinite(own) ? INFINITY : own > 0 ? own / std::max(sizes[i], least_size) : 0;
+            if (is_solved(i) && alone.value_or(i) == i && share > found.error) found = {share, i};
         }
         return found;
     };
-    KrylovSolver::Outcome left;
+    const KrylovSolver::Outcome left = correction();
+    if (left.error <= goal) return {converged, left};
+    const KrylovSolver::Outcome solved =
+        krylov_.iterate(std::clamp(0.1 * goal / left.error, tolerance, 0.1), most_products);
+    if (!(solved.error < 1)) return {left.error <= attainable ? converged : unsolved, solved};
+    for (double length = length_before_pole(time); length >= shortest; length /= 2) {
+        add_first_stage(0, length);
+        start_solve(call, own_.stages[1]);
+        const double next = correction().error;
+        if (next <= goal || (left.error <= attainable && next <= attainable && next > left.error / 2))
+            return {converged, left};
+        if (next < (1 - length / 4) * left.error) return {moved, left};
+        add_first_stage(0, -length);
+    }
+    return {stalled, left};
+}
+
+// A rough first guess of one species can spoil the correction of another. Then each is solved alone, in turn, as in
+// Gummel's iteration.
+bool ImplicitSteps::iterate_newton(double time) {
+    using enum NewtonStep::End;
+    constexpr int most_iterations = 200, most_alone = 30;
+    constexpr double shortest = 1e-6, shortest_together = 0.1;
+    int turns = !own_.is_linear && std::ranges::count_if(problem_.species, &Species::is_algebraic) > 1 ? 20 : 0;
+    NewtonStep step{};
     for (int iteration = 0; iteration < most_iterations; ++iteration) {
-        krylov_.prepare(time, 0, 0);
-        start_solve({time}, own_.stages[0]);
-        double greatest = 0;
-        for (std::size_t i = 0; i < count; ++i) {
-            sizes[i] =
-                problem_.species[own_.unknowns[i]].is_algebraic ? std::max(krylov_.size(i), krylov_.estimate(i)) : 0;
-            greatest = std::max(greatest, sizes[i]);
-        }
-        // One that is 0 by symmetry holds only the rounding of the others.
-        for (double& size : sizes) size = std::max(size, of_other_species * greatest);
-        left = correction();
-        if (left.error <= goal) return true;
-        const KrylovSolver::Outcome solved =
-            krylov_.iterate(std::clamp(0.1 * goal / left.error, tolerance, 0.1), most_products);
-        if (!(solved.error < 1))
-            return left.error <= attainable || fail(solved.worst, "the linear solver", solved.error);
-        const auto error_after = [&](double length, std::size_t only) {
-            add_first_stage(0, length, only);
-            start_solve({time}, own_.stages[1]);
-            return correction().error;
-        };
-        // A rough first guess of one species can spoil the correction of another, so each is first tried alone.
-        const auto gains_alone = [&](std::size_t i) {
-            if (!problem_.species[own_.unknowns[i]].is_algebraic || length_before_pole(time, i + 1) < 1) return false;
-            if (error_after(1, i + 1) < left.error / 2) return true;
-            add_first_stage(0, -1, i + 1);
-            return false;
-        };
-        bool has_gained = false;
-        for (std::size_t i = 0; i < count && !has_gained && is_coupled && left.error > 0.5; ++i)
-            has_gained = gains_alone(i);
-        for (double length = length_before_pole(time, 0); !has_gained; length /= 2) {
-            const double next = error_after(length, 0);
-            if (next <= goal || (left.error <= attainable && next <= attainable && next > left.error / 2)) return true;
-            if (next < (1 - length / 4) * left.error) break;
-            if (length < shortest_step) return fail(left.worst, "Newton's method", left.error);
-            add_first_stage(0, -length);
+        step = take_newton_step(time, std::nullopt, turns > 0 ? shortest_together : shortest);
+        if (step.end == converged) return true;
+        if (step.end == moved) continue;
+        if (turns-- == 0) break;
+        for (std::size_t i = 0; i < own_.unknowns.size(); ++i) {
+            for (int count = 0; is_solved(i) && count < most_alone; ++count) {
+                if (take_newton_step(time, i, shortest).end != moved) break;
+            }
         }
     }
-    return fail(left.worst, "Newton's method", left.error);
+    return fail(step.left.worst, step.end == unsolved ? "the linear solver" : "Newton's method", step.left.error);
 }
 
 // The error of a solve stays in the result, so it is held near the tolerance, as a share of the step's change.

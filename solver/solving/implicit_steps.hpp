@@ -50,17 +50,26 @@ private:
         std::optional<Step> noise{};  ///< Its counter.
     };
 
+    struct NewtonStep {
+        enum class End { converged, moved, stalled, unsolved } end;  ///< After the last two, nothing has changed.
+        KrylovSolver::Outcome left;                                  ///< Before it, or of the linear solver.
+    };
+
     bool take_step(const Stretch& stretch, Step step, double fastest_rate);
     bool take_stages(const Substep& substep);
     bool iterate_newton(double time);
+    /// For all solved species, or for one unknown alone. It is damped down to the given share.
+    NewtonStep take_newton_step(double time, std::optional<std::size_t> alone, double shortest);
     bool check_balances(double time);
     void start_solve(const ProgramCall& call, Field solution);
     void solve_directly(ProgramCall call, Field solution);
-    /// `only` is as ImplicitPlan::add takes it.
-    void add_first_stage(double to_rates, double to_solved, std::size_t only = 0);
+    void add_first_stage(double to_rates, double to_solved);
     /// The share of the first stage that keeps the solved equations clear of their poles.
-    double length_before_pole(double time, std::size_t only);
+    double length_before_pole(double time);
     bool fail(std::size_t unknown, std::string_view what, double residual);
+    [[nodiscard]] bool is_solved(std::size_t unknown) const {
+        return problem_.species[own_.unknowns[unknown]].is_algebraic;
+    }
     [[nodiscard]] bool is_single() const { return problem_.precision == Precision::float32; }
 
     const Problem& problem_;

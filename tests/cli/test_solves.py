@@ -60,6 +60,22 @@ PROBLEMS = {
         "domain: {size: [2*pi, 2*pi], points: [16, 16]}\ntime: {end: 2}",
         {"at(V, 0, 0)": (0.560048, 1e-4), "at(phi, 0, 0)": (-0.246421, 1e-4)},
     ),
+    "a bidomain at rest": (
+        "species:\n  V: {rate: lap(V + phi) - (V + 65)^3 - w, initial: -64}\n  w: {rate: -w}\n"
+        "  phi: {solve: lap(V + 3*phi) = 0}\ndomain: {size: 10, points: 24, boundary: no-flux}\ntime: {end: 4}",
+        {"mean(V)": (-65 + 1 / 3, 1e-4), "maximum(abs(phi))": (0, 1e-10), "step": (100, 100)},
+    ),
+    "uptake that saturates": (
+        "species: {c: {solve: lap(c) = 30*c/(0.05 + c), fixed: {x: [no-flux, 1]}, initial: 1}}\n"
+        "domain: {size: 1, points: 200, symmetry: spherical}",
+        {"influx(c, x_high)": (73.527, 0.01), "minimum(c)": (0, 1e-6)},  # from a boundary-value solver
+    ),
+    "joule heating": (
+        "species:\n  phi: {solve: div(grad(phi)/(1 + T)) = 0, fixed: {x: [0, 4]}}\n"
+        "  T: {solve: lap(T) + ddx(phi)^2/(1 + T) = 0, fixed: {x: [0, 0]}}\n"
+        "domain: {size: 1, points: 200, boundary: no-flux}",
+        {"maximum(T)": (math.sqrt(5) - 1, 2e-4)},  # Kohlrausch: T + T^2/2 = 4^2/8
+    ),
     "a double layer": (
         "species:\n  p: {rate: div(grad(p) + p*grad(phi)), initial: 1}\n"
         "  n: {rate: div(grad(n) - n*grad(phi)), initial: 1}\n"
