@@ -1,10 +1,11 @@
 """What tools/bench and tools/soak share: the work that they time, and a way to run Dapple on it."""
 
 import argparse
+import csv
 import json
 import statistics
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,13 @@ Fields = npt.NDArray[Any]
 
 def add_program_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dapple", type=Path, default=ROOT / "build/dapple", help="the program to run")
+
+
+def chosen(names: list[str], known: Collection[str]) -> list[str]:
+    """The cases that the command line names, or else all."""
+    if unknown := [name for name in names if name not in known]:
+        raise SystemExit(f"there is no case {unknown[0]}, only {', '.join(known)}")
+    return names or list(known)
 
 
 def shipped_model(name: str) -> dict[str, Any]:
@@ -104,6 +112,12 @@ class Run:
         """Per step, of timings that take about so many seconds each."""
         steps = max(least_steps, int(1e6 * seconds / self.microseconds_per_step(100)))
         return statistics.median(self.microseconds_per_step(steps) for _ in range(repeats))
+
+    def rows(self) -> dict[float, dict[str, float]]:
+        """The diagnostics, by time."""
+        with (self.directory / "diagnostics.csv").open() as file:
+            columns = self.configuration["diagnostics"]["values"]
+            return {float(row["time"]): {name: float(row[name]) for name in columns} for row in csv.DictReader(file)}
 
     def fields(self) -> Fields:
         """The newest checkpoint, as [species][z][y][x]."""

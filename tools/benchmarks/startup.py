@@ -11,6 +11,7 @@ from harness import ROOT, Run, gray_scott, shipped_model
 from benchmarks.steps import Case
 
 CASES = ["1024x1024", "128x128x128", "1024x1024:etdrk4", "1021x1021", "32-species", "1000-gaussians", "100-events"]
+CASES += ["256-grains", "256-grains-with-mobility"]
 
 
 def configuration_of(text: str) -> dict[str, Any]:
@@ -26,6 +27,11 @@ def configuration_of(text: str) -> dict[str, Any]:
     count, _, kind = name.partition("-")
     if not kind or method:
         return Case.parse(text).configuration()
+    if kind.startswith("grains"):
+        configuration = shipped_model("grain-growth") | {"indices": {"i": int(count)}}
+        if kind == "grains-with-mobility":
+            configuration["species"]["eta[i]"]["rate"] += "*(1 + S/2)"
+        return configuration
     configuration, numbers = gray_scott([128, 128], "double"), range(int(count))
     bumps = [f"exp(-((x - {n * 47.3 % 128:.3f})^2 + (y - {n * 29.9 % 128:.3f})^2)/8)/4" for n in numbers]
     if kind == "gaussians":

@@ -1,0 +1,1 @@
+"""Other programs for the problems that tools/bench times."""
