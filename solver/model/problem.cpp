@@ -146,11 +146,17 @@ std::vector<NodeId> Problem::bounded_coefficients() const {
     return coefficients;
 }
 
+// A search from each row. It ends once all are reached, which is at once where a family shares a sum.
 Relation transitive_closure(Relation reaches) {
-    for (std::size_t via = 0; via < reaches.size(); ++via) {
-        for (auto& row : reaches) {
-            for (std::size_t column = 0; row[via] && column < reaches.size(); ++column)
-                row[column] = row[column] || reaches[via][column];
+    for (auto& row : reaches) {
+        std::vector<std::size_t> reached;
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            if (row[column]) reached.push_back(column);
+        }
+        for (std::size_t next = 0; next < reached.size() && reached.size() < row.size(); ++next) {
+            for (std::size_t column = 0; column < row.size(); ++column) {
+                if (!row[column] && reaches[reached[next]][column]) row[column] = true, reached.push_back(column);
+            }
         }
     }
     return reaches;

@@ -1,6 +1,7 @@
 #include "solver/plan/passes/state_copies.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include "solver/formula/calculus.hpp"
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/split.hpp"
@@ -19,8 +20,18 @@ void plan_jacobian(Planning& planning) {
         return planning.formula(
             graph.leaf(Op::species, graph[species].index + static_cast<std::uint32_t>(problem.species.size())));
     };
-    const auto is_known = [&](NodeId id) {
-        return graph[id].op == Op::species || (graph[id].uses & uses_species) == 0;
+    std::unordered_map<NodeId, Formula> tangents;  // the members of a family share most of theirs
+    const auto tangent_of = [&](NodeId root) {
+        const auto is_open = [&](const Node& node) {
+            return node.op != Op::species && (node.uses & uses_species) != 0 && !tangents.contains(graph.id_of(node));
+        };
+        for (const NodeId id : graph.walk({root}, is_open)) {
+            if (is_open(graph[id]))
+                tangents.emplace(id, differentiate_operation(graph, id, [&](NodeId own) { return tangents.at(own); }));
+            else
+                tangents.emplace(id, graph[id].op == Op::species ? part_of_vector(id) : zero(graph));
+        }
+        return tangents.at(root);
     };
     for (const Species& species : problem.own_species()) {
         const Formula terms = species.is_algebraic ? zero(graph) : split_pointwise(graph, species.remainder).pointwise;
@@ -30,9 +41,7 @@ void plan_jacobian(Planning& planning) {
             if (problem.species[other].value == species.value && multiplier == Multiplier{})
                 linear = linear + planning.formula(coefficient);
         }
-        const Formula tangent = differentiate(graph, reaction, is_known, [&](NodeId id) {
-            return graph[id].op == Op::species ? part_of_vector(id) : zero(graph);
-        });
+        const Formula tangent = tangent_of(reaction);
         copies.rates.push_back((planning.formula(reaction) + linear * planning.formula(species.value)).id);
         copies.vector.push_back(part_of_vector(species.value).id);
         copies.tangents.push_back((tangent + linear * part_of_vector(species.value)).id);
