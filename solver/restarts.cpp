@@ -80,6 +80,13 @@ void Simulation::set_input(std::string_view name, std::span<const double> values
     if (problem_.shape &&
         contains(problem_.graph, *problem_.shape, problem_.graph.leaf(Op::input, static_cast<std::uint32_t>(number))))
         throw InputError(fmt::format("the input {} decides domain.shape; make a new simulation", name));
+    for (const NamedFormula& region : problem_.locations.regions) {
+        if (problem_.locations.box || contains(problem_.graph, region.formula,
+                                               problem_.graph.leaf(Op::input, static_cast<std::uint32_t>(number))))
+            throw InputError(
+                fmt::format("the input {} {}; make a new simulation", name,
+                            problem_.locations.box ? "has been taken to the surface" : "decides domain.compartments"));
+    }
     // Outside a shape it keeps its values, unless it is given finite ones.
     std::vector<double> field = input(name), checked(values.begin(), values.end());
     for (std::size_t i = 0; i < field.size(); ++i) field[i] = std::isfinite(values[i]) ? values[i] : field[i];

@@ -46,6 +46,7 @@ ExitCode gradient_command(const Options& options) {
         data["gradient"][name] = slopes[0];
         text += fmt::format("{:<24} {:.10g}\n", fmt::format("d {}/d {}", options.of, name), slopes[0]);
     }
+    data["run_seconds"] = found.run_seconds, data["backward_seconds"] = found.backward_seconds;
     options.json ? print_json(data) : print_data(text);
     return ExitCode::finished;
 }

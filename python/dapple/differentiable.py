@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+import yaml
 
 from dapple import _core
 from dapple.arrays import on_grid
@@ -22,6 +23,13 @@ def as_names(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
+def refuse_surface(name: str, simulation: Simulation) -> None:
+    if simulation._core.surface(name):
+        raise InputError(
+            f"{name} lies on a surface, where gradients take no whole field; use parameters and diagnostics"
+        )
+
+
 class Unknown:
     """A parameter, "inputs.NAME" or "initial.NAME"."""
 
@@ -36,6 +44,8 @@ class Unknown:
             choices = [f"{key}.{part}".removeprefix("parameters.") for key, own in known.items() for part in own]
             raise InputError(f"'{name}' is no parameter, input or initial field; there are {', '.join(choices[:20])}")
         self.is_field = self.section != "parameters"
+        if self.section == "initial":
+            refuse_surface(self.parts.flat[0], simulation)
         self.shape: tuple[int, ...] = self.parts.shape + (simulation.shape if self.is_field else ())
 
     def read(self, simulation: Simulation) -> Array:
@@ -64,8 +74,12 @@ class DifferentiableRun:
         if not self.unknowns or len({own.name for own in self.unknowns}) < len(self.unknowns):
             raise InputError("name at least one parameter, input or initial field, and each of them once")
         self.start = [own.read(self.simulation) for own in self.unknowns]
-        self.inside = ~np.isnan(self.simulation._core.field(self.simulation._core.species()[0]))
-        self.inside = self.inside.reshape(self.simulation.shape)
+        core = self.simulation._core
+        self.inside = np.zeros(self.simulation.shape, bool)
+        for name in core.species():
+            if not core.surface(name):
+                self.inside |= ~np.isnan(core.field(name)).reshape(self.simulation.shape)
+        self._has_compartments = "compartments" in yaml.safe_load(core.model())["domain"]
         self._wanted: Mapping[Output, Sequence[float]] = {}
         self._adjoint: _core.Adjoint | None = None
         self._moments: dict[float, _core.Moment] = {}
@@ -74,7 +88,17 @@ class DifferentiableRun:
 
     def observe(self, wanted: Mapping[Output, Sequence[float]]) -> None:
         """Sets the real fields and the diagnostics that a run returns, and the times of each."""
+        for name, is_column in wanted:
+            if not is_column:
+                refuse_surface(name, self.simulation)
         self._wanted, self._adjoint, self._last = wanted, None, None
+
+    def place_of(self, name: str) -> npt.NDArray[np.bool_]:
+        """Where a field has values: the shape, or its compartment."""
+        core = self.simulation._core
+        if name not in core.species() and not self._has_compartments:
+            return self.inside
+        return ~np.isnan(core.field(name)).reshape(self.simulation.shape)
 
     def check(self) -> _core.Adjoint:
         """Refuses what has no gradient."""
@@ -100,7 +124,9 @@ class DifferentiableRun:
         """For each output an array over its times, with NaN outside a shape. The same values are not run twice."""
         parts = [own.split(value, self.simulation) for own, value in zip(self.unknowns, values, strict=True)]
         if self._last is not None and all(
-            np.array_equal(own[name], last[name]) for own, last in zip(parts, self._last[0], strict=True) for name in own
+            np.array_equal(own[name], last[name])
+            for own, last in zip(parts, self._last[0], strict=True)
+            for name in own
         ):
             return self._last[1]
         self._last = None
@@ -160,6 +186,7 @@ class FieldSolver:
         self.names = [own.name for own in run.unknowns]
         self.start = dict(zip(self.names, map(np.nan_to_num, run.start), strict=True))
         self.inside = run.inside
+        self._places = {name: run.place_of(own.flat[0]) for name, own in self._parts.items()}
         self.shapes = {name: (len(own_times), *own.shape, *run.inside.shape) for name, own in self._parts.items()}
 
     def arguments(self, values: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
@@ -173,7 +200,7 @@ class FieldSolver:
     def forward(self, values: Sequence[Any]) -> list[Array]:
         outputs = iter(self._run.run(values))
         return [
-            np.where(self.inside, np.stack([next(outputs) for _ in own.flat], 1).reshape(self.shapes[name]), 0.0)
+            np.where(self._places[name], np.stack([next(outputs) for _ in own.flat], 1).reshape(self.shapes[name]), 0.0)
             for name, own in self._parts.items()
         ]
 

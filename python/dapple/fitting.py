@@ -61,12 +61,17 @@ class Misfit:
         self.run, self._reporter = run, reporter
         self.series = read_data(data, run.simulation)
         run.observe({own.output: own.times for own in self.series})
-        self.known = [np.isfinite(own.values) & (own.output[1] or run.inside) for own in self.series]
-        self.groups = np.concatenate([np.full(k.sum(), own.name) for own, k in zip(self.series, self.known, strict=True)] or [[]])
+        self.known = [np.isfinite(own.values) & (own.output[1] or run.place_of(own.output[0])) for own in self.series]
+        self.groups = np.concatenate(
+            [np.full(k.sum(), own.name) for own, k in zip(self.series, self.known, strict=True)] or [[]]
+        )
         if not self.groups.size:
             raise InputError("the data hold no value")
         self.sigma = {own.name: 1.0 for own in self.series}
-        self.free = [np.broadcast_to(not own.is_field or run.inside, own.shape) for own in run.unknowns]
+        self.free = [
+            ~np.isnan(start) & (not own.is_field or run.inside)
+            for own, start in zip(run.unknowns, run.start, strict=True)
+        ]
         columns = []
         for unknown, start, free in zip(run.unknowns, run.start, self.free, strict=True):
             low, high = self._limits(unknown.name, bounds.get(unknown.name))
@@ -84,7 +89,9 @@ class Misfit:
         if bounds is None:
             return -np.inf, np.inf
         if np.shape(bounds) == (2,):
-            low, high = (side * np.inf if own is None else float(own) for side, own in zip((-1, 1), bounds, strict=True))
+            low, high = (
+                side * np.inf if own is None else float(own) for side, own in zip((-1, 1), bounds, strict=True)
+            )
             if low < high:
                 return low, high
         raise InputError(f"the bounds of {name} are (low, high), where either may be None, and not {bounds!r}")
@@ -103,11 +110,16 @@ class Misfit:
         outputs = self.run.run(self.values(x))
         self._runs += 1
         return np.concatenate(
-            [own[known] / self.sigma[series.name] for own, known, series in zip(outputs, self.known, self.series, strict=True)]
+            [
+                own[known] / self.sigma[series.name]
+                for own, known, series in zip(outputs, self.known, self.series, strict=True)
+            ]
         )
 
     def residuals(self, x: Array) -> Array:
-        measured = [own.values[known] / self.sigma[own.name] for own, known in zip(self.series, self.known, strict=True)]
+        measured = [
+            own.values[known] / self.sigma[own.name] for own, known in zip(self.series, self.known, strict=True)
+        ]
         return self.modelled(x) - np.concatenate(measured)
 
     def trial(self, x: Array) -> Array:
@@ -156,9 +168,11 @@ class Roughness:
 
     def gradient(self, x: Array) -> Array:
         """It is linear in x, so the roughness itself is half its product with x."""
-        misfit, inside = self._misfit, self._misfit.run.inside
+        misfit = self._misfit
         slopes = [np.zeros(own.shape) for own in misfit.run.unknowns]
-        for own, values, weight in zip(slopes, misfit.values(x, slopes), self._weights, strict=True):
+        for own, values, inside, weight in zip(
+            slopes, misfit.values(x, slopes), misfit.free, self._weights, strict=True
+        ):
             for axis, spacing in enumerate(self._spacings if weight else []):
                 along, here, into = (np.moveaxis(array, -1 - axis, -1) for array in (values, inside, own))
                 pull = weight * np.prod(self._spacings) / spacing**2 * np.diff(along) * (here[..., 1:] & here[..., :-1])
@@ -198,7 +212,9 @@ def fit_fields(misfit: Misfit, roughness: Roughness, iterations: int) -> tuple[A
 
     limits = optimize.Bounds(misfit.low / first_step, misfit.high / first_step)
     options = {"maxiter": iterations, "maxcor": 30, "ftol": 1e-10, "gtol": 0}
-    found = optimize.minimize(objective, misfit.start / first_step, jac=True, method="L-BFGS-B", bounds=limits, options=options)
+    found = optimize.minimize(
+        objective, misfit.start / first_step, jac=True, method="L-BFGS-B", bounds=limits, options=options
+    )
     # A line search that fails after some progress has met the accuracy of the run.
     return first_step * found.x, found.status == 0 or (found.status == 2 and found.nit > 1)
 
@@ -234,7 +250,9 @@ def covariance_with_fields(misfit: Misfit, roughness: Roughness, x: Array, nudge
         own = np.where(np.arange(x.size) == place, 1.0, 0.0)
         directions.append(own - linalg.cg(operator, curvature(own), rtol=1e-4, maxiter=200)[0])
     slopes = np.column_stack([slope(own) for own in directions])
-    hessian = slopes.T @ slopes + np.array(directions) @ np.column_stack([roughness.gradient(own) for own in directions])
+    hessian = slopes.T @ slopes + np.array(directions) @ np.column_stack(
+        [roughness.gradient(own) for own in directions]
+    )
     values, vectors = np.linalg.eigh(hessian)
     root = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
     return covariance_from(root, nudge**2 * float(np.linalg.norm(misfit.modelled(x))), 10 * nudge**2)
@@ -272,10 +290,13 @@ def summarise(misfit: Misfit, x: Array, covariance: Array, converged: bool) -> F
     values = misfit.values(x)
     return Fit(
         {
-            own.name: np.where(run.inside, value, np.nan) if own.is_field else value if own.shape else float(value)
-            for own, value in zip(run.unknowns, values, strict=True)
+            own.name: np.where(free, value, np.nan) if own.shape else float(value)
+            for own, value, free in zip(run.unknowns, values, misfit.free, strict=True)
         },
-        {own.name: np.vectorize(errors.get)(own.parts) if own.shape else float(errors[own.parts.item()]) for own in parameters},
+        {
+            own.name: np.vectorize(errors.get)(own.parts) if own.shape else float(errors[own.parts.item()])
+            for own in parameters
+        },
         undetermined,
         pd.DataFrame(covariance, names, names),
         misfit.sigma,
@@ -311,7 +332,9 @@ def fit(
         if given and (given.keys() != misfit.sigma.keys() or 0 in given.values()):
             raise InputError(f"sigma needs a value above 0 for each of {', '.join(misfit.sigma)}")
         misfit.sigma |= given
-        roughness = Roughness(misfit, per_name(smoothness, [own.name for own in run.unknowns if own.is_field], "smoothness"))
+        roughness = Roughness(
+            misfit, per_name(smoothness, [own.name for own in run.unknowns if own.is_field], "smoothness")
+        )
         x = misfit.start
         if not np.isfinite(misfit.residuals(x)).all():
             raise InputError("at the start of the fit, the model has no finite value for some of the data")
@@ -327,7 +350,9 @@ def fit(
         if misfit.in_field.any() or x.size > MOST_DIFFERENCED:
             run.check()
             x, converged = fit_fields(misfit, roughness, iterations)
-            covariance = np.zeros((0, 0)) if misfit.in_field.all() else covariance_with_fields(misfit, roughness, x, nudge)
+            covariance = (
+                np.zeros((0, 0)) if misfit.in_field.all() else covariance_with_fields(misfit, roughness, x, nudge)
+            )
         else:
             # Variables with unknown noise are weighted by their residuals, until those weights have settled.
             for turn in range(reweighings):
@@ -340,7 +365,9 @@ def fit(
             covariance = covariance_from(jacobian, nudge**3 * float(np.linalg.norm(misfit.modelled(x))), 10 * nudge**2)
         if not given:
             noise = noise_left()
-            variance = float(np.mean([noise[name] ** 2 for name in misfit.groups[:: max(misfit.groups.size // 4096, 1)]]))
+            variance = float(
+                np.mean([noise[name] ** 2 for name in misfit.groups[:: max(misfit.groups.size // 4096, 1)]])
+            )
             covariance = np.where(np.isinf(covariance), np.inf, covariance * max(variance, 1e-300))
             misfit.sigma |= {name: misfit.sigma[name] * own for name, own in noise.items()}
     return summarise(misfit, x, covariance, converged)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from dapple.arrays import on_grid
 from dapple.composites import parts_of
-from dapple.differentiable import Array, Output
+from dapple.differentiable import Array, Output, refuse_surface
 from dapple.errors import InputError
 from dapple.simulation import Simulation
 
@@ -39,7 +39,9 @@ def read_columns(data: pd.DataFrame, simulation: Simulation) -> list[Series]:
     found = []
     for name in data.columns.drop(["time", "step"], errors="ignore"):
         if name not in known:
-            raise InputError(f"the data have a column '{name}', and diagnostics.values has {', '.join(known) or 'none'}")
+            raise InputError(
+                f"the data have a column '{name}', and diagnostics.values has {', '.join(known) or 'none'}"
+            )
         found.append(Series(name, (name, True), times, data[name].to_numpy(float, na_value=np.nan)))
     return found
 
@@ -64,6 +66,7 @@ def read_frames(data: xr.Dataset, simulation: Simulation) -> list[Series]:
         name, parts = str(key), parts_of(str(key), known)
         if parts.flat[0] not in known or "time" not in film.dims:
             raise InputError(f"the data's '{name}' must be a field over time, one of {', '.join(simulation)}")
+        refuse_surface(parts.flat[0], simulation)
         film = film.transpose("time", ...).compute()
         subscripts = [dimension for dimension in film.dims[1:] if dimension not in ("x", "y", "z")]
         is_complex = parts.flat[0].startswith("re(") and parts.ndim > 0

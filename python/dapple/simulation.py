@@ -156,7 +156,9 @@ class Simulation:
             side = member if not whole.is_complex else member.imag if place[-1] else member.real
             mesh = self._core.surface(part)
             fields[part] = (
-                self._at_vertices(side, part, mesh[0].astype(np.intp)) if mesh else on_grid(side, part, self._coordinates)
+                self._at_vertices(side, part, mesh[0].astype(np.intp))
+                if mesh
+                else on_grid(side, part, self._coordinates)
             )
         for part, field in fields.items():
             self._core.set_field(part, field)
@@ -164,7 +166,9 @@ class Simulation:
     def _at_vertices(self, values: object, name: str, places: npt.NDArray[np.intp]) -> npt.NDArray[np.float64]:
         given, field = real_array(values, name), self._core.field(name)
         if given.shape not in ((), places.shape):
-            raise InputError(f"{name} lives on a surface of {len(places)} points, and was given the shape {given.shape}")
+            raise InputError(
+                f"{name} lives on a surface of {len(places)} points, and was given the shape {given.shape}"
+            )
         field[places] = given
         return field
 

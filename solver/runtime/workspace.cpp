@@ -68,7 +68,17 @@ void Workspace::plan_copies(Planning& planning) {
 }
 
 bool Workspace::serves(const Problem& other) const {
-    return other.numerics.has_plan_of(problem_.numerics) && structure_without_inputs(other) == structure_;
+    if (!other.numerics.has_plan_of(problem_.numerics) || structure_without_inputs(other) != structure_) return false;
+    // The host derives fields from some inputs, and take_inputs() would leave those as they were.
+    const std::vector<NodeId> of_layers = [&] {
+        std::vector<NodeId> formulas;
+        for (const SegmentMean& mean : problem_.segment_means) formulas.push_back(mean.formula);
+        return problem_.graph.walk(formulas);
+    }();
+    const bool derives_fields = problem_.has_locations() || std::ranges::any_of(of_layers, [&](NodeId id) {
+                                    return problem_.graph[id].op == Op::input;
+                                });
+    return !derives_fields || std::ranges::equal(problem_.inputs, other.inputs, {}, &Input::checksum, &Input::checksum);
 }
 
 void Workspace::take_inputs(const Problem& other) {

@@ -26,11 +26,6 @@ Formulas weighted_stage(Planning& planning, std::uint32_t argument, Field stage)
     return values;
 }
 
-Formula discrete_noise(Planning& planning, const Species& species) {
-    if (planning.plan.decomposition.is_by_rows) return noise_in_cells(planning, species, planning.plan.dt);
-    return discretisation_of(planning.problem).discretise(planning, {noise_rate(planning, species).id})[0];
-}
-
 // The numbers are those of a RosenbrockStage, and last 1 if the step has its noise.
 Formulas right_side_of(Planning& planning, const LinearSystem& system, const ImplicitPlan& plan) {
     const Formula time = planning.formula(planning.plan.graph.leaf(Op::time)), none = time.number(0);
@@ -179,6 +174,11 @@ std::optional<ProgramId> plan_new_state(Planning& planning, const Formulas& valu
 }
 
 }  // namespace
+
+Formula discrete_noise(Planning& planning, const Species& species) {
+    if (planning.plan.decomposition.is_by_rows) return noise_in_cells(planning, species, planning.plan.dt);
+    return discretisation_of(planning.problem).discretise(planning, {noise_rate(planning, species).id})[0];
+}
 
 LinearSystem implicit_system(Planning& planning) {
     const Problem& problem = planning.problem;

@@ -22,13 +22,7 @@ namespace {
 
 /// All formulas see the state before any of them.
 ProgramId plan_assignments(Planning& planning, const Assignments& new_values) {
-    std::vector<NodeId> formulas(new_values.size());
-    std::ranges::transform(new_values, formulas.begin(), [&](const auto& own) {
-        return located(planning.problem, planning.formula(own.second), planning.problem.species[own.first].location, 0)
-            .id;
-    });
-    const Formulas values = discretisation_of(planning.problem).discretise(planning, formulas),
-                   species = planning.species();
+    const Formulas values = assigned_values(planning, new_values), species = planning.species();
     ProgramBuilder program(planning);
     for (std::size_t i = 0; i < values.size(); ++i)
         program.set(species[new_values[i].first], inside_shape(planning, values[i], zero(planning.plan.graph)));
@@ -101,6 +95,15 @@ Plan plan_with_halo(const Problem& problem, const DeviceLimits& limits, const Pl
 }
 
 }  // namespace
+
+Formulas assigned_values(Planning& planning, const Assignments& new_values) {
+    std::vector<NodeId> formulas(new_values.size());
+    std::ranges::transform(new_values, formulas.begin(), [&](const auto& own) {
+        return located(planning.problem, planning.formula(own.second), planning.problem.species[own.first].location, 0)
+            .id;
+    });
+    return discretisation_of(planning.problem).discretise(planning, formulas);
+}
 
 // How far stencils reach is known only once they have been planned.
 Plan make_plan(const Problem& problem, const DeviceLimits& limits, const PlanOptions& options) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "solver/model/histories.hpp"
 #include "solver/model/local/stages.hpp"
 #include "solver/plan/passes/program_builder.hpp"
 
@@ -22,6 +23,11 @@ void plan_implicit(Planning& planning);
 struct LinearSystem;
 /// That of its solves, whose step is the first number of a launch.
 LinearSystem implicit_system(Planning& planning);
+/// What those add to the rate of a species, through a substep.
+Formula discrete_noise(Planning& planning, const Species& species);
+
+/// The values at the points that initial formulas or an event give to their species.
+Formulas assigned_values(Planning& planning, const Assignments& new_values);
 
 /// Gives an embedded estimate its fields, in which the program keeps the greatest error of each species so far.
 void keep_greatest_errors(Planning& planning, ProgramBuilder& program, const Formulas& errors);

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include "solver/sensitivity/smoothness.hpp"
 #include "solver/support/slow_work.hpp"
+#include "solver/support/stopwatch.hpp"
 #include "solver/support/text.hpp"
 
 namespace dapple {
@@ -42,7 +44,13 @@ Adjoint::Adjoint(std::vector<std::string> by, std::vector<Observed> observed)
 Adjoint::Target Adjoint::find_target(const Simulation& simulation, const std::string& name) {
     const Problem& problem = simulation.problem();
     const std::string rest = name.substr(name.find('.') + 1);
-    if (name.starts_with("initial.")) return {Target::Kind::initial, place_among(rest, problem.own_names(), "species")};
+    if (name.starts_with("initial.")) {
+        const std::size_t species = place_among(rest, problem.own_names(), "species");
+        if (problem.species[species].location.is_surface)
+            throw InputError(
+                fmt::format("there is no gradient by {}, which lies on a surface; write it with parameters", name));
+        return {Target::Kind::initial, species};
+    }
     if (!name.starts_with("inputs."))
         return {Target::Kind::parameter,
                 place_among(name.starts_with("parameters.") ? rest : name, names_of(problem.parameters), "parameter")};
@@ -111,7 +119,9 @@ Reversal& Adjoint::reversal_for(const Tape& tape, const Simulation& simulation, 
     if (!reversal_ || !reversal_->serves(tape, varied_)) {
         reversal_.reset();
         const SlowWorkNote slow(listener, building_kernels);
+        const Stopwatch building;
         reversal_ = std::make_unique<Reversal>(tape, simulation.placement().assignments[0], varied_, observed_);
+        building_seconds_ += building.seconds();
     }
     reversal_->take_values(tape, parameters_);
     return *reversal_;
@@ -119,7 +129,9 @@ Reversal& Adjoint::reversal_for(const Tape& tape, const Simulation& simulation, 
 
 Adjoint::Sweep Adjoint::sweep(Simulation& simulation, std::span<const Seed> seeds, Listener& listener) {
     const Course& course = simulation.course();
-    const std::vector<Tape> tapes = tapes_of(course, seeds, std::max<Step>(refinement_, 1));
+    const Step refinement = std::max<Step>(refinement_, 1);
+    const int halvings = std::countr_zero(static_cast<std::uint64_t>(refinement));
+    const std::vector<Tape> tapes = tapes_of(course, seeds, refinement, simulation.is_steady() ? 2 * halvings : 0);
     std::vector<Reversal::Task> tasks;
     for (const Tape& tape : tapes) {
         HostState start =

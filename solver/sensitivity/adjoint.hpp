@@ -29,6 +29,9 @@ public:
     Gradient gradient(Simulation& simulation, std::vector<Seed> seeds, Listener& listener = no_listener(),
                       bool is_tested = true);
 
+    /// The time that has gone into plans and kernels so far.
+    [[nodiscard]] double building_seconds() const { return building_seconds_; }
+
 private:
     struct Target {
         enum class Kind { parameter, input, initial } kind;
@@ -55,6 +58,7 @@ private:
     Varied varied_;
     std::vector<double> parameters_;  ///< As Engine::set_parameters() takes them.
     std::unique_ptr<Reversal> reversal_;
+    double building_seconds_ = 0;
     Step refinement_ = 0;  ///< Into which each controlled step is divided; 0 until that has been tested.
 };
 

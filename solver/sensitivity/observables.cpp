@@ -5,6 +5,7 @@
 #include "solver/model/host/wall_probe.hpp"
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/space/discretisation.hpp"
+#include "solver/space/membranes/located_outputs.hpp"
 
 namespace dapple {
 namespace {
@@ -15,8 +16,9 @@ public:
         : planning_(planning), problem_(planning.problem), graph_(planning.plan.graph), probes_(probes) {}
 
     Formula operator()(NodeId formula) {
-        const auto is_atom = [](const Node& node) {
-            return is_reduction(node.op) || is_operator(node.op) || node.op == Op::inside || node.op == Op::recorded;
+        const auto is_atom = [this](const Node& node) {
+            return is_reduction(node.op) || node.op == Op::recorded ||
+                   (!problem_.has_locations() && (is_operator(node.op) || node.op == Op::inside));
         };
         return planning_.formula(rewrite(
             graph_, formula, is_atom, [&](NodeId id) { return atom(id).id; }, done_));
@@ -38,7 +40,8 @@ private:
             const Formula is_top = signed_value.call(Op::greater_equal, top - margin * top.call(Op::abs));
             return choose(is_top, value, zero(graph_)).call(Op::total) / is_top.call(Op::total);
         }
-        const Formula weight = planning_.plan.decomposition.is_by_rows ? cell_weight(planning_) : one;
+        const bool is_weighted = planning_.plan.decomposition.is_by_rows && !problem_.has_locations();
+        const Formula weight = is_weighted ? cell_weight(planning_) : one;
         const Formula sum = (weight * value).call(Op::total),
                       cells = one.number(static_cast<double>(volume(problem_.grid.points)));
         if (node.op == Op::integral) return sum * (one.number(problem_.grid.measure()) / cells);
@@ -147,7 +150,8 @@ std::vector<double> weights_along(const Problem& problem, std::size_t axis, cons
 }  // namespace
 
 Formula observable(Planning& planning, NodeId formula, std::vector<Probe>& probes) {
-    return Observables(planning, probes)(formula);
+    return Observables(planning,
+                       probes)(planning.problem.has_locations() ? located_output(planning, formula).id : formula);
 }
 
 std::vector<double> probe_weights(const Problem& problem, const Probe& probe) {

@@ -1,10 +1,11 @@
 #include "solver/sensitivity/pullback.hpp"
 
-#include <utility>
-
+#include <fmt/format.h>
 #include <algorithm>
+#include <utility>
 #include "solver/model/histories.hpp"
 #include "solver/model/local/geometry_fields.hpp"
+#include "solver/model/membranes/membrane_fields.hpp"
 #include "solver/plan/passes/mode_tables.hpp"
 #include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/transposition.hpp"
@@ -34,6 +35,20 @@ Formula norm_of_waves(Planning& planning, const Bases& bases) {
                                                   : choose(is_first, whole, half));
     }
     return norm;
+}
+
+void refuse_inputs_on_walls(const Problem& problem, const Formulas& formulas, const std::vector<std::size_t>& inputs) {
+    if (!problem.has_locations() || inputs.empty()) return;
+    const Graph& graph = *formulas.at(0).graph;
+    const LocationFields fields(problem);
+    for (const NodeId id : graph.walk(formulas.ids())) {
+        const Node& node = graph[id];
+        if (node.op != Op::input || node.index < fields.first_of_membranes || node.index >= fields.end) continue;
+        const MembraneField& field = fields[node.index];
+        if (field.quantity == MembraneField::Quantity::input && std::ranges::count(inputs, field.part) > 0)
+            throw InputError(fmt::format("there is no gradient by inputs.{}: the host interpolates it to a membrane",
+                                         problem.inputs[field.part].name));
+    }
 }
 
 }  // namespace
@@ -194,6 +209,7 @@ Formulas Pullback::nudge(const Formulas& formulas, Nudges& nudges, NodeMap& orig
 
 Formulas Pullback::through(ProgramBuilder& program, const Formulas& formulas, const Formulas& leaves,
                            const Formulas& weights) {
+    refuse_inputs_on_walls(planning_.problem, formulas, varied_.inputs);
     const Formula none = zero(graph_);
     Nudges nudges;
     NodeMap originals;

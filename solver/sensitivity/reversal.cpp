@@ -9,14 +9,15 @@
 #include "solver/model/histories.hpp"
 #include "solver/model/local/segments.hpp"
 #include "solver/plan/passes/stencils.hpp"
+#include "solver/schemes/schemes.hpp"
 #include "solver/sensitivity/implicit_adjoint.hpp"
-#include "solver/space/discretisation.hpp"
 
 namespace dapple {
 namespace {
 
 Step moves_in(const Tape& tape, const Act& act) {
-    return act.kind == Act::Kind::steps ? count_moves(*tape.problem, act) : 1;
+    if (act.kind != Act::Kind::steps) return 1;
+    return (tape.problem->numerics.is_implicit() ? count_implicit_moves : count_moves)(*tape.problem, act);
 }
 
 std::pair<Step, std::size_t> moves_and_stages(const Tape& tape) {
@@ -126,8 +127,8 @@ void Reversal::plan_assignments(const AdjointPlanning& adjoint) {
     const auto undo = [&](const Assignments& assignments) {
         if (planned.contains(assignments)) return planned.at(assignments);
         Formulas values = planning.species();
-        for (const auto& [species, formula] : assignments)
-            values[species] = discretisation_of(problem).discretise(planning, {formula})[0];
+        const Formulas assigned = assigned_values(planning, assignments);
+        for (std::size_t i = 0; i < assigned.size(); ++i) values[assignments[i].first] = assigned[i];
         return planned[assignments] = adjoint.undo(values);
     };
     Assignments initial;

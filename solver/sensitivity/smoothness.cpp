@@ -17,8 +17,8 @@ bool is_threshold(const Node& node) {
            !node.is_constant();
 }
 
-bool holds_any(const Graph& graph, NodeId formula, const std::vector<NodeId>& leaves) {
-    return std::ranges::any_of(graph.walk({formula}), [&](NodeId id) { return std::ranges::count(leaves, id) > 0; });
+bool holds_any(const Graph& graph, const std::vector<NodeId>& formulas, const std::vector<NodeId>& leaves) {
+    return std::ranges::any_of(graph.walk(formulas), [&](NodeId id) { return std::ranges::count(leaves, id) > 0; });
 }
 
 std::vector<NodeId> formulas_of_run(const Problem& problem) {
@@ -109,19 +109,24 @@ void check_run_is_smooth(const Problem& problem, const std::vector<NodeId>& outp
     for (const NodeId id : graph.walk(roots, is_open)) {
         const Node& node = graph[id];
         if (node.op == Op::at && std::any_of(node.operands.begin() + 1, node.operands.end(),
-                                             [&](NodeId own) { return holds_any(graph, own, leaves); }))
+                                             [&](NodeId own) { return holds_any(graph, {own}, leaves); }))
             refuse("it moves the position in at()");
         if (!is_threshold(node) || !is_open(node)) continue;
         if ((node.uses & uses_species) != 0) {
             listener.warn_once(fmt::format(
                 "the gradient takes the switch {} as fixed. That is right only if its formula has no jump there",
                 problem.print(id)));
-        } else if (holds_any(graph, id, leaves)) {
+        } else if (holds_any(graph, {id}, leaves)) {
             refuse(fmt::format("it moves the switch {}. Use a smooth step, such as tanh()", problem.print(id)));
         }
     }
+    const auto is_layered = [&](const SegmentMean& mean) { return holds_any(graph, {mean.formula}, leaves); };
+    if (problem.has_locations() && std::ranges::any_of(problem.segment_means, is_layered))
+        refuse("with compartments or surfaces, it may not stand in a diffusivity that depends on position");
     for (const NodeId leaf : leaves) {
         if (graph[leaf].op != Op::input) continue;
+        if (problem.locations.box) refuse("the host interpolates it to the surface");
+        if (holds_any(graph, roots_of(problem.locations.regions), {leaf})) refuse("it decides domain.compartments");
         if (problem.shape && contains(graph, *problem.shape, leaf)) refuse("it decides domain.shape");
         if (std::ranges::any_of(problem.segment_means,
                                 [&](const SegmentMean& mean) { return contains(graph, mean.formula, leaf); }))

@@ -29,7 +29,7 @@ public:
     virtual void undo(Workspace& workspace, const Act& steps, Step move, Field before) = 0;
 };
 
-/// Of an act of steps.
+/// Of an act of explicit steps.
 Step count_moves(const Problem& problem, const Act& steps);
 std::size_t count_stages(const Problem& problem, const Act& steps);
 

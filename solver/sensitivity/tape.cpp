@@ -38,12 +38,26 @@ public:
             const Step count = std::max<Step>(std::llround(std::ceil(density * steps_between(from, end) - 1e-6)), 1);
             const bool are_whole = from.offset == 0 && end == Moment{from.step + count};
             add_steps(are_whole ? timeline_.whole_steps(position_, count) : timeline_.steps_to(position_, end, count),
-                      leg.bounds);
+                      leg);
             const double last_switch = position_.last_switch;
             position_.moment = end;
             timeline_.pass_switches(position_);
             if (add_events() || position_.last_switch != last_switch) follow_change(false);
             add_seeds();
+        }
+    }
+
+    // A state may be steady long before its derivatives are, as when the run starts on it.
+    void linger(int steps) {
+        std::vector<Act>& acts = tapes_.back().acts;
+        auto place = std::find_if(acts.rbegin(), acts.rend(), [](const Act& act) {
+                         return act.kind != Act::Kind::observe;
+                     }).base();
+        const double time = problem_.clock.time(position_.moment);
+        for (int step = 1; step <= steps; ++step) {
+            const double length = (time - problem_.clock.start) * std::pow(4, step);
+            place =
+                acts.insert(place, {.kind = Act::Kind::steps, .stretch = {time, length, 0, 1, 0, {time, time}}}) + 1;
         }
     }
 
@@ -56,14 +70,14 @@ public:
 private:
     void add(Act act) { tapes_.back().acts.push_back(std::move(act)); }
 
-    void add_steps(const Stretch& stretch, const StiffnessBounds& bounds) {
+    void add_steps(const Stretch& stretch, const Course::Leg& leg) {
         std::vector<Act>& acts = tapes_.back().acts;
         if (!acts.empty() && acts.back().kind == Act::Kind::steps && stretch.continues(acts.back().stretch) &&
-            acts.back().bounds == bounds) {
+            acts.back().bounds == leg.bounds && acts.back().fastest_rate == leg.fastest_rate) {
             acts.back().stretch.count += stretch.count;
             return;
         }
-        add({.kind = Act::Kind::steps, .stretch = stretch, .bounds = bounds});
+        add({.kind = Act::Kind::steps, .stretch = stretch, .bounds = leg.bounds, .fastest_rate = leg.fastest_rate});
     }
 
     bool add_events() {
@@ -98,9 +112,10 @@ private:
 
 }  // namespace
 
-std::vector<Tape> tapes_of(const Course& course, std::span<const Seed> seeds, Step refinement) {
+std::vector<Tape> tapes_of(const Course& course, std::span<const Seed> seeds, Step refinement, int further_steps) {
     TapeWriter writer(course, seeds);
     for (const Course::Leg& leg : std::span(course.legs).subspan(1)) writer.take(leg, refinement);
+    writer.linger(further_steps);
     return writer.finish();
 }
 

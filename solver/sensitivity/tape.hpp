@@ -24,6 +24,7 @@ struct Act {
     Step counter = 0;        ///< Of an event's random numbers.
     Stretch stretch{};
     StiffnessBounds bounds{};
+    double fastest_rate = 0;
 };
 
 /// The acts under one set of numerics.
@@ -33,6 +34,7 @@ struct Tape {
 };
 
 /// The seeds must be in the order of time. Each controlled step is divided into so many.
-std::vector<Tape> tapes_of(const Course& course, std::span<const Seed> seeds, Step refinement);
+/// A run that has ended on a steady state gets `further_steps`, each four times as long as all before it.
+std::vector<Tape> tapes_of(const Course& course, std::span<const Seed> seeds, Step refinement, int further_steps);
 
 }  // namespace dapple

@@ -166,33 +166,52 @@ bool ImplicitSteps::take_stages(const Substep& substep) {
 }
 
 // Noise is a rate that is constant through a substep. That gives a wave its variance only if it decays little in one.
-bool ImplicitSteps::take_step(const Stretch& stretch, Step step, double fastest_rate) {
+std::uint64_t ImplicitSteps::count_substeps(const Problem& problem, const Stretch& stretch, double fastest_rate) {
     constexpr double noisy_decay = 0.5;
-    const bool is_noisy = stretch.is_noisy && problem_.has_noise();
-    const auto substeps = static_cast<std::uint64_t>(
-        is_noisy ? std::clamp(std::ceil(stretch.dt * fastest_rate / noisy_decay), 1.0, 1e15) : 1);
+    if (!stretch.is_noisy || !problem.has_noise()) return 1;
+    return static_cast<std::uint64_t>(std::clamp(std::ceil(stretch.dt * fastest_rate / noisy_decay), 1.0, 1e15));
+}
+
+ImplicitSteps::Substep ImplicitSteps::substep(const Stretch& stretch, Step step, std::uint64_t number,
+                                              std::uint64_t count) const {
+    const auto share = [&](std::uint64_t taken) { return static_cast<double>(taken) / static_cast<double>(count); };
+    Substep own{stretch.stage_time(step, share(number)), stretch.stage_time(step, share(number + 1)),
+                stretch.dt * share(1)};
+    if (stretch.is_noisy && problem_.has_noise())
+        own.noise = static_cast<Step>(
+            hash_combine(hash_combine(stretch.seed, static_cast<std::uint64_t>(step)), number) >> 16U);
+    return own;
+}
+
+bool ImplicitSteps::react(const Stretch& stretch, Step step, std::size_t half) {
+    if (!own_.reactions.at(half)) return true;
     const double start = stretch.stage_time(step, 0), end = stretch.stage_time(step, 1);
-    const auto react = [&](std::size_t half) {
-        if (!own_.reactions.at(half)) return true;
-        engine_.apply(own_.reactions.at(half).value(), {.time = start, .dt = stretch.dt});
-        if (!own_.solve_directly || !problem_.has_algebraic_species()) return solve_species(half == 0 ? start : end);
-        // The result of linear stages does not depend on the first values of the solved species.
-        if (half == 1) solve_directly({end}, own_.stages[0]), add_first_stage(0, 1);
-        return true;
-    };
-    if (!react(0)) return false;
-    const auto share = [&](std::uint64_t count) { return static_cast<double>(count) / static_cast<double>(substeps); };
-    for (std::uint64_t number = 0; number < substeps; ++number) {
-        Substep substep{stretch.stage_time(step, share(number)), stretch.stage_time(step, share(number + 1)),
-                        stretch.dt * share(1)};
-        if (is_noisy)
-            substep.noise = static_cast<Step>(
-                hash_combine(hash_combine(stretch.seed, static_cast<std::uint64_t>(step)), number) >> 16U);
-        if (!take_stages(substep)) return false;
-    }
-    if (!react(1) || !check_balances(end)) return false;
+    engine_.apply(own_.reactions.at(half).value(), {.time = start, .dt = stretch.dt});
+    if (!own_.solve_directly || !problem_.has_algebraic_species()) return solve_species(half == 0 ? start : end);
+    // The result of linear stages does not depend on the first values of the solved species.
+    if (half == 1) solve_directly({end}, own_.stages[0]), add_first_stage(0, 1);
+    return true;
+}
+
+void ImplicitSteps::centre() {
     if (!own_.solve_directly) engine_.apply(own_.centre);
-    if (own_.close) engine_.apply(*own_.close, {start, {.numbers = {stretch.are_halves ? 0 : 0.5}}, stretch.dt});
+}
+
+void ImplicitSteps::close(const Stretch& stretch, Step step) {
+    if (own_.close)
+        engine_.apply(*own_.close,
+                      {stretch.stage_time(step, 0), {.numbers = {stretch.are_halves ? 0 : 0.5}}, stretch.dt});
+}
+
+bool ImplicitSteps::take_step(const Stretch& stretch, Step step, double fastest_rate) {
+    if (!react(stretch, step, 0)) return false;
+    const std::uint64_t count = count_substeps(problem_, stretch, fastest_rate);
+    for (std::uint64_t number = 0; number < count; ++number) {
+        if (!take_stages(substep(stretch, step, number, count))) return false;
+    }
+    if (!react(stretch, step, 1) || !check_balances(stretch.stage_time(step, 1))) return false;
+    centre();
+    close(stretch, step);
     return true;
 }
 

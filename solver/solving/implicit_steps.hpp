@@ -44,19 +44,27 @@ public:
     /// In products of the matrix with a vector.
     [[nodiscard]] double work() const { return static_cast<double>(krylov_.products() + 2 * solves_); }
 
-private:
+    // The parts of a step, in their order: half a reaction, the substeps, the other half, and its close.
+
     struct Substep {
         double start, end, length;
         std::optional<Step> noise{};  ///< Its counter.
     };
 
+    static std::uint64_t count_substeps(const Problem& problem, const Stretch& stretch, double fastest_rate);
+    [[nodiscard]] Substep substep(const Stretch& stretch, Step step, std::uint64_t number, std::uint64_t count) const;
+    bool react(const Stretch& stretch, Step step, std::size_t half);
+    bool take_stages(const Substep& substep);
+    void centre();
+    void close(const Stretch& stretch, Step step);
+
+private:
     struct NewtonStep {
         enum class End { converged, moved, stalled, unsolved } end;  ///< After the last two, nothing has changed.
         KrylovSolver::Outcome left;                                  ///< Before it, or of the linear solver.
     };
 
     bool take_step(const Stretch& stretch, Step step, double fastest_rate);
-    bool take_stages(const Substep& substep);
     bool iterate_newton(double time);
     /// For all solved species, or for one unknown alone. It is damped down to the given share.
     NewtonStep take_newton_step(double time, std::optional<std::size_t> alone, double shortest);

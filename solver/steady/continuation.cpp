@@ -48,9 +48,9 @@ void Continuation::find_slope_by_parameter(double value) {
     const Field slope = system_.spare(slope_vector), other = system_.spare(border_vector);
     const double low = value >= 0 && value < nudge ? value : value - nudge, high = value + nudge;
     set_parameter(low);
-    system_.evaluate(other);
+    system_.evaluate(other, system_.best_length());
     set_parameter(high);
-    system_.evaluate(slope);
+    system_.evaluate(slope, system_.best_length());
     set_parameter(value);
     system_.space().combine(slope, -range_ / (high - low), other, range_ / (high - low));
 }
@@ -88,8 +88,8 @@ std::optional<BranchPoint> Continuation::step(const BranchPoint& from, double le
     system_.review_length();
     space.write(system_.spare(tangent_vector), direction.state);
     const auto linearise = [&](bool is_slope_due) {
-        system_.prepare(system_.best_length());
         if (is_slope_due) find_slope_by_parameter(parameter);
+        system_.prepare(system_.best_length());
         system_.precondition(system_.spare(slope_vector), border);
     };
     for (iterations_ = 1;; ++iterations_) {

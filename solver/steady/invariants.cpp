@@ -116,6 +116,10 @@ Problem steady_problem(const Problem& problem, const ParameterValues& assigned) 
     if (std::ranges::any_of(formulas_of_rates(problem),
                             [&](NodeId id) { return (problem.graph[id].uses & uses_time) != 0; }))
         throw InputError("a steady state and its stability need rates and walls that do not depend on t");
+    if (problem.has_locations())
+        throw InputError(
+            "Newton's method, eigenvalues and branches take no compartments and no surface species; "
+            "'time.end: steady' finds a stable state");
     if (problem.own_species().size() > limits::implicit_species)
         throw InputError(
             fmt::format("over the limit of {} species for a steady state and its stability", limits::implicit_species));

@@ -219,10 +219,10 @@ void SteadySystem::estimate(Field to, bool keeps_all) {
     if (!keeps_all) keep_invariants(to);
 }
 
-void SteadySystem::evaluate(Field to) { apply(evaluate_, {to}, {length_, 1}); }
+void SteadySystem::evaluate(Field to, double length) { apply(evaluate_, {to}, {length, 1}); }
 
 void SteadySystem::residual(Field to) {
-    evaluate(workspace().plan().implicit.value().krylov.right_side);
+    evaluate(workspace().plan().implicit.value().krylov.right_side, length_);
     estimate(to, false);
 }
 

@@ -63,8 +63,8 @@ public:
     void precondition(Field from, Field to, bool keeps_all = false);
     /// Gives the solved species of a disturbance the values that follow from the others. The length must be 0.
     void complete(Field vector);
-    /// h F, into a vector that precondition() can take.
-    void evaluate(Field to);
+    /// h F for this length, into a vector that precondition() can take.
+    void evaluate(Field to, double length);
     void keep_invariants(Field vector);
 
     /// B x = b, or with another product, to this share of b. It chooses the length again if that has become slow.

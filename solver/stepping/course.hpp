@@ -12,6 +12,7 @@ struct Course {
         Step steps_taken = 0;  ///< Since the start.
         bool is_controlled = false;
         StiffnessBounds bounds{};
+        double fastest_rate = 0;                   ///< As ImplicitSteps::take() was given it.
         std::shared_ptr<const Problem> problem{};  ///< With the numerics of these steps.
     };
 

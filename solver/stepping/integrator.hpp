@@ -75,8 +75,8 @@ public:
     /// The last steps, which have led there.
     [[nodiscard]] Course::Leg leg_to(const Moment& end) const {
         const bool is_inside = branch_ == end;
-        return {end, state_.position.steps_taken + (is_inside ? state_.branch_steps : 0), state_.is_controlled,
-                bounds_};
+        return {end, state_.position.steps_taken + (is_inside ? state_.branch_steps : 0), state_.is_controlled, bounds_,
+                rate_for_noise()};
     }
 
     /// Of the state in the engine. It may lie inside a window of controlled steps, as a branch from which the run does
@@ -124,6 +124,8 @@ private:
 
     /// As the Engine's advance() and try_steps().
     StepNotes take_steps(const Stretch& stretch, bool closes);
+    /// That of the finest wave, which decides the substeps of an implicit step with noise; else 0.
+    [[nodiscard]] double rate_for_noise() const;
     void try_steps(const Stretch& stretch);
     /// Those that have an equation, after the others have changed.
     void solve_species(double time);

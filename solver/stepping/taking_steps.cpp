@@ -5,10 +5,14 @@
 
 namespace dapple {
 
+double Integrator::rate_for_noise() const {
+    return plan_.implicit && problem_.has_noise() ? fastest_stage_rate(problem_, bounds_) + state_.stiffness : 0;
+}
+
 StepNotes Integrator::take_steps(const Stretch& stretch, bool closes) {
     if (!plan_.implicit) return engine_.advance(stretch, closes);
     ImplicitSteps steps(problem_, plan_, engine_);
-    StepNotes notes = steps.take(stretch, fastest_stage_rate(problem_, bounds_) + state_.stiffness);
+    StepNotes notes = steps.take(stretch, rate_for_noise());
     solve_work_ += steps.work();
     if (stretch.count > 0) solve_failure_ = steps.failure() ? steps.failure()->cause : "";
     if (steps.failure() && steps.failure()->has_no_solution) {

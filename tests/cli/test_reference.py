@@ -65,7 +65,7 @@ def test_the_python_reference_has_each_public_name_and_argument(name):
 def test_the_python_reference_has_no_name_that_is_gone():
     methods = {f"{name}.{own.name}" for name, node in PUBLIC.items() for own in members_of(node)}
     assert set(re.findall(r"^### `(.+)`", REFERENCE, re.MULTILINE)) <= PUBLIC.keys() | methods
-    assert set(re.findall(r"\bdapple\.(\w+)", REFERENCE)) <= PUBLIC.keys()
+    assert set(re.findall(r"\bdapple\.(\w+)", REFERENCE)) <= PUBLIC.keys() | {"jax", "torch"}
 
 
 def prose_of(page):

@@ -39,6 +39,23 @@ def test_the_fit_finds_the_truth_within_its_errors(numbers_of):
     assert abs(diffusivity - 0.8) < 3 * its_error < 0.1 and abs(rate - 1.2) < 3 * rate_error < 0.1
 
 
+def test_the_map_of_diffusivity_is_recovered(numbers_of):
+    with pytest.warns(RuntimeWarning, match="not converged"):
+        span, error = numbers_of("frap_map")
+    assert error < span / 10
+
+
+def test_the_reaction_is_learnt(numbers_of):
+    pytest.importorskip("torch")
+    span, error = numbers_of("learnt_reaction")
+    assert error < span / 10
+
+
+def test_the_turing_diagram_starts_at_its_threshold(numbers_of):
+    found, right = numbers_of("turing_diagram")
+    assert found == pytest.approx(right, 1e-7)
+
+
 def follow(page):
     names = {}
     exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)), names)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "solver/sensitivity/adjoint.hpp"
+#include "solver/support/stopwatch.hpp"
 #include "workflow/config/overrides.hpp"
 #include "workflow/run/in_memory.hpp"
 
@@ -67,6 +68,7 @@ RunGradient differentiate_run(const RunRequest& request, const std::string& colu
     adjoint.check(*simulation, listener);
     for (const std::string& name : names) check_end_stays(document, context, configuration, name);
     simulation->start_again({}, true);
+    const Stopwatch watch;
     run_to_step(*simulation, configuration.end, listener);
 
     const std::vector<std::string> columns = names_of(configuration.problem.diagnostics);
@@ -74,10 +76,11 @@ RunGradient differentiate_run(const RunRequest& request, const std::string& colu
         simulation->diagnostics()[static_cast<std::size_t>(std::ranges::find(columns, column) - columns.begin())];
     if (!std::isfinite(value))
         throw Divergence(fmt::format("{} is {} at the end, so it has no gradient", column, value));
-    RunGradient found{simulation->time(), value, {}, configuration.problem.grid};
+    RunGradient found{simulation->time(), value, {}, configuration.problem.grid, watch.seconds()};
     auto name = names.begin();
     for (std::vector<double>& slopes : adjoint.gradient(*simulation, {{simulation->moment(), 0, {1}, value}}, listener))
         found.slopes.emplace_back(*name++, std::move(slopes));
+    found.backward_seconds = watch.seconds() - found.run_seconds - adjoint.building_seconds();
     return found;
 }
 

@@ -10,6 +10,7 @@ struct RunGradient {
     /// For each name one number, or one for each point of the grid. The name of a list stands for its members.
     std::vector<std::pair<std::string, std::vector<double>>> slopes;
     Grid grid;
+    double run_seconds = 0, backward_seconds = 0;  ///< Without the building of kernels.
 };
 
 /// Runs a model to its end, and differentiates one of its diagnostics there. It writes no file.

@@ -12,8 +12,9 @@ namespace {
 
 class LocatedOutputs {
 public:
-    explicit LocatedOutputs(Planning& planning)
+    LocatedOutputs(Planning& planning, bool keeps_stencils)
         : derived(planning),
+          keeps_stencils_(keeps_stencils),
           planning_(planning),
           problem_(planning.problem),
           graph_(planning.plan.graph),
@@ -33,7 +34,7 @@ public:
 
 private:
     Formula kept(Formula stencil) {
-        if (graph_[stencil.id].operands.empty()) return stencil;
+        if (!keeps_stencils_ || graph_[stencil.id].operands.empty()) return stencil;
         const auto [entry, is_new] = kept_.try_emplace(stencil.id);
         if (is_new) entry->second = derived.keep(stencil).id;
         return planning_.formula(entry->second);
@@ -115,6 +116,7 @@ private:
         return {location.is_surface ? weight * weight * weight : weight, value};
     }
 
+    bool keeps_stencils_;
     Planning& planning_;
     const Problem& problem_;
     Graph& graph_;
@@ -126,10 +128,14 @@ private:
 
 }  // namespace
 
+Formula located_output(Planning& planning, NodeId formula) {
+    return LocatedOutputs(planning, false).observed(formula, 0);
+}
+
 void plan_located_outputs(Planning& planning, Observation& observation) {
     const Problem& problem = planning.problem;
     Graph& graph = planning.plan.graph;
-    LocatedOutputs outputs(planning);
+    LocatedOutputs outputs(planning, true);
     take_formulas(
         problem, [&](NodeId formula) { return outputs.observed(formula, NAN).id; }, observation);
     for (const NamedFormula& field : problem.spectra)
