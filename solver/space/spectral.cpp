@@ -8,6 +8,7 @@
 #include "solver/plan/passes/observation.hpp"
 #include "solver/plan/passes/program_builder.hpp"
 #include "solver/space/discretisation.hpp"
+#include "solver/space/highest_modes.hpp"
 
 namespace dapple {
 namespace {
@@ -69,7 +70,16 @@ public:
     }
 
     Formulas discretise_rates(Planning& planning, const std::vector<NodeId>& terms) const override {
-        return discretise(planning, terms);
+        const Grid& grid = planning.problem.grid;
+        const auto mean_of = [&](Formula field) {
+            return discretise(planning, {field.id})[0].call(Op::total) /
+                   field.number(static_cast<double>(volume(grid.points)));
+        };
+        std::vector<NodeId> complete;
+        NodeMap done;
+        for (const NodeId term : terms)
+            complete.push_back(reach_highest_modes(planning.plan.graph, grid, term, mean_of, done));
+        return discretise(planning, complete);
     }
 
     Preconditioner plan_preconditioner(Planning& planning, const LinearSystem& system,

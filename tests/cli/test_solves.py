@@ -26,6 +26,16 @@ PROBLEMS = {
         "domain: {size: [2*pi, 2*pi], points: [24, 24]}",
         {"maximum(abs(phi - exact))": (0, 1e-9)},
     ),
+    "a point charge in a periodic box": (
+        "definitions: {q: 1.0*(abs(x) < 0.5)}\nspecies: {phi: {solve: div(2*grad(phi)) = mean(q) - q}}\n"
+        "domain: {size: 4, points: 4}",
+        {"at(phi, 0)": (9 / (8 * math.pi**2), 1e-12)},  # the modes pi/2, -pi/2 and pi, each 1/(4*2 k^2)
+    ),
+    "varying diffusion smooths every mode": (
+        "species: {u: {rate: div((2 + sin(x))*grad(u)), initial: 1 + cos(8*x)}}\n"
+        "domain: {size: 2*pi, points: 16}\ntime: {end: steady}",
+        {"maximum(abs(u - 1))": (0, 1e-8)},
+    ),
     "gouy and chapman": (
         "species: {phi: {solve: lap(phi) = sinh(phi), fixed: {x: [8, 0]}}}\n"
         "domain: {size: 10, points: 2000, boundary: no-flux}",

@@ -55,7 +55,7 @@ TEST(LongSum, StaysWithinConstantMemory) {
             pass_source(problem, plan, std::get<GraphPass>(plan.passes[plan.programs[plan.initial].passes.back()])));
         std::ptrdiff_t bytes = 0, lines = 0;
         for (std::string line; std::getline(source, line); ++lines) {
-            if (line.starts_with("const ") && line.find(" column") != std::string::npos)
+            if (line.starts_with("const ") && line.find("_column") != std::string::npos)
                 bytes += (std::ranges::count(line, ',') + 1) * (line.starts_with("const ushort") ? 2 : 8);
         }
         EXPECT_GE(bytes, 4000);
