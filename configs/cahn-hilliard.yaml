@@ -16,7 +16,7 @@ domain:
   size: [200, 200]
   points: [128, 128]
   boundary: no-flux
-time: {dt: 0.25, end: 1000}
+time: {end: 1000}
 diagnostics:
   every: 5
   values:

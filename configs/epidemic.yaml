@@ -25,7 +25,7 @@ domain:
   size: [100, 100]
   points: [256, 256]
   boundary: no-flux
-time: {dt: 0.05, end: 50}
+time: {end: 50}
 diagnostics:
   every: 0.5
   values:

@@ -18,5 +18,5 @@ species:
 domain:
   size: [200, 100]
   points: [384, 192]
-time: {dt: 0.01, end: 300}
+time: {end: 300}
 precision: single

@@ -17,5 +17,5 @@ domain:
   size: [50, 50]
   points: [192, 192]
   boundary: no-flux
-time: {dt: 0.02, end: 80}
+time: {end: 80}
 precision: single

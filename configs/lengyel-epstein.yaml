@@ -18,5 +18,5 @@ species:
 domain:
   size: [80, 80]
   points: [160, 160]
-time: {dt: 0.01, end: 150}
+time: {end: 150}
 precision: single

@@ -18,4 +18,4 @@ domain:
   size: [50, 40]
   points: [100, 80]
   boundary: no-flux
-time: {dt: 0.5, end: 400}
+time: {end: 400}

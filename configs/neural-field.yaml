@@ -15,5 +15,5 @@ species:
 domain:
   size: [100, 100]
   points: [256, 256]
-time: {dt: 0.25, end: 150}
+time: {end: 150}
 precision: single

@@ -14,5 +14,5 @@ species:
 domain:
   size: [200, 200]
   points: [256, 256]
-time: {dt: 0.25, end: 1500}
+time: {end: 1500}
 precision: single

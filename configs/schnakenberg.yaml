@@ -16,5 +16,5 @@ domain:
   size: [100, 100]
   points: [192, 192]
   boundary: no-flux
-time: {dt: 0.02, end: 200}
+time: {end: 200}
 precision: single

@@ -12,5 +12,5 @@ species:
 domain:
   size: [40*pi, 40*pi]
   points: [192, 192]
-time: {dt: 0.5, end: 500}
+time: {end: 500}
 precision: single

@@ -95,7 +95,7 @@ TEST(Published, BarkleySpiralPeriod) {
 }
 
 TEST(Published, PfhubSpinodalEnergies) {
-    ModelRun run(shipped_model("cahn-hilliard"));
+    ModelRun run(shipped_model("cahn-hilliard"), {"time.dt=0.25"});
     const double mass = run.diagnostics()[1];
     for (const double energy : {319.046, 317.023, 304.078}) {
         fmt::print("energy {:.3f}\n", run.diagnostics()[0]);

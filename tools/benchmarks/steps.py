@@ -59,11 +59,11 @@ class Case:
         )
 
     def configuration(self) -> dict[str, Any]:
-        """A shipped model keeps its spacing, step, scheme and walls."""
+        """A shipped model keeps its spacing, scheme and walls."""
         configuration = (cahn_hilliard if self.work == "cahn-hilliard" else gray_scott)(self.points, self.precision)
         if self.work in CROSS_DIFFUSION:
             model = scaled(self.work, {2: self.points[0]})
-            configuration["time"]["dt"] = model["time"]["dt"]
+            configuration["time"]["dt"] = 0.02
             return configuration | {key: model[key] for key in ("parameters", "species", "domain")}
         configuration["time"]["scheme"] = "strang" if self.work == "strang" else "etdrk4"
         configuration["domain"]["boundary"] = self.boundary
