@@ -1,5 +1,5 @@
 # An elastic precipitate: a particle eta is too large for its lattice, and displaces a cubic crystal by u. This is
-# benchmark 4 of NIST's PFHub, in attojoules and nanometres, with a particle of another size in a small periodic box.
+# benchmark 4 of NIST's PFHub, in attojoules and nanometres, with its larger particle in a small periodic box.
 # After Jokisaari, Voorhees, Guyer, Warren and Heinonen, Comput. Mater. Sci. 149, 336 (2018).
 #
 #   dapple run configs/elastic-precipitate.yaml
@@ -15,7 +15,8 @@ parameters:
   C12: 150
   C44: 100
   stiffer: 0  # 0.1 in the variants c, d, g and h
-  radius: 40
+  radius: 75
+  matrix: 0.005  # eta outside, so that the particle does not dissolve
   a: [8.072789087, -81.24549382, 408.0297321, -1244.129167, 2444.046270, -3120.635139, 2506.663551, -1151.003178,
       230.2006355]
 definitions:
@@ -26,15 +27,15 @@ definitions:
 species:
   eta:
     rate: M*lap(vardiff(F, eta))
-    initial: 0.0065 + 0.9935*(1 - tanh((hypot(x, y) - radius)/1.7))/2
+    initial: matrix + (1 - matrix)*(1 - tanh((hypot(x, y) - radius)/1.7))/2
   u:
     kind: vector
     solve: vardiff(F, u) = 0
 domain:
-  size: [128, 128]
-  origin: [-64, -64]
-  points: [128, 128]
-time: {end: 10000}
+  size: [256, 256]
+  origin: [-128, -128]
+  points: [256, 256]
+time: {end: 50000}
 diagnostics:
   values:
     energy: integral(F)

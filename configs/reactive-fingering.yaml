@@ -5,22 +5,24 @@
 #   dapple run configs/reactive-fingering.yaml
 #
 # A flat front would rise at sqrt(Da/2). It breaks into fingers, which merge and rise faster. Look at c.
-parameters: {Da: 0.1}
+indices: {n: 10}
+parameters: {Da: 0.02}
 definitions:
+  ripple: sum(n, cos(2*pi*n*x/768 + n^2))
   flow: vec(ddy(psi), -ddx(psi))
 species:
   c:
     rate: lap(c) - dot(flow, grad(c)) + Da*c^2*(1 - c)
-    initial: 1/(1 + exp(sqrt(Da/2)*(y - 40 - 2*cos(pi*x/32) - cos(3*pi*x/128 + 1) - cos(5*pi*x/128 + 2))))
+    initial: 1/(1 + exp(sqrt(Da/2)*(y - 200 - ripple)))
   psi:
     solve: lap(psi) = -ddx(c)
     fixed: {y: [0, 0]}
 domain:
-  size: [256, 192]
-  points: [128, 96]
+  size: [768, 768]
+  points: [192, 192]
   boundary: [periodic, no-flux]
-time: {end: 250}
+time: {end: 1200}
 diagnostics:
   values:
-    height: integral(c)/256
+    height: integral(c)/768
     speed: maximum(abs(flow))

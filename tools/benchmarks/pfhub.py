@@ -34,9 +34,8 @@ def dendrite() -> Model:
 def precipitate() -> Model:
     """The mean strain follows the misfit, so that a periodic box is free of stress as the specified one is."""
     model = on_grid("elastic-precipitate", 400, 400, size=[400, 400], origin=[-200, -200])
-    model["parameters"]["radius"] = 20
+    model["parameters"] |= {"radius": 20, "matrix": 0.0065, "swelling": "pi*radius^2/400^2"}
     model["definitions"]["e"] += " + misfit*swelling*identity()"
-    model["parameters"]["swelling"] = "pi*radius^2/400^2"
     return with_rows(model, [1, 1e6], energy="integral(F)", elastic="integral(elastic)")
 
 
