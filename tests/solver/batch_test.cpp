@@ -108,6 +108,7 @@ time: {end: 12}
     advance_together(batch, crowd.members, ends);
     EXPECT_GT(batch.shared_windows(), 40U);
     EXPECT_NE(counts[0], counts[3]);
+    EXPECT_EQ(crowd.members[3]->problem().numerics.is_implicit(), GetParam().name == "stiff");
     for (std::size_t member = 0; member < 4; ++member) {
         EXPECT_EQ(crowd.runs[member].steps_taken(), counts[member]);
         EXPECT_EQ(crowd.runs[member].state(), alone[member]);
@@ -122,6 +123,12 @@ INSTANTIATE_TEST_SUITE_P(
                     BatchCase{"noise",
                               unit_domain({10, 9}),
                               {"precision=single", "species.v.noise=0.01", "time.dt=0.5", "time.tolerance=1e-4"}},
+                    // The last member leaves the batch for implicit steps.
+                    BatchCase{"stiff", unit_domain({20}), {"species.v.rate=lap(v) + 10^(3*a - 3)*(u - v - v^3)"}},
+                    BatchCase{"membrane",
+                              unit_domain({12, 12}),
+                              {"domain.shape=hypot(x - 6, y - 6) < 4.3", "species.v.surface=shape",
+                               "species.u.rate=a*lap(u) + a*(u - u^3)", "species.u.influx.shape=(v - u)/3"}},
                     BatchCase{"disc", unit_domain({10, 9}), {"domain.shape=hypot(x - 5, y - 4) < 3 + a/4"}}),
     testing::PrintToStringParamName());
 
