@@ -45,9 +45,9 @@ struct Candidate {
     std::size_t ray;
 };
 
-class StateAnalysis {
+class UniformAnalysis {
 public:
-    StateAnalysis(const Medium& medium, const Linearisation& linearisation)
+    UniformAnalysis(const Medium& medium, const Linearisation& linearisation)
         : problem_(medium.problem), shaped_(medium.shaped), grid_(problem_.grid), dispersion_(linearisation, grid_) {}
 
     /// Between walls the modes are cosines, and a term that tells left from right mixes them.
@@ -203,7 +203,7 @@ Stability analyse_stability(const Medium& medium) {
         state.is_in_family = steady.is_in_family;
         state.is_marginal = steady.is_degenerate;
         linearisation.move_to(steady.values);
-        StateAnalysis analysis(medium, linearisation);
+        UniformAnalysis analysis(medium, linearisation);
         state.obstacle = linearisation.find_obstacle();
         if (!state.obstacle) state.obstacle = analysis.find_obstacle();
         if (!state.obstacle) analysis.fill(state, steady.is_in_family || !stability.conserved.empty());

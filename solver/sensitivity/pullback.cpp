@@ -14,7 +14,7 @@ namespace dapple {
 namespace {
 
 /// The series in which a value is expanded. A table suits others than its own, if they have its wavenumbers.
-struct Expansion {
+struct ExpandedIn {
     Bases bases = at_points;
     int certainty = 0;
 };
@@ -181,10 +181,10 @@ Formulas Pullback::nudge(const Formulas& formulas, Nudges& nudges, NodeMap& orig
         }
         return entry->second;
     };
-    std::unordered_map<NodeId, Expansion> expansions;
+    std::unordered_map<NodeId, ExpandedIn> expansions;
     for (const NodeId id : graph_.walk(formulas.ids(), &Node::is_field)) {
         Node node = graph_[id];
-        Expansion& own = expansions[id];
+        ExpandedIn& own = expansions[id];
         if (!node.is_field) continue;
         if (node.op == Op::table) {
             own = {planning_.plan.mode_tables[tables_holding(node.index)].bases, 1};

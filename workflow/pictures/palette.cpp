@@ -27,8 +27,8 @@ constexpr auto viridis = std::to_array<Rgb>({{68, 1, 84},
                                              {253, 231, 37}});
 
 void fill_colour_map(std::array<Rgb, 256>& colours) {
-    for (int level = 0; level < levels; ++level) {
-        const double place = (viridis.size() - 1.0) * level / (levels - 1);
+    for (int level = 0; level < colour_levels; ++level) {
+        const double place = (viridis.size() - 1.0) * level / (colour_levels - 1);
         const std::size_t below = std::min(static_cast<std::size_t>(place), viridis.size() - 2);
         for (std::size_t channel = 0; channel < 3; ++channel) {
             const double value = std::lerp(viridis.at(below).at(channel), viridis.at(below + 1).at(channel),
@@ -48,7 +48,7 @@ void fill_ink(std::array<Rgb, 256>& colours, Ink ink, const Rgb& full) {
     }
 }
 
-constexpr int shades_of_light = 6, shaded_levels = levels / shades_of_light;
+constexpr int shades_of_light = 6, shaded_levels = colour_levels / shades_of_light;
 
 std::array<Rgb, 256> shaded_palette(const std::array<Rgb, 256>& plain) {
     constexpr double darkest = 0.45;
@@ -74,7 +74,7 @@ Colour shaded_colour(double share, double light, double share_dither, double lig
 }
 
 Colour as_shaded(Colour plain) {
-    return plain < first_level ? plain : shaded_colour((plain - first_level) / (levels - 1.0), 1, 0.5, 0.5);
+    return plain < first_level ? plain : shaded_colour((plain - first_level) / (colour_levels - 1.0), 1, 0.5, 0.5);
 }
 
 const std::array<Rgb, 256>& palette(bool is_shaded) {

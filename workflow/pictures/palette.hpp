@@ -15,12 +15,14 @@ inline constexpr int ink_shades = 16;
 inline constexpr Colour paper = 0;
 inline constexpr Colour not_finite = 2 * ink_shades;
 inline constexpr Colour first_level = not_finite + 1;  ///< The colour map takes the rest.
-inline constexpr int levels = 256 - first_level;
+inline constexpr int colour_levels = 256 - first_level;
 
 /// The colour map, for a share between 0 and 1.
 constexpr Colour map_colour(double share) {
-    const double level = share * levels;
-    return static_cast<Colour>(first_level + (level >= levels ? levels - 1 : level > 0 ? static_cast<int>(level) : 0));
+    const double level = share * colour_levels;
+    return static_cast<Colour>(first_level + (level >= colour_levels ? colour_levels - 1
+                                              : level > 0            ? static_cast<int>(level)
+                                                                     : 0));
 }
 
 /// Red, green and blue, in sRGB.
