@@ -100,7 +100,10 @@ void check_resolution(const SourceText& source, const Problem& problem, const Su
             "this has a sheet or a gap that is thinner than the grid can hold: {:.0f}% of its edge has another part "
             "within one cell, as at ({:.4g}). Use more points; or make a thin sheet a wall, with an influx across it",
             100 * net.thin_share, fmt::join(problem.box().on_axes<double>(net.thin_position), ", ")));
-    if (net.elements.empty()) source.refuse("this has no edge inside the box, so nothing can live on it or cross it");
+    if (net.elements.empty())
+        source.refuse(
+            "this has no edge inside the box, or is thinner than the grid can hold, so nothing can live on its edge or "
+            "cross it");
 }
 
 }  // namespace
