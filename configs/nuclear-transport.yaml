@@ -3,7 +3,7 @@
 #
 #   dapple run configs/nuclear-transport.yaml
 #
-# Each nucleus fills at the cost of its own cytosol, the more the larger its cell. The total is constant. Look at nuclear.
+# Each nucleus fills at the cost of its own cytosol, and the smallest is fastest. The total is constant. Look at nuclear.
 inputs:
   labels: {file: cells.png, raw: true}
 species:

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <map>
 #include "solver/codegen/formula_code.hpp"
 #include "solver/codegen/programs.hpp"
 #include "solver/codegen/source.hpp"
@@ -50,6 +51,37 @@ void add_results(Source& source, const FormulaCode& code, const FormulaPass& pas
     source.include({"results"});
 }
 
+// Most cells beside a membrane hold no vertex, and lack some compartment. So what is 0 wherever a stored field is, goes
+// into a branch, and `known` gets its name.
+std::string branches_by_location(const Graph& graph, const FormulaCode& code, const std::vector<NodeId>& roots,
+                                 bool fuse, FormulaCode::Overrides& known) {
+    constexpr std::size_t least_nodes = 40;
+    const auto is_branch = [&](const Node& node) {
+        return node.op == Op::choose && graph[node.operands[0]].op == Op::input && graph[node.operands[2]].is_zero() &&
+               graph.walk({node.operands[1]}, &Node::is_field).size() >= least_nodes;
+    };
+    std::map<std::uint32_t, std::vector<NodeId>> choices;  // by field
+    for (const NodeId id :
+         graph.walk(roots, [&](const Node& node) { return node.op != Op::neighbour && !is_branch(node); })) {
+        if (is_branch(graph[id])) choices[graph[graph[id].operands[0]].index].push_back(id);
+    }
+    std::string text;
+    FormulaCode::Overrides taken;
+    for (const auto& [field, ids] : choices) {
+        const std::string array = fmt::format("taken{}", field);
+        std::vector<NodeId> values;
+        for (const NodeId id : ids) {
+            taken[id] = fmt::format("{}[{}]", array, values.size());
+            values.push_back(graph[id].operands[1]);
+        }
+        text +=
+            fmt::format("    real {}[{}] = {{0}};\n    if ({} != 0) {{\n{}    }}\n", array, values.size(),
+                        code.stored_value(field, "place"), code.statements(values, array + "[{}] = {};", fuse, known));
+    }
+    known.merge(taken);
+    return text;
+}
+
 /// Sets `result`, in a function with CELL_ARGUMENTS.
 std::string cell_statements(const Problem& problem, const Graph& graph, const FormulaCode& code,
                             const std::vector<NodeId>& roots, bool fuse, bool is_regular) {
@@ -60,7 +92,9 @@ std::string cell_statements(const Problem& problem, const Graph& graph, const Fo
         if (node.op == Op::species) known[id] = fmt::format("state[place].of[{}]", node.index);
         if (node.op == Op::input) known[id] = code.stored_value(node.index, "place");
     }
-    return code.statements(roots, "result[{}] = {};", fuse, known);
+    const bool has_branches = problem.has_locations() && !problem.locations.box && !is_regular;
+    const std::string branches = has_branches ? branches_by_location(graph, code, roots, fuse, known) : "";
+    return branches + code.statements(roots, "result[{}] = {};", fuse, known);
 }
 
 }  // namespace

@@ -293,7 +293,9 @@ Formula MembraneExchange::from_vertices(std::size_t region, const std::function<
 Formula MembraneExchange::gain(const Species& species) {
     const Formula flux = influx(species);
     if (flux.is(0)) return flux;
-    return from_vertices(species.location.region, [&](const Offset& vertex) { return in_neighbour(flux, vertex); });
+    return from_vertices(species.location.region, [&](const Offset& vertex) {
+        return at_vertex_beside(flux, stored(VertexQuantity::area), vertex);
+    });
 }
 
 // The species of its own side count as those of the cell itself.
@@ -307,7 +309,7 @@ Formula MembraneExchange::linear_gain(const Species& species) {
         const Formula slope = tangent({flux}, {source}, {none_.number(1)})[0];
         if (slope.is(0)) continue;
         sum = sum + from_vertices(species.location.region, [&](const Offset& vertex) {
-                  return in_neighbour(slope, vertex) *
+                  return at_vertex_beside(slope, stored(VertexQuantity::area), vertex) *
                          (other.location == species.location ? leaf : shifted(source, vertex));
               });
     }

@@ -43,12 +43,12 @@ bool has_no_pointwise_rule(const Node& node) { return !node.is_field || describe
 
 }  // namespace
 
-Formula in_neighbour(Formula formula, const Offset& offset) {
+Formula at_vertex_beside(Formula formula, Formula area, const Offset& offset) {
     Graph& graph = *formula.graph;
     if (!graph[formula.id].is_field) return formula;
     const bool is_stencil = std::ranges::any_of(graph.walk({formula.id}, &Node::is_field),
                                                 [&](NodeId id) { return graph[id].op == Op::neighbour; });
-    if (is_stencil) formula = regular_or(formula.number(0), formula);
+    if (is_stencil) formula = regular_or(formula.number(0), choose(area, formula, formula.number(0)));
     return {&graph, graph.apply(Op::neighbour, {formula.id}, NeighbourCode{offset}.pack())};
 }
 
@@ -70,7 +70,7 @@ Formula SurfaceOperators::stored(MembraneField::Quantity quantity, std::size_t p
 
 // Where there is no such link it may be anything, so each use is under a choice by the weight.
 Formula SurfaceOperators::beside(Formula formula, std::size_t link) const {
-    return in_neighbour(formula, offsets_[link]);
+    return at_vertex_beside(formula, stored(MembraneField::Quantity::area), offsets_[link]);
 }
 
 Formulas SurfaceOperators::way_along(std::size_t link) const {

@@ -6,8 +6,9 @@
 
 namespace dapple {
 
-/// A formula of a program in another cell. If it is a stencil, a pass before computes it, and only beside the walls.
-Formula in_neighbour(Formula formula, const Offset& offset);
+/// A formula of a program at the vertex of another cell. If it is a stencil, a pass before computes it, and only in the
+/// cells that have an area.
+Formula at_vertex_beside(Formula formula, Formula area, const Offset& offset);
 
 /// Turns formulas with derivatives along a surface into formulas of a vertex and of those linked with it. A divergence
 /// is the sum of the fluxes along the links, so it conserves what it moves. docs/membranes.md has the rules.
