@@ -21,9 +21,9 @@ ARRAY = re.compile(rb'<DataArray type="(\w+)" Name="([^"]*)"[^>]*>([^<]*)')
 class Surface:
     """The mesh of a surface species, which has one value for each of its points.
 
-    `points` and the outward `normals` have a row for each point and a column for each axis. The sum of `areas` times the
-    values is the species' integral. Each row of `triangles` has the numbers of three points; in 2D it has the two ends of
-    a segment.
+    `points` and the outward `normals` have a row for each point and a column for each axis. The sum of `areas` times
+    the values is the species' integral. Each row of `triangles` has the numbers of three points; in 2D it has the two
+    ends of a segment.
     """
 
     points: Array

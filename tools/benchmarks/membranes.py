@@ -1,12 +1,19 @@
 """What species on its membrane add to a ball, Turing spots on a sphere, and on a CPU a cell beside PyPI's sme."""
 
 import argparse
+import csv
+import importlib.util
 import math
+import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Any
 
-from harness import Run, gray_scott
+import numpy as np
+from harness import ROOT, Run, gray_scott
+from scipy.linalg import expm
 
 from benchmarks.shapes import in_a_ball
 
@@ -52,9 +59,64 @@ def time_sphere(vertices: int, options: argparse.Namespace, scratch: Path) -> No
     print(f"sphere of {run.fields()[0].size} vertices: {stage:.0f} µs a stage, {setup:.2f} s for a run of one step")
 
 
+def leaking_nucleus(side: int) -> dict[str, Any]:
+    """As tools/peers/spatial_model_editor.py has it."""
+    return {
+        "definitions": {"r": "hypot(x, y)"},
+        "species": {
+            "n": {"compartment": "nucleus", "rate": "20*lap(n)", "initial": 1, "influx": {"nucleus": "c - n"}},
+            "c": {"compartment": "cytosol", "rate": "20*lap(c)", "influx": {"nucleus": "n - c"}},
+        },
+        "domain": {
+            "size": [21, 21],
+            "origin": [-10.5, -10.5],
+            "points": [side, side],
+            "shape": "r < 10",
+            "compartments": {"nucleus": "r < 4", "cytosol": "r >= 4"},
+        },
+        "time": {"end": 2},
+        "output": {"every": "never"},
+        "diagnostics": {"values": {"left": "mean(n)"}},
+    }
+
+
+def left_in_the_nucleus(rings: int = 500) -> float:
+    """From a matrix exponential in the radius."""
+    width, inner = 10 / rings, rings * 4 // 10
+    faces, areas = width * np.arange(1, rings), width**2 * (np.arange(rings) + 0.5)
+    conductances = faces / (width / 20 + (np.arange(1, rings) == inner))
+    differences = np.diff(np.eye(rings), axis=0)
+    rates = -(differences.T * conductances) @ differences / areas[:, None]
+    return float(np.average((expm(2 * rates) @ (np.arange(rings) < inner))[:inner], weights=areas[:inner]))
+
+
+def compare_cell(options: argparse.Namespace, scratch: Path) -> None:
+    """In processor time: Dapple's whole process, but only the peer's call that simulates."""
+    right = left_in_the_nucleus()
+
+    def show(solver: str, side: int, seconds: float, left: float) -> None:
+        print(f"cell by {solver:<12}{side:4}²: {seconds:6.2f} s, error {abs(left / right - 1):.1e}", flush=True)
+
+    for side in (24, 50, 100):
+        run = Run(options.dapple, scratch / f"cell-{side}", leaking_nucleus(side))
+        run.advance()  # the driver keeps the kernels
+        before = sum(os.times()[2:4])
+        run.advance("--fresh")
+        seconds = sum(os.times()[2:4]) - before
+        with (run.directory / "diagnostics.csv").open() as file:
+            show("Dapple", side, seconds, float(list(csv.DictReader(file))[-1]["left"]))
+    if not importlib.util.find_spec("sme"):
+        return
+    for solver, side, outline in (("Pixel", 100, 0), ("Pixel", 200, 0), ("DUNE", 200, 24), ("DUNE", 400, 48)):
+        words = [sys.executable, ROOT / "tools/peers/spatial_model_editor.py", solver, side, outline]
+        show(f"sme's {solver}", side, *map(float, subprocess.check_output(list(map(str, words))).split()[-2:]))
+
+
 def report(options: argparse.Namespace, on_gpu: bool, scratch: Path) -> None:
-    cases = options.cases or ["ball", "sphere"]
+    cases = options.cases or ["ball", "sphere", *([] if on_gpu else ["cell"])]
     if "ball" in cases:
         time_ball(256 if on_gpu else 64, options, scratch)
     if "sphere" in cases:
         time_sphere(10**6 if on_gpu else 10**5, options, scratch)
+    if "cell" in cases:
+        compare_cell(options, scratch)
