@@ -51,7 +51,7 @@ set(long_command_tests test_branches test_gradients
   test_chains test_choice test_coefficients test_converge
   test_device_faults test_devices test_drivers test_file_faults
   test_input_files test_install test_kernel_cache test_language test_links test_microscopes_and_maps test_molecules
-  test_manufactured test_random_models test_space test_solves test_shapes test_watching test_sweep_ranks)
+  test_manufactured test_random_models test_space test_solved_models test_solves test_shapes test_watching test_sweep_ranks)
 
 include(GoogleTest)
 gtest_discover_tests(solver_tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
