@@ -123,8 +123,13 @@ const SourcedFormula& FormulaReader::rate_of(std::size_t species) {
     for (const ChemicalReaction& reaction : problem_.reactions) {
         const auto own = std::ranges::find(reaction.yields, species, &Yield::species);
         const bool is_influx = !problem_.species[species].location.is_surface && is_at_membrane(problem_, reaction);
-        if (own != reaction.yields.end() && !model_.species[species].right_side && !is_influx)
-            sum = sum + Formula{sum.graph, own->amount} * Formula{sum.graph, reaction.rate};
+        if (own == reaction.yields.end() || is_influx) continue;
+        if (model_.species[species].right_side)
+            formula.source.refuse(
+                fmt::format("the reaction {0} changes {1}, which has no rate; write its term into this equation, and "
+                            "take {1} out of the reaction or put it on both sides",
+                            reaction.equation, problem_.species[species].name));
+        sum = sum + Formula{sum.graph, own->amount} * Formula{sum.graph, reaction.rate};
     }
     formula.parsed.root = model_.species[species].right_side
                               ? oriented_as_rate(problem_, sum.id, problem_.species[species].value)

@@ -8,6 +8,7 @@
 #include "solver/builder/dependency_order.hpp"
 #include "solver/formula/substitution.hpp"
 #include "solver/model/limits.hpp"
+#include "solver/support/text.hpp"
 
 namespace dapple {
 namespace {
@@ -20,9 +21,14 @@ public:
     };
 
     explicit ReactionEquation(const SourceText& entry) : source_{entry.key, entry.key, entry.path, entry.place} {
-        for (const std::string_view arrow : {"<->", "<=>", "⇌", "↔", "->", "→"}) {
+        constexpr std::array<std::string_view, 6> arrows{"<->", "<=>", "⇌", "↔", "->", "→"};
+        for (const std::string_view arrow : arrows) {
             const std::size_t start = entry.key.find(arrow);
             if (start == std::string::npos) continue;
+            for (const std::string_view other : arrows) {
+                if (entry.key.find(other) < start || entry.key.find(other, start + arrow.size()) != std::string::npos)
+                    entry.refuse("a reaction has one arrow; give each step of a chain its own line");
+            }
             is_reversible = arrow != "->" && arrow != "→";
             sides = {terms_in(0, start), terms_in(start + arrow.size(), entry.key.size())};
             if (sides[0].empty() && sides[1].empty()) entry.refuse("a reaction needs a species on one side at least");
@@ -129,6 +135,10 @@ private:
         };
         Side side;
         for (const auto& [coefficient, name] : terms) {
+            const Token word = tokenize(name)[0];
+            if (!formulas_.scope().names.contains(word.text) && !formulas_.scope().families.contains(word.text))
+                whole.refuse_at(word.offset, fmt::format("unknown species '{}'{}", word.text,
+                                                         suggest_spelling(word.text, problem_.species_names())));
             const Node species = value_of(name);
             if (species.op != Op::species || stands_for_rate(species))
                 whole.refuse_at(name.find_first_not_of(' '),

@@ -28,9 +28,13 @@ const Rule* choose_rule(const Expression& expression, const std::vector<Type>& o
     if (widest.rank == 0)
         refuse_token(token, fmt::format("'{}' cannot take a complex number here; take its re(), im(), abs() or arg()",
                                         token.text));
-    refuse_token(
-        token, fmt::format("'{0}' cannot take {1} here; {1} can be scaled, added to {1}, or passed to div() and dot()",
-                           token.text, widest.name()));
+    const bool has_two = std::ranges::count(operands, 0U, &Type::rank) == 0;
+    const std::string hint =
+        expression.op == Op::pow && widest.rank == 1 ? "write abs(w)^2 for the square of its length"
+        : expression.op == Op::multiply && has_two
+            ? "their product is dot(a, b) or outer(a, b)"
+            : fmt::format("{0} can be scaled, added to {0}, or passed to div() and dot()", widest.name());
+    refuse_token(token, fmt::format("'{}' cannot take {} here; {}", token.text, widest.name(), hint));
 }
 
 class TypeChecker {

@@ -89,6 +89,8 @@ std::string hint_for_value(const std::string& name, const Scope& scope) {
 
 std::string hint_for_function(const std::string& name) {
     if (name == "gradient_squared") return "; write dot(grad(f), grad(f))";
+    if (name == "curl") return "; write it by components, as in ddx(w[2]) - ddy(w[1])";
+    if (name == "cross" || name == "det") return "; write it by components, such as w[1] and T[1, 2]";
     if (name.starts_with("d2_d") && name.size() > 4) return fmt::format("; write dd{0}(dd{0}(f))", name[4]);
     const std::string own = own_function(name);
     return own.empty() ? suggest_spelling(name, function_names()) : fmt::format("; did you mean '{}'?", own);

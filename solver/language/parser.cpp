@@ -46,8 +46,10 @@ private:
         if (token.text == ")" || token.text == "]")
             throw FormulaError(token.offset, fmt::format("this '{}' closes nothing", token.text));
         if (token.text == ",") throw FormulaError(token.offset, "unexpected ','; the decimal mark is '.'");
+        const bool may_be_imaginary = token.text == "j" && tokens_[next_ - 1].kind == Token::Kind::number;
         throw FormulaError(token.offset,
-                           fmt::format("an operator is missing before '{}'; write '*' to multiply", token.text));
+                           fmt::format("an operator is missing before '{}'; write '*' to multiply{}", token.text,
+                                       may_be_imaginary ? ", or 1i for the imaginary unit" : ""));
     }
 
     void close(const Token& opening) {
@@ -122,6 +124,11 @@ private:
             return add({peek().text == "[" ? Expression::Kind::family : Expression::Kind::name, token});
         add({Expression::Kind::callee, token});
         if (is_loop(token.text) && is_bare_name(next_ + 1, ",")) return loop(token);
+        if (is_loop(token.text) && std::ranges::any_of(std::array{"!=", "==", "<", "<=", ">", ">="},
+                                                       [&](const char* sign) { return is_bare_name(next_ + 1, sign); }))
+            throw FormulaError(tokens_[next_ + 2].offset,
+                               fmt::format("the condition belongs in the term, as in {}(j, if(j != i, ..., {}))",
+                                           token.text, token.text == "product" ? 1 : 0));
         return add({Expression::Kind::call, token, arguments(token)});
     }
 
@@ -135,8 +142,9 @@ private:
         next_ += 3;
         const std::size_t term = expression(0);
         if (peek().text == ",")
-            throw FormulaError(peek().offset,
-                               fmt::format("{0}() runs over one index; write {0}(j, {0}(k, ...))", name.text));
+            throw FormulaError(peek().offset, fmt::format("{0}() runs over one index, and all its values; write {0}(j, "
+                                                          "{0}(k, ...)) or {0}(j, if(j < i, ...))",
+                                                          name.text));
         close(opening);
         return add({Expression::Kind::loop, name, {counter, term}});
     }

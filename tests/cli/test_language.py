@@ -275,7 +275,13 @@ def test_a_rate_is_the_same_beside_the_walls_wherever_it_stands(work, method, tr
 
 FAMILY = "indices: {i: 3, j: 3}\nspecies:\n  u[i]:\n    rate: "
 MISTAKES = [
-    ("species: {A: {}}\nreactions:\n  A + Bee -> A: 1", 3, "unknown name 'Bee'"),
+    ("species: {A: {}}\nreactions:\n  A + Bee -> A: 1", 3, "unknown species 'Bee'"),
+    ("species: {A: {}, B: {}}\nreactions:\n  A <-> B -> A: 1", 3, "has one arrow"),
+    ("species:\n  A: {}\n  p: {solve: p = A}\nreactions: {A -> p: 1}", 3, "changes p, which has no rate"),
+    (FAMILY + "sum(j != i, u[j])", 4, "the condition belongs in the term"),
+    ("species:\n  A: {kind: complex, rate: 2j*A}", 2, "or 1i for the imaginary unit"),
+    ("species:\n  u: {rate: grad(u)^2}", 2, "write abs(w)^2"),
+    ("species:\n  u: {rate: div(identity()*grad(u))}", 2, "their product is dot(a, b)"),
     ("parameters: {k: 1}\nspecies: {A: {}}\nreactions:\n  A -> k: 1", 4, "this is no species"),
     ("species: {A: {}, B: {}}\nreactions:\n  A B -> A: 1", 3, "join species with '+'"),
     ("species: {A: {}}\nreactions:\n  A + -> A: 1", 3, "expected a species"),
@@ -324,6 +330,28 @@ def test_256_grains_share_one_sum(work):
     plan = plan_of(work)
     assert len(plan["species"]) == 256
     assert plan["species"]["eta[256]"]["reaction"].endswith("(S - eta[256]^2)")
+
+
+def test_a_condensate_in_a_trap_is_no_invasion(work):
+    work.write(
+        """
+definitions: {E: abs(grad(psi))^2/2 + x^2/2*abs(psi)^2}
+species:
+  psi: {kind: complex, rate: "-1i*vardiff(E, conj(psi))", initial: exp(-(x - 1)^2/2)/pi^0.25}
+domain: {size: 16, origin: -8, points: 48}
+time: {end: 2}
+diagnostics: {values: {energy: integral(E), centre: integral(x*abs(psi)^2)}}
+"""
+    )
+    work.run()
+    assert [float(work.rows()[-1][name]) for name in ("energy", "centre")] == pytest.approx([1, np.cos(2)], abs=2e-4)
+
+
+def test_a_part_that_is_only_rounding_is_not_called_rough(work):
+    work.write(
+        "species: {A: {kind: complex, rate: lap(A)/1e6 + 1e-12i*sign(sin(7*x + 0.1)), initial: cos(x)}}\n" + LINE
+    )
+    assert "resolves" not in work.run("--set", "time.end=1").stderr
 
 
 def test_solved_species_may_be_complex_vectors_or_families(work):

@@ -20,21 +20,26 @@ struct ReactionSample {
     ReactionState state;
 };
 
-/// Whether some vector grows under a matrix, which lies by rows. Squaring I + h J again and again lets a long time
-/// pass.
+/// Whether some vector grows under a matrix, which lies by rows. Squaring exp(h J) again and again lets a long time
+/// pass. It starts from the series to second order, since under I + h J a plain oscillation would grow.
 bool has_growth(std::vector<double> matrix, std::size_t size) {
     constexpr int squarings = 36;
     double norm = 0;
     for (const double entry : matrix) norm += std::abs(entry);
     if (!std::isnormal(norm) || size == 1) return size == 1 && matrix[0] > 0;
     for (double& entry : matrix) entry *= 1e-4 / norm;
-    for (int i = 0; i < squarings; ++i) {
+    // The matrix holds the excess over I.
+    const auto combine_with_square = [&](double own, double square) {
         const std::vector<double> before = matrix;
         for (std::size_t entry = 0; entry < matrix.size(); ++entry) {
-            matrix[entry] *= 2;
+            matrix[entry] *= own;
             for (std::size_t k = 0; k < size; ++k)
-                matrix[entry] += before[entry - entry % size + k] * before[k * size + entry % size];
+                matrix[entry] += square * before[entry - entry % size + k] * before[k * size + entry % size];
         }
+    };
+    combine_with_square(1, 0.5);
+    for (int i = 0; i < squarings; ++i) {
+        combine_with_square(2, 1);
         if (std::ranges::any_of(matrix, [](double entry) { return std::abs(entry) > 1e30; })) return true;
     }
     return false;

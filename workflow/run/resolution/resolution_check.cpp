@@ -73,6 +73,18 @@ std::vector<std::vector<bool>> dependencies(const Problem& problem) {
     return transitive_closure(std::move(reaches));
 }
 
+/// The first of the species that are the parts of one complex number or vector with this one, and their count.
+std::pair<std::size_t, std::size_t> parts_with(const Problem& problem, std::size_t species) {
+    for (const Composite& whole : problem.composites) {
+        const auto found = std::ranges::find(whole.parts, problem.species[species].name);
+        if (found == whole.parts.end()) continue;
+        std::size_t count = whole.parts.size();
+        for (const std::size_t extent : whole.extents) count /= extent;
+        return {species - static_cast<std::size_t>(found - whole.parts.begin()) % count, count};
+    }
+    return {species, 1};
+}
+
 }  // namespace
 
 ResolutionCheck::ResolutionCheck(Simulation& simulation, const Configuration& configuration, std::size_t staging_points)
@@ -110,7 +122,10 @@ ResolutionCheck::Finding ResolutionCheck::examine(LineReader& reader, std::size_
     constexpr double least_range = 1e-30;
     Bounds values = now.values;
     values.include(again.values);
-    seen.magnitude = std::max(seen.magnitude, values.magnitude());
+    // A part that is next to nothing beside the others is only their error.
+    const auto [first, count] = parts_with(simulation_.problem(), species);
+    for (Seen& part : std::span(seen_).subspan(first, count))
+        part.magnitude = std::max(part.magnitude, values.magnitude());
     const double range = std::max({2 * values.half_width(), least_contrast * seen.magnitude, least_range});
 
     Finding finding{.was_rough = seen.is_rough};
