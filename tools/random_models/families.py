@@ -27,6 +27,12 @@ class Species:
 
 
 @dataclass
+class Solved:
+    equation: str
+    solution: str  # for Python alone, where screened(f, s) is the w of w - s*lap(w) = f
+
+
+@dataclass
 class Model:
     constants: dict[str, Constant]
     species: dict[str, Species]
@@ -35,6 +41,7 @@ class Model:
     table: list[tuple[float, float]] = field(default_factory=list)  # the rows of the rate `dose`
     is_periodic: bool = False
     diffusivity: float | None = None
+    solved: dict[str, Solved] = field(default_factory=dict)
 
 
 class Draw(random.Random):
@@ -300,3 +307,47 @@ def exchange(draw: Draw) -> Model:
         "b": Species("to*a - back*b", diffuses=False),
     }
     return Model(constants, species, draw.round(0.1, 2) / leak.value)
+
+
+@family
+def robertson(draw: Draw) -> Model:
+    """A short-lived intermediate, with rates up to nine decades apart."""
+    constants = {"k1": draw.rate(0.01, 0.1), "k2": draw.rate(1e5, 5e7, 2), "k3": draw.rate(1e2, 1e4, 2), "a0": ONE}
+    species = {
+        "a": Species("k3*b*c - k1*a", f"a0*{WAVE}"),
+        "b": Species("k1*a - k3*b*c - k2*b^2"),
+        "c": Species("k2*b^2"),
+    }
+    return Model(constants, species, draw.round(10, 1e4))
+
+
+@family
+def traps(draw: Draw) -> Model:
+    """Binding that is far faster than diffusion."""
+    constants = {"on": draw.rate(1e3, 1e7, 2), "off": draw.rate(1e3, 1e6), "sites": draw.amount(0.1, 10), "c0": ONE}
+    species = {
+        "c": Species("off*q - on*c*(sites - q)", f"c0*{WAVE}"),
+        "q": Species("on*c*(sites - q) - off*q", diffuses=False),
+    }
+    return Model(constants, species, draw.round(1, 100))
+
+
+@family
+def inhibitor(draw: Draw) -> Model:
+    """It spreads and decays so fast that it is always steady."""
+    constants = {"make": draw.rate(1, 10, 0), "g": draw.rate(0.1, 1), "K": draw.amount(0.3, 3), "u0": ONE}
+    constants["reach"] = Constant(draw.round(0.001, 1))
+    species = {"u": Species("make/(1 + (w/K)^2) - g*u", f"u0*{WAVE}")}
+    solved = {"w": Solved("w - reach*lap(w) = u", "screened(u, reach)")}
+    return Model(constants, species, draw.round(1, 30), is_periodic=draw.random() < 0.5, solved=solved)
+
+
+@family
+def rapid_buffer(draw: Draw) -> Model:
+    """Only the free part is pumped out, and a buffer at equilibrium holds the rest."""
+    constants = {"B": draw.amount(1, 100), "K": draw.amount(0.1, 3), "pump": draw.rate(0.1, 10)}
+    constants["total0"] = draw.amount(1, 100)
+    species = {"total": Species("-pump*free", f"total0*{WAVE}")}
+    root = "2*K*total/(K + B - total + ((K + B - total)^2 + 4*K*total)^0.5)"
+    solved = {"free": Solved("free + B*free/(K + free) = total", root)}
+    return Model(constants, species, draw.round(1, 10) / constants["pump"].value, solved=solved)

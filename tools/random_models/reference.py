@@ -36,13 +36,16 @@ def solve(model: Model, diffusivity: float, is_spectral: bool, times: list[float
     names |= {name: getattr(np, name) for name in ("exp", "sin", "cos", "abs")}
     species = list(model.species.values())
     reactions = compile(f"[{', '.join(own.reaction for own in species)}]".replace("^", "**"), "rates", "eval")
-    diffusion = diffusivity * laplacian(model.is_periodic, is_spectral).T
+    curvature = laplacian(model.is_periodic, is_spectral)
+    diffusion = diffusivity * curvature.T
+    names["screened"] = lambda source, reach: np.linalg.solve(np.eye(POINTS) - reach * curvature, source)
     moves = np.array([[own.diffuses] for own in species])
     table = np.array(model.table).T
 
     def rates(time: float, values: Fields, low: float, high: float) -> Fields:
         fields = values.reshape(-1, POINTS)
         names.update(zip(model.species, fields, strict=True), t=min(max(time, low), high))
+        names.update({name: eval(own.solution.replace("^", "**"), names) for name, own in model.solved.items()})
         if model.table:
             names["dose"] = np.interp(time, *table)
         change: Fields = moves * ((fields - fields[:, :1]) @ diffusion)

@@ -17,6 +17,7 @@ from random_models.reference import POINTS, solve
 PATIENCE_SECONDS = 300
 # Each a method and a scheme; None leaves the scheme to Dapple.
 WAYS = [("spectral", None), ("finite-volume", None), ("spectral", "etdrk4")]
+STIFF = ["robertson", "traps"]  # A named explicit scheme would crawl.
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Trial:
         self.seed = seed
         self.family = list(FAMILIES)[seed % len(FAMILIES)]
         self.model: Model = FAMILIES[self.family](draw)
-        self.method, self.scheme = draw.choice(WAYS)
+        self.method, self.scheme = draw.choice(WAYS[:2] if self.model.solved or self.family in STIFF else WAYS)
         self.precision = draw.choice(["double", "single"])
         self.diffusivity = self.model.diffusivity or draw.round(0.01 / self.model.end, 3 / self.model.end)
         # A float cannot hold the constants of a reaction of high order in the most extreme units.
@@ -56,7 +57,8 @@ class Trial:
             "species": {
                 name: {"rate": f"D*lap({name}) + " * own.diffuses + f"({own.reaction})", "initial": own.initial}
                 for name, own in model.species.items()
-            },
+            }
+            | {name: {"solve": own.equation} for name, own in model.solved.items()},
             "domain": {
                 "size": 1,
                 "points": POINTS,
