@@ -4,8 +4,8 @@
 #
 #   dapple run configs/bidomain-shock.yaml
 #
-# The cells' insides are more anisotropic than their outsides. So the depolarised region is a dog bone across the
-# fibres, with a virtual anode on either side. Look at V.
+# The cells' insides are more anisotropic than their outsides. So the depolarised region lies across the fibres, and
+# along them a virtual anode flanks it on either side. Look at V.
 parameters:
   capacitance: 2  # per volume of tissue
   tau: 6
@@ -27,9 +27,9 @@ domain:
   size: [8, 6]
   origin: [-4, -3]
   points: [128, 96]
-time: {end: 5}
+time: {end: 2}
 output:
-  ranges: {V: [-10, 10]}
+  ranges: {V: [-2, 2]}
 diagnostics:
   values:
     cathode: at(V, 0, 0)

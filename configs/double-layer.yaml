@@ -4,7 +4,8 @@
 #
 #   dapple run configs/double-layer.yaml
 #
-# The layers charge in a time near debye. They take salt from the middle, which evens out in a time near 1. Look at p.
+# The layers charge in a time near debye. They take salt from the middle, which evens out in a time near 1.
+# Look at phi.
 parameters: {debye: 0.1, voltage: 2}
 species:
   p:

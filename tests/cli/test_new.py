@@ -21,7 +21,7 @@ def test_each_model_is_written_as_shipped_with_its_new_path(work):
     for name, text in MODELS.items():
         assert work.dapple("new", name).stdout == ""
         assert (work.path / f"{name}.yaml").read_text() == text.replace("dapple run configs/", "dapple run ")
-    for name in ("island.png", "knot.ply"):
+    for name in ("island.png", "pores.png", "knot.ply"):
         assert (work.path / name).read_bytes() == (ROOT / "configs" / name).read_bytes()
     assert work.dapple("new", "gray-scott", "--output", "-").stdout == (work.path / "gray-scott.yaml").read_text()
 

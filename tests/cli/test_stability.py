@@ -327,18 +327,19 @@ REFUSED = {
     "aliev-panfilov": "oblique derivative",
     "gierer-meinhardt": "explicit 'x'",
     "gray-scott-strip": "explicit 'x'",
+    "ventricle": "explicit 'x'",
+    "bidomain-shock": "solved for",
+    "elastic-precipitate": "solved for",
     "morphogen-gradient": "fixed, influx or outflow",
     "charged-particle": "fixed, influx or outflow",
 }
 ON_SURFACES = ("cahn-hilliard-sphere", "min-oscillation", "nuclear-transport", "turing-knot", "wave-pinning")
 REFUSED |= dict.fromkeys(ON_SURFACES, "compartments or surfaces")
+HELD_AT_WALLS = ("cahn-hilliard-poisson", "double-layer", "reactive-fingering", "tortuosity")
+REFUSED |= dict.fromkeys(HELD_AT_WALLS, "fixed, influx or outflow")
 
 
-# These have so many steady states that listing them takes long.
-MANY_STATES = {ROOT / f"configs/{name}.yaml" for name in ("grain-growth", "ostwald-ripening", "ventricle")}
-
-
-@pytest.mark.parametrize("model", sorted({*ROOT.glob("configs/*.yaml")} - MANY_STATES), ids=lambda path: path.stem)
+@pytest.mark.parametrize("model", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
 def test_every_shipped_model_gets_an_answer_with_no_device(work, model):
     hidden = {"OCL_ICD_VENDORS": str(work.path), "OCL_ICD_FILENAMES": ""}
     done = work.dapple("stability", model, env=hidden, code=2 if model.stem in REFUSED else 0)

@@ -10,7 +10,6 @@ from harness import Run, shipped_model
 
 def ventricles(side: int) -> dict[str, dict[str, Any]]:
     fibres = shipped_model("ventricle")
-    fibres["definitions"]["fibre"] = fibres["species"].pop("fibre")["initial"]
     fibres["domain"]["points"] = [side, side, side * 11 // 12]
     # D dt / h² is 0.3, as is usual for tissue.
     fibres["time"] = {"dt": 0.3 * (36 / side) ** 2 / 12, "steps": 10**9, "tolerance": "none"}
