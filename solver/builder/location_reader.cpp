@@ -8,7 +8,7 @@
 #include "solver/model/host/labels.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/model/local/geometry.hpp"
-#include "solver/model/membranes/surface_net.hpp"
+#include "solver/model/membranes/side_links.hpp"
 #include "solver/support/text.hpp"
 
 namespace dapple {
@@ -93,13 +93,23 @@ const SourceText& source_of_wall(const Model& model, std::size_t wall) {
     return wall == 0 ? model.domain.shape.value() : model.domain.compartments.at(wall - 1);
 }
 
-void check_resolution(const SourceText& source, const Problem& problem, const SurfaceNet& net) {
-    constexpr double tolerated_share = 0.05;
-    if (net.thin_share > tolerated_share)
-        source.refuse(fmt::format(
-            "this has a sheet or a gap that is thinner than the grid can hold: {:.0f}% of its edge has another part "
-            "within one cell, as at ({:.4g}). Use more points; or make a thin sheet a wall, with an influx across it",
-            100 * net.thin_share, fmt::join(problem.box().on_axes<double>(net.thin_position), ", ")));
+[[noreturn]] void refuse_thin(const SourceText& source, const Problem& problem, double share, const Vector3& position) {
+    source.refuse(fmt::format(
+        "this has a sheet or a gap that is thinner than the grid can hold: {:.0f}% of its edge has another part "
+        "within one cell, as at ({:.4g}). Use more points; or make a thin sheet a wall, with an influx across it",
+        100 * share, fmt::join(problem.box().on_axes<double>(position), ", ")));
+}
+
+// A compartment beyond the wall may taper where it ends, so more of that may be thin.
+void check_resolution(const Model& model, const Problem& problem, const Membrane& membrane, const SurfaceNet& net) {
+    constexpr double tolerated_share = 0.05, tolerated_beyond = 1.0 / 3;
+    const SourceText& source = source_of_wall(model, membrane.wall);
+    if (net.thin_share > tolerated_share) refuse_thin(source, problem, net.thin_share, net.thin_position);
+    for (const std::size_t region : membrane.read) {
+        if (region == 0 || region == membrane.wall) continue;
+        const auto [share, position] = shallow_share(net, membrane.wall, region, view_of_region(problem, region));
+        if (share > tolerated_beyond) refuse_thin(source_of_wall(model, region), problem, share, position);
+    }
     if (net.elements.empty())
         source.refuse(
             "this has no edge inside the box, or is thinner than the grid can hold, so nothing can live on its edge or "
@@ -264,7 +274,7 @@ void check_membranes(const Model& model, const Problem& problem) {
     std::map<std::size_t, std::vector<Interface>> pieces;  // that each wall really has
     for (const Membrane& membrane : membranes) {
         const std::shared_ptr<const SurfaceNet> net = SurfaceNets::of(problem, membrane.wall);
-        check_resolution(source_of_wall(model, membrane.wall), problem, *net);
+        check_resolution(model, problem, membrane, *net);
         std::vector<Interface>& found = pieces[membrane.wall];
         for (const SurfaceNet::Vertex& vertex : net->vertices) {
             if (std::ranges::count(found, vertex.sides) == 0) found.push_back(vertex.sides);

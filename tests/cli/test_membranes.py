@@ -286,6 +286,16 @@ def test_each_kind_of_mesh_gives_its_surface(work):
     assert again == pytest.approx(found[0], rel=0.025)
 
 
+def test_a_surface_alone_resumes_without_its_mesh_file(work):
+    write_sphere(work.path / "sphere.stl")
+    last_values(work, on_a_file("sphere.stl", "body < 0", 24), list(ON_THE_SPHERE))
+    whole = surfaces_of(work), work.rows()
+    work.run("--fresh", "--max-steps", "7", *QUIET, code=75)
+    (work.path / "sphere.stl").unlink()
+    work.dapple("resume", work.directory)
+    assert (surfaces_of(work), work.rows()) == whole
+
+
 def test_a_mask_gives_the_smooth_surface_of_its_pixels(work):
     z, y, x = np.ix_(*(start + (np.arange(32) + 0.5) * 2.4 / 32 for start in (-1.19, -1.17, -1.21)))
     np.save(work.path / "mask.npy", x**2 + y**2 + z**2 < 1)
@@ -311,6 +321,12 @@ COAT = "u: {surface: shape, rate: lap(u)}"
         (INNER, "compartments: {cores: r < 1}", "", "'core' is no compartment; did you mean 'cores'"),
         (COAT, "shape: abs(r - 1) < 0.02", "", "thinner than the grid can hold"),
         (COAT, "shape: abs(r - 1) < 2e-4", "", "thinner than the grid can hold"),
+        (
+            "n: {compartment: core, rate: lap(n), influx: {core: c}}, " + OUTER,
+            "compartments: {core: r < 0.5, ring: r >= 0.5 and r < 0.52}",
+            "",
+            "ring: this has a sheet or a gap that is thinner",
+        ),
         (COAT, "shape: r < 100", "", "has no edge inside the box"),
         (f"{OUTER}, n: {{compartment: core, rate: c}}", NESTED, "", "c lives in ring, and n in core"),
         (f"{INNER}, {OUTER}", NESTED, "diagnostics: {values: {v: mean(c + n)}}", "no place has both"),

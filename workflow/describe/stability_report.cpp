@@ -128,8 +128,7 @@ Medium read_medium(Value document, const Path& folder) {
     Problem written = read();
     if (written.has_locations())
         written.model->species_entry.refuse(
-            "the stability of a uniform medium has no meaning with compartments or surfaces; give it the directory of "
-            "a run");
+            "the stability of a uniform medium has no meaning with compartments or surfaces");
     for (std::size_t s = 0; s < written.species.size(); ++s) {
         if (std::ranges::none_of(written.species[s].walls(), [](const BoundaryCondition& wall) {
                 return wall.kind >= BoundaryCondition::Kind::fixed;

@@ -165,6 +165,23 @@ std::optional<Index3> cell_beside(const Grid& grid, Index3 cell, const Offset& o
     return cell;
 }
 
+std::pair<double, Vector3> shallow_share(const SurfaceNet& net, std::size_t wall, std::size_t region,
+                                         const Problem& view) {
+    constexpr double reach = 0.95;
+    EdgeFinder finder(view);
+    double touching = 0, shallow = 0;
+    Vector3 position{};
+    for (const SurfaceNet::Vertex& vertex : net.vertices) {
+        if (!vertex.sides.touches({region})) continue;
+        const double depth = reach * (vertex.normal * spacings_of(view.grid)).length();
+        const Position place =
+            place_at(view.grid, vertex.position + (lies_within(region, wall) ? -depth : depth) * vertex.normal);
+        ++touching;
+        if (!finder.is_inside(place)) ++shallow, position = vertex.position;
+    }
+    return {shallow / std::max(touching, 1.0), position};
+}
+
 std::vector<SideLink> link_side(const SurfaceNet& net, std::size_t wall, std::size_t region, const Problem& view,
                                 const Geometry& geometry) {
     return SideLinker(net, wall, region, view, geometry).link();

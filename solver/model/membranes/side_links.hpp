@@ -28,6 +28,10 @@ struct SideLink {
 /// Whether the region lies on the side that the normals of the wall point away from.
 inline bool lies_within(std::size_t region, std::size_t wall) { return region == wall || region == 0 || wall == 0; }
 
+/// Of the vertices that touch a region, the share where it is less than a spacing deep, and the position of one.
+std::pair<double, Vector3> shallow_share(const SurfaceNet& net, std::size_t wall, std::size_t region,
+                                         const Problem& view);
+
 /// One for each vertex. The view and the geometry are the region's.
 std::vector<SideLink> link_side(const SurfaceNet& net, std::size_t wall, std::size_t region, const Problem& view,
                                 const Geometry& geometry);
