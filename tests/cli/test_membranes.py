@@ -110,6 +110,15 @@ PROBLEMS = {
         "time: {end: 0.1}",
         {"integral(b)": (20 / 7 * math.sqrt(0.025 / math.pi), 4e-4), "integral(a) + integral(b)": (2.013, 1e-10)},
     ),
+    "a fast sigmoidal pump, and a potential that changes its sign at the wall": (
+        "definitions: {pump: 20*c^4/(0.1^4 + c^4)}\nspecies:\n"
+        "  c: {compartment: cell, rate: 0.1*lap(c), initial: 1, fixed: {x: [1, no-flux]}, influx: {cell: -pump}}\n"
+        "  m: {surface: cell, rate: pump - m}\n"
+        "  p: {compartment: cell, rate: lap(p), initial: 1 - x/0.8, fixed: {x: [1, no-flux]},\n"
+        "      influx: {cell: -100*sinh(p + 0.02)}}\n"
+        "domain: {size: 1, points: 20, boundary: no-flux, compartments: {cell: x < 0.81}}\ntime: {end: 30}",
+        {"mean(m)": (0.1200155, 1e-5), "influx(p, x_low)": (1.02 / 0.82, 1e-4)},  # from the root of the steady flux
+    ),
     "a ball as a body of revolution": (
         f'{REVOLVED}definitions: {{r: "hypot(x, y)"}}\ntime: {{end: 1}}\n'
         "domain: {size: [1.2, 2.4], origin: [0, -1.2], points: [24, 48], symmetry: cylindrical, shape: r < 1}",

@@ -18,6 +18,17 @@ from scipy.linalg import expm
 from benchmarks.shapes import in_a_ball
 
 
+def time_run(run: Run, steps: int, options: argparse.Namespace) -> tuple[float, float]:
+    """The medians of the microseconds for a step, and of the seconds that a run takes besides its steps."""
+    timings = []
+    for _ in range(options.repeats):
+        started = time.perf_counter()
+        each = run.microseconds_per_step(steps)
+        timings.append((each, time.perf_counter() - started - 1e-6 * each * steps))
+    step, besides = np.median(timings, axis=0)
+    return step, besides
+
+
 def time_ball(side: int, options: argparse.Namespace, scratch: Path) -> None:
     """Each species of Gray-Scott binds to the membrane, and diffuses there."""
     bare, coated = (in_a_ball([side] * 3, 1, options.dapple, scratch / name) for name in ("bare", "coated"))
@@ -26,7 +37,7 @@ def time_ball(side: int, options: argparse.Namespace, scratch: Path) -> None:
         release = f"0.02*bound_{free} - 0.05*{free}"
         species[free]["influx"] = {"shape": release}
         species[f"bound_{free}"] = {"surface": "shape", "rate": f"0.05*lap(bound_{free}) - ({release})"}
-    without, with_them = (run.median_microseconds(options.seconds, options.repeats) for run in (bare, coated))
+    without, with_them = (time_run(run, 400, options)[0] for run in (bare, coated))
     print(f"ball at {side}³: {without:.0f} µs, with its membrane {with_them:.0f}, ratio {with_them / without:.2f}")
 
 
@@ -52,11 +63,8 @@ def spots_on_a_sphere(vertices: int) -> dict[str, Any]:
 
 def time_sphere(vertices: int, options: argparse.Namespace, scratch: Path) -> None:
     run = Run(options.dapple, scratch / "sphere", spots_on_a_sphere(vertices))
-    stage = run.median_microseconds(options.seconds, options.repeats) / 4
-    started = time.perf_counter()
-    run.advance("--fresh", "--max-steps", "1")
-    setup = time.perf_counter() - started
-    print(f"sphere of {run.fields()[0].size} vertices: {stage:.0f} µs a stage, {setup:.2f} s for a run of one step")
+    step, besides = time_run(run, 2000, options)
+    print(f"sphere of {run.fields()[0].size} vertices: {step / 4:.0f} µs a stage, {besides:.2f} s to set up and exit")
 
 
 def leaking_nucleus(side: int) -> dict[str, Any]:

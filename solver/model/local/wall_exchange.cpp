@@ -5,6 +5,7 @@
 #include "solver/model/equations/scaled_divergence.hpp"
 #include "solver/model/equations/wave_response.hpp"
 #include "solver/model/local/finite_volumes.hpp"
+#include "solver/model/local/wall_guess.hpp"
 #include "solver/model/local/walls.hpp"
 
 namespace dapple {
@@ -32,7 +33,7 @@ public:
           area_(none_) {
         gather(species);
         place();
-        constexpr int nonlinear_rounds = 4;
+        constexpr int nonlinear_rounds = 6;
         for (int round = is_linear() ? 1 : nonlinear_rounds; round > 0; --round) solve(round == 1);
     }
 
@@ -46,7 +47,7 @@ private:
         std::size_t species;
         NodeId law;            ///< Its influx as it was parsed.
         Formula rise, influx;  ///< The rise is from the cell's value to the wall's.
-        Formula drop;
+        Formula drop, earlier_rise;
         std::optional<NormalFlux> flux{};  ///< If its value at the wall is sought.
     };
 
@@ -84,7 +85,7 @@ private:
         }
         for (const std::size_t s : linked) {
             members_.push_back({s, has_influx_at(all_[s], wall_) ? condition_at(all_[s], wall_).value : none_.id, none_,
-                                none_, none_});
+                                none_, none_, none_});
             if (!is_needed[s] || !diffuses(s)) continue;
             members_.back().flux = volumes_.normal_flux(all_[s], wall_, cell_);
             unknowns_.push_back(members_.size() - 1);
@@ -239,11 +240,10 @@ private:
         }
         for (std::size_t i = 0; i < count; ++i) members_[unknowns_[i]].drop = moved_ * slopes[i];
         for (std::size_t i = 0; i < count && !is_last; ++i) {
-            // A concave law would throw the next guess past 0, where it may have no value.
             Member& own = members_[unknowns_[i]];
             const Formula value = volumes_.in_cell(all_[own.species].value, cell_), rise = depths[i] * slopes[i];
-            own.rise = choose(value.call(Op::greater, none_),
-                              rise.call(Op::max, own.rise - cells_.number(0.9) * (value + own.rise)), rise);
+            const Formula earlier = value + std::exchange(own.earlier_rise, own.rise);
+            own.rise = own.rise + safeguarded_change(rise - own.rise, value + own.rise, earlier, false);
         }
     }
 

@@ -4,6 +4,7 @@
 #include "solver/formula/elimination.hpp"
 #include "solver/model/equations/gates.hpp"
 #include "solver/model/equations/wave_response.hpp"
+#include "solver/model/local/wall_guess.hpp"
 #include "solver/model/membranes/side_links.hpp"
 #include "solver/plan/passes/located_formulas.hpp"
 #include "solver/plan/passes/transposition.hpp"
@@ -200,7 +201,7 @@ Formula MembraneExchange::sum_of_laws(const Species& species, const Species* by)
     return sum;
 }
 
-void MembraneExchange::take_newton_step(const std::vector<const Species*>& unknowns, bool is_last) {
+std::vector<Formula> MembraneExchange::newton_changes(const std::vector<const Species*>& unknowns) {
     std::vector<std::vector<Formula>> rows;
     for (const Species* species : unknowns) {
         const Member& own = member(*species);
@@ -215,17 +216,27 @@ void MembraneExchange::take_newton_step(const std::vector<const Species*>& unkno
         }
         row.push_back(depth * (sum_of_laws(*species) - own.drift) - carrier * own.rise);
     }
-    const std::vector<Formula> changes = solve_by_elimination(std::move(rows));
-    for (std::size_t i = 0; i < unknowns.size(); ++i) {
-        Member& own = member(*unknowns[i]);
-        // A concave law would throw the next guess past 0, where it may have no value.
-        const Formula present = own.probe + own.rise, kept = changes[i].call(Op::max, none_.number(-0.99) * present);
-        own.rise = own.rise + (is_last ? changes[i] : choose(present.call(Op::greater, none_), kept, changes[i]));
+    return solve_by_elimination(std::move(rows));
+}
+
+// A species that may be negative gets past 0 in the later rounds.
+void MembraneExchange::iterate(const std::vector<const Species*>& unknowns) {
+    constexpr int rounds = 8;
+    Formulas earlier;
+    for (const Species* species : unknowns) earlier.push_back(member(*species).probe);
+    for (int round = 0; round < rounds; ++round) {
+        const std::vector<Formula> changes = newton_changes(unknowns);
+        for (std::size_t i = 0; i < unknowns.size(); ++i) {
+            Member& own = member(*unknowns[i]);
+            const Formula present = own.probe + own.rise;
+            const bool may_cross_zero = 2 * round >= rounds && !unknowns[i]->is_nonnegative;
+            own.rise = own.rise + safeguarded_change(changes[i], present, earlier[i], may_cross_zero);
+            earlier[i] = present;
+        }
     }
 }
 
 void MembraneExchange::solve_with(const Species& first) {
-    constexpr int nonlinear_rounds = 4;
     if (solved_.contains(first.value)) return;
     const auto reads = [&](const Species& reader, const Species& other) {
         return std::ranges::any_of(member(reader).laws,
@@ -259,7 +270,9 @@ void MembraneExchange::solve_with(const Species& first) {
                 is_linear = is_linear && !holds_unknown(slope_by(graph_, law.second, other->value));
         }
     }
-    for (int round = is_linear ? 1 : nonlinear_rounds; round > 0; --round) take_newton_step(linked, is_linear);
+    if (!is_linear) return iterate(linked);
+    const std::vector<Formula> rises = newton_changes(linked);
+    for (std::size_t i = 0; i < linked.size(); ++i) member(*linked[i]).rise = rises[i];
 }
 
 Formula MembraneExchange::at_wall(const Species& species) {

@@ -55,7 +55,9 @@ private:
     Formula sum_of_laws(const Species& species, const Species* by = nullptr);
     /// All the species whose values depend on this one's, and the reverse.
     void solve_with(const Species& first);
-    void take_newton_step(const std::vector<const Species*>& unknowns, bool is_last);
+    /// Of their rises.
+    std::vector<Formula> newton_changes(const std::vector<const Species*>& unknowns);
+    void iterate(const std::vector<const Species*>& unknowns);
     Formula from_vertices(std::size_t region, const std::function<Formula(const Offset&)>& value) const;
 
     const Problem& problem_;
