@@ -68,7 +68,9 @@ void check_output_is_smooth(const Problem& problem, const std::string& name, Nod
     const auto refuse = [&](const std::string& cause) {
         throw InputError(fmt::format("{} has no gradient: {}", name, cause));
     };
-    for (const NodeId id : graph.walk({formula}, [](const Node& node) { return node.op != Op::recorded; })) {
+    std::vector<NodeId> nodes = graph.walk({formula}, [](const Node& node) { return node.op != Op::recorded; });
+    std::ranges::reverse(nodes);  // so that the message names the outermost cause
+    for (const NodeId id : nodes) {
         const Node& node = graph[id];
         if (node.op == Op::regions) refuse("regions() is a count, which moves only by jumps");
         if (is_threshold(node) && (node.uses & uses_species) != 0)

@@ -294,7 +294,7 @@ void BranchTracer::add_junction(const Special& special, const Probe& next) {
     for (const BranchVector& direction : directions) {
         for (const double sign : {1.0, -1.0})
             progress_.exits.push_back(
-                {progress_.junctions.size(), continuation_.unit(moved_along(none, sign, direction))});
+                {progress_.junctions.size(), continuation_.unit(moved_along(none, sign, direction)), progress_.scales});
     }
     progress_.junctions.push_back(place);
 }
@@ -382,6 +382,7 @@ bool BranchTracer::leave_junction() {
     constexpr int most_iterations = 30;
     const BranchProgress::Exit exit = std::move(progress_.exits.front());
     progress_.exits.pop_front();
+    system_.set_sizes(progress_.scales = exit.scales);
     const BranchPoint junction{progress_.junctions[exit.junction], exit.direction};
     const auto [low, high] = std::minmax(settings_.first, settings_.last);
     std::optional<BranchPoint> first;

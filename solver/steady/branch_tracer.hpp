@@ -21,6 +21,7 @@ struct BranchProgress {
     struct Exit {
         std::size_t junction = 0;
         BranchVector direction{};
+        std::vector<double> scales{};  ///< As they were there, so that mirror images take the same first step.
     };
     /// The first point of a branch that has left one. Another that equals it is a mirror image.
     struct Departure {

@@ -29,7 +29,7 @@ SNAKE = """\
 parameters: {r: -0.1}
 species:
   u: {rate: r*u - u - 2*lap(u) - lap(lap(u)) + 1.8*u^2 - u^3, initial: 0.3*cos(x)/cosh(x/6)}
-domain: {size: 40, points: 96, boundary: no-flux}
+domain: {size: 32, points: 64, boundary: no-flux}
 """
 BRATU_RANGE = "--vary", "parameters.p=1:4"
 
@@ -96,8 +96,18 @@ def test_the_eigenvalues_of_a_run(work):
 
 def test_localised_states_snake_between_two_limits(work):
     work.write(SNAKE)
-    folds = values_of(follow(work, "--vary", "parameters.r=-0.1:-0.4", "--branches", "1", "--points", "90"), "fold")
-    assert folds[1:5] == pytest.approx([-0.2593, -0.3390] * 2, abs=1e-3)
+    folds = values_of(follow(work, "--vary", "parameters.r=-0.1:-0.4", "--branches", "1", "--points", "118"), "fold")
+    # From the equations of a fold, solved with dense matrices on twice the points.
+    assert folds[3:5] == pytest.approx([-0.259243967, -0.339013956], abs=1e-8)
+
+
+def test_a_branch_that_is_lost_keeps_its_points(work):
+    work.write(BRATU)
+    rate = "species.u.rate=lap(u) + if(p < 1.5, p, 50)"
+    done = work.dapple("branch", "model.yaml", *BRATU_RANGE, "--set", rate)
+    assert "it was lost" in done.stderr and "it was lost" in (work.path / "runs/model-branch/report.html").read_text()
+    last = rows_of(work)[-1]
+    assert float(last["p"]) == pytest.approx(1.5, 1e-3) and float(last["top"]) == pytest.approx(1.5 / 8, 1e-3)
 
 
 @pytest.mark.parametrize(

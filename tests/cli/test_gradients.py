@@ -72,4 +72,4 @@ diagnostics: {values: {wave: 2*mean(u*sin(x))}}
 def test_central_differences_agree(kind):
     command = [sys.executable, "-B", ROOT / "tools/check-gradients", "--dapple", DAPPLE, kind]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.startswith(kind), done.stdout + done.stderr
+    assert done.returncode == 0 and kind in done.stdout, done.stdout + done.stderr

@@ -15,7 +15,7 @@ namespace dapple {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchVector, state, parameter)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchPoint, place, tangent, growths, unstable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchRow, branch, parameter, values, unstable, point, frequency)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchProgress::Exit, junction, direction)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchProgress::Exit, junction, direction, scales)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchProgress::Departure, junction, row)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchProgress, method, rows, endings, junctions, exits, departures, scales,
                                    is_on_branch, head, step, points, standstills)
