@@ -14,9 +14,10 @@ species:
     initial: 0.5 + 0.01*ripple
 domain:
   size: [100, 120]
+  origin: [-40, 0]
   points: [100, 120]
   boundary: no-flux
-  shape: y > 100 or abs(x - 50) < 10
+  shape: y > 100 or abs(x - 10) < 10
 time: {end: 100}
 diagnostics:
   values:

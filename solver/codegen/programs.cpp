@@ -77,15 +77,34 @@ void add_comparison(Source& source, const Problem& problem, const Plan& plan) {
     source.include({"stiffness"});
 }
 
+/// How many of the first fields are stored one after another, as the derivatives of a family are.
+std::size_t stored_in_a_row(const Graph& graph, std::span<const NodeId> fields) {
+    std::size_t count = 0;
+    while (count < fields.size() && graph[fields[count]].op == Op::input &&
+           graph[fields[count]].index == graph[fields[0]].index + count)
+        ++count;
+    return count;
+}
+
 }  // namespace
 
 std::string observation_source(const Problem& problem, const Plan& plan) {
     const Observation& observation = plan.observation;
     const FormulaCode code(plan.graph, observation.constants);
     std::string body;
-    for (std::size_t field = problem.species.size(); field < observation.fields.size(); ++field) {
-        body += fmt::format("if (field == {}) {{\n{}}}\n", field,
-                            code.statements({observation.fields[field]}, "return {1};", false));
+    for (std::size_t field = problem.species.size(); field < observation.fields.size();) {
+        const std::size_t count = stored_in_a_row(plan.graph, std::span(observation.fields).subspan(field));
+        if (count >= DeviceProfile::shortest_looped_sum) {
+            body += fmt::format(
+                "if (field - {0}u < {1}u) return context.stored[(field - {0}u + {2}u) * FIELD_SIZE + "
+                "place_of(point)];\n",
+                field, count, plan.graph[observation.fields[field]].index);
+            field += count;
+        } else {
+            body += fmt::format("if (field == {}) {{\n{}}}\n", field,
+                                code.statements({observation.fields[field]}, "return {1};", false));
+            ++field;
+        }
     }
     Source source(problem, plan.decomposition, 0);
     source.function("INLINE real observed(uint field, __global const real* u, Point point, KernelContext context)",
