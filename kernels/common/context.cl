@@ -24,17 +24,17 @@ typedef struct {
 #define POINTWISE_GROUP __attribute__((reqd_work_group_size(POINTWISE_ITEMS, 1, 1)))
 
 // In a batch, the third index of a launch names an entry of a table. It gives the member's slot in the buffers and its
-// set of coefficients, and adds to the launch's first step and count of steps.
+// set of coefficients, and adds to the launch's first step, its count of steps and its first half step.
 typedef struct {
     ulong seed, first;
     uint slot, set;
-    int steps, unused;
+    int steps, halves;
 } BatchMember;
 
 #define TAKE_MEMBER                                       \
     const BatchMember member = members[get_global_id(2)]; \
     draw = (ulong2)(member.seed, draw.y + member.first);  \
-    span.y += member.steps
+    span.y += member.steps, span.w += member.halves
 #define TO_MEMBER(pointer, slot_bytes, set_bytes) \
     pointer += member.slot * (slot_bytes / sizeof *pointer) + member.set * (set_bytes / sizeof *pointer)
 

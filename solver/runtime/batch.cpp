@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <limits>
 #include <utility>
 
 #include "solver/codegen/programs.hpp"
@@ -43,7 +44,7 @@ Plan with_slots(const Plan& plan, std::size_t capacity, std::size_t table_bytes)
 struct BatchEntry {
     cl_ulong seed = 0, first = 0;
     cl_uint slot = 0, set = 0;
-    cl_int steps = 0, unused = 0;
+    cl_int steps = 0, halves = 0;
 };
 
 }  // namespace
@@ -85,9 +86,22 @@ struct Batch::Member {
         return member;
     }
 
+    /// Of the window.
+    [[nodiscard]] QueuedWindow rest() const {
+        QueuedWindow own = window;
+        own.first += launched_steps, own.steps -= launched_steps;
+        own.is_settled = own.is_settled && launched_steps == 0;
+        return own;
+    }
+
+    [[nodiscard]] bool may_resume() const {
+        return waiting != nullptr && (is_launched || launched_steps == 0 || failure);
+    }
+
     Stepper* waiting = nullptr;  ///< Null unless the fiber has paused,
     QueuedWindow window;         ///< for this.
-    bool is_launched = false;
+    int launched_steps = 0;
+    bool is_launched = false;    ///< To its end.
     std::exception_ptr failure;  ///< Of its work, or of the launch that it waits for.
     Fiber fiber;
 };
@@ -130,41 +144,71 @@ public:
         return true;
     }
 
-    /// A member with a value that is not finite goes on computing in its slot, where it harms no other.
-    void launch(std::vector<Member*> members) {
-        const auto kind = [&](const Member* member) {
-            const QueuedWindow& own = member->window;
-            return std::tuple(phase_of(own), own.is_settled, own.stages.stages, own.stages.substeps, own.stages.is_rk4);
-        };
-        std::ranges::sort(members, {}, [&](const Member* own) {
-            return std::tuple(kind(own), -own->window.steps, !own->window.ends);
-        });
-        std::vector<BatchEntry> entries;
-        for (const Member* member : members) {
-            const QueuedWindow& own = member->window;
-            entries.push_back({own.seed, static_cast<cl_ulong>(own.first - phase_of(own)),
-                               static_cast<cl_uint>(member->waiting->seat_->slot),
-                               static_cast<cl_uint>(member->waiting->devices_.context.coefficient_set),
-                               repeats_in_one_launch(plan_) ? own.steps : 0});
+    /// Goes on until half of the windows have ended, so that most launches serve most members. One with a value that is
+    /// not finite goes on computing in its slot, where it harms no other.
+    void launch(const std::vector<Member*>& members) {
+        if (repeats_in_one_launch(plan_)) {
+            launch_steps(members, std::numeric_limits<int>::max());
+        } else {
+            // A window that starts with no step open differs from the others only in its first launches.
+            launch_steps(chosen(members, [](const Member& own) { return own.rest().is_settled; }), 1);
+            std::vector<Member*> open = chosen(members, [](const Member& own) { return !own.is_launched; });
+            std::ranges::sort(open, {}, [](const Member* own) { return own->rest().steps; });
+            const auto cycle = static_cast<int>(plan_.cycle.size());
+            if (!open.empty())
+                launch_steps(open, (std::max(open[open.size() / 2]->rest().steps, 1) + cycle - 1) / cycle * cycle);
         }
-        context_.queue.enqueueWriteBuffer(context_[table_], CL_TRUE, 0, entries.size() * sizeof(BatchEntry),
-                                          entries.data());
-        for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
-            while (end < members.size() && kind(members[end]) == kind(members[first])) ++end;
-            launch_alike(std::span(members).subspan(first, end - first), first);
-        }
-        if (std::ranges::any_of(members, [](const Member* own) { return own->window.takes_notes; }))
-            read_faults(members);
+        read_faults(chosen(members, [](const Member& own) { return own.is_launched && own.window.takes_notes; }));
     }
 
 private:
+    struct Part {
+        Member* member;
+        QueuedWindow window;
+    };
+
+    static std::vector<Member*> chosen(std::vector<Member*> members, bool (*is_chosen)(const Member&)) {
+        std::erase_if(members, [&](const Member* own) { return !is_chosen(*own); });
+        return members;
+    }
+
     [[nodiscard]] Step phase_of(const QueuedWindow& window) const {
         return window.first % static_cast<Step>(plan_.cycle.size());
     }
 
+    void launch_steps(const std::vector<Member*>& members, int most_steps) {
+        if (members.empty()) return;
+        std::vector<Part> parts;
+        for (Member* member : members) {
+            QueuedWindow& own = parts.emplace_back(Part{member, member->rest()}).window;
+            member->is_launched = own.steps <= most_steps;
+            if (!member->is_launched) own.steps = most_steps, own.ends = false;
+        }
+        const auto kind = [&](const Part& part) {
+            const QueuedWindow& own = part.window;
+            return std::tuple(phase_of(own), own.is_settled, own.stages.stages, own.stages.substeps, own.stages.is_rk4);
+        };
+        std::ranges::sort(parts, {},
+                          [&](const Part& own) { return std::tuple(kind(own), -own.window.steps, !own.window.ends); });
+        std::vector<BatchEntry> entries;
+        for (const auto& [member, own] : parts) {
+            entries.push_back({own.seed, static_cast<cl_ulong>(member->window.first - phase_of(own)),
+                               static_cast<cl_uint>(member->waiting->seat_->slot),
+                               static_cast<cl_uint>(member->waiting->devices_.context.coefficient_set),
+                               repeats_in_one_launch(plan_) ? own.steps : 0, 2 * member->launched_steps});
+            member->launched_steps += own.steps;
+        }
+        context_.queue.enqueueWriteBuffer(context_[table_], CL_TRUE, 0, entries.size() * sizeof(BatchEntry),
+                                          entries.data());
+        for (std::size_t first = 0, end = 0; first < parts.size(); first = end) {
+            while (end < parts.size() && kind(parts[end]) == kind(parts[first])) ++end;
+            launch_alike(std::span(parts).subspan(first, end - first), first);
+        }
+    }
+
     /// The longest windows come first, so the members that go on, and those that end, stand together at each step.
-    void launch_alike(std::span<Member* const> members, std::size_t first_entry) {
-        const QueuedWindow& longest = members[0]->window;
+    void launch_alike(std::span<const Part> members, std::size_t first_entry) {
+        const QueuedWindow& longest = members[0].window;
         const auto launch_for = [&](std::size_t first, std::size_t end) {
             return [this, &longest, entries = Range{first_entry + first, end - first}](const Launch& launch,
                                                                                        const Span& span) {
@@ -179,8 +223,8 @@ private:
         std::size_t going_on = members.size();
         for (int offset = 0; going_on > 0; ++offset) {
             std::size_t ending = going_on;
-            while (going_on > 0 && members[going_on - 1]->window.steps == offset) --going_on;
-            while (ending > going_on && !members[ending - 1]->window.ends) --ending;
+            while (going_on > 0 && members[going_on - 1].window.steps == offset) --going_on;
+            while (ending > going_on && !members[ending - 1].window.ends) --ending;
             const bool is_settled = offset == 0 && longest.is_settled;
             if (ending > going_on)
                 launch_boundary(plan_, phase, offset, is_settled, false, launch_for(going_on, ending));
@@ -188,7 +232,8 @@ private:
         }
     }
 
-    void read_faults(std::span<Member* const> members) {
+    void read_faults(const std::vector<Member*>& members) {
+        if (members.empty()) return;
         const std::size_t count = members[0]->waiting->faults_.size(), bytes = count * sizeof(cl_int);
         std::vector<cl_int> faults(seats_.size() * count);
         context_.queue.enqueueReadBufferRect(context_.pool(), CL_TRUE, {context_.pool_offset(plan_.faults), 1, 0},
@@ -219,6 +264,7 @@ bool Batch::share(Stepper& stepper, const QueuedWindow& window) {
     if (!stepper.seat_->key) return false;
     member->waiting = &stepper;
     member->window = window;
+    member->launched_steps = 0;
     member->is_launched = false;
     Member::running() = nullptr;
     member->fiber.pause();
@@ -261,10 +307,9 @@ void Batch::launch_waiting() {
             groups[member.waiting->seat_->slots.get()].push_back(&member);
     }
     for (const auto& [slots, group] : groups) {
-        if (group.size() == 1) continue;
+        if (group.size() == 1 && group[0]->launched_steps == 0) continue;
         slots->launch(group);
-        for (Member* member : group) member->is_launched = true;
-        shared_windows_ += group.size();
+        shared_windows_ += static_cast<std::size_t>(std::ranges::count_if(group, &Member::is_launched));
     }
 }
 
@@ -280,7 +325,7 @@ void Batch::run(std::size_t count, const std::function<void(std::size_t)>& work)
             for (Member& member : members_) member.failure = std::current_exception();
         }
         for (Member& member : members_) {
-            if (member.waiting != nullptr) member.fiber.resume();
+            if (member.may_resume()) member.fiber.resume();
         }
     }
     std::exception_ptr failure;
