@@ -65,7 +65,7 @@ ExitCode run_and_report(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     if (argc == 3 && argv[1] == dapple::builder_argument) return dapple::build_for_parent(argv[2]);
-    dapple::builder_program() = "/proc/self/exe";
+    dapple::name_builder_program("/proc/self/exe");
     // A closed pipe must not end a run, and a file size limit is a full disk.
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));

@@ -4,6 +4,7 @@
 #include "solver/codegen/programs.hpp"
 
 #include "solver/model/equations/solved_species.hpp"
+#include "solver/plan/device_profile.hpp"
 #include "solver/simulation.hpp"
 
 namespace dapple {
@@ -19,12 +20,17 @@ bool Simulation::is_invaded() {
            method_judge_->find_invasion(sample_state(method_judge_->problem()), false);
 }
 
-// The devices may have room for one scheme and not for another.
+// The devices may have room for one scheme and not for another. And where the linear part couples many species, a step
+// reads a matrix of weights for each mode, which the host must compute for each length of step.
 bool Simulation::plan_scheme(Scheme scheme, const std::function<void(const Problem&, const Plan&)>& use) const try {
     EarlierNumerics wanted = EarlierNumerics::exactly(problem_.numerics);
     wanted.numerics.scheme = scheme, wanted.keeps_split = false;
     const Problem problem = problem_under(wanted);
-    use(problem, place_again(problem, placement_).plan);
+    const Plan plan = place_again(problem, placement_).plan;
+    const auto is_large = [](const ModeTables& tables) { return tables.block_size() > DeviceProfile::largest_block; };
+    if (scheme != problem.numerics.open_schemes.front() && std::ranges::any_of(plan.mode_tables, is_large))
+        return false;
+    use(problem, plan);
     return true;
 } catch (const InputError&) {
     return false;

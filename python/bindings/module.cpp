@@ -33,7 +33,7 @@ NB_MODULE(_core, module) {
     nb::set_leak_warnings(false);  // notebooks keep objects until the end
     module.attr("version") = DAPPLE_VERSION;
     const auto package = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(errors.attr("__file__")));
-    builder_program() = std::filesystem::path(package.c_str()).parent_path() / "bin/dapple";
+    name_builder_program(std::filesystem::path(package.c_str()).parent_path() / "bin/dapple");
     bind_commands(module);
     bind_snapshot(module);
     bind_simulation(module);

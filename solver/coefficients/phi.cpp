@@ -53,11 +53,14 @@ void compute_weights(std::span<const std::complex<double>> linear, double dt, co
     using Real = Eigen::Matrix<double, 1, 1>;
     if (linear.size() == 1 && linear[0].imag() == 0) return compute(Real(linear[0].real()), dt, weights, results);
     // Eigen reads the rows as columns; a function of the transpose is the transpose of the function.
-    if (linear.size() == 4 && std::ranges::all_of(linear, [](auto entry) { return entry.imag() == 0; }))
+    const bool is_real = std::ranges::all_of(linear, [](auto entry) { return entry.imag() == 0; });
+    if (linear.size() == 4 && is_real)
         return compute<Eigen::Matrix2d>(Eigen::Matrix2cd(linear.data()).real(), dt, weights, results);
     if (linear.size() == 4) return compute(Eigen::Matrix2cd(linear.data()), dt, weights, results);
     const auto size = static_cast<Eigen::Index>(std::lround(std::sqrt(linear.size())));
-    compute<Eigen::MatrixXcd>(Eigen::Map<const Eigen::MatrixXcd>(linear.data(), size, size), dt, weights, results);
+    const Eigen::Map<const Eigen::MatrixXcd> matrix(linear.data(), size, size);
+    if (is_real) return compute<Eigen::MatrixXd>(matrix.real(), dt, weights, results);
+    compute<Eigen::MatrixXcd>(matrix, dt, weights, results);
 }
 
 std::vector<std::complex<double>> noise_factor(std::span<const std::complex<double>> linear,

@@ -39,8 +39,9 @@ Interval sinusoid(Op op, const Interval& a, double crest) {
 Interval power(const Interval& base, const Interval& exponent) {
     if (exponent.width() == 0 && exponent.low == std::floor(exponent.low)) {
         const double n = std::abs(exponent.low);
-        const Interval size = std::fmod(n, 2) == 0 ? absolute(base) : base;
-        const Interval raised{std::pow(size.low, n), std::pow(size.high, n)};
+        const Interval size = n == 2 || std::fmod(n, 2) == 0 ? absolute(base) : base;
+        const auto raise = [n](double own) { return n == 2 ? own * own : std::pow(own, n); };
+        const Interval raised{raise(size.low), raise(size.high)};
         return exponent.low < 0 ? Interval::of(1) / raised : raised;
     }
     if (base.low < 0) return {};

@@ -78,7 +78,7 @@ constexpr auto operations = std::to_array<Operation>({
     {Op::max, "max", 2, [](In a) { return a[0] > a[1] || std::isnan(a[0]) ? a[0] : a[1]; }},
     {Op::hypot, "hypot", 2, [](In a) { return std::hypot(a[0], a[1]); }},
     {Op::erf, "erf", 1, [](In a) { return std::erf(a[0]); }},
-    {Op::pow, "pow", 2, [](In a) { return std::pow(a[0], a[1]); }},
+    {Op::pow, "pow", 2, [](In a) { return a[1] == 2 ? a[0] * a[0] : std::pow(a[0], a[1]); }},
     {Op::choose, "if", 3, [](In a) { return a[0] != 0 ? a[1] : a[2]; }},
     {Op::expm1, "expm1", 1, [](In a) { return std::expm1(a[0]); }},
     {Op::log1p, "log1p", 1, [](In a) { return std::log1p(a[0]); }},

@@ -41,7 +41,7 @@ std::string build_options(const cl::Device& device) {
 /// Each takes a core, and a context on the device.
 std::size_t most_builders(const cl::Device& device) {
     constexpr std::size_t memory_for_each = std::size_t{2} << 30, most = 12;
-    if (builder_program().empty() || !has_extension(device, "cl_nv_compiler_options")) return 0;
+    if (!has_builder_program() || !has_extension(device, "cl_nv_compiler_options")) return 0;
     const std::size_t count = std::min<std::size_t>(
         {most, usable_cores() - 1, device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() / memory_for_each});
     return count < 2 ? 0 : count;

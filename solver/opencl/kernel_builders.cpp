@@ -15,6 +15,16 @@
 namespace dapple {
 namespace {
 
+struct BuilderCommand {
+    std::string program;
+    std::vector<std::string> variables;  ///< Of the environment.
+};
+
+BuilderCommand& builder_command() {
+    static BuilderCommand command;
+    return command;
+}
+
 bool build_through(const Descriptor& socket, const std::string& source) {
     for (std::size_t sent = 0; sent <= source.size();) {
         const ssize_t count = send(socket.get(), &source[sent], source.size() + 1 - sent, MSG_NOSIGNAL);
@@ -27,10 +37,12 @@ bool build_through(const Descriptor& socket, const std::string& source) {
 
 }  // namespace
 
-std::filesystem::path& builder_program() {
-    static std::filesystem::path program;
-    return program;
+void name_builder_program(const std::filesystem::path& program) {
+    BuilderCommand& command = builder_command() = {program, {}};
+    for (char** variable = environ; *variable != nullptr; ++variable) command.variables.emplace_back(*variable);
 }
+
+bool has_builder_program() { return !builder_command().program.empty(); }
 
 // It must not hold its parent's files, such as the lock of a run, nor slow its steps.
 void serve_builds(const std::function<void(const std::string&)>& build) {
@@ -79,10 +91,13 @@ void KernelBuilders::start_builder() {
     posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
         posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
-    std::string program = builder_program(), argument(builder_argument), device = std::to_string(device_);
+    auto [program, variables] = builder_command();
+    std::vector<char*> environment(variables.size() + 1);
+    std::ranges::transform(variables, environment.begin(), [](std::string& variable) { return variable.data(); });
+    std::string argument(builder_argument), device = std::to_string(device_);
     const std::array<char*, 4> arguments{program.data(), argument.data(), device.data(), nullptr};
     pid_t process = 0;
-    const int error = posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environ);
+    const int error = posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environment.data());
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) return;
     Builder& builder = builders_.emplace_back(Builder{process});

@@ -19,8 +19,10 @@ namespace dapple {
 /// With this argument and a device's index, a program must call serve_builds() and nothing else.
 inline constexpr std::string_view builder_argument = "--build-kernels";
 
-/// The program that takes that argument. Until one is named, kernels are built one by one.
-std::filesystem::path& builder_program();
+/// Names the program that takes that argument. Until then, kernels are built one by one. Call it before OpenCL starts,
+/// since some loaders cut the list of drivers in the environment, which that program needs whole.
+void name_builder_program(const std::filesystem::path& program);
+bool has_builder_program();
 
 /// Hands each source from the standard input to `build`, until that input ends.
 void serve_builds(const std::function<void(const std::string&)>& build);

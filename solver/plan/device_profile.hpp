@@ -124,6 +124,8 @@ struct DeviceProfile {
     static constexpr std::size_t shortest_looped_sum = 32, least_terms_of_a_form = 8;
     /// The host computes shorter tables of weights, which saves building a kernel.
     static constexpr std::size_t least_device_weights = 256;
+    /// The most species in a block whose weights a work-item computes.
+    static constexpr std::size_t largest_block = 4;
 
     /// The work-groups of this size that one core holds, if each work-item has so many registers.
     [[nodiscard]] std::size_t resident_groups(std::size_t group_size, std::size_t registers) const;

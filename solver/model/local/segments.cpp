@@ -5,6 +5,7 @@
 #include <utility>
 #include "solver/formula/evaluator.hpp"
 #include "solver/model/host/point_sampler.hpp"
+#include "solver/model/local/shape_probe.hpp"
 #include "solver/support/parallel.hpp"
 
 namespace dapple {
@@ -43,10 +44,12 @@ public:
     }
 
     /// Calls `take(index, mean)` for these segments of the line through a cell; -1 is the one from the low wall.
+    /// It may leave out those that lie outside the shape.
     template <class Take>
     void along_line(const Index3& cell, std::ptrdiff_t first, std::ptrdiff_t end, const Take& take) {
         follow_line(cell);
         const double from = end_of(first), to = end_of(end);
+        if (end > first + 1 && is_far_outside(from, to)) return;
         const bool is_even = !has_inputs_ && !shape_ && is_gentle(bounds(from, to));
         if (is_even || end == first + 1) {
             for (; first < end; ++first) take(first, across_pixels(end_of(first), end_of(first + 1), is_even));
@@ -80,6 +83,17 @@ private:
         return grid_.has_walls(mean_.axis)
                    ? std::clamp(place, -0.5, static_cast<double>(grid_.points.at(mean_.axis)) - 0.5)
                    : place;
+    }
+
+    /// Of a stretch of the line, and the cells around it. The last segment of a periodic line ends at the first cell.
+    bool is_far_outside(double from, double to) {
+        constexpr double margin = 1.5;
+        const auto last = static_cast<double>(grid_.points.at(mean_.axis) - 1);
+        if (!problem_.shape || (!grid_.has_walls(mean_.axis) && to > last)) return false;
+        if (!probe_) probe_.emplace(problem_);
+        Place low = place_at(from), high = place_at(to);
+        for (std::size_t axis = 0; axis < grid_.dimensions; ++axis) low.at(axis) -= margin, high.at(axis) += margin;
+        return probe_->is_wholly_inside(low, high) == false;
     }
 
     void follow_line(const Index3& cell) {
@@ -205,7 +219,8 @@ private:
     SegmentMean mean_;
     Evaluator values_;
     IntervalEvaluator bounds_;
-    std::optional<PointSampler> shape_;
+    std::optional<PointSampler> shape_;  ///< If segments stop at the edge.
+    std::optional<ShapeProbe> probe_;
     std::vector<PlacedSamples> pixels_;
     std::vector<std::unique_ptr<InputSampler>> inputs_;
     bool has_inputs_ = false;
@@ -214,14 +229,18 @@ private:
     Place start_{}, direction_{}, pixel_{};  ///< Of the line, and the pixel on it.
 };
 
-/// Calls `work(integrator, cell)` for the cells of a box at the origin.
+/// Calls `work(integrator, cell)` for the cells of a box at the origin. Their costs differ widely, so each thread takes a
+/// few at a time.
 template <class Work>
 void each_cell(const Problem& problem, const SegmentMean& mean, const Index3& counts, const Work& work) {
-    constexpr std::size_t least_share = 16;
-    parallel_for(volume(counts), least_share, [&](std::size_t first, std::size_t end) {
+    constexpr std::size_t share = 16;
+    std::atomic<std::size_t> next = 0;
+    parallel_for(volume(counts), share, [&](std::size_t, std::size_t) {
         SegmentIntegrator integrator(problem, mean);
-        for (; first < end; ++first)
-            work(integrator, Index3{first % counts[0], first / counts[0] % counts[1], first / counts[0] / counts[1]});
+        for (std::size_t first = 0; (first = next.fetch_add(share)) < volume(counts);) {
+            for (std::size_t i = first; i < std::min(first + share, volume(counts)); ++i)
+                work(integrator, Index3{i % counts[0], i / counts[0] % counts[1], i / counts[0] / counts[1]});
+        }
     });
 }
 

@@ -14,7 +14,6 @@ namespace {
 /// kernels/stages/weights.cl takes real symbols that are powers of wavenumbers, in small blocks. A CPU gains nothing by
 /// it.
 bool suits_device(const Planning& planning, const ModeTables& tables) {
-    constexpr std::size_t largest_block = 4;
     const Problem& problem = planning.problem;
     const DeviceLimits& limits = planning.limits;
     const std::size_t least = planning.options.least_device_weights.value_or(DeviceProfile::least_device_weights);
@@ -27,7 +26,7 @@ bool suits_device(const Planning& planning, const ModeTables& tables) {
     };
     if (const auto* multiplier = std::get_if<Multiplier>(&tables.functions)) return is_power(*multiplier);
     const auto* block = std::get_if<BlockWeights>(&tables.functions);
-    return block != nullptr && block->species.size() <= largest_block && !block->mixes_noise() &&
+    return block != nullptr && block->species.size() <= DeviceProfile::largest_block && !block->mixes_noise() &&
            std::ranges::all_of(terms_in(tables.functions), is_power, &LinearTerm::multiplier);
 }
 
