@@ -50,9 +50,9 @@ void Simulation::build_other_schemes() {
     }
 }
 
-void Simulation::finish_building() {
+void Simulation::finish_building(const std::function<bool()>& is_called_off) {
     const std::shared_ptr<Connection>& connection = placement_.assignments[0].connection;
-    if (connection && connection->builders) connection->builders->wait();
+    if (connection && connection->builders) connection->builders->wait(is_called_off);
 }
 
 // A solve leaves a trace of its error everywhere, and that would grow ahead of an invasion. It would end in the same

@@ -63,7 +63,7 @@ public:
     const Course& course();
     /// Waits until the driver has the kernels that are being built for later, which the end of the simulation cuts
     /// short.
-    void finish_building();
+    void finish_building(const std::function<bool()>& is_called_off);
     /// From fields that have all been written. Throws InputError if they are not finite.
     void start_from_fields(Step step = 0, bool runs_events = false, Occasion occasion = Occasion::given);
 

@@ -148,14 +148,8 @@ private:
             if (pass_.loaded.contains(id) && !arrays_.holds(id) && in_modes_.contains(id) == is_mode)
                 before += fmt::format("const real2 w{} = {};\n", number_in(phase, id), load(id));
         }
-        const std::string lines = fmt::format(
-            "{{\nconst Point point = HELD_POINT;\nconst size_t mode_place = MODE_PLACE(0);\n"
-            "__global const real* u = state + place * SPECIES;\n{}{}}}\n"
-            "if (HAS_PARTNER_STORAGE) {{\nconst Point point = partner_of(HELD_POINT);\n"
-            "const size_t mode_place = MODE_PLACE(1);\n"
-            "__global const real* u = state + (place + PARTNER_DISTANCE) * SPECIES;\n{}}}\n",
-            line_statements(phase, roots, 'x'), changes, line_statements(phase, roots, 'y'));
-        return if_held(is_mode, before + lines + after);
+        const std::string own_line = line_statements(phase, roots, 'x') + changes;
+        return if_held(is_mode, before + on_both_lines(own_line, line_statements(phase, roots, 'y')) + after);
     }
 
     std::string pointwise_loop(std::size_t phase) {
@@ -236,7 +230,9 @@ std::string pass_source(const Problem& problem, const Plan& plan, const GraphPas
     }
     std::vector<std::string> bodies;
     bodies.reserve(writers.size());
-    for (GraphWriter& writer : writers) bodies.push_back(writer.body(tuning.unrolls, tuning.weights_ahead));
+    for (GraphWriter& writer : writers)
+        bodies.push_back(is_wide(pass) ? wide_graph_body(plan.graph, pass, code)
+                                       : writer.body(tuning.unrolls, tuning.weights_ahead));
     source.define("SUBGRAPHS", writers.size());
     source.include({"modes", "graph_pass"});
     source.function("GRAPH_KERNEL", "PASS_OPENING;\nGRAPH_OPENING;\nGRAPH_CONTEXT;\n" + dispatch_subgraphs(bodies));

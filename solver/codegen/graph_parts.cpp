@@ -13,6 +13,16 @@ std::string mirror_value(const Graph& graph, const GraphPass& pass, NodeId mirro
     return fmt::format("load_mirrored(work + {} * FIELD_SIZE, point, {})", slot, graph[mirror].index);
 }
 
+std::string on_both_lines(const std::string& own, const std::string& partner) {
+    return fmt::format(
+        "{{\nconst Point point = HELD_POINT;\nconst size_t mode_place = MODE_PLACE(0);\n"
+        "__global const real* u = state + place * SPECIES;\n{}}}\n"
+        "if (HAS_PARTNER_STORAGE) {{\nconst Point point = partner_of(HELD_POINT);\n"
+        "const size_t mode_place = MODE_PLACE(1);\n"
+        "__global const real* u = state + (place + PARTNER_DISTANCE) * SPECIES;\n{}}}\n",
+        own, partner);
+}
+
 std::string transform_call(const Plan& plan, const GraphPass& pass, NodeId transform, std::size_t array,
                            std::string_view holder) {
     const TransformPlace place =

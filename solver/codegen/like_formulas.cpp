@@ -71,6 +71,22 @@ std::string LoopBody::real_numbers(const std::vector<std::string>& literals) {
     return fmt::format("{}[{}]", name, counter);
 }
 
+std::string looped_statements(const std::vector<std::string>& statements) {
+    std::string text;
+    for (auto first = statements.begin(); first != statements.end();) {
+        const std::vector<std::string> form = split_leaf_text(*first).around;
+        const auto end = std::find_if(first, statements.end(),
+                                      [&](const std::string& own) { return split_leaf_text(own).around != form; });
+        LoopBody body;
+        body.counter = "member";
+        const std::string statement = text_for_all({first, end}, body);
+        text += fmt::format("{{\n{}KEEP_LOOP for (int member = 0; member < {}; ++member) {{\n{}\n}}\n}}\n", body.arrays,
+                            end - first, statement);
+        first = end;
+    }
+    return text;
+}
+
 std::size_t LikeFormulas::form_of(NodeId formula) {
     const auto is_new = [&](const Node& node) {
         return !forms_.contains(graph_.id_of(node)) && !text_of_(graph_.id_of(node));

@@ -32,6 +32,9 @@ struct LoopBody {
     std::string real_numbers(const std::vector<std::string>& literals);
 };
 
+/// The statements in their order, with a loop for each run of them that differ only in their whole numbers.
+std::string looped_statements(const std::vector<std::string>& statements);
+
 class LikeFormulas {
 public:
     LikeFormulas(const Graph& graph, LeafText text_of) : graph_(graph), text_of_(std::move(text_of)) {}

@@ -54,7 +54,7 @@ Connection::Connection(std::size_t device_index)
 
 const cl::Program& Connection::build(const std::string& source) {
     if (const auto known = programs_.find(source); known != programs_.end()) return known->second;
-    if (builders) builders->wait_for(source);
+    if (builders) builders->take_over(source);
     return programs_.emplace(source, compile(source)).first->second;
 }
 

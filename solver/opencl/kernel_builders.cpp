@@ -76,14 +76,19 @@ void KernelBuilders::add(std::vector<std::string> sources, bool are_urgent) {
     if (are_urgent)
         std::stable_partition(waiting_.begin(), waiting_.end(),
                               [&](const std::string& source) { return std::ranges::count(sources, source) > 0; });
-    // A process takes about as long to start as a program to build.
-    for (std::size_t count = running_; count < std::min(most_, (unbuilt_.size() + 1) / 2); ++count) start_builder();
-    if (running_ == 0) waiting_.clear(), unbuilt_.clear();
+    start_builders();
 }
 
-void KernelBuilders::start_builder() {
+// A process takes about as long to start as a program to build. Runs that start together share the machine's cores.
+void KernelBuilders::start_builders() {
+    while (running_ < std::min({most_, (unbuilt_.size() + 1) / 2, running_ + waiting_.size()}) && start_builder()) {
+    }
+}
+
+bool KernelBuilders::start_builder() {
+    Descriptor core = claim_core();
     std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+    if (core.get() < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return false;
     Descriptor own(ends[0]);
     const Descriptor theirs(ends[1]);
     posix_spawn_file_actions_t actions;
@@ -99,10 +104,12 @@ void KernelBuilders::start_builder() {
     pid_t process = 0;
     const int error = posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environment.data());
     posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) return;
+    if (error != 0) return false;
     Builder& builder = builders_.emplace_back(Builder{process});
-    builder.thread = std::thread([this, &builder, socket = std::move(own)] { feed(builder, socket); });
+    builder.thread =
+        std::thread([this, &builder, socket = std::move(own), core = std::move(core)] { feed(builder, socket); });
     ++running_;
+    return true;
 }
 
 // A process holds memory on the device, so it ends as soon as there is nothing left to build.
@@ -115,9 +122,10 @@ void KernelBuilders::feed(Builder& builder, const Descriptor& socket) {
         is_alive = build_through(socket, source);
         lock.lock();
         unbuilt_.erase(source);
+        if (!is_alive) most_ = 0;
         progress_.notify_all();
     }
-    if (--running_ == 0) waiting_.clear(), unbuilt_.clear();
+    --running_;
     progress_.notify_all();
     const pid_t process = std::exchange(builder.process, 0);
     lock.unlock();
@@ -130,14 +138,17 @@ bool KernelBuilders::is_building(const std::string& source) {
     return unbuilt_.contains(source);
 }
 
-void KernelBuilders::wait_for(const std::string& source) {
+void KernelBuilders::take_over(const std::string& source) {
     std::unique_lock lock(mutex_);
+    if (std::erase(waiting_, source) > 0) unbuilt_.erase(source);
+    start_builders();
     progress_.wait(lock, [&] { return !unbuilt_.contains(source); });
 }
 
-void KernelBuilders::wait() {
+void KernelBuilders::wait(const std::function<bool()>& is_called_off) {
+    constexpr std::chrono::milliseconds patience(100);
     std::unique_lock lock(mutex_);
-    progress_.wait(lock, [&] { return unbuilt_.empty(); });
+    while (running_ > 0 && !(is_called_off && is_called_off())) progress_.wait_for(lock, patience);
 }
 
 }  // namespace dapple

@@ -40,9 +40,10 @@ public:
     /// Urgent ones go before those that are waiting.
     void add(std::vector<std::string> sources, bool are_urgent);
     [[nodiscard]] bool is_building(const std::string& source);
-    /// Until that source has been built, if it was added; or until all have.
-    void wait_for(const std::string& source);
-    void wait();
+    /// The caller is about to build that source. If a process is at work on it, this waits for that.
+    void take_over(const std::string& source);
+    /// Until the processes have ended.
+    void wait(const std::function<bool()>& is_called_off = {});
 
 private:
     struct Builder {
@@ -50,7 +51,8 @@ private:
         std::thread thread{};
     };
 
-    void start_builder();
+    void start_builders();
+    bool start_builder();
     void feed(Builder& builder, const Descriptor& socket);
 
     std::size_t device_, most_, running_ = 0;

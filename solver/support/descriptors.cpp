@@ -1,6 +1,7 @@
 #include "solver/support/descriptors.hpp"
 
 #include <fmt/format.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -29,6 +30,19 @@ struct Datagram {
 
 Descriptor::~Descriptor() {
     if (number_ >= 0) close(number_);
+}
+
+// The name of a socket is free again as soon as its process ends, however that happens.
+Descriptor claim_core() {
+    cpu_set_t cores{};
+    sched_getaffinity(0, sizeof cores, &cores);
+    Descriptor claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
+        const sockaddr_un name = abstract_address(core);
+        if (CPU_ISSET(core, &cores) && bind(claim.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0)
+            return claim;
+    }
+    return Descriptor();
 }
 
 DescriptorSocket::DescriptorSocket() : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {

@@ -19,6 +19,10 @@ private:
     int number_;
 };
 
+/// Claims a core that this process may use and that no other process of Dapple has claimed, for as long as the
+/// descriptor is open. None if there is no such core.
+Descriptor claim_core();
+
 /// Passes descriptors between the processes of one machine, through a socket with no file. Nothing here waits.
 class DescriptorSocket {
 public:

@@ -332,6 +332,21 @@ def test_256_grains_share_one_sum(work):
     assert plan["species"]["eta[256]"]["reaction"].endswith("(S - eta[256]^2)")
 
 
+def test_the_slopes_of_a_large_family_follow_their_closed_form(work):
+    work.write(
+        """
+indices: {i: 70}
+species:
+  u[i]: {rate: "i/70*lap(u[i])", initial: cos(y)}
+domain: {size: [1, 2*pi], points: [2, 2048]}
+time: {dt: 0.1, end: 0.2}
+diagnostics: {values: {error: "maximum(sum(i, abs(ddy(u[i]) + exp(-i/70*t)*sin(y))))"}}
+"""
+    )
+    work.run()
+    assert float(work.rows()[-1]["error"]) < 1e-9
+
+
 def test_a_condensate_in_a_trap_is_no_invasion(work):
     work.write(
         """

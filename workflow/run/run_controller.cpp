@@ -92,8 +92,8 @@ Outcome RunController::run() {
     }
     outcome.is_finished = conclude();
     // A run that has stopped at its count of steps is meant to go on.
-    if (!outcome.is_finished && simulation_.step_count() >= last_count_ && !stop_.is_urgent())
-        simulation_.finish_building();
+    if (!outcome.is_finished && simulation_.step_count() >= last_count_)
+        simulation_.finish_building([this] { return stop_.is_urgent(); });
     return outcome;
 }
 

@@ -73,7 +73,8 @@ public:
 
 private:
     struct Sum {
-        double integral = 0, length = 0, tolerance = 0;
+        double integral = 0, length = 0;
+        std::optional<double> tolerance;  ///< From the bounds of a whole piece.
         bool has_positive = false, has_negative = false;
         std::size_t pieces = 0;
     };
@@ -130,7 +131,7 @@ private:
 
     /// Of the last bounds.
     [[nodiscard]] bool is_gentle(const Interval& range) const {
-        constexpr double ratio = 1.1;
+        constexpr double ratio = 1.25;
         return range.width() == 0 || (!bounds_.may_jump() && !range.holds(0) &&
                                       range.magnitude() <= ratio * std::min(std::abs(range.low), std::abs(range.high)));
     }
@@ -147,7 +148,7 @@ private:
     }
 
     void add_piece(double from, double to, Sum& sum) {
-        constexpr double shortest = 1e-11;
+        constexpr double shortest = 1e-11, accuracy = 1e-7;
         constexpr std::size_t most_pieces = 4000;
         bool is_cut = false;
         if (shape_) {
@@ -161,9 +162,10 @@ private:
                 return;
         }
         const Interval range = bounds(from, to);
+        if (!sum.tolerance) sum.tolerance = mean_.is_harmonic ? accuracy / range.magnitude() : accuracy * accuracy;
         const double doubt =
             mean_.is_harmonic && range.holds(0) ? INFINITY : std::abs(integrand(range.low) - integrand(range.high));
-        const bool is_known = !is_cut && (is_gentle(range) || doubt * (to - from) < sum.tolerance);
+        const bool is_known = !is_cut && (is_gentle(range) || doubt * (to - from) < *sum.tolerance);
         if (is_known || to - from < shortest || ++sum.pieces > most_pieces) {
             add_gauss(from, to, sum);
             return;
@@ -174,15 +176,11 @@ private:
 
     /// None where the formula has no value.
     std::optional<double> mean_over_pieces(bool is_even) {
-        constexpr double accuracy = 1e-7;
-
         Sum sum;
         for (std::size_t piece = 1; piece < ends_.size(); ++piece) {
             const double low = ends_[piece - 1], length = ends_[piece] - low;
             pixel_ = place_at(low + length / 2);
-            if (!is_even)
-                sum.tolerance =
-                    mean_.is_harmonic ? accuracy / bounds(low, low + length).magnitude() : accuracy * accuracy;
+            sum.tolerance.reset();
             is_even ? add_gauss(low, low + length, sum) : add_piece(low, low + length, sum);
         }
         if (sum.length == 0) add_gauss(ends_[0], ends_.back(), sum);
