@@ -38,13 +38,14 @@ public:
     void compute(const std::vector<NodeId>& roots) {
         const auto descends = [&](const Node& node) {
             const NodeId id = graph_.id_of(node);
-            return !names_.contains(id) && !text_of_(id) && !is_looped_sum(id);
+            return !names_.contains(id) && !text_of_(id) && !is_looped_sum(id) && !is_looped_argmax(id);
         };
         for (const NodeId id : graph_.walk(roots, descends)) {
             if (names_.contains(id)) continue;
-            const auto sum = sums_.find(id);
             const std::optional<std::string> text = text_of_(id);
-            names_[id] = sum != sums_.end() ? looped_sum(sum->second) : variable(text ? *text : expression(graph_[id]));
+            names_[id] = sums_.contains(id)       ? looped_sum(sums_.at(id))
+                         : argmaxes_.contains(id) ? looped_argmax(argmaxes_.at(id))
+                                                  : variable(text ? *text : expression(graph_[id]));
         }
     }
 
@@ -133,6 +134,29 @@ private:
         return total;
     }
 
+    bool is_looped_argmax(NodeId id) {
+        if (argmaxes_.contains(id)) return true;
+        const std::vector<NodeId> terms = terms_of_argmax(graph_, id);
+        if (terms.size() < DeviceProfile::shortest_looped_sum) return false;
+        const auto groups = group(terms);
+        if (groups.size() > 1) return false;
+        LoopBody body = body_of(terms, groups[0]);
+        if (!takes_loops({&body, 1})) return false;
+        argmaxes_[id] = std::move(body);
+        return true;
+    }
+
+    std::string looped_argmax(LoopBody& body) {
+        std::string leader = new_name("leader");
+        const std::string greatest = new_name("greatest");
+        text_ += fmt::format("    real {} = 1, {} = -INFINITY;\n", leader, greatest);
+        loop(body, [&](const std::string& term) {
+            return fmt::format("{0} = {2} > {1} ? {3} + 1 : {0}, {1} = op_max({1}, {2});", leader, greatest, term,
+                               body.counter);
+        });
+        return leader;
+    }
+
     std::string expression(const Node& node) {
         if (auto shortcut = node.op == Op::pow ? plain_power(node) : fused_sum(node)) return *shortcut;
         std::vector<std::string> operands;
@@ -188,6 +212,7 @@ private:
     std::size_t depth_;  ///< Of loops.
     std::unordered_map<NodeId, std::string> names_;
     std::map<NodeId, LoopedSum> sums_;
+    std::map<NodeId, LoopBody> argmaxes_;
     std::unordered_set<NodeId> partial_sums_;  ///< Those that have been looked at as a part of a longer sum.
     std::string text_;
 };

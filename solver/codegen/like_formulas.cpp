@@ -87,6 +87,27 @@ std::string looped_statements(const std::vector<std::string>& statements) {
     return text;
 }
 
+// Place k is if(term k > greatest k - 1, k, place k - 1), and greatest k is max(greatest k - 1, term k).
+std::vector<NodeId> terms_of_argmax(const Graph& graph, NodeId formula) {
+    std::vector<NodeId> terms, places, greatest;
+    for (; graph[formula].op == Op::choose; formula = graph[formula].operands[2]) {
+        const Node& wins = graph[graph[formula].operands[0]];
+        if (wins.op != Op::greater) return {};
+        if (!greatest.empty() && (graph[greatest.back()].op != Op::max ||
+                                  graph[greatest.back()].operands != std::vector{wins.operands[1], wins.operands[0]}))
+            return {};
+        terms.push_back(wins.operands[0]), greatest.push_back(wins.operands[1]);
+        places.push_back(graph[formula].operands[1]);
+    }
+    if (terms.empty()) return {};
+    terms.push_back(greatest.back()), places.push_back(formula);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+        if (graph[places[i]].op != Op::number || graph[places[i]].value != static_cast<double>(places.size() - i))
+            return {};
+    }
+    return {terms.rbegin(), terms.rend()};
+}
+
 std::size_t LikeFormulas::form_of(NodeId formula) {
     const auto is_new = [&](const Node& node) {
         return !forms_.contains(graph_.id_of(node)) && !text_of_(graph_.id_of(node));

@@ -35,6 +35,9 @@ struct LoopBody {
 /// The statements in their order, with a loop for each run of them that differ only in their whole numbers.
 std::string looped_statements(const std::vector<std::string>& statements);
 
+/// The terms among which a formula finds the place of the greatest, as argmax() writes that out; else none.
+std::vector<NodeId> terms_of_argmax(const Graph& graph, NodeId formula);
+
 class LikeFormulas {
 public:
     LikeFormulas(const Graph& graph, LeafText text_of) : graph_(graph), text_of_(std::move(text_of)) {}

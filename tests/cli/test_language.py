@@ -340,10 +340,14 @@ species:
   u[i]: {rate: "i/70*lap(u[i])", initial: cos(y)}
 domain: {size: [1, 2*pi], points: [2, 2048]}
 time: {dt: 0.1, end: 0.2}
-diagnostics: {values: {error: "maximum(sum(i, abs(ddy(u[i]) + exp(-i/70*t)*sin(y))))"}}
+diagnostics:
+  values:
+    error: maximum(sum(i, abs(ddy(u[i]) + exp(-i/70*t)*sin(y))))
+    middle: at(argmax(i, -abs(u[i] - exp(-t/2))), 0, 0)
 """
     )
     work.run()
+    assert [float(work.rows()[row]["middle"]) for row in (0, -1)] == pytest.approx([1, 35])
     assert float(work.rows()[-1]["error"]) < 1e-9
 
 

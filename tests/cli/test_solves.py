@@ -132,6 +132,10 @@ PROBLEMS = {
         "domain: {size: 1, points: 32}\ntime: {end: steady}",
         {"minimum(u)": (1, 1e-7)},
     ),
+    "a buffer's slope falls on the way to its root": (
+        "species: {free: {solve: free + 5*free/(1.6 + free) = 30}}\ndomain: {size: 1, points: 4}",
+        {"mean(free)": (11.7 + math.sqrt(11.7**2 + 48), 1e-9)},
+    ),
     "a slow reaction after fast diffusion": (
         "species: {u: {rate: lap(u) + 1e-6*(2 - u), initial: 1 + cos(pi*x)}}\n"
         "domain: {size: 1, points: 32, boundary: no-flux}\ntime: {end: steady}",
