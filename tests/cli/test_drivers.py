@@ -44,7 +44,7 @@ def test_amds_real_size_of_work_group_is_used(work):
 
 
 def test_a_miscompiled_batch_is_found_too(work):
-    fault = "draw.x = seeds[get_global_id(2)];=>state += 8;"
+    fault = "members[get_global_id(2)];=>members[get_global_id(2)]; state += 8;"
     done = work.dapple(
         "sweep", "model.yaml", "--vary", "seed=1,2", "--devices", work.best_device(), shim={"spoil": fault}, code=4
     )
