@@ -182,7 +182,8 @@ void Geometry::cut_cells() {
             cells.clear();
             subdivide(cutter, blocks[block], uncut, [&](const Index3& cell) { return cells.push_back(cell), true; });
             crossed_[block].reserve(cells.size());
-            for (const Index3& cell : cells) measure(cutter, crossed_[block].emplace_back(Cut{cell, 1, true}));
+            for (const Index3& cell : cells)
+                measure(cutter, crossed_[block].emplace_back(Cut{.cell = cell, .is_crossed = true}));
         }
     });
     for (std::vector<Cut>& block : crossed_) {
