@@ -88,7 +88,11 @@ void KernelBuilders::start_builders() {
 bool KernelBuilders::start_builder() {
     Descriptor core = claim_core();
     std::array<int, 2> ends{};
-    if (core.get() < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return false;
+    if (core.get() < 0 && errno == EADDRINUSE) return false;
+    if (core.get() < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        most_ = 0;
+        return false;
+    }
     Descriptor own(ends[0]);
     const Descriptor theirs(ends[1]);
     posix_spawn_file_actions_t actions;
@@ -104,7 +108,10 @@ bool KernelBuilders::start_builder() {
     pid_t process = 0;
     const int error = posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environment.data());
     posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) return false;
+    if (error != 0) {
+        most_ = 0;
+        return false;
+    }
     Builder& builder = builders_.emplace_back(Builder{process});
     builder.thread =
         std::thread([this, &builder, socket = std::move(own), core = std::move(core)] { feed(builder, socket); });
@@ -148,7 +155,10 @@ void KernelBuilders::take_over(const std::string& source) {
 void KernelBuilders::wait(const std::function<bool()>& is_called_off) {
     constexpr std::chrono::milliseconds patience(100);
     std::unique_lock lock(mutex_);
-    while (running_ > 0 && !(is_called_off && is_called_off())) progress_.wait_for(lock, patience);
+    while ((running_ > 0 || (most_ > 0 && !waiting_.empty())) && !(is_called_off && is_called_off())) {
+        start_builders();
+        progress_.wait_for(lock, patience);
+    }
 }
 
 }  // namespace dapple

@@ -42,7 +42,7 @@ public:
     [[nodiscard]] bool is_building(const std::string& source);
     /// The caller is about to build that source. If a process is at work on it, this waits for that.
     void take_over(const std::string& source);
-    /// Until the processes have ended.
+    /// Until all is built and the processes have ended. Other runs may have to give up a core first.
     void wait(const std::function<bool()>& is_called_off = {});
 
 private:

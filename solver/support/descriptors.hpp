@@ -20,7 +20,7 @@ private:
 };
 
 /// Claims a core that this process may use and that no other process of Dapple has claimed, for as long as the
-/// descriptor is open. None if there is no such core.
+/// descriptor is open. None if there is no such core, and errno is then EADDRINUSE.
 Descriptor claim_core();
 
 /// Passes descriptors between the processes of one machine, through a socket with no file. Nothing here waits.
