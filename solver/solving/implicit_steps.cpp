@@ -107,7 +107,7 @@ ImplicitSteps::NewtonStep ImplicitSteps::take_newton_step(double time, std::opti
         if (next <= goal || (left.error <= attainable && next <= attainable && next > left.error / 2))
             return {converged, left};
         if (next < (1 - length / 4) * left.error) return {moved, left};
-        // The preconditioner takes pointwise slopes from the state, so the old residual is weighed again in the new one.
+        // The preconditioner takes pointwise slopes from the state, so the old residual is weighed anew.
         add_first_stage(0, -length);
         engine_.apply(own_.right_side, call);
         add_first_stage(0, length);

@@ -36,7 +36,7 @@ def follow(page, directory):
                 text = yaml.safe_dump(yaml.safe_load(path.read_text()) | yaml.safe_load(text), sort_keys=False)
             path.write_text(text)
         elif language == "text":
-            assert text in printed
+            assert text in printed, printed
         elif text.startswith("paraview "):
             assert "<DataSet" in (directory / text.split()[1]).read_text()
         else:

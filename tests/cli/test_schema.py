@@ -94,7 +94,8 @@ def test_the_program_prints_a_sound_schema_with_descriptions(work):
 
 @each(lambda node: "properties" in node)
 def test_both_know_the_same_keys(complaint, path, node):
-    assert listed(complaint(changed((*path, UNKNOWN), 1))) == set(node["properties"])
+    # With a number, the schema would take the key for a compartment's name.
+    assert listed(complaint(changed((*path, UNKNOWN), [1]))) == set(node["properties"])
 
 
 @each(choices)

@@ -188,8 +188,9 @@ TEST(Failure, NamesThePlaceTheTimeAndTheTerm) {
     };
     EXPECT_THAT(message_of("w: {rate: u}, u: {rate: u^2, initial: 0.5 + (x == 3)/2}"),
                 testing::ContainsRegex("species u .* at t = (1|1.000.*|0.999.*), first at x = 3: it had reached"));
-    EXPECT_THAT(message_of("u: {rate: -1, initial: 1 + (x - 5)^2}, w: {rate: sqrt(u)}"),
-                testing::ContainsRegex("species w .* at t = (1|1.000.*|0.999.*), first at x = 5: sqrt.u. leaves its domain"));
+    EXPECT_THAT(
+        message_of("u: {rate: -1, initial: 1 + (x - 5)^2}, w: {rate: sqrt(u)}"),
+        testing::ContainsRegex("species w .* at t = (1|1.000.*|0.999.*), first at x = 5: sqrt.u. leaves its domain"));
 }
 
 TEST(Switches, AreAllFoundWhateverThePeriod) {

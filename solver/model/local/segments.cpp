@@ -227,8 +227,8 @@ private:
     Place start_{}, direction_{}, pixel_{};  ///< Of the line, and the pixel on it.
 };
 
-/// Calls `work(integrator, cell)` for the cells of a box at the origin. Their costs differ widely, so each thread takes a
-/// few at a time.
+/// Calls `work(integrator, cell)` for the cells of a box at the origin. Their costs differ widely, so each thread takes
+/// a few at a time.
 template <class Work>
 void each_cell(const Problem& problem, const SegmentMean& mean, const Index3& counts, const Work& work) {
     constexpr std::size_t share = 16;
