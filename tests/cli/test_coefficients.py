@@ -103,7 +103,8 @@ def mobility_inside(eta, total):
 
 
 @pytest.mark.parametrize(
-    ("transport", "stencil"), [("(2 - S)*lap(eta[i])", mobility_outside), ("div((1 + S)*grad(eta[i]))", mobility_inside)]
+    ("transport", "stencil"),
+    [("(2 - S)*lap(eta[i])", mobility_outside), ("div((1 + S)*grad(eta[i]))", mobility_inside)],
 )
 def test_many_grains_follow_their_equations_in_kernels_that_do_not_grow(work, transport, stencil):
     sizes = []
