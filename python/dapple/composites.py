@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+
+Names = npt.NDArray[Any]  # of Python's strings
 
 PART = re.compile(r"(?:(re|im)\()?([^\[\]()]+)((?:\[[\d,]+\])*)\)?")
 
@@ -14,7 +17,7 @@ PART = re.compile(r"(?:(re|im)\()?([^\[\]()]+)((?:\[[\d,]+\])*)\)?")
 class Composite:
     """`parts` has their names: an axis for each subscript, and a last one for the real and any imaginary part."""
 
-    parts: npt.NDArray[np.object_]
+    parts: Names
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -44,7 +47,7 @@ def composites_of(names: Iterable[str]) -> dict[str, Composite]:
     return found
 
 
-def parts_of(name: str, known: Iterable[str]) -> npt.NDArray[np.object_]:
+def parts_of(name: str, known: Iterable[str]) -> Names:
     """With an axis for each subscript, and for a complex number a last one. A name that is unknown stands alone."""
     whole = composites_of(known).get(name)
     return np.array(name, object) if whole is None else whole.parts if whole.is_complex else whole.parts[..., 0]

@@ -1,6 +1,6 @@
 """A run as a function from some of its values to its outputs, and back for their gradients."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,8 +50,9 @@ class Unknown:
 
     def read(self, simulation: Simulation) -> Array:
         core = simulation._core
-        reader = {"parameters": core.parameters().get, "inputs": core.input, "initial": core.field}[self.section]
-        return np.array([reader(part) for part in self.parts.flat], float).reshape(self.shape)
+        readers: dict[str, Callable[[str], Any]]
+        readers = {"parameters": core.parameters().get, "inputs": core.input, "initial": core.field}
+        return np.array([readers[self.section](part) for part in self.parts.flat], np.float64).reshape(self.shape)
 
     def split(self, value: Any, simulation: Simulation) -> dict[str, Any]:
         """By the names of its parts."""
@@ -60,8 +61,10 @@ class Unknown:
         if np.shape(value) != self.shape:
             raise InputError(f"{self.name} has the shape {self.shape}, and was given {np.shape(value)}")
         values = np.asarray(value, float)
-        own = np.ascontiguousarray if self.is_field else float
-        return {part: own(values[place]) for place, part in np.ndenumerate(self.parts)}
+        return {
+            part: np.ascontiguousarray(values[place]) if self.is_field else float(values[place])
+            for place, part in np.ndenumerate(self.parts)
+        }
 
 
 class DifferentiableRun:
@@ -142,8 +145,11 @@ class DifferentiableRun:
             self._moments[time] = core.moment()
             for (name, is_column), times in self._wanted.items():
                 if time in times:
-                    own = self.simulation.diagnostics[name] if is_column else core.field(name)
-                    found[(name, is_column), time] = own if is_column else np.reshape(own, self.simulation.shape)
+                    found[(name, is_column), time] = (
+                        self.simulation.diagnostics[name]
+                        if is_column
+                        else np.reshape(core.field(name), self.simulation.shape)
+                    )
         outputs = [np.array([found[output, time] for time in times]) for output, times in self._wanted.items()]
         self._last = [{name: np.copy(value) for name, value in own.items()} for own in parts], outputs
         return outputs
@@ -192,7 +198,7 @@ class FieldSolver:
     def arguments(self, values: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         """In the order of `by`, from values in that order, from keywords, or from one dict."""
         if len(values) == 1 and isinstance(values[0], Mapping):
-            values, named = (), {**values[0], **named}
+            named, values = {**values[0], **named}, []
         if sorted([*self.names[: len(values)], *named]) != sorted(self.names) or len(values) > len(self.names):
             raise InputError(f"this solver takes one value for each of {', '.join(self.names)}")
         return [*values, *(named[name] for name in self.names[len(values) :])]

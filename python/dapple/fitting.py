@@ -63,7 +63,7 @@ class Misfit:
         run.observe({own.output: own.times for own in self.series})
         self.known = [np.isfinite(own.values) & (own.output[1] or run.place_of(own.output[0])) for own in self.series]
         self.groups = np.concatenate(
-            [np.full(k.sum(), own.name) for own, k in zip(self.series, self.known, strict=True)] or [[]]
+            [np.full(k.sum(), own.name) for own, k in zip(self.series, self.known, strict=True)] or [np.empty(0)]
         )
         if not self.groups.size:
             raise InputError("the data hold no value")
@@ -88,7 +88,7 @@ class Misfit:
     def _limits(name: str, bounds: Bounds) -> tuple[float, float]:
         if bounds is None:
             return -np.inf, np.inf
-        if np.shape(bounds) == (2,):
+        if np.array(bounds, object).shape == (2,):
             low, high = (
                 side * np.inf if own is None else float(own) for side, own in zip((-1, 1), bounds, strict=True)
             )
@@ -104,7 +104,8 @@ class Misfit:
         return [np.nan_to_num(own) for own in values]
 
     def flat(self, slopes: Iterable[Array]) -> Array:
-        return np.concatenate([own[free] for own, free in zip(slopes, self.free, strict=True)]) * self.scales
+        joined = np.concatenate([own[free] for own, free in zip(slopes, self.free, strict=True)])
+        return np.asarray(joined * self.scales)
 
     def modelled(self, x: Array) -> Array:
         outputs = self.run.run(self.values(x))
@@ -120,7 +121,7 @@ class Misfit:
         measured = [
             own.values[known] / self.sigma[own.name] for own, known in zip(self.series, self.known, strict=True)
         ]
-        return self.modelled(x) - np.concatenate(measured)
+        return np.asarray(self.modelled(x) - np.concatenate(measured))
 
     def trial(self, x: Array) -> Array:
         """Infinite where the model diverges or is refused. The optimiser then takes a shorter step."""
@@ -150,7 +151,7 @@ class Misfit:
             for own in ends
         )
         if np.isfinite(above).all() and np.isfinite(below).all():
-            return (above - below) / (2 * nudge)
+            return np.asarray((above - below) / (2 * nudge))
         for side, own in ((1, above), (-1, below)):
             if np.isfinite(own).all():
                 return side * (own - self.residuals(x)) / nudge
@@ -239,10 +240,12 @@ def covariance_with_fields(misfit: Misfit, roughness: Roughness, x: Array, nudge
 
     def slope(direction: Array) -> Array:
         length = np.abs(direction / np.where(misfit.in_field, np.abs(x[misfit.in_field]).mean() or 1, 1)).max()
-        return misfit.slope(x, direction / length, nudge) * length if length > 0 else np.zeros(misfit.groups.size)
+        return (
+            misfit.slope(x, direction / length, nudge) * float(length) if length > 0 else np.zeros(misfit.groups.size)
+        )
 
     def curvature(direction: Array) -> Array:
-        return is_free * (misfit.transposed(x, slope(direction)) + roughness.gradient(direction))
+        return np.asarray(is_free * (misfit.transposed(x, slope(direction)) + roughness.gradient(direction)))
 
     operator = linalg.LinearOperator((x.size, x.size), lambda direction: curvature(direction * is_free), dtype=float)
     directions = []

@@ -20,13 +20,14 @@ from harness import ROOT, Run, gray_scott
 CASES = ("etdrk2", "strang", "etdrk4", "shape", "long", "branch")
 
 
-def differentiate(run: Run, by: str) -> dict[str, Any]:
+def differentiate(run: Run, by: str, *options: str) -> dict[str, Any]:
     command = [str(run.program), "gradient", str(run.write()), "--of", "m", "--by", by, "--json", "--quiet"]
-    found: dict[str, Any] = json.loads(subprocess.check_output(command))
+    found: dict[str, Any] = json.loads(subprocess.check_output([*command, *options]))
     return found
 
 
-def compare_with_exponax(run: Run, side: int, steps: int, ours: float, slopes: dict[str, float]) -> None:
+def compare_with_exponax(run: Run, side: int, steps: int, ours: float) -> None:
+    slopes = differentiate(run, "F,k", "--set", "time.dt=0.1", "--set", "time.steps=100")["gradient"]
     initial = run.directory.with_suffix(".start")
     run.advance("--max-steps", "0")
     run.fields().tofile(initial)
@@ -35,7 +36,7 @@ def compare_with_exponax(run: Run, side: int, steps: int, ours: float, slopes: d
     theirs, *their_slopes = map(float, output.split())
     difference = np.abs(np.array([slopes["F"], slopes["k"]]) / their_slopes - 1).max()
     print(f"exponax {theirs:.1f} µs a step, {theirs / ours:.2f} times as long; slopes differ by {difference:.1e}")
-    if not difference < 1e-2:
+    if not difference < 1e-3:
         raise SystemExit("the gradients differ too much")
 
 
@@ -58,7 +59,7 @@ def time_gradient(program: Path, case: str, side: int, scratch: Path) -> None:
             flush=True,
         )
         if case == "etdrk2" and by == "F,k" and importlib.util.find_spec("exponax"):
-            compare_with_exponax(run, side, steps, whole, found["gradient"])
+            compare_with_exponax(run, side, steps, whole)
 
 
 def time_branch(program: Path, side: int, scratch: Path) -> None:

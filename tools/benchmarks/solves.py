@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 from harness import Fields, Run, chosen
-from peers import scipy_solves
 from scipy.ndimage import gaussian_filter
 
-from benchmarks import niederer, pfhub
+from benchmarks import niederer, pfhub, scipy_solves
 
 Model = dict[str, Any]
 QUIET = {"output": {"every": "never"}, "checkpoint": {"every": "never"}}

@@ -1,1 +1,0 @@
-"""Other programs for the problems that tools/bench times."""
