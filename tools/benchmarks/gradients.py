@@ -18,6 +18,7 @@ import numpy as np
 from harness import ROOT, Run, gray_scott
 
 CASES = ("etdrk2", "strang", "etdrk4", "shape", "long", "branch")
+TIMES = ("run_seconds", "backward_seconds")
 
 
 def differentiate(run: Run, by: str, *options: str) -> dict[str, Any]:
@@ -51,13 +52,17 @@ def time_gradient(program: Path, case: str, side: int, scratch: Path) -> None:
     run = Run(program, scratch / case, model)
     for by in ("F,k",) if case == "long" else ("F,k", "F,k,Du,Dv"):
         found = differentiate(run, by)
-        forward, backward = (1e6 * found[key] / steps for key in ("run_seconds", "backward_seconds"))
+        forward, backward = (1e6 * found[key] / steps for key in TIMES)
         whole = forward + backward
         print(
             f"{case:<8}{side}^2, {steps} steps, by {by:<10} run {forward:7.1f} µs a step, with its gradient "
             f"{whole:7.1f}, or {whole / forward:.1f} runs; slope by F {found['gradient']['F']:.6g}",
             flush=True,
         )
+        if case != "long":
+            longer = differentiate(run, by, "--set", f"time.steps={3 * steps}")
+            run_step, back = (1e6 * (longer[key] - found[key]) / (2 * steps) for key in TIMES)
+            print(f"  each further step {run_step:.1f} µs, with its gradient {run_step + back:.1f}", flush=True)
         if case == "etdrk2" and by == "F,k" and importlib.util.find_spec("exponax"):
             compare_with_exponax(run, side, steps, whole)
 

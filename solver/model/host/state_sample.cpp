@@ -98,16 +98,23 @@ std::vector<double> StateSample::state_at(std::size_t point) const {
 }
 
 StateSample::Field StateSample::evaluate(NodeId formula, const SampleShift& shift) const {
+    const Graph& graph = problem_.graph;
+    const bool is_plain = shift.higher == 0 && shift.later == 0;
+    if (is_plain && last_ && last_->first == formula) return last_->second;
+    std::vector<std::size_t> read;
+    for (const NodeId id : graph.walk({formula})) {
+        if (graph[id].op == Op::species && graph[id].index < species_.size()) read.push_back(graph[id].index);
+    }
     PointSampler sample(problem_, {formula});
     Field field(points_.size());
     std::vector<double> state(problem_.species.size());
     for (std::size_t i = 0; i < field.size(); ++i) {
-        for (std::size_t s = 0; s < species_.size(); ++s) state[s] = species_[s][i];
-        state[shift.species] += shift.higher;
-        field[i] = i > 0 && !problem_.graph[formula].is_field
+        for (const std::size_t s : read) state[s] = species_[s][i] + (s == shift.species ? shift.higher : 0);
+        field[i] = i > 0 && !graph[formula].is_field
                        ? field[0]
                        : sample(place_of_point(points_[i]), time_ + shift.later, state)[0];
     }
+    if (is_plain) last_ = {formula, field};
     return field;
 }
 

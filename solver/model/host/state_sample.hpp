@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include "solver/model/problem.hpp"
 #include "solver/support/bounds.hpp"
 
@@ -55,6 +56,7 @@ private:
     std::vector<Index3> points_;
     std::vector<std::array<std::uint32_t, 3>> next_;  ///< By point and axis.
     std::vector<Field> species_;
+    mutable std::optional<std::pair<NodeId, Field>> last_;  ///< The members of a family often ask for one formula.
 };
 
 /// Of the finite values.
