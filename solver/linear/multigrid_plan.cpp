@@ -45,6 +45,38 @@ private:
     std::vector<std::pair<std::size_t, Offset>> reads_;  ///< For each leaf, its unknown and its cell.
 };
 
+/// By row and column, the slope by the neighbour at each offset.
+using Couplings = std::map<std::pair<std::size_t, std::size_t>, Formulas>;
+
+// Which cells are joined must not depend on the course of the run, or a restart would change bits. So it follows
+// the coefficients at one arbitrary value of the species. Each coupling counts as a share of its greatest.
+Formulas strengths_of_links(Graph& graph, const Couplings& beside, const Formulas& leaves, std::size_t offsets) {
+    const Formula none = zero(graph);
+    Formulas links(std::max<std::size_t>(offsets, 1), none);
+    for (const auto& [coupling, values] : beside) {
+        if (coupling.first != coupling.second && beside.contains({coupling.first, coupling.first})) continue;
+        Formulas own = substitute(values, leaves, Formulas(leaves.size(), none.number(0.37)));
+        Formula greatest = none;
+        for (Formula& value : own) {
+            const Formula magnitude = value.call(Op::abs);
+            value = choose(magnitude.call(Op::less, none.number(INFINITY)), magnitude, none.number(1));
+            greatest = greatest.call(Op::max, value);
+        }
+        if (beside.size() > 1)
+            own = (none.number(1) / greatest.call(Op::greatest).call(Op::max, none.number(1e-30))) * own;
+        links = links + own;
+    }
+    for (const auto& [coupling, values] : beside) {
+        // A link that is 0 now may open later.
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            const Formula faint = none.number(1e-30);
+            const bool can_change = (graph[values[i].id].uses & (uses_species | uses_time)) != 0;
+            links[i] = links[i].call(Op::max, can_change ? faint : choose(values[i], faint, none));
+        }
+    }
+    return links;
+}
+
 // The aggregation borrows the room of the values.
 void plan_storage(Planning& planning, MultigridPlan& plan) {
     const Grid& grid = planning.problem.grid;
@@ -86,7 +118,7 @@ Preconditioner plan_multigrid(Planning& planning, const MixedSystem& mixed, Prog
     plan.first_link = planning.problem.inputs.size();
     plan.offsets.assign(slopes.offsets.begin(), slopes.offsets.end());
     Formulas entries(count * count, none);
-    std::map<std::pair<std::size_t, std::size_t>, Formulas> beside;  // by coupling, for each offset
+    Couplings beside;
     for (std::size_t column = 0; column < count; ++column) {
         const Formulas sums = slopes.by(column, std::nullopt);
         for (std::size_t row = 0; row < count; ++row)
@@ -110,31 +142,8 @@ Preconditioner plan_multigrid(Planning& planning, const MixedSystem& mixed, Prog
         sum = sum.call(Op::abs) * std::accumulate(values.begin(), values.end(), none).call(Op::sign);
     }
 
-    // Which cells are joined must not depend on the course of the run, or a restart would change bits. So it follows
-    // the coefficients at one arbitrary value of the species. Each coupling counts as a share of its greatest.
-    Formulas links(std::max<std::size_t>(plan.offsets.size(), 1), none);
-    for (const auto& [coupling, values] : beside) {
-        plan.couplings.push_back(coupling);
-        if (coupling.first != coupling.second && beside.contains({coupling.first, coupling.first})) continue;
-        Formulas own = substitute(values, leaves, Formulas(leaves.size(), none.number(0.37)));
-        Formula greatest = none;
-        for (Formula& value : own) {
-            const Formula magnitude = value.call(Op::abs);
-            value = choose(magnitude.call(Op::less, none.number(INFINITY)), magnitude, none.number(1));
-            greatest = greatest.call(Op::max, value);
-        }
-        if (beside.size() > 1)
-            own = (none.number(1) / greatest.call(Op::greatest).call(Op::max, none.number(1e-30))) * own;
-        links = links + own;
-    }
-    for (const auto& [coupling, values] : beside) {
-        // A link that is 0 now may open later.
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            const Formula faint = none.number(1e-30);
-            const bool can_change = (planning.plan.graph[values[i].id].uses & (uses_species | uses_time)) != 0;
-            links[i] = links[i].call(Op::max, can_change ? faint : choose(values[i], faint, none));
-        }
-    }
+    for (const auto& entry : beside) plan.couplings.push_back(entry.first);
+    const Formulas links = strengths_of_links(planning.plan.graph, beside, leaves, plan.offsets.size());
     for (std::size_t i = 0; i < plan.offsets.size(); ++i) {
         for (const auto& [coupling, values] : beside) entries.push_back(-(system.factors[coupling.first] * values[i]));
     }

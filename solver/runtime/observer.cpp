@@ -79,7 +79,7 @@ void Observer::store_locations() {
     std::optional<LocationGeometry> geometry;
     if (devices_.leads()) geometry.emplace(problem_, whole_plan_.geometry_reach);
     for (std::size_t field = problem_.inputs.size(); field < whole_plan_.given_fields; ++field) {
-        const RowReader rows = geometry ? geometry->rows_of(field) : nullptr;
+        RowReader rows = geometry ? geometry->rows_of(field) : nullptr;
         bool has_values = rows != nullptr;
         devices_.transport.broadcast(bytes_of(has_values));
         if (has_values) store(field, [&] { return rows; });

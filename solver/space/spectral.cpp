@@ -76,6 +76,7 @@ public:
                    field.number(static_cast<double>(volume(grid.points)));
         };
         std::vector<NodeId> complete;
+        complete.reserve(terms.size());
         NodeMap done;
         for (const NodeId term : terms)
             complete.push_back(reach_highest_modes(planning.plan.graph, grid, term, mean_of, done));

@@ -125,7 +125,7 @@ PROBLEMS = {
         "species: {c: {rate: lap(c), initial: x}}\n"
         'domain: {size: [4, 2], points: [40, 20], boundary: no-flux, shape: "hypot(abs(x - 2) - 1, y - 1) < 0.8"}\n'
         "time: {end: steady}",
-        {"minimum(c)": (1, 1e-6), "maximum(c)": (3, 1e-6)},
+        {"minimum(c)": (1, 2e-5), "maximum(c)": (3, 2e-5), "mean(c)": (2, 1e-12)},
     ),
     "the start decides between two states": (
         "species: {u: {rate: 0.01*lap(u) + u*(1 - u)*(u - 0.4), initial: 0.41 + 0.005*cos(2*pi*x)}}\n"

@@ -50,7 +50,7 @@ public:
                 const Vector3 shares = 1 / area *
                                        Vector3{{(b - here).cross(c - here)[2], (c - here).cross(a - here)[2],
                                                 (a - here).cross(b - here)[2]}};
-                Pixel& pixel = pixels_[static_cast<std::size_t>(y * side_ + x)];
+                Pixel& pixel = pixels_[place_of(x, y)];
                 const double nearness = shares.dot({{a[2], b[2], c[2]}});
                 if (std::min({shares[0], shares[1], shares[2]}) < -1e-9 || nearness <= pixel.nearness) continue;
                 pixel = {nearness, 0, {}};
@@ -66,7 +66,7 @@ public:
         canvas.use_shaded_palette();
         for (int y = 0; y < side_; ++y) {
             for (int x = 0; x < side_; ++x) {
-                const Pixel& pixel = pixels_[static_cast<std::size_t>(y * side_ + x)];
+                const Pixel& pixel = pixels_[place_of(x, y)];
                 if (std::isinf(pixel.nearness)) continue;
                 // Where the box cuts a surface open, its inside is lit too.
                 const double light = std::copysign(1.0, pixel.normal.dot(axes_[2])) * pixel.normal.unit().dot(light_);
@@ -83,6 +83,10 @@ private:
         double nearness = -INFINITY, value = 0;
         Vector3 normal{};
     };
+
+    [[nodiscard]] std::size_t place_of(int x, int y) const {
+        return static_cast<std::size_t>(y) * static_cast<std::size_t>(side_) + static_cast<std::size_t>(x);
+    }
 
     const SurfaceMesh& mesh_;
     std::span<const double> values_;

@@ -38,9 +38,9 @@ std::vector<SpeciesOrder> derivative_orders(const Graph& graph, NodeId formula, 
     std::unordered_map<NodeId, SpeciesOrder> orders{{formula, {0, 0}}};
     const std::vector<NodeId> nodes =
         graph.walk({formula}, [](const Node& node) { return (node.uses & uses_species) != 0; });
-    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
-        const Node& node = graph[*id];
-        const SpeciesOrder own = orders[*id];
+    for (const NodeId id : std::vector(nodes.rbegin(), nodes.rend())) {
+        const Node& node = graph[id];
+        const SpeciesOrder own = orders[id];
         if (node.op == Op::species && node.index < count) found[node.index] = own;
         if (own.highest < 0 || (is_operator(node.op) && own_order(node) == 0)) continue;
         for (std::size_t i = 0; i < node.operands.size(); ++i) {

@@ -47,7 +47,8 @@ public:
 
 private:
     static std::size_t code_of(const Offset& offset) {
-        return static_cast<std::size_t>(offset[0] + 3 * offset[1] + 9 * offset[2] + 13);
+        const int code = offset[0] + 3 * offset[1] + 9 * offset[2] + 13;
+        return static_cast<std::size_t>(code);
     }
 
     [[nodiscard]] Vector3 way(std::uint32_t from, std::uint32_t to) const {
