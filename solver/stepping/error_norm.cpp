@@ -54,6 +54,16 @@ double size_of_terms(const Problem& problem, NodeId formula, const Sizes& sizes,
     return std::isfinite(found.at(formula)) ? found.at(formula) : 0;
 }
 
+/// The same for a species' rate, with what enters through its walls.
+double size_of_sources(const Problem& problem, std::size_t species, const Sizes& sizes, std::size_t left_out) {
+    double size = size_of_terms(problem, problem.species[species].rate, sizes, left_out);
+    for (const BoundaryCondition& wall : problem.species[species].walls()) {
+        if (wall.kind == BoundaryCondition::Kind::influx)
+            size += highest_wavenumber(problem.box()) * size_of_terms(problem, wall.value, sizes, left_out);
+    }
+    return size;
+}
+
 /// What a formula may yet do. Without this, a history would follow a distant pulse up from the least number there is.
 double attainable_variation(const Problem& problem, NodeId formula, const Sizes& sizes) {
     std::vector<Interval> ranges;
@@ -120,22 +130,23 @@ double ErrorNorm::rounding(double magnitude, double steps) const {
 
 // A species may be nothing but the rounding of the terms that make it, which no step resolves.
 double ErrorNorm::rounding_of(std::size_t s, const Sizes& sizes, const Steps& steps) const {
-    constexpr double margin = 8;
-    const double magnitude = sizes[s].present.magnitude();
-    const NodeId rate = problem_.species[s].rate;
-    const double terms = size_of_terms(problem_, rate, sizes, s), noise = rounding(terms, steps.count);
+    constexpr double margin = 8, left_by_solves = 1e-3;
+    const double magnitude = sizes[s].present.magnitude(), terms = size_of_sources(problem_, s, sizes, s);
+    double noise = rounding(terms, steps.count);
     if (problem_.species[s].is_algebraic) {
         // It takes the size at which its own terms balance the others. A solve magnifies the long waves of rounding.
         Sizes with_unit = sizes;
         with_unit[s].present = {1, 1};
-        const double own = size_of_terms(problem_, rate, with_unit, sizes.size()) - terms;
+        const double own = size_of_sources(problem_, s, with_unit, sizes.size()) - terms;
         const double least = own > 0 ? noise / own : 0,
                      most = least * static_cast<double>(std::ranges::max(problem_.grid.points));
         return rounding(magnitude, steps.count) + (magnitude < margin * most ? most : least);
     }
+    // A solve leaves a trace of its error also where those terms have not arrived yet.
+    if (problem_.numerics.is_implicit()) noise += left_by_solves * problem_.tolerance * terms;
     // One that counts in its own rate is as large as those terms ask.
     const bool is_rounding = magnitude < margin * noise * steps.elapsed &&
-                             size_of_terms(problem_, rate, sizes, sizes.size()) <= 1.001 * terms;
+                             size_of_sources(problem_, s, sizes, sizes.size()) <= 1.001 * terms;
     return rounding(magnitude, steps.count) + (is_rounding ? noise * steps.length * steps.count : 0);
 }
 

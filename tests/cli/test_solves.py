@@ -127,6 +127,13 @@ PROBLEMS = {
         "time: {end: steady}",
         {"minimum(c)": (1, 2e-5), "maximum(c)": (3, 2e-5), "mean(c)": (2, 1e-12)},
     ),
+    "an empty compartment beyond a membrane": (
+        "species:\n  a: {compartment: l, rate: 2*lap(a), fixed: {x: [1, no-flux]}, influx: {l: 3*(b - a)}}\n"
+        "  b: {compartment: r, rate: 0.5*lap(b), fixed: {x: [no-flux, 0]}, influx: {l: 3*(a - b)}}\n"
+        "domain: {size: 1, points: 50, boundary: no-flux, compartments: {l: x < 0.437, r: x >= 0.437}}\n"
+        "time: {end: steady}",
+        {"influx(a, x_low)": (1 / (0.437 / 2 + 1 / 3 + 0.563 / 0.5), 1e-7), "step": (300, 300)},
+    ),
     "the start decides between two states": (
         "species: {u: {rate: 0.01*lap(u) + u*(1 - u)*(u - 0.4), initial: 0.41 + 0.005*cos(2*pi*x)}}\n"
         "domain: {size: 1, points: 32}\ntime: {end: steady}",
