@@ -12,7 +12,6 @@ namespace dapple::hdf5 {
 namespace {
 
 Handle file_access() {
-    H5dont_atexit();                              // its exit handler crashes after a failed close
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // per thread
     Handle access(H5Pcreate(H5P_FILE_ACCESS));
     // From this version of the file format on, all metadata has checksums.
@@ -94,7 +93,10 @@ void seal_chunk(std::span<std::byte> chunk) {
 
 std::unique_lock<std::recursive_mutex> lock_library() {
     static std::recursive_mutex mutex;
-    return std::unique_lock(mutex);
+    std::unique_lock lock(mutex);
+    // Its exit handler crashes after a failed close. Even its macros install that, so this must come first.
+    H5dont_atexit();
+    return lock;
 }
 
 void throw_last_error() {
