@@ -36,6 +36,14 @@ std::vector<double> difference_of(std::vector<double> a, const std::vector<doubl
     return a;
 }
 
+bool reads_extreme_in_time(const Problem& problem, const std::vector<NodeId>& outputs) {
+    const std::vector<NodeId> nodes = problem.graph.walk(outputs);
+    return std::ranges::any_of(problem.histories, [&](const History& history) {
+        return (history.op == Op::time_maximum || history.op == Op::time_minimum) &&
+               std::ranges::count(nodes, problem.species[history.record].value) > 0;
+    });
+}
+
 }  // namespace
 
 Adjoint::Adjoint(std::vector<std::string> by, std::vector<Observed> observed)
@@ -68,6 +76,9 @@ void Adjoint::check(const Simulation& simulation, Listener& listener) {
             known[place_among(name, names_of(known), is_column ? "diagnostic" : "species or output field")].formula);
         check_output_is_smooth(problem, name, outputs.back());
     }
+    // The slope of an extreme is taken at the nearest step, which a halving often keeps, so it only seems settled.
+    constexpr Step for_extremes = 64;
+    least_refinement_ = reads_extreme_in_time(problem, outputs) ? for_extremes : 1;
     if (by_.empty()) throw InputError("name at least one parameter, input or initial field to take the gradient by");
     targets_.clear();
     for (const std::string& name : by_) {
@@ -220,7 +231,7 @@ Adjoint::Gradient Adjoint::gradient(Simulation& simulation, std::vector<Seed> se
             "with noise, a gradient needs a time.dt that is safe throughout, since other steps draw other numbers");
     const double rounding = problem.precision == Precision::float32 ? 1e-3 : 1e-7;
     const bool tests = is_controlled && (is_tested || refinement_ == 0);
-    if (tests) refinement_ = std::max<Step>(refinement_ / 2, 1);
+    if (tests) refinement_ = std::max(refinement_ / 2, least_refinement_);
     Sweep found = sweep(simulation, seeds, listener);
     // Of a method of second order, the error that is left is a third of the change.
     for (double change = INFINITY; tests && change > std::max(3 * problem.tolerance, rounding / 100);) {

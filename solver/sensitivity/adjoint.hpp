@@ -60,6 +60,7 @@ private:
     std::unique_ptr<Reversal> reversal_;
     double building_seconds_ = 0;
     Step refinement_ = 0;  ///< Into which each controlled step is divided; 0 until that has been tested.
+    Step least_refinement_ = 1;
 };
 
 }  // namespace dapple

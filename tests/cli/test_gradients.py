@@ -32,6 +32,16 @@ def test_automatic_steps_give_the_slopes_of_a_closed_form(work):
     assert not (work.path / "runs").exists()
 
 
+def test_the_peak_of_an_intermediate_has_its_slopes(work):
+    work.write(
+        "parameters: {k1: 2, k2: 0.5}\nspecies: {A: {initial: 1}, B: {}}\nreactions: {A -> B: k1, B -> 0: k2}\n"
+        "domain: {size: 1, points: 8}\ntime: {end: 3}\ndiagnostics: {values: {peak: mean(time_maximum(B))}}"
+    )
+    # The peak is r^(r/(1 - r)), for r = k2/k1.
+    slope = 0.25 ** (1 / 3) * (math.log(0.25) + 0.75) / 0.75**2
+    assert gradient(work, "peak", "k1,k2")["gradient"] == pytest.approx({"k1": -slope / 8, "k2": slope / 2}, 5e-4)
+
+
 def test_more_steps_than_snapshots(work):
     work.write(DECAY)
     found = gradient(work, "wave", "k", *settings("time.dt=2e-4", "time.tolerance=none"))
