@@ -1,5 +1,14 @@
+import itertools
+import os
+
 import pytest
 from driver import Workspace
+
+
+def pytest_collection_modifyitems(items):
+    stride = int(os.environ.get("DAPPLE_CASE_STRIDE", "1"))
+    groups = itertools.groupby(items, lambda item: item.function)
+    items[:] = [case for _, cases in groups for case in list(cases)[::stride]]
 
 
 @pytest.fixture
