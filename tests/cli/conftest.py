@@ -7,8 +7,8 @@ from driver import Workspace
 
 def pytest_collection_modifyitems(items):
     stride = int(os.environ.get("DAPPLE_CASE_STRIDE", "1"))
-    groups = itertools.groupby(items, lambda item: item.function)
-    items[:] = [case for _, cases in groups for case in list(cases)[::stride]]
+    tables = [list(cases) for _, cases in itertools.groupby(items, lambda item: item.function)]
+    items[:] = [case for cases in tables for case in cases[:: stride if len(cases) > 2 else 1]]
 
 
 @pytest.fixture
