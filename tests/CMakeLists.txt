@@ -46,8 +46,8 @@ target_link_libraries(cuda_stand_in PRIVATE OpenCL::OpenCL)
 string(JOIN ":" long_library_tests Subdomains/* Named/Sizes.* RandomSizes/* Shapes/Batches.* Library/RandomEquations.*
   Schemes/Noise.* Vectors/Lanes.* *RaceCheck* Equations/InAShape.* Published/ShapeOrder.* PublishedNiederer.*
   ChoiceOfMethod.* MeasuredStiffness.* Kinds/* Programs.* Controls/Grouping.* Schemes/StoppingWithForcing.*
-  Regions.* Spectra.* Tips.*)
-set(long_command_tests test_branches test_gradients test_membranes
+  Regions.* Spectra.* Tips.* Schemes/Order.* Schemes/Histories.* Cases/LocalValue.* AwkwardGrids/*)
+set(long_command_tests test_branches test_gradients test_membranes test_manual
   test_chains test_choice test_coefficients test_converge
   test_device_faults test_devices test_drivers test_file_faults
   test_input_files test_install test_kernel_cache test_language test_links test_microscopes_and_maps test_molecules
