@@ -37,7 +37,7 @@ std::vector<PassCheck::Values> PassCheck::expect_results(const std::vector<Graph
 
 // The two formulas agree only where the stored coefficients are true, and here those hold test values.
 void PassCheck::operator()(const StencilPass& pass) {
-    points_ = choose_points(plan_.decomposition, site_.subdomain, 0, false);
+    points_ = choose_points(plan_.decomposition, site_.subdomain, 0, false, problem_.species.size());
     upload_scalars(pass.constants);
     std::vector<NodeId> formulas = values_of(pass.results);
     formulas.insert(formulas.end(), pass.regular.begin(), pass.regular.end());

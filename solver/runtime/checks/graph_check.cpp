@@ -22,7 +22,7 @@ void PassCheck::operator()(const GraphPass& pass) {
                             fft != nullptr                        ? fft->axis
                             : site_.layout == SlabLayout::y_lines ? 1
                                                                   : 0,
-                            fft != nullptr);
+                            fft != nullptr, problem_.species.size());
     upload_scalars(pass.constants);
     const auto offset = [&](const WorkField& field, const TestPoint& at) {
         const auto by_line =

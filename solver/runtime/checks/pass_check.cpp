@@ -7,8 +7,9 @@
 namespace dapple {
 
 std::vector<TestPoint> choose_points(const Decomposition& decomposition, std::size_t subdomain, std::size_t axis,
-                                     bool takes_whole_lines) {
-    constexpr std::size_t wanted_points = 2048, most_pairs = 8;
+                                     bool takes_whole_lines, std::size_t species) {
+    constexpr std::size_t wanted_points = 2048, many_species = 64;
+    const std::size_t most_pairs = species < many_species ? 8 : 2;
     const std::size_t length = decomposition.grid.points.at(axis), pairs = pair_count(decomposition, axis),
                       across = axis == 0 ? 1 : 0;
     std::set<std::size_t> chosen{pairs - 1};

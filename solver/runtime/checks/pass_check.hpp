@@ -17,8 +17,9 @@ struct TestPoint {
 };
 
 /// Whole lines, one after another, or only their ends. They hold the first pair, the last, and some between.
+/// Those between are left out for many species, whose formulas take the host seconds.
 std::vector<TestPoint> choose_points(const Decomposition& decomposition, std::size_t subdomain, std::size_t axis,
-                                     bool takes_whole_lines);
+                                     bool takes_whole_lines, std::size_t species = 1);
 
 /// Calls `visit(first, lines)` for each pair among whole lines.
 template <class Visit>
