@@ -61,6 +61,15 @@ def cahn_hilliard(points: Sequence[int], precision: str) -> dict[str, Any]:
     }
 
 
+def bratu(side: int) -> dict[str, Any]:
+    return {
+        "parameters": {"p": 1},
+        "species": {"u": {"rate": "lap(u) + p*exp(u)", "fixed": {"x": [0, 0], "y": [0, 0]}}},
+        "domain": {"size": [1, 1], "points": [side, side], "boundary": "no-flux"},
+        "diagnostics": {"values": {"top": "maximum(u)"}},
+    }
+
+
 def ring(count: int, side: int, boundary: str = "periodic") -> dict[str, Any]:
     """So many species on a square, in single precision. Each competes with the next."""
     configuration = gray_scott([side, side], "single")

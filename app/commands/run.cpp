@@ -43,10 +43,9 @@ std::string what_to_open(const RunResult& result) {
     for (const Path& index : {result.directory / "fields.pvd", result.directory / "surfaces.pvd"}) {
         if (std::filesystem::exists(index)) frames += (frames.empty() ? "" : " and ") + index.string();
     }
-    if (result.configuration.problem.box().dimensions > 1) return fmt::format("Open {} in ParaView", frames);
     // ParaView's first view of a line is empty.
-    return fmt::format("Open {} in a browser, or {} in ParaView with the filter Plot Over Line",
-                       (result.directory / "report.html").string(), frames);
+    return fmt::format("Open {} in a browser, or {} in ParaView{}", (result.directory / "report.html").string(), frames,
+                       result.configuration.problem.box().dimensions > 1 ? "" : " with the filter Plot Over Line");
 }
 
 nlohmann::ordered_json run_summary(const RunResult& result) {

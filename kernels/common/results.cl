@@ -1,5 +1,6 @@
 // What a kernel that takes the cells one by one does with their results. Needs RESULTS and IS_STEPPING; RESULT_SPECIES,
-// with -1 for a result that is no species; and RESULT_SLOTS, which may read `shifts`.
+// with -1 for a result that is no species; RESULT_SLOTS, which may read `shifts`; and RESULTS_KEPT, with 1 for each
+// that a regular cell leaves as it is.
 
 // Knowing their alignment, a compiler loads the values of one cell together.
 #define CELL_BYTES (SPECIES * sizeof(real))
@@ -32,18 +33,21 @@ INLINE void note_results(const real* result, __global const real* state, size_t 
     }
 }
 
-INLINE void write_results(const real* result, __global real* state, __global real* stored, int8 shifts, size_t place) {
+INLINE void write_results(const real* result, __global real* state, __global real* stored, int8 shifts, size_t place,
+                          bool is_regular) {
     const int slots[RESULTS + 1] = {RESULT_SLOTS};
+    const bool is_kept[RESULTS + 1] = {RESULTS_KEPT};
     EACH_RESULT {
+        if (is_regular && is_kept[i]) continue;
         if (species[i] >= 0) ((__global CellState*)state)[place].of[species[i]] = result[i];
         if (species[i] < 0) stored[slots[i] * FIELD_SIZE + place] = result[i];
     }
 }
 
 INLINE void store_results(const real* result, __global real* state, __global real* stored, int8 shifts, size_t place,
-                          real* changes, real* probes, int stride) {
+                          real* changes, real* probes, int stride, bool is_regular) {
     note_results(result, state, place, changes, probes, stride);
-    write_results(result, state, stored, shifts, place);
+    write_results(result, state, stored, shifts, place, is_regular);
 }
 
 INLINE void report_results(const real* changes, const real* probes, int stride, __global int* faults, int half_step) {

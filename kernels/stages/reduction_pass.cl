@@ -58,7 +58,7 @@ REDUCING_KERNEL void reduce_parts(PASS_ARGUMENTS(restrict)) {
         if (KIND_AT(stored, place) == OUTSIDE) continue;
         real result[RESULTS + REDUCTIONS + 1];
         compute(result, CELL_AT(point, place));
-        store_results(result, state, stored, shifts, place, changes, probes, 1);
+        store_results(result, state, stored, shifts, place, changes, probes, 1, false);
         EACH_REDUCTION reduced[r] = add_point(takes_greatest[r], reduced[r], result[RESULTS + r]);
     }
     report_results(changes, probes, 1, faults, span.w);

@@ -1,17 +1,19 @@
 // Computes the tables of a block's weights, one mode for each work-item, in double whatever the working precision. It
-// follows solver/coefficients/phi.cpp. Needs BLOCK, the count of species, and Result, the type of a table's entries.
+// follows solver/coefficients/phi.cpp. Needs BLOCK, the count of species; MOST_WEIGHTS; and Result, the type of
+// a table's entries.
 //
 // The recipe holds doubles: a header, then the terms, the weights, the entries, and for each axis its modes.
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL FP_CONTRACT OFF
 
+// With a distance, the tables take central differences, for which each term moves so far along its slopes.
 typedef struct {
-    double dt, terms, weights, entries, extent[3], dropped_axes[4];
+    double dt, distance, terms, weights, entries, extent[3], dropped_axes[4];
 } Header;
 
 // With no weights, the one term's symbol is itself the table.
 typedef struct {
-    double row, column, coefficient, orders[3], laplacians, is_mean, has_power, power;
+    double row, column, coefficient, orders[3], laplacians, is_mean, has_power, power, coefficient_slope, power_slope;
 } Term;
 
 typedef struct {
@@ -62,7 +64,7 @@ INLINE void double_argument(Phi* phi) {
 }
 
 // All orders are even.
-INLINE double symbol_of(__global const Term* term, const double* k) {
+INLINE double symbol_of(__global const Term* term, const double* k, double shift) {
     const double square = k[0] * k[0] + k[1] * k[1] + k[2] * k[2];
     double symbol = 1;
     _Pragma("unroll") for (int axis = 0; axis < 3; ++axis) {
@@ -70,14 +72,19 @@ INLINE double symbol_of(__global const Term* term, const double* k) {
     }
     for (int i = 0; i < term->laplacians; ++i) symbol *= -square;
     if (term->is_mean != 0 && square != 0) symbol = 0;
-    if (term->has_power != 0) symbol *= square == 0 && term->power < 0 ? 0 : pow(square, term->power);
-    return term->coefficient * symbol;
+    if (term->has_power != 0)
+        symbol *= square == 0 && term->power < 0 ? 0 : pow(square, term->power + shift * term->power_slope);
+    return (term->coefficient + shift * term->coefficient_slope) * symbol;
 }
 
-__kernel void compute_weights(__global Result* tables, __global const Header* header, ulong first_table, ulong size) {
+// The values from above wait for those from below.
+INLINE void put_value(__global Result* tables, ulong size, int number, double value, double shift, double* above) {
+    if (shift > 0) above[number] = value;
+    if (shift <= 0) tables[number * size] = shift == 0 ? value : (value - above[number]) / (2 * shift);
+}
+
+INLINE void put_mode(__global Result* tables, __global const Header* header, ulong size, double shift, double* above) {
     const size_t place = get_global_id(0), extent_x = header->extent[0], extent_y = header->extent[1];
-    if (place >= size) return;
-    tables += first_table * size + place;
     __global const Term* terms = (__global const Term*)(header + 1);
     __global const Weight* weights = (__global const Weight*)(terms + (int)header->terms);
     __global const double* entries = (__global const double*)(weights + (int)header->weights);
@@ -96,11 +103,11 @@ __kernel void compute_weights(__global Result* tables, __global const Header* he
     Matrix z;
     EACH_ENTRY z.at[i] = 0;
     for (int t = 0; t < header->terms; ++t) {
-        const double symbol = symbol_of(terms + t, k);
+        const double symbol = symbol_of(terms + t, k, shift);
         EACH_ENTRY z.at[i] += i == terms[t].row * BLOCK + terms[t].column ? symbol : 0;
     }
     if (header->weights == 0) {
-        *tables = z.at[0];
+        put_value(tables, size, 0, z.at[0], shift, above);
         return;
     }
 
@@ -126,9 +133,16 @@ __kernel void compute_weights(__global Result* tables, __global const Header* he
                 if (weight.noise != 0) value += weight.noise * h * sqrt(phi.first.at[0] * (phi.expm1.at[0] / 2 + 1));
                 if (((int)header->dropped_axes[entry / BLOCK] & droppable_axes) != 0)
                     value = entry % (BLOCK + 1) == 0 ? -weight.expm1 : 0;
-                tables[(w * (size_t)header->entries + e) * size] = value;
+                put_value(tables, size, w * (int)header->entries + e, value, shift, above);
             }
         }
         h *= 2;
     }
+}
+
+__kernel void compute_weights(__global Result* tables, __global const Header* header, ulong first_table, ulong size) {
+    if (get_global_id(0) >= size) return;
+    double above[MOST_WEIGHTS * BLOCK * BLOCK];
+    _Pragma("nounroll") for (int side = header->distance > 0 ? 1 : -1; side >= -1; side -= 2)
+        put_mode(tables + first_table * size + get_global_id(0), header, size, side * header->distance, above);
 }

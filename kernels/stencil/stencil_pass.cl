@@ -1,5 +1,6 @@
-// Computes formulas of neighbouring cells. Needs results.cl, HAS_REGULAR, RUN, ROWS, TILE_WIDTH, REACH_X, REACH_Y and
-// REACH_Z, and the generated anywhere() and regular().
+// Computes formulas of neighbouring cells. Needs results.cl, HAS_REGULAR, HAS_ONE_FORMULA, RUN, ROWS, TILE_WIDTH,
+// REACH_X, REACH_Y and REACH_Z; USES_LIST, and then TILES_PER_LISTED and cell_list.cl; and the generated anywhere() and
+// regular().
 
 // A work-group takes a tile, so that most neighbours are in its cache. A work-item takes RUN cells along x, as a CPU's
 // vectors; or ROWS cells along y, so that a GPU has many loads under way.
@@ -41,13 +42,12 @@ INLINE ulong seed_of_substep(ulong seed, uint substep) {
     return bits ^ (bits >> 31);
 }
 
-// Of a work-item in this work-group. It also gives the count of its cells, which is 0 beyond the grid or the subdomain.
-INLINE Point first_cell_of(uint item, uint* count) {
-    const uint group = get_global_id(0) / (GROUP_X * GROUP_Y);
+// Of a work-item in a tile. It also gives the count of its cells, which is 0 beyond the grid or the subdomain.
+INLINE Point first_cell_of(uint group, uint item, uint* count) {
     Point first =
         make_point((group % GROUPS_X * GROUP_X + item % GROUP_X) * RUN,
                    (group / GROUPS_X % GROUPS_Y * GROUP_Y + item / GROUP_X) * ROWS, group / GROUPS_X / GROUPS_Y);
-    const bool is_own = !HALO_AXIS || (HALO_AXIS == 1 ? first.y : first.z) < own_plane_count();
+    const bool is_own = first.z < NZ && (!HALO_AXIS || (HALO_AXIS == 1 ? first.y : first.z) < own_plane_count());
     const uint rows = min((uint)ROWS, (HALO_AXIS == 1 ? own_plane_count() : NY) - first.y);
     if (HALO_AXIS == 1) first.y += first_own_plane();
     if (HALO_AXIS == 2) first.z += first_own_plane();
@@ -56,74 +56,83 @@ INLINE Point first_cell_of(uint item, uint* count) {
 }
 
 // One cell by itself, with its changes and probes in that lane.
-#define TAKE_CELL(point, place, is_of_regular_kind, lane)                                            \
-    {                                                                                                \
-        const bool is_regular = (is_of_regular_kind) && is_inner(point);                             \
-        real result[RESULTS];                                                                        \
-        if (is_regular) regular(result, CELL_AT(point, place));                                      \
-        if (!is_regular) anywhere(result, CELL_AT(point, place));                                    \
-        store_results(result, state, stored, shifts, place, changes + (lane), probes + (lane), RUN); \
+#define TAKE_CELL(point, place, is_of_regular_kind, lane)                                                        \
+    {                                                                                                            \
+        const bool is_regular = (is_of_regular_kind) && is_inner(point);                                         \
+        real result[RESULTS];                                                                                    \
+        if (is_regular) regular(result, CELL_AT(point, place));                                                  \
+        if (!is_regular) anywhere(result, CELL_AT(point, place));                                                \
+        store_results(result, state, stored, shifts, place, changes + (lane), probes + (lane), RUN, is_regular); \
     }
+
+// A bit for each of a work-item's cells that it takes at once, by the regular formula.
+INLINE uint cells_together(Point first, uint2 kinds) {
+#if USES_LIST
+    uint cells = HAS_ONE_FORMULA ? kinds.x : kinds.y;
+    UNROLL for (uint i = 0; i < ROWS; ++i) cells &=
+        ~((uint)is_in_margin(make_point(first.x, first.y + i, first.z)) << i);
+    return cells;
+#else
+    const Point last = make_point(first.x + RUN - 1, first.y + ROWS - 1, first.z);
+    return RUN * ROWS > 1 && kinds.y == (1U << RUN * ROWS) - 1 && is_inner(first) && is_inner(last) ? kinds.y : 0;
+#endif
+}
 
 __kernel __attribute__((reqd_work_group_size(GROUP_X * GROUP_Y, 1, 1))) void stencil_pass(PASS_ARGUMENTS(restrict)) {
     PASS_OPENING;
-    const uint item = get_local_id(0);
-#if ROWS > 1
-    // A warp would wait for a cut cell in each of its rows in turn. So the group lists the cells of the work-items that
-    // have one, and then deals them out. An entry is the work-item, the row, and a bit that says if it is regular.
-    __local ushort listed[GROUP_X * GROUP_Y * ROWS];
-    __local uint listed_count;
-    if (item == 0) listed_count = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-    uint count;
-    const Point first = first_cell_of(item, &count);
     if (IS_STEPPING) draw.x = seed_of_substep(draw.x, shifts.s7);
     const KernelContext context = CONTEXT_AT(span.w);
-    const size_t place = place_of(first);
     real changes[RESULTS * RUN] = {0}, probes[RESULTS * RUN] = {0};
-    const Point last = make_point(first.x + RUN - 1, first.y + ROWS - 1, first.z);
+    uint group = get_global_id(0) / (GROUP_X * GROUP_Y), count;
+#if USES_LIST
+    // The groups of the list lie among the tiles. So their latency hides behind those, and both share the cache.
+    const uint share = group / (TILES_PER_LISTED + 1), shares = get_num_groups(0) / (TILES_PER_LISTED + 1);
+    if (group % (TILES_PER_LISTED + 1) == 0) {
+        const uint in_margin = list[IN_MARGIN], listed = in_margin + (HAS_ONE_FORMULA ? 0 : list[CUT]);
+        const uint each = (listed / shares / TILE_WIDTH + 1) * TILE_WIDTH;
+        const size_t start = (size_t)share * each + get_local_id(0),
+                     end = min((size_t)(share + 1) * each, (size_t)listed);
+        KEEP_LOOP for (size_t i = start; i < end; i += GROUP_X * GROUP_Y) {
+            const Point point =
+                listed_point(list[i < in_margin ? LIST_PLACE(IN_MARGIN, i) : LIST_PLACE(CUT, i - in_margin)]);
+            const size_t place = place_of(point);
+            TAKE_CELL(point, place, !HAS_ONE_FORMULA && i < in_margin && KIND_AT(stored, place) >= REGULAR, 0);
+        }
+        if (start < end) report_results(changes, probes, 1, faults, span.w);
+        return;
+    }
+    group -= share + 1;
+#endif
+    const Point first = first_cell_of(group, get_local_id(0), &count);
+    const size_t place = place_of(first);
     const uint2 kinds = count == 0 ? (uint2)0 : classify_cells(stored, first, place, count);
-    bool has_results = kinds.x != 0;
-    if (RUN * ROWS > 1 && kinds.y == (1U << RUN * ROWS) - 1 && is_inner(first) && is_inner(last)) {
+    const uint together = cells_together(first, kinds);
+    if (together != 0) {
 #if RUN > 1
         _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int i = 0; i < RUN; ++i) {
             real result[RESULTS];
             regular(result, CELL_AT(make_point(first.x + i, first.y, first.z), place + i));
-            store_results(result, state, stored, shifts, place + i, changes + i, probes + i, RUN);
-        }
-#elif ROWS > 1
-        // All loads come before the first store, which the compiler could not move them past.
-        real results[ROWS][RESULTS];
-        UNROLL for (int i = 0; i < ROWS; ++i)
-            regular(results[i], CELL_AT(make_point(first.x, first.y + i, first.z), place + i * ROW_PLACES));
-        UNROLL for (int i = 0; i < ROWS; ++i)
-            note_results(results[i], state, place + i * ROW_PLACES, changes, probes, 1);
-        UNROLL for (int i = 0; i < ROWS; ++i) write_results(results[i], state, stored, shifts, place + i * ROW_PLACES);
-#endif
-    } else if (has_results) {
-#if ROWS > 1
-        uint next = atomic_add(&listed_count, popcount(kinds.x));
-        UNROLL for (uint i = 0; i < ROWS; ++i) {
-            if (kinds.x >> i & 1) listed[next++] = (item * ROWS + i) * 2 + (kinds.y >> i & 1);
+            store_results(result, state, stored, shifts, place + i, changes + i, probes + i, RUN, true);
         }
 #else
-        KEEP_LOOP for (int i = 0; i < RUN; ++i) {
-            const Point point = make_point(first.x + i, first.y, first.z);
-            if (kinds.x >> i & 1) TAKE_CELL(point, place + i, (kinds.y >> i & 1) != 0, i);
+        // All loads come before the first store, which the compiler could not move them past.
+        real results[ROWS][RESULTS];
+        UNROLL for (uint i = 0; i < ROWS; ++i) {
+            const uint row = HALO_AXIS == 1 && SUBDOMAINS > 1 ? min(i, count - 1) : i;
+            regular(results[i], CELL_AT(make_point(first.x, first.y + row, first.z), place + row * ROW_PLACES));
         }
+#define EACH_TAKEN_ROW UNROLL for (int i = 0; i < ROWS; ++i) if (!USES_LIST || together >> i & 1)
+        EACH_TAKEN_ROW note_results(results[i], state, place + i * ROW_PLACES, changes, probes, 1);
+        EACH_TAKEN_ROW write_results(results[i], state, stored, shifts, place + i * ROW_PLACES, true);
 #endif
+    } else if (!USES_LIST && kinds.x != 0) {
+        KEEP_LOOP for (int i = 0; i < RUN * ROWS; ++i) {
+            const int x = RUN > 1 ? i : 0, y = i - x;
+            const Point point = make_point(first.x + x, first.y + y, first.z);
+            if (kinds.x >> i & 1) TAKE_CELL(point, place + x + y * ROW_PLACES, (kinds.y >> i & 1) != 0, x);
+        }
+    } else {
+        return;
     }
-#if ROWS > 1
-    barrier(CLK_LOCAL_MEM_FENCE);
-    KEEP_LOOP for (uint next = item; next < listed_count; next += GROUP_X * GROUP_Y) {
-        const uint entry = listed[next];
-        Point point = first_cell_of(entry / 2 / ROWS, &count);
-        point.y += entry / 2 % ROWS;
-        const size_t own = place_of(point);
-        TAKE_CELL(point, own, entry % 2 != 0, 0);
-        has_results = true;
-    }
-#endif
-    if (has_results) report_results(changes, probes, RUN, faults, span.w);
+    report_results(changes, probes, RUN, faults, span.w);
 }

@@ -1,6 +1,6 @@
 #include <filesystem>
 #include "python/bindings/call.hpp"
-#include "solver/opencl/kernel_builders.hpp"
+#include "solver/opencl/connection.hpp"
 #include "solver/support/errors.hpp"
 
 namespace dapple {
@@ -34,6 +34,7 @@ NB_MODULE(_core, module) {
     module.attr("version") = DAPPLE_VERSION;
     const auto package = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(errors.attr("__file__")));
     name_builder_program(std::filesystem::path(package.c_str()).parent_path() / "bin/dapple");
+    keep_idle_connections();
     bind_commands(module);
     bind_snapshot(module);
     bind_simulation(module);

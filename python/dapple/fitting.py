@@ -1,11 +1,13 @@
 """Fits parameters and whole fields to data, by least squares."""
 
+import numbers
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 import xarray as xr
 import yaml
@@ -14,7 +16,7 @@ from scipy.sparse import linalg
 
 from dapple.differentiable import Array, DifferentiableRun, as_names
 from dapple.errors import Divergence, InputError
-from dapple.measured import like_data, read_data
+from dapple.measured import like_data, read_data, read_error_bars
 from dapple.reporter import Reporter
 from dapple.request import Model, Settings
 from dapple.simulation import Simulation
@@ -38,7 +40,7 @@ class Fit:
     """The parameters whose error is greater than their size."""
     covariance: pd.DataFrame = field(repr=False)
     sigma: dict[str, float]
-    """The noise of each variable of the data, as given or as the residuals show it."""
+    """The noise of each variable of the data, as given or as the residuals show it; 1 with error bars."""
     converged: bool
     run: Any = field(repr=False)
     """The fitted model at the times of the data: a Dataset or a DataFrame."""
@@ -68,6 +70,7 @@ class Misfit:
         if not self.groups.size:
             raise InputError("the data hold no value")
         self.sigma = {own.name: 1.0 for own in self.series}
+        self.bars: Array | float = 1.0  # by residual; each counts times its variable's sigma
         self.free = [
             ~np.isnan(start) & (not own.is_field or run.inside)
             for own, start in zip(run.unknowns, run.start, strict=True)
@@ -115,13 +118,13 @@ class Misfit:
                 own[known] / self.sigma[series.name]
                 for own, known, series in zip(outputs, self.known, self.series, strict=True)
             ]
-        )
+        ) / self.bars
 
     def residuals(self, x: Array) -> Array:
         measured = [
             own.values[known] / self.sigma[own.name] for own, known in zip(self.series, self.known, strict=True)
         ]
-        return np.asarray(self.modelled(x) - np.concatenate(measured))
+        return np.asarray(self.modelled(x) - np.concatenate(measured) / self.bars)
 
     def trial(self, x: Array) -> Array:
         """Infinite where the model diverges or is refused. The optimiser then takes a shorter step."""
@@ -138,7 +141,7 @@ class Misfit:
     def transposed(self, x: Array, residuals: Array) -> Array:
         """The Jacobian's transpose times these."""
         weights = [np.zeros(known.shape) for known in self.known]
-        parts = np.split(residuals, np.cumsum([known.sum() for known in self.known])[:-1])
+        parts = np.split(residuals / self.bars, np.cumsum([known.sum() for known in self.known])[:-1])
         for own, known, series, part in zip(weights, self.known, self.series, parts, strict=True):
             own[known] = part / self.sigma[series.name]
         return self.flat(self.run.pull_back(self.values(x), weights))
@@ -315,7 +318,7 @@ def fit(
     vary: Iterable[str] | Mapping[str, Bounds],
     *,
     set: Settings = None,
-    sigma: PerName = None,
+    sigma: PerName | pd.DataFrame | xr.Dataset | xr.DataArray | npt.ArrayLike = None,
     smoothness: PerName = None,
     iterations: int = 200,
     progress: bool = True,
@@ -324,14 +327,17 @@ def fit(
 
     `data` is a Dataset of frames on the model's grid, or a DataFrame of its diagnostics. Both have a "time", and NaN in
     their gaps. `vary` is a list of names, or a dict of names and their bounds (low, high). `sigma` is the noise of the
-    data, for all or by name; without it the residuals give it. `smoothness` weighs the integral of a field's squared
-    gradient against the sum of the squared residuals, each over its sigma.
+    data: for all, by name, or for each value. Without it the residuals give it. `smoothness` weighs the integral of a
+    field's squared gradient against the sum of the squared residuals, each over its sigma.
     """
     reweighings = 6
     run, nudge = smooth_run(model, as_names(vary), set)
     with Reporter(progress) as reporter:
         misfit = Misfit(run, data, vary if isinstance(vary, Mapping) else {}, reporter)
-        given = per_name(sigma, misfit.sigma, "sigma")
+        if not isinstance(sigma, dict | numbers.Real | None):
+            bars = read_error_bars(sigma, data, misfit.series, run.simulation)
+            misfit.bars, sigma = np.concatenate([own[known] for own, known in zip(bars, misfit.known, strict=True)]), 1.0
+        given = per_name(cast(PerName, sigma), misfit.sigma, "sigma")
         if given and (given.keys() != misfit.sigma.keys() or 0 in given.values()):
             raise InputError(f"sigma needs a value above 0 for each of {', '.join(misfit.sigma)}")
         misfit.sigma |= given

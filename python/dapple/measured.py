@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+import yaml
 
 from dapple.arrays import on_grid
 from dapple.composites import parts_of
@@ -31,9 +32,31 @@ def checked_times(times: Any, start: float) -> list[float]:
     return [float(time) for time in values]
 
 
+def time_of_result(simulation: Simulation, needed: str) -> float:
+    """For data without times: one at which a steady model is steady, or the start of a model that takes no step."""
+    time = yaml.safe_load(simulation._core.model()).get("time", {})
+    if time.get("end") == "steady":
+        return 1e28
+    if time.get("end", time.get("steps", 0)) != 0:
+        raise InputError(f"the data need {needed}")
+    return simulation.time
+
+
+def read_error_bars(sigma: Any, data: Any, series: list[Series], simulation: Simulation) -> list[Array]:
+    """For each series. They are given like the data, or as one for each row of a table."""
+    if isinstance(data, pd.DataFrame) and not isinstance(sigma, pd.DataFrame) and np.shape(sigma) == (len(data),):
+        sigma = data.assign(**{own.name: np.asarray(sigma, float) for own in series})
+    is_like_data = isinstance(sigma, pd.DataFrame | xr.Dataset | xr.DataArray)
+    bars = {(own.output, *own.times): own.values for own in (read_data(sigma, simulation) if is_like_data else [])}
+    found = [bars.get((own.output, *own.times), np.zeros(own.values.shape)) for own in series]
+    if not all(((bar > 0) | np.isnan(own.values)).all() for bar, own in zip(found, series, strict=True)):
+        raise InputError("error bars need the names and the times of the data, and a value above 0 for each of those")
+    return found
+
+
 def read_columns(data: pd.DataFrame, simulation: Simulation) -> list[Series]:
     if "time" not in data.columns and data.index.name != "time":
-        raise InputError('the data need a column or an index "time"')
+        data = data.assign(time=time_of_result(simulation, 'a column or an index "time"'))
     times = checked_times(data["time"] if "time" in data.columns else data.index, simulation.time)
     known = list(simulation.diagnostics)
     found = []
@@ -57,7 +80,7 @@ def with_gaps(frame: xr.DataArray, name: str, simulation: Simulation) -> Array:
 
 def read_frames(data: xr.Dataset, simulation: Simulation) -> list[Series]:
     if "time" not in data.coords:
-        raise InputError('the data need a coordinate "time"')
+        data = data.assign_coords(time=time_of_result(simulation, 'a coordinate "time"'))
     data = data if "time" in data.dims else data.expand_dims("time")
     times = checked_times(data["time"], simulation.time)
     known = simulation._core.species() + simulation._core.output_fields()

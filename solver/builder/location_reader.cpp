@@ -55,6 +55,8 @@ Location read_location(const Model& model, const Model::Species& written, const 
         if (key) key->refuse("a species on a surface has no walls; write what it gains there in its rate");
     }
     if (written.conserved_noise) written.conserved_noise->refuse("a species on a surface cannot have conserved noise");
+    if (written.surface->text != "shape" && problem.locations.regions.size() == 1)
+        written.surface->refuse("expected 'shape', or the name of one of domain.compartments");
     return {region_named(*written.surface, written.surface->text, problem), true};
 }
 
@@ -73,6 +75,13 @@ void note_readings(Problem& problem, NodeId formula, std::size_t wall) {
     }
 }
 
+std::string advice_on_whole_species(const Species& species) {
+    return fmt::format(
+        "Give {} that compartment too. If it lives outside as well, make it one species on each side, and let a fast "
+        "reaction join the two",
+        species.name);
+}
+
 void check_for_owner(Problem& problem, NodeId formula, const Species& owner) {
     const Location& home = owner.location;
     for (const Location& other : locations_in(problem, problem.graph, formula)) {
@@ -83,7 +92,7 @@ void check_for_owner(Problem& problem, NodeId formula, const Species& owner) {
                                     describe_location(problem, other), owner.name, describe_location(problem, home),
                                     home.is_surface ? "Only a reduction, such as mean(), reaches from one to the other"
                                     : home.region == 0 && !other.is_surface
-                                        ? fmt::format("Give {} that compartment too", owner.name)
+                                        ? advice_on_whole_species(owner)
                                         : "They can meet only in an influx, or through a reduction such as mean()"));
     }
     if (home.is_surface) note_readings(problem, formula, home.region);
@@ -113,7 +122,8 @@ void check_resolution(const Model& model, const Problem& problem, const Membrane
     if (net.elements.empty())
         source.refuse(
             "this has no edge inside the box, or is thinner than the grid can hold, so nothing can live on its edge or "
-            "cross it");
+            "cross it" +
+            advice_on_empty(problem, problem.locations.regions[membrane.wall].formula));
 }
 
 }  // namespace
@@ -129,6 +139,8 @@ std::string advice_on_empty(const Problem& problem, NodeId condition) {
         const Input& input = problem.inputs[problem.graph[id].index];
         ranges +=
             fmt::format(". The input {} runs from {:.6g} to {:.6g}", input.name, input.range.low, input.range.high);
+        if (input.range.low >= 0 && input.range.high > 0 && input.range.high < 0.5)
+            ranges += "; if it is a picture of labels, give it 'raw: true'";
     }
     return ranges.empty() ? ". Check domain.origin and domain.size" : ranges;
 }
@@ -222,6 +234,17 @@ void add_membrane_condition(const SourceText& where, MembraneCondition condition
                             species.name, problem.locations.regions[species.location.region].name));
     }
     species.membranes.push_back(std::move(condition));
+}
+
+void check_place_of_reaction(const SourceText& where, const ChemicalReaction& reaction, const Problem& problem) {
+    if (!problem.has_locations() || reaction.yields.empty() || is_at_membrane(problem, reaction)) return;
+    const Location place = *locations_of_reaction(problem, reaction).rbegin();
+    for (const Yield& own : reaction.yields) {
+        const Species& species = problem.species[own.species];
+        if (species.location == place) continue;
+        where.refuse(fmt::format("this runs only {}, and would change {}, which fills the whole domain. {}",
+                                 describe_location(problem, place), species.name, advice_on_whole_species(species)));
+    }
 }
 
 void add_reactions_at_membranes(const Model& model, Problem& problem) {

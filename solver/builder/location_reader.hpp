@@ -36,4 +36,7 @@ void check_fluxes_reach_membranes(const Model& model, Problem& problem);
 /// Refuses a wall that the grid cannot hold, and a formula whose species never meet. Once all has been read.
 void check_membranes(const Model& model, const Problem& problem);
 
+/// Refuses one that runs in a compartment, and changes a species outside it too.
+void check_place_of_reaction(const SourceText& where, const ChemicalReaction& reaction, const Problem& problem);
+
 }  // namespace dapple

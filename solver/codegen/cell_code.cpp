@@ -51,6 +51,23 @@ void add_results(Source& source, const FormulaCode& code, const FormulaPass& pas
     source.include({"results"});
 }
 
+std::string kept_results(const Graph& graph, const StencilPass& pass) {
+    std::string flags;
+    for (std::size_t i = 0; i < pass.regular.size(); ++i) {
+        const Node& value = graph[pass.regular[i]];
+        const GraphResult& result = pass.results[i];
+        flags +=
+            value.op == (result.is_species ? Op::species : Op::input) && value.index == result.target ? "1, " : "0, ";
+    }
+    return flags + "0";
+}
+
+void add_cell_list(Source& source, const CellList& list) {
+    for (std::size_t axis = 0; axis < 3; ++axis)
+        source.define(fmt::format("MARGIN_{}", "XYZ"[axis]), list.margin.at(axis));
+    source.include({"cell_list"});
+}
+
 // Most cells beside a membrane hold no vertex, and lack some compartment. So what is 0 wherever a stored field is, goes
 // into a branch, and `known` gets its name.
 std::string branches_by_location(const Graph& graph, const FormulaCode& code, const std::vector<NodeId>& roots,
@@ -99,11 +116,25 @@ std::string cell_statements(const Problem& problem, const Graph& graph, const Fo
 
 }  // namespace
 
+std::string listing_source(const Problem& problem, const Plan& plan) {
+    Source source(problem, plan.decomposition, 0);
+    add_cell_list(source, plan.cell_list.value());
+    for (std::size_t axis = 0; axis < 3; ++axis)
+        source.define(fmt::format("BRICK_{}", "XYZ"[axis]), CellList::brick.at(axis));
+    source.include({"listing"});
+    return source.take();
+}
+
 std::string pass_source(const Problem& problem, const Plan& plan, const StencilPass& pass) {
     const FormulaCode code(plan, pass);
     Source source(problem, plan.decomposition, pass.is_stepping ? plan.timed.formulas.size() : 0);
+    source.define("RESULTS_KEPT", kept_results(plan.graph, pass));
     add_results(source, code, pass, pass.results);
     source.flag("HAS_REGULAR", !pass.regular.empty());
+    source.flag("HAS_ONE_FORMULA", pass.has_one_formula());
+    source.flag("USES_LIST", pass.uses_list);
+    source.define("TILES_PER_LISTED", DeviceProfile::tiles_per_listed_group);
+    if (pass.uses_list) add_cell_list(source, plan.cell_list.value());
     source.define("RUN", pass.run);
     source.define("ROWS", pass.rows);
     source.define("TILE_WIDTH", DeviceProfile::stencil_width);
@@ -122,6 +153,7 @@ std::string pass_source(const Problem& problem, const Plan& plan, const StencilP
 std::string pass_source(const Problem& problem, const Plan& plan, const ReductionPass& pass) {
     const FormulaCode code(plan, pass);
     Source source(problem, plan.decomposition, pass.is_stepping ? plan.timed.formulas.size() : 0);
+    source.define("RESULTS_KEPT", 0);
     add_results(source, code, pass, pass.results);
     std::vector<NodeId> roots = values_of(pass.results), scalars;
     FormulaCode::Overrides reduced;

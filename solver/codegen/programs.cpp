@@ -11,6 +11,7 @@
 #include "solver/plan/bindings.hpp"
 #include "solver/plan/device_profile.hpp"
 #include "solver/plan/passes/observation.hpp"
+#include "solver/support/parallel.hpp"
 
 namespace dapple {
 namespace {
@@ -217,19 +218,24 @@ std::string pass_source(const Problem& problem, const Plan& plan, const LibraryT
 }
 
 std::string weight_source(Precision precision, std::size_t block) {
-    return fmt::format("#define BLOCK {}\n#define Result {}\n{}", block,
-                       precision == Precision::float32 ? "float" : "double", kernel_file("weights"));
+    return fmt::format("#define BLOCK {}\n#define MOST_WEIGHTS {}\n#define Result {}\n{}", block,
+                       DeviceProfile::most_device_weights, precision == Precision::float32 ? "float" : "double",
+                       kernel_file("weights"));
 }
 
 std::vector<std::string> kernel_sources(const Problem& problem, const Plan& plan, bool is_batched) {
     std::vector<std::string> sources(plan.passes.size());
     const std::set<PassId> stepping = stepping_passes(plan);
-    for (PassId pass = 0; pass < plan.passes.size(); ++pass) {
-        if (is_batched && !stepping.contains(pass)) continue;
-        const auto of_kind = [&](const auto& kind) { return pass_source(problem, plan, kind); };
-        sources[pass] = pass_preamble(plan, pass, is_batched) + std::visit(of_kind, plan.passes[pass]);
-    }
+    constexpr std::size_t passes_per_thread = 6;
+    parallel_for(sources.size(), passes_per_thread, [&](PassId pass, PassId end) {
+        for (; pass < end; ++pass) {
+            if (is_batched && !stepping.contains(pass)) continue;
+            const auto of_kind = [&](const auto& kind) { return pass_source(problem, plan, kind); };
+            sources[pass] = pass_preamble(plan, pass, is_batched) + std::visit(of_kind, plan.passes[pass]);
+        }
+    });
     sources.push_back(observation_source(problem, plan));
+    if (plan.cell_list) sources.push_back(listing_source(problem, plan));
     if (plan.multigrid) {
         sources.push_back(aggregation_source(problem.precision, *plan.multigrid));
         sources.push_back(multigrid_source(problem.precision, *plan.multigrid));

@@ -13,6 +13,7 @@ enum class ReductionKind : int { sum, minimum, maximum, interpolate, interpolate
 std::string observation_source(const Problem& problem, const Plan& plan);
 /// So many work-items take the lines along this axis that cross a shell.
 std::string spectrum_source(const Problem& problem, bool has_double, std::size_t axis, std::size_t items);
+std::string listing_source(const Problem& problem, const Plan& plan);
 std::string message_source(const Problem& problem, const Plan& plan);
 /// For a block of so many species.
 std::string weight_source(Precision precision, std::size_t block);

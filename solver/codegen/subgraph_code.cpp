@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
-#include <regex>
+#include <utility>
 
 namespace dapple {
 namespace {
@@ -12,15 +14,23 @@ using Pieces = std::vector<std::string>;
 
 /// The text around the numbers of a body's fields, tables and constants, and those numbers.
 std::pair<Pieces, Pieces> split_at_numbers(const std::string& body) {
-    static const std::regex numbered(R"((?:\bwork \+ |\b(?:mode_tables|u|constants)\[)(\d+))");
+    constexpr std::string_view digits = "0123456789";
+    constexpr std::array<std::string_view, 4> prefixes{"work + ", "mode_tables[", "u[", "constants["};
     Pieces text, numbers;
-    auto rest = body.begin();
-    for (std::sregex_iterator match(body.begin(), body.end(), numbered), end; match != end; ++match) {
-        text.emplace_back(rest, (*match)[1].first);
-        numbers.push_back(match->str(1));
-        rest = (*match)[1].second;
+    std::size_t rest = 0;
+    for (std::size_t first = 0, end = 0; (first = body.find_first_of(digits, end)) != std::string::npos;) {
+        end = body.find_first_not_of(digits, first);
+        const std::string_view before = std::string_view(body).substr(0, first);
+        const auto is_whole_prefix = [&](std::string_view prefix) {
+            if (!before.ends_with(prefix)) return false;
+            const char previous = first > prefix.size() ? body[first - prefix.size() - 1] : ' ';
+            return std::isalnum(static_cast<unsigned char>(previous)) == 0 && previous != '_';
+        };
+        if (std::ranges::none_of(prefixes, is_whole_prefix)) continue;
+        text.emplace_back(before.substr(std::exchange(rest, end)));
+        numbers.push_back(body.substr(first, end - first));
     }
-    text.emplace_back(rest, body.end());
+    text.push_back(body.substr(rest));
     return {text, numbers};
 }
 

@@ -51,16 +51,20 @@ void Coefficients::move_parameters(std::size_t variation, double side) {
     compute_variables();
 }
 
+double Coefficients::distance_along(std::size_t variation) const {
+    const std::size_t count = problem_.parameters.size();
+    return given_.empty() ? 1 : given_[count + variation * (count + 1) + count];
+}
+
 std::vector<double> Coefficients::slopes_along(std::size_t variation,
                                                const std::function<std::vector<double>()>& measure) {
-    const std::size_t count = problem_.parameters.size();
     if (given_.empty()) return std::vector<double>(measure().size());
     move_parameters(variation, 1);
     std::vector<double> slopes = measure();
     move_parameters(variation, -1);
     const std::vector<double> below = measure();
     move_parameters(variation, 0);
-    const double distance = 2 * given_[count + variation * (count + 1) + count];
+    const double distance = 2 * distance_along(variation);
     for (std::size_t i = 0; i < slopes.size(); ++i) slopes[i] = (slopes[i] - below[i]) / distance;
     return slopes;
 }

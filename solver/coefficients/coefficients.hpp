@@ -40,13 +40,16 @@ public:
     /// The entries from `first` on of each table over a table_box(), one table after another.
     std::vector<double> tabulate(const ModeTables& tables, const Box& box, std::size_t first, std::size_t entries);
 
+    /// The central difference of what `measure` gives.
+    std::vector<double> slopes_along(std::size_t variation, const std::function<std::vector<double>()>& measure);
+    /// To each side, for that.
+    [[nodiscard]] double distance_along(std::size_t variation) const;
+
 private:
     void update();
     void compute_variables();
     std::vector<double> tabulate_values(const ModeTables& tables, const Box& box, std::size_t first,
                                         std::size_t entries);
-    /// The central difference of what `measure` gives.
-    std::vector<double> slopes_along(std::size_t variation, const std::function<std::vector<double>()>& measure);
     void move_parameters(std::size_t variation, double side);
 
     const Problem& problem_;

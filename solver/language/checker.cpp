@@ -85,7 +85,7 @@ private:
         if (scope_.indices.contains(name.text))
             refuse_token(name,
                          fmt::format("the index '{0}' has no value here; put it in the key, as in u[{0}], or write "
-                                     "sum({0}, ...)",
+                                     "sum({0}, ...), with the index first",
                                      name.text));
         refuse_token(name, fmt::format("unknown name '{}'{}", name.text, hint_for_value(name.text, scope_)));
     }

@@ -231,11 +231,14 @@ private:
 [[noreturn]] void refuse_kind(Type given, Type needed) {
     if (!needed.is_real_scalar())
         throw FormulaError(0, fmt::format("this is {}, and {} is needed", given.name(), needed.name()));
-    throw FormulaError(0, fmt::format("this is {}; {}", given.name(),
-                                      given.rank == 0   ? "take its re(), im(), abs() or arg(), or give the species "
-                                                          "'kind: complex'"
-                                      : given.rank == 1 ? "take a component such as w[1], its div(), or a dot() of two"
-                                                        : "take its trace(), or a dot() with a vector"));
+    throw FormulaError(
+        0, fmt::format(
+               "this is {}; {}", given.name(),
+               given.rank == 0 ? "take its re(), im(), abs() or arg(), or give the species "
+                                 "'kind: complex'"
+               : given.rank == 1
+                   ? "take a component such as w[1], its div(), or a dot() of two; or give the species 'kind: vector'"
+                   : "take its trace(), or a dot() with a vector"));
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ ProgramId plan_conservation(Planning& planning, const LinearSystem& system, cons
         rows[i].push_back(weighted_mean(residual[moving[i]], capacities[moving[i]]));
     ProgramBuilder program(planning, {solution});
     Formulas shifts;
-    for (const Formula shift : solve_by_elimination(std::move(rows)))
+    for (const Formula shift : solve_by_elimination(rows))
         program.set(shifts.emplace_back(planning.declare_scalar()), shift);
     program.then();
     for (std::size_t i = 0; i < moving.size(); ++i)
@@ -104,8 +104,11 @@ KrylovPlan plan_krylov(Planning& planning, const LinearSystem& system, const Pre
         plan.errors.push_back(planning.plan.graph[errors.emplace_back(planning.declare_scalar()).id].index);
     }
     plan.prepare = prepare.plan();
+    // A species that has died out may be denormal, and then has no reciprocal.
+    const Formula least_scale = none.number(planning.problem.precision == Precision::float32 ? 0x1p-126 : 0x1p-1022);
     const auto scaled = [&](Formulas vector) {
-        for (std::size_t i = 0; i < count; ++i) vector[i] = vector[i] * quotient_or_zero(none.number(1), scales[i]);
+        for (std::size_t i = 0; i < count; ++i)
+            vector[i] = vector[i] * choose(scales[i].call(Op::less, least_scale), none, none.number(1) / scales[i]);
         return vector;
     };
     const auto inner = [&](const Formulas& a, const Formulas& b) { return dot(scaled(a), scaled(b)); };

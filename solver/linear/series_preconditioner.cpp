@@ -83,7 +83,7 @@ public:
                 row_of(row, [&](const Multiplier& multiplier) { return symbol(multiplier, bases_[row]); }));
             matrix.back().push_back(to_modes(vector[row], bases_[row]));
         }
-        const std::vector<Formula> modes = solve_by_elimination(std::move(matrix));
+        const std::vector<Formula> modes = solve_by_elimination(matrix);
         for (std::size_t i = 0; i < vector.size(); ++i) {
             // Only the uniform mode has no curvature.
             const Formula own =
@@ -191,7 +191,7 @@ private:
             }
             own[row].push_back(product);
         }
-        const std::vector<Formula> solved = solve_by_elimination(std::move(own));
+        const std::vector<Formula> solved = solve_by_elimination(own);
         return {solved.begin(), solved.end()};
     }
 

@@ -47,6 +47,18 @@ std::size_t most_builders(const cl::Device& device) {
     return count < 2 ? 0 : count;
 }
 
+struct IdleConnections {
+    std::mutex mutex;
+    bool are_kept = false;
+    std::map<std::size_t, std::unique_ptr<Connection>> by_device;
+};
+
+// It is never destroyed, since a driver may shut down first.
+IdleConnections& idle_connections() {
+    static auto* const idle = new IdleConnections;
+    return *idle;
+}
+
 }  // namespace
 
 Connection::Connection(std::size_t device_index)
@@ -108,8 +120,33 @@ UnfitDevice Connection::unfit(std::string_view cause) const {
                                device.getInfo<CL_DRIVER_VERSION>(), cause)};
 }
 
+bool Connection::make_idle() {
+    constexpr std::size_t most_idle_programs = 256;
+    builders.reset();
+    has_built_ahead = false;
+    if (programs_.size() > most_idle_programs) programs_.clear(), checked_kernels.clear();
+    return clFinish(queue()) == CL_SUCCESS;
+}
+
+void keep_idle_connections() {
+    const std::lock_guard lock(idle_connections().mutex);
+    idle_connections().are_kept = true;
+}
+
 std::shared_ptr<Connection> connect(const DeviceInfo& device) {
-    return on_device([&] { return std::make_shared<Connection>(device.index); });
+    IdleConnections& idle = idle_connections();
+    std::unique_lock lock(idle.mutex);
+    std::unique_ptr<Connection> connection = std::move(idle.by_device[device.index]);
+    const bool is_kept = idle.are_kept;
+    lock.unlock();
+    if (!connection) connection = on_device([&] { return std::make_unique<Connection>(device.index); });
+    if (!is_kept) return connection;
+    return {connection.release(), [&idle](Connection* used) {
+                std::unique_ptr<Connection> own(used);
+                if (!own->make_idle()) return;
+                const std::lock_guard guard(idle.mutex);
+                std::swap(idle.by_device[own->index], own);
+            }};
 }
 
 }  // namespace dapple

@@ -21,6 +21,9 @@ public:
     /// Has many built side by side, where the driver allows that.
     void build_all(std::vector<std::string> sources);
 
+    /// When nothing uses it any more. Returns whether it can serve again.
+    bool make_idle();
+
     /// Names the device and its driver.
     [[nodiscard]] UnfitDevice unfit(std::string_view cause) const;
 
@@ -41,5 +44,9 @@ private:
 
     std::map<std::string, cl::Program> programs_;
 };
+
+/// From now on, connect() gives out a device's last connection again once it is free. A process that makes one
+/// simulation after another then opens no further context, and builds and checks each kernel once.
+void keep_idle_connections();
 
 }  // namespace dapple

@@ -31,6 +31,8 @@ std::vector<Binding> bindings_of(const Plan& plan, PassId pass) {
     bindings.push_back({"real*", "totals", footprint.uses_scalars ? std::optional(plan.scalars) : std::nullopt});
     if (std::holds_alternative<ReductionPass>(plan.passes[pass]))
         bindings.push_back({"real2*", "partials", plan.partials});
+    if (const auto* stencil = std::get_if<StencilPass>(&plan.passes[pass]); stencil != nullptr && stencil->uses_list)
+        bindings.push_back({"const uint*", "list", plan.cell_list.value().buffer});
     if (operators == nullptr) return bindings;
     bindings.push_back({"real*", "work", if_used(plan.work)});
     if (footprint.reads_tables)

@@ -41,6 +41,8 @@ struct DeviceProfile {
     static constexpr std::size_t stencil_rows = 4, least_stencil_rows_points = std::size_t{1} << 19;
     /// Its work-group takes a tile this wide, so that a warp reads one row.
     static constexpr std::size_t stencil_width = 32;
+    /// After so many tiles, a work-group takes cut cells from a list. In a ball that is about one for each work-item.
+    static constexpr std::size_t tiles_per_listed_group = 6;
     /// A work-group of a reduction takes enough points to outweigh its merging, and one group merges all their parts.
     static constexpr std::size_t reducing_items = 256, least_reduced_points = 2048, most_reducing_groups = 2048;
     /// The rows of a matrix that outweigh handing work to one of a CPU's threads.
@@ -124,8 +126,8 @@ struct DeviceProfile {
     static constexpr std::size_t shortest_looped_sum = 32, least_terms_of_a_form = 8;
     /// The host computes shorter tables of weights, which saves building a kernel.
     static constexpr std::size_t least_device_weights = 256;
-    /// The most species in a block whose weights a work-item computes.
-    static constexpr std::size_t largest_block = 4;
+    /// The most species in a block whose weights a work-item computes, and the most weights.
+    static constexpr std::size_t largest_block = 4, most_device_weights = 5;
 
     /// The work-groups of this size that one core holds, if each work-item has so many registers.
     [[nodiscard]] std::size_t resident_groups(std::size_t group_size, std::size_t registers) const;

@@ -2,18 +2,15 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include <optional>
-#include "solver/formula/algebra.hpp"
-#include "solver/model/spectral/symbol.hpp"
-#include "solver/plan/decomposition/decomposition.hpp"
 #include "solver/plan/fft/device_limits.hpp"
-#include "solver/plan/fft/line_shape.hpp"
+#include "solver/plan/mode_functions.hpp"
+#include "solver/plan/pass.hpp"
 #include "solver/plan/solves.hpp"
 
 namespace dapple {
@@ -30,234 +27,6 @@ struct Buffer {
     /// With the gap that lets the next one in the pool be a sub-buffer on any device.
     [[nodiscard]] std::size_t room() const { return is_pooled ? divide_up(bytes, 4096) * 4096 : bytes; }
 };
-
-/// How lines go through VkFFT, a chunk at a time.
-struct LibraryChunks {
-    std::size_t pairs = 0;  ///< Per chunk.
-    BufferId lines = 0;
-    BufferId workspace = 0;
-};
-
-/// One step of strang's linear part along an axis.
-struct AxisDiffusion {
-    Decomposition lines;  ///< The plan's decomposition, or its slab along the axis that halos cross.
-    std::size_t axis = 0;
-    std::vector<std::size_t> species;
-    std::size_t propagator_width = 1;  ///< Reals per mode; see kernels/strang/propagator.cl.
-    BufferId propagators = 0;
-    std::size_t timed_row = 0;  ///< Where they depend on time, each step of a window has a row of so many reals.
-};
-
-/// How a line pass takes its species in turn.
-enum class SpeciesLoop {
-    unrolled,
-    rotated,  ///< They pass through the registers of the first, so that one transform serves all.
-    indexed   ///< They wait in private memory.
-};
-
-/// How a kernel uses registers and the cache, which changes no bit; see solver/plan/passes/tuning.hpp.
-struct Tuning {
-    bool spares_registers = false;       ///< A work-item takes half of those that it may, so that more run at once.
-    bool holds_tables = false;           ///< The compiler may keep twiddles and weights in registers.
-    bool prefetches_neighbours = false;  ///< A load brings the lines of the next work-groups into the cache.
-};
-
-/// Transforms, multiplies, transforms back and perhaps reacts, in one kernel.
-struct LinePass {
-    AxisDiffusion diffusion;
-    LineShape shape;
-    BufferId twiddles = 0;
-    bool reacts = false;
-    bool holds_all_species = true;  ///< Else only those that diffuse.
-    SpeciesLoop species_loop = SpeciesLoop::unrolled;
-    std::size_t unrolled_points = 1;  ///< Of the loop in which a work-item reacts.
-    std::size_t lanes = 1;  ///< Above 1, a work-item takes so many tiles as vectors; see kernels/fft/lane_block.cl.
-    Tuning tuning{};
-
-    [[nodiscard]] bool is_padded() const { return shape.length > diffusion.lines.grid.points.at(diffusion.axis); }
-    [[nodiscard]] std::size_t item_pairs() const { return lanes > 1 && diffusion.axis == 2 ? 2 * lanes : lanes; }
-};
-
-struct LibraryDiffusionPass {
-    AxisDiffusion diffusion;
-    LibraryChunks chunks;
-};
-
-struct ReactionPass {
-    /// So many species at a time pass through local memory, so that neighbouring work-items move neighbouring values.
-    /// 0 if each moves its own.
-    std::size_t staged_species = 0;
-    Tuning tuning{};
-};
-
-/// What a half step of the reaction computes at a point, per species.
-struct Reaction {
-    std::vector<NodeId> rates, with_noise, cut_off;
-    std::vector<NodeId> jacobian;     ///< By rows, for the stiff method.
-    std::vector<NodeId> gate_slopes;  ///< Its diagonal for the gates, and 0 for the others; empty without gates.
-};
-
-/// How operator graphs transform along an axis: fused in a shape, or else through the library.
-struct AxisFft {
-    std::size_t axis = 0;
-    std::optional<LineShape> shape;
-    BufferId twiddles = 0;
-    LibraryChunks chunks;
-    std::vector<NodeId> real_transform;  ///< One transform of each kind; their tables lie in this order.
-    BufferId transform_tables = 0;
-    std::size_t lanes =
-        1;  ///< Above 1, a work-item takes so many pairs as vectors; see kernels/stages/lane_graph_pass.cl.
-
-    /// Whether the lines are padded, since their length has a large prime factor.
-    [[nodiscard]] bool is_padded(const Grid& grid) const { return shape && shape->length > grid.points.at(axis); }
-    [[nodiscard]] bool holds_mirrors() const { return shape && shape->holds_mirrors; }
-};
-
-/// A value that a pass leaves behind at each point.
-struct GraphResult {
-    NodeId value = 0;
-    std::size_t target = 0;
-    bool is_species = true;  ///< Else the target is a stored field.
-};
-
-std::vector<NodeId> values_of(const std::vector<GraphResult>& results);
-
-struct ScalarResult {
-    NodeId value = 0;
-    std::size_t target = 0;
-};
-
-/// What the passes of a Program have in common.
-struct FormulaPass {
-    ScalarTable constants{};
-    bool is_stepping = false;
-    std::vector<Field> fields{};   ///< The program's.
-    bool takes_arguments = false;  ///< Whether its kernel gets the ProgramArguments.
-};
-
-/// Pointwise work, and then transforms, whose results the next phase has.
-struct Phase {
-    std::vector<NodeId> stored;   ///< For later passes.
-    std::vector<NodeId> carried;  ///< For later phases.
-    std::vector<NodeId> transforms;
-};
-
-using Subgraph = std::vector<Phase>;
-
-/// Where a value waits between passes.
-struct WorkField {
-    std::uint32_t slot = 0;
-    /// Only passes along one FFT plan touch it, so it lies line by line, and not in tiles.
-    bool is_by_line = false;
-};
-
-struct GraphTuning : Tuning {
-    bool inlines = false;          ///< Its transforms.
-    bool unrolls = false;          ///< Its loops over points; then fields are loaded ahead of the transforms.
-    bool weights_ahead = false;    ///< So are weights.
-    bool outgrows_cache = false;   ///< Then work-groups that read the same values run close together.
-    bool streams_waiting = false;  ///< The cache drops a field that has waited between passes, once it is read.
-};
-
-/// A part of an operator graph in one kernel: along the lines of an FFT plan, or point by point.
-struct GraphPass : FormulaPass {
-    std::optional<std::size_t> fft;
-    std::vector<Subgraph> subgraphs;
-    std::vector<GraphResult> results;  ///< Written after the last phase; a pass with results has one subgraph.
-    std::map<NodeId, WorkField> loaded, stored;
-    std::map<NodeId, std::uint32_t>
-        reflected;  ///< For a mirror across the split, the slot of its operand's reflection.
-    GraphTuning tuning{};
-
-    [[nodiscard]] std::size_t transform_count() const;
-};
-
-/// One transform of an operator graph through the library, from one slot of the work buffer to another.
-struct LibraryTransformPass {
-    std::size_t fft = 0;
-    NodeId transform = 0;
-    std::uint32_t from = 0, to = 0;
-    Tuning tuning{};
-};
-
-/// expm1 * (exp(z) - 1) + h (phi1 * phi_1(z) + phi2 * phi_2(z) + phi3 * phi_3(z)), where h is the step or half of
-/// it, z is h times the linear part, and phi_n(z) is the sum over j of z^j / (j + n)!.
-/// `noise` adds the factor that gives white noise the variance of the exact linear equation: h sqrt(phi_1(2 Re z)).
-struct Weight {
-    bool is_half_step = false;
-    double expm1 = 0, phi1 = 0, phi2 = 0, phi3 = 0, noise = 0;
-};
-
-/// Functions of the linear part among species that it couples, as [weight][entry].
-struct BlockWeights {
-    std::vector<std::size_t> species;
-    std::vector<std::vector<LinearTerm>> terms;                ///< By row.
-    std::vector<std::pair<std::size_t, std::size_t>> entries;  ///< Row and column, within the block.
-    std::vector<Weight> weights;
-
-    /// Among several species the factor of noise is a Cholesky factor, which holds their amplitudes too.
-    [[nodiscard]] bool mixes_noise() const { return species.size() > 1 && weights[0].noise != 0; }
-};
-
-/// 1 for the modes that explicit terms keep, and 0 for the others.
-struct DealiasMask {};
-
-using ModeFunctions = std::variant<Multiplier, DealiasMask, BlockWeights>;
-
-/// The terms of a block's linear part; or a multiplier, as a term with no coefficient.
-std::vector<LinearTerm> terms_in(const ModeFunctions& functions);
-
-/// Functions of the mode, tabulated together. Each has a table for each of its parts, from table `first` on.
-struct ModeTables {
-    Bases bases{};
-    std::vector<AxisSet> parts;
-    ModeFunctions functions;
-    std::size_t first = 0;
-    bool is_computed_on_device = false;
-    std::optional<std::size_t> variation{};  ///< If set, it holds the functions' derivatives along that.
-
-    [[nodiscard]] std::size_t function_count() const;
-    /// The species that its functions couple.
-    [[nodiscard]] std::size_t block_size() const;
-    [[nodiscard]] std::size_t count() const { return function_count() * parts.size(); }
-};
-
-/// Weights that are the same for all modes, and so reach kernels as variables.
-struct UniformWeights {
-    BlockWeights block;
-    std::vector<NodeId> variables;
-};
-
-/// A direction in which the parameters move. The host differentiates its coefficients along it.
-struct ParameterDirection {
-    /// For each parameter that moves, and each variable that the host computes from those, a variable for its slope.
-    std::map<NodeId, NodeId> slopes;
-};
-
-/// Formulas of neighbouring cells; see kernels/stencil/stencil_pass.cl.
-struct StencilPass : FormulaPass {
-    std::vector<GraphResult> results;
-    std::vector<NodeId> regular{};  ///< None, or simpler formulas for the results, which hold far from every wall.
-    Index3 reach{};
-    std::size_t run = 1, rows = 1;  ///< The cells along x, or along y, that a work-item takes.
-};
-
-/// Reduces pointwise formulas to partial results, and stores others on its way. Or it finishes: it merges those parts,
-/// and computes scalars from them. See kernels/stages/reduction_pass.cl.
-struct ReductionPass : FormulaPass {
-    std::vector<NodeId> reductions;
-    std::vector<GraphResult> results;
-    std::vector<ScalarResult> scalars;
-    bool finishes = false;
-    std::size_t shares = 1, group_size = 1;  ///< So many work-groups take each unit along the split.
-};
-
-using Pass = std::variant<LinePass, LibraryDiffusionPass, ReactionPass, GraphPass, LibraryTransformPass, StencilPass,
-                          ReductionPass>;
-
-/// Null for a pass of another kind.
-const FormulaPass* formulas_in(const Pass& pass);
-const AxisDiffusion* diffusion_in(const Pass& pass);
 
 /// What lies in one layout at a time: the whole state, or one field of another buffer.
 struct FieldId {
@@ -309,6 +78,14 @@ struct Launch {
 struct Stages {
     ProgramId first = 0, inner = 0, last = 0;
     std::array<Field, 3> changes{};  ///< That of the first stage, and two that the others take in turn.
+};
+
+/// The cells of a shape that are cut, or near a wall of the box; see kernels/stencil/cell_list.cl.
+struct CellList {
+    static constexpr Index3 brick{32, 16, 4};  ///< Of cells that are listed together.
+
+    BufferId buffer = 0;
+    Index3 margin{};  ///< In cells from those walls.
 };
 
 inline constexpr std::size_t reduction_group = 128;
@@ -381,6 +158,7 @@ struct Plan {
     std::size_t stored_fields = 0, given_fields = 0;
     std::size_t scalar_count = 0;
     std::size_t geometry_reach = 0;  ///< A cell is regular if those so near to it are whole.
+    std::optional<CellList> cell_list;
     std::optional<Stages> stages;
     std::optional<ImplicitPlan> implicit;  ///< Its steps have no cycle.
     std::optional<MultigridPlan> multigrid;

@@ -67,11 +67,11 @@ struct ImplicitPlan {
     /// shrink.
     std::optional<ProgramId> find_approach;
     ScalarId approach = 0;
-    ProgramId finish = 0;                               ///< Adds the stages.
-    std::array<std::optional<ProgramId>, 2> reactions;  ///< The two half steps, if they are split off.
-    std::optional<ProgramId> close;                     ///< Cutoffs and histories.
-    std::vector<ScalarId> changes;                      ///< By unknown, the greatest in `finish`.
-    bool is_linear = true;                              ///< Whether the equations that are solved are.
+    ProgramId finish = 0;            ///< Adds the stages.
+    std::optional<PassId> reaction;  ///< Takes its half steps, if it is split off.
+    std::optional<ProgramId> close;  ///< Cutoffs and histories.
+    std::vector<ScalarId> changes;   ///< By unknown, the greatest in `finish`.
+    bool is_linear = true;           ///< Whether the equations that are solved are.
 
     /// A species whose equation leaves a constant open has a solution only if its sources sum to 0.
     struct Balance {

@@ -22,6 +22,7 @@ struct Engine::Call {
         set_stiffness,
         advance,
         try_steps,
+        react,
         clear_notes,
         save,
         load,
@@ -37,7 +38,7 @@ struct Engine::Call {
     Kind kind = Kind::prepare;
     std::size_t number = 0;  ///< A species, a program or a copy; or whether to close.
     double value = 0;        ///< A time, or a rate.
-    Step other = 0;          ///< A second copy.
+    Step other = 0;          ///< A second copy, or a step.
     Box box{};
     Stretch stretch{};
     ComparisonOrder comparison{};
@@ -118,6 +119,7 @@ void Engine::obey(Stepper& stepper, const Call& call, Exchanged& data) {
         case Call::Kind::set_stiffness: stepper.set_stiffness({data.parameters, call.value}); break;
         case Call::Kind::advance: data.notes = stepper.advance(call.stretch, call.number != 0, true); break;
         case Call::Kind::try_steps: stepper.advance(call.stretch, true, false); break;
+        case Call::Kind::react: stepper.react(call.stretch, call.other, call.number); break;
         case Call::Kind::clear_notes: stepper.clear_notes(); break;
         case Call::Kind::save: stepper.copies(false).save(copy); break;
         case Call::Kind::load: stepper.copies(true).load(copy); break;
@@ -172,6 +174,10 @@ StepNotes Engine::advance(const Stretch& stretch, bool closes) {
 }
 
 void Engine::try_steps(const Stretch& stretch) { lead({.kind = Call::Kind::try_steps, .stretch = stretch}); }
+
+void Engine::react(const Stretch& stretch, Step step, std::size_t half) {
+    lead({.kind = Call::Kind::react, .number = half, .other = step, .stretch = stretch});
+}
 
 void Engine::clear_notes() { lead({Call::Kind::clear_notes}); }
 

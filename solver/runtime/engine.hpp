@@ -57,6 +57,8 @@ public:
     StepNotes advance(const Stretch& stretch, bool closes);
     /// Takes and closes the steps, and does not wait for the devices.
     void try_steps(const Stretch& stretch);
+    /// The first or the second half of the reaction in one step of an implicit plan.
+    void react(const Stretch& stretch, Step step, std::size_t half);
     /// Forgets the changes and the estimates of error that steps have noted, which compare() reads.
     void clear_notes();
 

@@ -46,6 +46,7 @@ void Launcher::check(const std::vector<PassId>& passes, const Coefficients& coef
 }
 
 void Launcher::warm_up(const Coefficients& coefficients) {
+    passes_.list_cells();
     std::vector<PassId> passes;
     for (PassId pass = 0; pass < plan_.passes.size(); ++pass) {
         if (std::ranges::count(plan_.programs[plan_.initial].passes, pass) == 0) passes.push_back(pass);

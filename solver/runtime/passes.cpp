@@ -74,6 +74,14 @@ private:
     cl_mem pool_ = nullptr;  ///< That the kernel has.
 };
 
+/// What the largest subdomain holds of a grid that lies by rows.
+Index3 own_cells(const Decomposition& decomposition) {
+    Index3 own = decomposition.grid.points;
+    if (const std::size_t axis = decomposition.halo_axis; axis != 0)
+        own.at(axis) = decomposition.part_units(axis) * Decomposition::unit_planes(axis);
+    return own;
+}
+
 /// Packs each chunk of lines, has it transformed, and unpacks it. Both kernels take the first pair last.
 class ChunkedPass final : public BuiltPass {
 public:
@@ -199,12 +207,22 @@ std::unique_ptr<BuiltPass> Passes::build(PassId id, const StencilPass& pass) {
     const std::size_t group_size = pass.run > 1 ? 1 : pointwise_group;
     const std::size_t across =
         pass.run > 1 || decomposition.grid.dimensions == 1 ? group_size : DeviceProfile::stencil_width;
-    Index3 own = decomposition.grid.points;
-    if (const std::size_t axis = decomposition.halo_axis; axis != 0)
-        own.at(axis) = decomposition.part_units(axis) * Decomposition::unit_planes(axis);
+    const Index3 own = own_cells(decomposition);
     const std::size_t groups =
         divide_up(own[0], across * pass.run) * divide_up(own[1], group_size / across * pass.rows) * own[2];
-    return bind(id, "stencil_pass", {groups, 1, group_size});
+    constexpr std::size_t tiles = DeviceProfile::tiles_per_listed_group;
+    return bind(id, "stencil_pass", {pass.uses_list ? divide_up(groups, tiles) * (tiles + 1) : groups, 1, group_size});
+}
+
+void Passes::list_cells() {
+    if (!plan_.cell_list) return;
+    Kernel kernel(context_, context_.build(listing_source(problem_, plan_)), "list_cells",
+                  {plan_.stored, plan_.cell_list->buffer});
+    const auto [x, y, z] = CellList::brick;
+    const std::size_t bricks = divide_up(problem_.grid.points[0], x) * divide_up(problem_.grid.points[1], y) *
+                               divide_up(own_cells(plan_.decomposition)[2], z);
+    for (std::size_t subdomain = context_.subdomains.first; subdomain < context_.subdomains.end(); ++subdomain)
+        kernel.launch({subdomain}, {0, bricks * pointwise_group});
 }
 
 std::unique_ptr<BuiltPass> Passes::build(PassId id, const ReductionPass& pass) {

@@ -32,6 +32,9 @@ public:
     Passes(Context& context, const Problem& problem, const Plan& plan, std::optional<BufferId> members = {});
 
     BuiltPass& operator[](PassId pass);
+    /// Fills the plan's CellList, if it has one. This is done once, when the geometry has been stored.
+    void list_cells();
+
     /// Equal for passes that run the same code. The pass must be built.
     [[nodiscard]] std::uint64_t kernel_hash(PassId pass) const { return kernel_hashes_[pass]; }
 

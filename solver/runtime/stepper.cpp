@@ -125,6 +125,16 @@ StepNotes Stepper::advance(const Stretch& stretch, bool closes, bool takes_notes
     return notes;
 }
 
+void Stepper::react(const Stretch& stretch, Step step, std::size_t half) {
+    coefficients_.select(stretch.dt, stretch.is_noisy);
+    observed_time_.reset();
+    timed_.update(stretch, step, 1);
+    Span span = span_of(Role::joins, half == 1, half == 0);
+    span.first_half = 1 + static_cast<int>(half), span.window_step = step;
+    launcher_.enqueue(plan_.implicit.value().reaction.value(), span);
+    launcher_.flush();
+}
+
 void Stepper::clear_notes() {
     if (!plan_.copies.estimates) return clear_faults();
     copies(false).clear_estimates();

@@ -26,6 +26,7 @@ public:
     void assemble_multigrid();
     void apply_multigrid(Field from, Field to);
     StepNotes advance(const Stretch& stretch, bool closes, bool takes_notes);
+    void react(const Stretch& stretch, Step step, std::size_t half);
     void set_parameters(std::span<const double> values);
     void set_stiffness(const StiffnessBounds& bounds) { coefficients_.set_stiffness(bounds); }
     void clear_notes();

@@ -13,14 +13,20 @@ void append_numbers(std::vector<double>& recipe, Numbers... numbers) {
     (recipe.push_back(static_cast<double>(numbers)), ...);
 }
 
-void append_term(std::vector<double>& recipe, const Graph& values, std::size_t row, std::size_t column,
-                 double coefficient, const Multiplier& multiplier) {
-    const auto& [orders, laplacians, filters] = multiplier;
-    const auto has = [&values, &multiplier](Op op) {
-        return !multiplier.filters.empty() && values[multiplier.filters[0]].op == op;
-    };
-    append_numbers(recipe, row, column, coefficient, orders[0], orders[1], orders[2], laplacians, has(Op::average),
-                   has(Op::fraclap), has(Op::fraclap) ? values[values[filters[0]].operands[1]].value : 0);
+bool has_filter(const Graph& values, const Multiplier& multiplier, Op op) {
+    return !multiplier.filters.empty() && values[multiplier.filters[0]].op == op;
+}
+
+/// The power and the coefficient of each term.
+std::vector<double> numbers_of_terms(const Graph& values, const ModeFunctions& functions) {
+    std::vector<double> numbers;
+    for (const auto& [coefficient, species, multiplier] : terms_in(functions)) {
+        append_numbers(
+            numbers,
+            has_filter(values, multiplier, Op::fraclap) ? values[values[multiplier.filters[0]].operands[1]].value : 0,
+            std::holds_alternative<Multiplier>(functions) ? 1 : values[coefficient].value);
+    }
+    return numbers;
 }
 
 }  // namespace
@@ -35,25 +41,37 @@ WeightKernel::WeightKernel(Context& context, const Problem& problem, const Plan&
     }
 }
 
-std::vector<double> WeightKernel::recipe(const ModeTables& tables, const Coefficients& coefficients,
-                                         const Box& box) const {
+std::vector<double> WeightKernel::recipe(const ModeTables& tables, Coefficients& coefficients, const Box& box) const {
     const Graph& values = coefficients.values();
     const auto* own = std::get_if<BlockWeights>(&tables.functions);
     const BlockWeights block = own != nullptr ? *own : BlockWeights{};
     std::vector<double> recipe;
-    append_numbers(recipe, coefficients.dt(), terms_in(tables.functions).size(), block.weights.size(),
-                   block.entries.size(), box.extent[0], box.extent[1], box.extent[2]);
+    append_numbers(recipe, coefficients.dt(), tables.variation ? coefficients.distance_along(*tables.variation) : 0,
+                   terms_in(tables.functions).size(), block.weights.size(), block.entries.size(), box.extent[0],
+                   box.extent[1], box.extent[2]);
     for (std::size_t row = 0; row < 4; ++row) {
         const auto [x, y, z] =
             row < block.species.size() ? problem_.species[block.species[row]].drops_nyquist : std::array<bool, 3>{};
         append_numbers(recipe, (x ? 1 : 0) + (y ? 2 : 0) + (z ? 4 : 0));
     }
-    if (own == nullptr) append_term(recipe, values, 0, 0, 1, std::get<Multiplier>(tables.functions));
+    const auto measure = [&] { return numbers_of_terms(values, tables.functions); };
+    const std::vector<double> numbers = measure(), slopes = tables.variation
+                                                                ? coefficients.slopes_along(*tables.variation, measure)
+                                                                : std::vector<double>(numbers.size());
+    std::size_t next = 0;
+    const auto append_term = [&](std::size_t row, std::size_t column, const Multiplier& multiplier) {
+        const auto [x, y, z] = multiplier.orders;
+        append_numbers(recipe, row, column, numbers[next + 1], x, y, z, multiplier.laplacians,
+                       has_filter(values, multiplier, Op::average), has_filter(values, multiplier, Op::fraclap),
+                       numbers[next], slopes[next + 1], slopes[next]);
+        next += 2;
+    };
+    if (own == nullptr) append_term(0, 0, std::get<Multiplier>(tables.functions));
     for (std::size_t row = 0; row < block.species.size(); ++row) {
         for (const LinearTerm& term : block.terms[row]) {
             const auto column =
                 static_cast<std::size_t>(std::ranges::find(block.species, term.species) - block.species.begin());
-            append_term(recipe, values, row, column, values[term.coefficient].value, term.multiplier);
+            append_term(row, column, term.multiplier);
         }
     }
     for (const Weight& w : block.weights)
@@ -95,10 +113,14 @@ void WeightKernel::check(const ModeTables& tables, Coefficients& coefficients, s
         for (const double value : samples[first] = coefficients.tabulate(tables, box, first, entries))
             largest = std::max(largest, std::abs(value));
     }
+    // A difference has the rounding of its two sides.
+    const double allowed = 1e-6 * largest + (tables.variation ? 1e-11 * std::max(coefficients.dt(), 1.0) /
+                                                                    coefficients.distance_along(*tables.variation)
+                                                              : 0);
     for (const auto& [first, expected] : samples) {
         for (std::size_t i = 0; i < expected.size(); ++i) {
             answers.expect(plan_.mode_table_buffer, (tables.first + i / entries) * size + first + i % entries,
-                           rounding(Interval::around(expected[i], 1e-6 * largest)));
+                           rounding(Interval::around(expected[i], allowed)));
         }
     }
     answers.check("the kernel of the weights", [] {});

@@ -15,7 +15,7 @@ public:
     void fill(std::size_t number, Coefficients& coefficients, std::size_t subdomain);
 
 private:
-    [[nodiscard]] std::vector<double> recipe(const ModeTables& tables, const Coefficients& coefficients,
+    [[nodiscard]] std::vector<double> recipe(const ModeTables& tables, Coefficients& coefficients,
                                              const Box& box) const;
     void check(const ModeTables& tables, Coefficients& coefficients, std::size_t subdomain) const;
 

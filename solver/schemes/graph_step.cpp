@@ -87,7 +87,7 @@ private:
                     row.back() = h_ * rate[s] + (stage == 0 ? -a - b : a - b);
                 }
             }
-            const std::vector<Formula> changes = solve_by_elimination(std::move(rows));
+            const std::vector<Formula> changes = solve_by_elimination(rows);
             for (std::size_t i = 0; i < changes.size(); ++i)
                 stages.at(i / count)[i % count] = stages.at(i / count)[i % count] + changes[i];
         }

@@ -127,7 +127,7 @@ void remove_turns(Planning& planning, ProgramBuilder& centre) {
     }
     Formulas rest = species;
     auto mode = modes.begin();
-    for (const Formula angle : solve_by_elimination(std::move(rows))) rest = rest - angle * *mode++;
+    for (const Formula angle : solve_by_elimination(rows)) rest = rest - angle * *mode++;
     for (std::size_t s = 0; s < rest.size(); ++s) {
         if (rest[s].id != species[s].id) centre.set(species[s], where_it_lives(planning, moved, rest[s], none));
     }
@@ -208,7 +208,7 @@ LinearSystem implicit_system(Planning& planning) {
 
 void plan_implicit(Planning& planning) {
     const Problem& problem = planning.problem;
-    plan_stepping_scalars(planning, {});
+    plan_stepping_scalars(planning, problem.numerics.splits_reaction ? plan_reaction(planning) : std::vector<NodeId>{});
     planning.plan.cycle.emplace_back();
     const LinearSystem system = implicit_system(planning);
     ProgramBuilder prepare(planning);
@@ -228,11 +228,7 @@ void plan_implicit(Planning& planning) {
     plan_finish(planning, system, plan);
     plan_balances(planning, system, preconditioner.capacities, plan);
     plan.is_linear = are_solved_equations_linear(problem, planning.plan.graph);
-    if (problem.numerics.splits_reaction) {
-        plan_reaction(planning);
-        for (const std::uint32_t half : {0U, 1U})
-            plan.reactions.at(half) = plan_new_state(planning, reaction_formulas(planning, planning.species(), half));
-    }
+    if (problem.numerics.splits_reaction) plan.reaction = plan_reaction_pass(planning);
     Formulas closed = planning.species();
     for (std::size_t s = 0; s < closed.size(); ++s) closed[s] = cut_off(closed[s], problem.species[s]);
     plan.close = plan_new_state(planning, history_formulas(planning, closed, planning.argument(0)));

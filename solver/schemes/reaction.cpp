@@ -37,6 +37,8 @@ NodeId spare_divisions(Graph& graph, NodeId rate, const Species& species, NodeMa
 std::vector<NodeId> plan_end_of_step(Planning& planning) {
     const Problem& problem = planning.problem;
     Graph& graph = planning.plan.graph;
+    // An implicit step ends only after its solves.
+    if (problem.numerics.is_implicit()) return problem.formulas(&Species::value);
     std::vector<NodeId> values;
     values.reserve(problem.species.size());
     for (const Species& species : problem.species)

@@ -3,6 +3,7 @@
 #include "solver/plan/passes/program_builder.hpp"
 
 #include "solver/plan/passes/scalars.hpp"
+#include "solver/plan/passes/stencils.hpp"
 #include "solver/plan/passes/stored_coefficients.hpp"
 #include "solver/schemes/noise.hpp"
 #include "solver/schemes/reaction.hpp"
@@ -148,9 +149,16 @@ void plan_rkl2(Planning& planning) {
     for (std::size_t i = 0; i < result.size(); ++i) result[i] = cut_off(result[i], problem.species[stages.moved[i]]);
 
     std::vector<ProgramBuilder> programs(3, ProgramBuilder(planning, {source_field, target_field}));
-    programs[0].set(target, kept + stages.change(weights, start, none, none, none));
-    programs[1].set(target, kept + stages.change(weights, start + source, source, target, first));
-    programs[2].set(start, result);
+    // A regular cell holds no vertex, so it need not write the 0 of a surface species again.
+    const auto set = [&](ProgramBuilder& program, const Formulas& leaves, const Formulas& values) {
+        for (std::size_t i = 0; i < leaves.size(); ++i) {
+            const bool is_sparse = problem.species[stages.moved[i]].location.is_surface && !problem.locations.box;
+            program.set(leaves[i], is_sparse ? regular_or(leaves[i], values[i]) : values[i]);
+        }
+    };
+    set(programs[0], target, kept + stages.change(weights, start, none, none, none));
+    set(programs[1], target, kept + stages.change(weights, start + source, source, target, first));
+    set(programs[2], start, result);
     for (ProgramBuilder& program : programs) std::ranges::copy(program.formulas(), std::back_inserter(roots));
     plan_stepping_scalars(planning, roots);
     if (problem.numerics.splits_reaction) plan.cycle[0].push_back({plan_reaction_pass(planning), Role::joins});

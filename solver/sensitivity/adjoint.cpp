@@ -143,11 +143,14 @@ Adjoint::Sweep Adjoint::sweep(Simulation& simulation, std::span<const Seed> seed
     const Step refinement = std::max<Step>(refinement_, 1);
     const int halvings = std::countr_zero(static_cast<std::uint64_t>(refinement));
     const std::vector<Tape> tapes = tapes_of(course, seeds, refinement, simulation.is_steady() ? 2 * halvings : 0);
+    const bool reads_fields = tapes.size() > 1 ||
+                              std::ranges::count(targets_, Target::Kind::initial, &Target::kind) > 0 ||
+                              std::ranges::count(observed_, false, &Observed::is_column) > 0;
     std::vector<Reversal::Task> tasks;
     for (const Tape& tape : tapes) {
         HostState start =
             tasks.empty() ? HostState{} : reversal_for(tasks.back().tape, simulation, listener).take(tasks.back());
-        tasks.push_back({tape, seeds, course.given_fields, listener, std::move(start)});
+        tasks.push_back({tape, seeds, course.given_fields, listener, reads_fields, std::move(start)});
     }
     Reversal::Result all = reversal_for(tapes.back(), simulation, listener).undo(tasks.back(), {});
     for (tasks.pop_back(); !tasks.empty(); tasks.pop_back()) {
@@ -205,7 +208,8 @@ void Adjoint::compare_with_run(const Sweep& found, Simulation& simulation, std::
     // A species that has died away is compared with the others.
     double greatest = 0;
     const std::span<const Species> own = simulation.problem().own_species();
-    for (std::size_t s = 0; s < own.size(); ++s) greatest = std::max(greatest, greatest_among(found.last.end[s]));
+    for (std::size_t s = 0; s < own.size() && !found.last.end.empty(); ++s)
+        greatest = std::max(greatest, greatest_among(found.last.end[s]));
     for (std::size_t s = 0; s < own.size() && greatest > 0; ++s)
         complain(own[s].name, greatest_among(difference_of(simulation.field(own[s].name), found.last.end[s])) /
                                   std::max(greatest_among(found.last.end[s]), 1e-3 * greatest));

@@ -113,12 +113,10 @@ public:
         take(workspace, act, number, number + 1);
         if (move.part == Part::solve) return undo_solve(workspace, act.time);
         if (move.part == Part::stages) return undo_stages(workspace, move.substep, before);
-        const std::optional<ProgramId> reaction = undo_reactions_.at(move.half);
-        if (!reaction) return;
         if (workspace.problem().has_algebraic_species() &&
             (move.half == 1 || !workspace.plan().implicit.value().solve_directly))
             undo_solve(workspace, act.stretch.stage_time(move.step, static_cast<double>(move.half)));
-        workspace.apply(*reaction, {before}, {}, call_in(act, move));
+        workspace.apply(undo_reactions_.at(move.half), {before}, {}, call_in(act, move));
     }
 
 private:
@@ -308,9 +306,8 @@ private:
         }
         for (std::size_t s = 0; s < species.size(); ++s) closed[s] = cut_off(species[s], planning.problem.species[s]);
         for (std::uint32_t half = 0; half < 2 && planning.problem.numerics.splits_reaction; ++half) {
-            if (planning.plan.implicit.value().reactions.at(half))
-                undo_reactions_.at(half) =
-                    adjoint.undo(with_times_of_launch(planning, reaction_formulas(planning, species, half)));
+            undo_reactions_.at(half) =
+                adjoint.undo(with_times_of_launch(planning, reaction_formulas(planning, species, half)));
         }
         closed = history_formulas(planning, closed, species[0].number(0.5));
         if (centred.ids() != species.ids()) undo_centring_ = adjoint.undo(centred);
@@ -323,7 +320,7 @@ private:
     Field solution_, values_;
     ProgramId right_side_ = 0, shift_ = 0, share_out_ = 0, undo_right_side_ = 0, undo_matrix_ = 0;
     std::optional<ProgramId> undo_centring_, undo_closing_, undo_noise_;
-    std::array<std::optional<ProgramId>, 2> undo_reactions_;
+    std::array<ProgramId, 2> undo_reactions_{};
 };
 
 }  // namespace

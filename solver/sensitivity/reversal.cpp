@@ -110,6 +110,11 @@ void Reversal::plan(Planning& planning, const Tape& tape, const std::vector<Node
     Formula size = none;
     for (std::size_t s = 0; s < count; ++s) size = size + (weights[s] * state[s]).call(Op::abs);
     measure_ = ProgramBuilder(planning, {adjoint.before}).set(planning.formula(size_), size.call(Op::total)).plan();
+    ProgramBuilder add_up(planning);
+    totals_.clear();
+    for (const Formula terms : planning.values({sums_.first, static_cast<std::uint32_t>(varied_.parameters.size())}))
+        add_up.set(planning.formula(totals_.emplace_back(planning.declare_scalar().id)), terms.call(Op::total));
+    add_up_ = add_up.plan();
     layer_slopes_ = pullback.layer_slopes();
 
     planned_moves_ = static_cast<Step>(std::bit_ceil(static_cast<std::uint64_t>(moves)));
@@ -248,7 +253,7 @@ void Reversal::undo_move(Step move, Field before) {
     const Act& act = task_->tape.acts[number];
     switch (act.kind) {
         case Act::Kind::initial:
-            result_.weights = workspace.read_all(weights_);
+            if (task_->reads_fields) result_.weights = workspace.read_all(weights_);
             for (const auto& entry : task_->given_fields)
                 workspace.clear({weights_.first + static_cast<std::uint32_t>(entry.first), 1});
             if (undo_initial_) workspace.apply(*undo_initial_, {before}, {}, {act.time});
@@ -262,7 +267,9 @@ void Reversal::undo_move(Step move, Field before) {
             steps_->undo(workspace, act, move - first_moves_[number], before);
             break;
         case Act::Kind::observe: undo_seed(act, before); break;
-        case Act::Kind::end: result_.end = workspace.read_all(before); break;
+        case Act::Kind::end:
+            if (task_->reads_fields) result_.end = workspace.read_all(before);
+            break;
     }
     held_ = -1;
     if (++undone_ % between_reports == 0 || workspace.plan().implicit) report_progress();
@@ -295,10 +302,12 @@ Reversal::Result Reversal::undo(const Task& task, const HostState& weights) {
     for (std::size_t s = 0; s < weights.size(); ++s) workspace.write(weights_, s, weights[s]);
     workspace.save_state(snapshots_[0]);
     reverse(0, first_moves_.back(), 0);
-    if (result_.weights.empty()) result_.weights = workspace.read_all(weights_);
-    result_.sums = workspace.read_all(sums_);
-    for (std::vector<double>& terms : std::span(result_.sums).first(varied_.parameters.size()))
-        terms = {static_cast<double>(std::accumulate(terms.begin(), terms.end(), 0.0L))};
+    if (task.reads_fields && result_.weights.empty()) result_.weights = workspace.read_all(weights_);
+    workspace.apply(add_up_);
+    const std::vector<double> scalars = workspace.engine().scalars();
+    for (std::size_t i = 0; i < sums_.count; ++i)
+        result_.sums.push_back(i < totals_.size() ? std::vector{workspace.value_of(totals_[i], scalars)}
+                                                  : workspace.read(sums_, i));
     return std::move(result_);
 }
 

@@ -22,7 +22,8 @@ public:
         std::span<const Seed> seeds;
         const std::map<std::size_t, std::vector<double>>& given_fields;
         Listener& listener;
-        HostState start{};  ///< Of a tape that is not the first.
+        bool reads_fields = true;  ///< Else its result has no weights and no end.
+        HostState start{};         ///< Of a tape that is not the first.
     };
 
     struct Result {
@@ -67,7 +68,8 @@ private:
     std::unique_ptr<StepAdjoint> steps_;
     std::optional<ProgramId> undo_initial_;
     std::vector<ProgramId> undo_events_, undo_observed_;
-    ProgramId measure_ = 0;
+    ProgramId measure_ = 0, add_up_ = 0;
+    std::vector<NodeId> totals_;   ///< A scalar for each variation.
     NodeId value_ = 0, size_ = 0;  ///< Scalars.
     std::optional<Workspace> workspace_;
 

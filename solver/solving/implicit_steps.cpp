@@ -191,9 +191,9 @@ ImplicitSteps::Substep ImplicitSteps::substep(const Stretch& stretch, Step step,
 }
 
 bool ImplicitSteps::react(const Stretch& stretch, Step step, std::size_t half) {
-    if (!own_.reactions.at(half)) return true;
+    if (!own_.reaction) return true;
     const double start = stretch.stage_time(step, 0), end = stretch.stage_time(step, 1);
-    engine_.apply(own_.reactions.at(half).value(), {.time = start, .dt = stretch.dt});
+    engine_.react(stretch, step, half);
     if (!own_.solve_directly || !problem_.has_algebraic_species()) return solve_species(half == 0 ? start : end);
     // The result of linear stages does not depend on the first values of the solved species.
     if (half == 1) solve_directly({end}, own_.stages[0]), add_first_stage(0, 1);

@@ -34,19 +34,25 @@ double work_of_product(const Problem& problem) {
     return problem.numerics.method == Method::spectral ? 4 + 2 * static_cast<double>(problem.grid.dimensions) : 24;
 }
 
+// A few steps are enough to tell if they are dear.
 Step SchemeCosts::wait(bool is_implicit) const {
-    constexpr double least_steps = 24, most_steps = 256, enough_work = 2000;
-    const double steps = is_implicit || count.steps < least_steps
+    constexpr double enough_work = 2000;
+    const double least_steps = is_implicit ? 8 : 24, most_steps = is_implicit ? 24 : 256;
+    const double steps = count.steps < least_steps
                              ? least_steps
-                             : std::min(most_steps, enough_work * count.steps / count.work);
+                             : std::min(most_steps, (is_implicit ? 2 : 1) * enough_work * count.steps / count.work);
     return static_cast<Step>(std::max(steps - count.steps, 0.0));
 }
 
 // A scheme takes over once it would have saved the work of the change. A reaction that limits the steps tends to stay,
 // so implicit steps are then tried as soon as they could pay.
 std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) {
-    constexpr double margin = 1.3, limiting_decay = 0.5, at_best = 0.25;
+    constexpr double margin = 1.3, at_best = 0.25;
     const Numerics& now = problem.numerics;
+    // The error of splitting limits the steps sooner than stability does, and etdrk4 is the first remedy for that.
+    const bool must_split = now.scheme == Scheme::strang && (of(Scheme::etdrk4).is_ruled_out() ||
+                                                             std::ranges::count(now.open_schemes, Scheme::etdrk4) == 0);
+    const double limiting_decay = must_split ? 0.3 : 0.5;
     if (of(now.scheme).is_ruled_out()) return {{now.open_schemes.front(), "an implicit step failed"}};
     if (wait(now.is_implicit()) > 0) return std::nullopt;
     const Count counted = std::exchange(count, {});
@@ -60,7 +66,15 @@ std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) 
         own.savings = std::max(own.savings + counted.work - margin * work, 0.0);
         const bool is_stiff = scheme == Scheme::implicit && own.rate == 0 &&
                               counted.decays > limiting_decay * counted.steps && at_best * work < counted.work;
-        const bool is_due = is_stiff || own.savings > work_of_change(problem, own.rate == 0);
+        // After a burst, implicit steps may have outgrown the others again.
+        const bool has_recovered = now.is_implicit() && latest_rate * counted.time < margin * work;
+        const bool is_due = is_stiff || (!has_recovered && own.savings > work_of_change(problem, own.rate == 0));
+        if (std::getenv("TRACE"))
+            fmt::print(stderr,
+                       "V {} counted={:.0f} steps={} travel={:.3g} decays={:.3g} other={} work={:.0f} rate={:.3g} "
+                       "savings={:.0f}\n",
+                       now.scheme_name(), counted.work, counted.steps, counted.travel, counted.decays,
+                       static_cast<int>(scheme), work, own.rate, own.savings);  // TEMPORARY
         if (work < least || (is_stiff && !best)) least = work, best = is_due ? std::optional(scheme) : std::nullopt;
     }
     if (!best) return std::nullopt;

@@ -31,9 +31,11 @@ struct SchemeCosts {
     };
 
     Count count;
+    double latest_rate = 0;               ///< The work for each unit of time in the last window.
     std::array<Candidate, 3> candidates;  ///< strang, the other explicit scheme, and implicit.
 
     void include(const Count& window) {
+        latest_rate = window.work / window.time;
         count = {count.steps + window.steps, count.work + window.work, count.time + window.time,
                  count.decays + window.decays, count.travel + window.travel};
     }
@@ -52,6 +54,7 @@ struct SchemeCosts {
         visit("costs.time", count.time);
         visit("costs.decays", count.decays);
         visit("costs.travel", count.travel);
+        visit("costs.latest_rate", latest_rate);
         visit("costs.strang.rate", candidates[0].rate);
         visit("costs.strang.savings", candidates[0].savings);
         visit("costs.explicit.rate", candidates[1].rate);

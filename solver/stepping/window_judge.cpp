@@ -118,6 +118,8 @@ std::optional<std::size_t> WindowJudge::find_lag(const Sizes& sizes, const Windo
 
 std::optional<NodeId> WindowJudge::find_crossing(const IntegratorState& state, const Window& window,
                                                  const std::vector<Comparison>& comparisons) const {
+    constexpr double margin = 4;
+    const bool shows_first_rate = problem_.numerics.is_implicit() && !problem_.numerics.splits_reaction;
     std::vector<FeatureCheck::Passage> passages;
     for (std::size_t s = 0; s < comparisons.size(); ++s) {
         const Comparison& found = comparisons[s];
@@ -126,7 +128,10 @@ std::optional<NodeId> WindowJudge::find_crossing(const IntegratorState& state, c
         values.include(found.values);
         size.include(found.values);
         // A step whose stages lie where the rate has switched off changes nothing, so the rate itself must count.
-        const double reach = found.speed * window.step * problem_.clock.dt;
+        // An implicit step does show it, so there a fast reaction that hardly changes the state is balanced by
+        // transport.
+        const double reach = std::min(found.speed * window.step * problem_.clock.dt,
+                                      shows_first_rate ? margin * found.change : INFINITY);
         double change = found.change / static_cast<double>(window.steps);
         const bool is_uniform = 2 * found.values.half_width() <= std::max(found.change, reach);
         if (is_uniform) values = {values.low - reach, values.high + reach}, change = std::max(change, reach);

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace dapple {
 namespace {
@@ -69,7 +70,12 @@ std::string format_duration(double seconds) {
 
 std::string advice_among(std::string_view typed, const std::vector<std::string>& known) {
     const std::string suggestion = suggest_spelling(typed, known);
-    return suggestion.empty() ? fmt::format("; expected one of: {}", fmt::join(known, ", ")) : suggestion;
+    if (!suggestion.empty()) return suggestion;
+    std::vector<std::string> distinct;
+    std::set<std::string_view> seen;
+    std::ranges::copy_if(known, std::back_inserter(distinct),
+                         [&](const std::string& name) { return seen.insert(name).second; });
+    return known.empty() ? "; there is none" : fmt::format("; expected one of: {}", fmt::join(distinct, ", "));
 }
 
 }  // namespace dapple

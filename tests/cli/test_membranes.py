@@ -8,6 +8,7 @@ import struct
 import numpy as np
 import pytest
 from driver import Workspace, settings
+from PIL import Image
 from scipy.optimize import brentq
 from scipy.spatial import ConvexHull
 from scipy.special import spherical_jn
@@ -318,6 +319,25 @@ def test_an_open_mesh_is_refused(work):
     assert "open.obj is not closed, so it has no inside: 3 edges" in work.refused()
 
 
+def test_a_mesh_that_leaves_a_periodic_box_is_refused(work):
+    write_sphere(work.path / "ball.obj")
+    work.write(on_a_file("ball.obj", "body < 0", 8))
+    assert "and the periodic box from 0 to" in work.refused(*settings("domain.origin=[0,0,0]", "domain.boundary=periodic"))
+
+
+def test_a_contact_sheet_shows_a_species_only_where_it_lives(work):
+    species = "species: {c: {compartment: ring, initial: a}, u: {surface: core, initial: a}}\nparameters: {a: 1}\n"
+    work.write(f"{species}{in_a_box(2, 24, NESTED)}time: {{dt: 1, steps: 0}}")
+    for shown, radii in (("c", [False, False, True]), ("u", [False, True, False])):
+        work.dapple("sweep", "model.yaml", "--vary", "parameters.a=1,2", "--show", shown)
+        sheet = np.asarray(Image.open(work.path / "runs/model-sweep/sweep.png").convert("RGB"))
+        coloured = sheet[:, :136].max(2) - sheet[:, :136].min(2) > 40
+        y, x = np.argwhere(coloured).mean(0).round().astype(int)
+        assert [coloured[y, x + step - 2 : x + step + 3].any() for step in (0, 27, 40)] == radii
+        # The lower value is the bottom of the scale, where a 0 outside would put it in the middle.
+        assert sheet[:, :136][coloured][:, 1].max() < 60
+
+
 INNER, OUTER = "n: {compartment: core, rate: lap(n)}", "c: {compartment: ring, rate: lap(c)}"
 COAT = "u: {surface: shape, rate: lap(u)}"
 
@@ -336,6 +356,7 @@ COAT = "u: {surface: shape, rate: lap(u)}"
             "",
             "ring: this has a sheet or a gap that is thinner",
         ),
+        ("a: {initial: 1}, " + INNER, NESTED, "reactions: {a -> n: 1}", "would change a, which fills the whole domain"),
         (COAT, "shape: r < 100", "", "has no edge inside the box"),
         (f"{OUTER}, n: {{compartment: core, rate: c}}", NESTED, "", "c lives in ring, and n in core"),
         (f"{INNER}, {OUTER}", NESTED, "diagnostics: {values: {v: mean(c + n)}}", "no place has both"),

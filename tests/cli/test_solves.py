@@ -293,3 +293,10 @@ def test_a_steady_run_is_finished(tmp_path):
     before = work.results()
     work.run()
     assert work.results() == before
+
+
+def test_the_report_shows_the_equation_of_a_solved_species(work):
+    work.write(PROBLEMS["gouy and chapman"][0])
+    work.run()
+    page = (work.path / "runs/model/report.html").read_text()
+    assert "lap(phi) = sinh(phi)" in page and "∂phi" not in page

@@ -41,6 +41,22 @@ def test_the_gradient_by_a_parameter_an_input_and_an_initial_field(decay):
     )
 
 
+def test_a_steady_state_is_fitted_to_rows_with_error_bars():
+    model = {
+        "parameters": {"a": 1},
+        "species": {"u": {"rate": "a - u"}},
+        "domain": {"size": 1, "points": 4},
+        "time": {"end": "steady"},
+        "diagnostics": {"values": {"m": "mean(u)"}},
+    }
+    values, bars = np.array([2.0, 3.0]), np.array([0.1, 0.2])
+    fit = dapple.fit(model, pd.DataFrame({"m": values}), ["a"], sigma=bars)
+    assert fit.values["a"] == pytest.approx(np.average(values, weights=bars**-2), 1e-5)
+    assert fit.errors["a"] == pytest.approx(np.sum(bars**-2) ** -0.5, 1e-3)
+    with pytest.raises(dapple.InputError, match="error bars"):
+        dapple.fit(model, pd.DataFrame({"m": values}), ["a"], sigma=[0.1, 0])
+
+
 def test_a_fit_has_the_errors_of_the_closed_form_despite_gaps(decay):
     data = film(0.8, 1.2, np.random.default_rng(1).normal(0, 0.01, (3, 8)))
     data["u"][1, 2:5] = np.nan

@@ -30,7 +30,8 @@ std::ostream& operator<<(std::ostream& out, const BatchCase& tried) { return out
 /// Members on one connection.
 struct Crowd {
     ModelRun& add(const std::string& yaml, const std::vector<std::string>& settings) {
-        members.push_back(&runs.emplace_back(yaml, settings, PlanOptions{}, 1, connection));
+        members.push_back(
+            &runs.emplace_back(yaml, settings, PlanOptions{.least_stencil_rows_points = 0}, 1, connection));
         return runs.back();
     }
 
@@ -64,10 +65,12 @@ TEST_P(Batches, GiveEachMemberTheBitsOfARunAlone) {
     EXPECT_NE(alone[0], alone[1]);
 }
 
-INSTANTIATE_TEST_SUITE_P(RaceCheck, Batches,
-                         testing::Values(BatchCase{"plane", unit_domain({10, 9}), {"precision=single"}},
-                                         BatchCase{"etdrk2", unit_domain({6, 5}), {"time.scheme=etdrk2"}}),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(
+    RaceCheck, Batches,
+    testing::Values(BatchCase{"plane", unit_domain({10, 9}), {"precision=single"}},
+                    BatchCase{"etdrk2", unit_domain({6, 5}), {"time.scheme=etdrk2"}},
+                    BatchCase{"listed", unit_domain({9, 12}), {"domain.shape=hypot(x - 4, y - 5) < 3.5*a"}}),
+    testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Shapes, Batches,
                          testing::Values(BatchCase{"line", unit_domain({50}), {"time.reaction=stiff"}},
                                          // The members differ in their shape and in their count of substeps.

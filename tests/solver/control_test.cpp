@@ -172,6 +172,9 @@ TEST(Regrowth, IsFoundInCyclesButNotInBindings) {
         regrowing("S: {rate: R/9 - (t > 5)*S*I}, E: {rate: (t > 5)*S*I - E}, I: {rate: E - I/4}, R: {rate: I/4 - R/9}"),
         testing::ElementsAre("E", "I"));
     EXPECT_THAT(regrowing("a: {rate: c - 9*a*b}, b: {rate: c - 9*a*b}, c: {rate: 9*a*b - c}"), testing::IsEmpty());
+    const std::string trap = "c: {rate: 5*q - c*(1 - q/3)}, q: {rate: lap(q) + c*(1 - q/3) - 5*q, initial: ";
+    EXPECT_THAT(regrowing(trap + "3}"), testing::IsEmpty());
+    EXPECT_THAT(regrowing(trap + "4}"), testing::Contains("c"));
     EXPECT_THAT(regrowing("u: {rate: 0.04*(1 - u) - u*v^2}, v: {rate: u*v^2 - v/10}"), testing::IsEmpty());
 }
 

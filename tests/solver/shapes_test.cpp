@@ -175,6 +175,34 @@ INSTANTIATE_TEST_SUITE_P(
             "size: [7, 5, 6], points: [7, 5, 6], boundary: no-flux, shape: 'hypot(x - 3, y - 2, z - 3) < 3.2'"}),
     testing::PrintToStringParamName());
 
+// The shapes reach the walls, so both sections of the list have cells.
+TEST(RaceCheck, CutCellsFromAListHaveTheBitsOfThoseInRows) {
+    for (const char* model : {R"yaml(
+species:
+  u: {rate: lap(u), initial: rand(), influx: {shape: b - u}}
+  b: {surface: shape, rate: u - b}
+domain: {size: [34, 18], points: [34, 18], shape: 'hypot(x/2 - 8, y - 7) < 8.4', boundary: no-flux})yaml",
+                              R"yaml(
+species: {u: {rate: lap(u), initial: rand()}}
+domain: {size: [7, 11, 6], points: [7, 11, 6], shape: x + y + z < 17.2, boundary: no-flux})yaml"}) {
+        const std::string yaml = std::string(model) + "\ntime: {dt: 0.1, steps: 1, tolerance: none}";
+        ModelRun by_rows(yaml), listed(yaml, {}, {.subdomains = 2, .least_stencil_rows_points = 0});
+        EXPECT_EQ(listed.plan().cell_list.has_value(), !test_device().limits.prefers_serial);
+        EXPECT_EQ(listed.run_to_end().state(), by_rows.run_to_end().state());
+    }
+}
+
+// No line that the check of kernels draws need meet it.
+TEST(Shape, ASpeckInALargeBoxReacts) {
+    ModelRun run(R"yaml(
+species: {u: {rate: -u, initial: 1}}
+domain: {size: [4, 2000], points: [4, 2000], shape: abs(y - 1234) < 1}
+time: {dt: 0.01, end: 1, reaction: rk4}
+diagnostics: {values: {u: mean(u)}}
+)yaml");
+    EXPECT_NEAR(run.run_to_end().diagnostics()[0], std::exp(-1), 1e-9);
+}
+
 TEST(Shape, KeepsItsVolumeWhenSliversBorrow) {
     for (const auto& [domain, expected] :
          {std::pair("size: 1, points: 10, shape: x < 0.5501 and x > 0.1", 0.4501),

@@ -30,6 +30,22 @@ diagnostics: {values: {amplitude: "integral(u*x/r)/integral((x/r)^2)"}}
     EXPECT_EQ(steps[0], steps[1]);
 }
 
+// u - cos(x) stays uniform, and its sinh decays as exp(-t). A denormal species has no reciprocal to scale a solve by.
+TEST(MeasuredStiffness, NeitherABalancedSourceNorADeadSpeciesHoldsImplicitStepsBack) {
+    ModelRun run(R"yaml(
+species:
+  u: {rate: 1e4*(lap(u) + cos(x)) - tanh(u - cos(x)), initial: 3 + cos(x)}
+  dead: {rate: lap(dead) - u^2*dead, initial: 1e-310}
+domain: {size: 2*pi, points: 16}
+time: {end: 4, scheme: implicit}
+diagnostics: {values: {level: mean(u)}}
+)yaml");
+    run.limit_steps(80);
+    run.advance_towards(run.end);
+    ASSERT_EQ(run.step(), run.end);
+    EXPECT_NEAR(run.diagnostics()[0], std::asinh(std::sinh(3) * std::exp(-4)), 5e-4);
+}
+
 // The diffusivity and the drift have poles in the hole.
 TEST(MeasuredStiffness, APoleOutsideTheShapeLimitsNothing) {
     ModelRun run(R"yaml(

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import ROOT, Run, gray_scott
+from harness import ROOT, Run, bratu, gray_scott
 
 CASES = ("etdrk2", "strang", "etdrk4", "shape", "long", "branch")
 TIMES = ("run_seconds", "backward_seconds")
@@ -68,14 +68,8 @@ def time_gradient(program: Path, case: str, side: int, scratch: Path) -> None:
 
 
 def time_branch(program: Path, side: int, scratch: Path) -> None:
-    """Bratu's problem in a square. Its upper branch goes on until the points are used up, or the range is."""
-    model = {
-        "parameters": {"p": 1},
-        "species": {"u": {"rate": "lap(u) + p*exp(u)", "fixed": {"x": [0, 0], "y": [0, 0]}}},
-        "domain": {"size": [1, 1], "points": [side, side], "boundary": "no-flux"},
-        "diagnostics": {"values": {"top": "maximum(u)"}},
-    }
-    run = Run(program, scratch / "branch", model)
+    """The upper branch goes on until the points are used up, or the range is."""
+    run = Run(program, scratch / "branch", bratu(side))
     start = time.perf_counter()
     found = run.advance("--vary", "parameters.p=0.5:7", "--points", "100", command="branch")
     seconds = time.perf_counter() - start

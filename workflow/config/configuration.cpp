@@ -28,6 +28,8 @@ Step read_end(Value& time, FormulaReader& formulas, Clock& clock) {
     const Value* end = time.one_of({"end", "steps"});
     if (end == nullptr) time.refuse("'end' or 'steps' is missing");
     if (end->key == "end" && end->scalar() == "steady") return name_of_duration(limits::steady_time);
+    if (end->key == "end" && (end->scalar() == "steady-state" || end->scalar() == "steady state"))
+        end->refuse("write 'steady'");
     if (end->key == "end") return TimeReader(formulas, clock).step_at(end->source());
     const Step steps = formulas.integer(end->source(), 0, limits::steps);
     if (clock.is_automatic && steps > 0) end->refuse("a count of steps needs time.dt; without it, give time.end");

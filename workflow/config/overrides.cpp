@@ -26,7 +26,7 @@ void erase_alternatives(Value& section, const std::string& key) {
 
 /// Whether any formula or list below `value` holds this name.
 bool mentions(const Value& value, const std::string& name) {
-    if (value.text.find(name) != std::string::npos) {
+    if (value.key != "directory" && value.text.find(name) != std::string::npos) {
         try {
             const std::vector<Token> tokens = tokenize(value.text);
             if (std::any_of(tokens.begin(), tokens.end(), [&](const Token& t) { return t.text == name; })) return true;

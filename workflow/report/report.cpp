@@ -33,8 +33,10 @@ std::string equations_section(Value& document) {
         if (document.find("reactions") != nullptr) rate = rate == "0" ? "reactions" : rate + " + reactions";
         if (const Value* noise = species.find("noise")) rate += fmt::format(" + ({}) ξ", noise->text);
         if (const Value* noise = species.find("conserved_noise")) rate += fmt::format(" + div(({}) ξ)", noise->text);
-        rates += table_row(fmt::format("∂{}/∂t =", species.key), rate);
-        for (const char* key : {"initial", "fixed", "cutoff"}) {
+        const Value* equation = species.find("solve");
+        rates += equation != nullptr ? table_row(species.key + " solves", equation->text)
+                                     : table_row(fmt::format("∂{}/∂t =", species.key), rate);
+        for (const char* key : {"compartment", "surface", "initial", "fixed", "influx", "cutoff"}) {
             if (const Value* value = species.find(key))
                 conditions += table_row(fmt::format("{} {}", key, species.key), inline_text(*value));
         }

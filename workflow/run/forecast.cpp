@@ -22,16 +22,18 @@ void Forecast::update() {
     if (!is_steady || stretches * seconds < long_wait) return;
     const auto description = [&] {
         const std::string roughness = blame_grid(simulation_);
-        return fmt::format("at t = {:.6g} the steps are {:.2g} long, so t = {:.6g} is {:.1e} steps and {} away. {}{}",
-                           now.time, time / static_cast<double>(steps), end_time_, steps_left,
-                           format_duration(stretches * seconds), simulation_.describe_hindrance(),
+        const std::string outlook = is_open_ended_ ? "and the state is not steady yet"
+                                                   : fmt::format("so t = {:.6g} is {:.1e} steps and {} away", end_time_,
+                                                                 steps_left, format_duration(stretches * seconds));
+        return fmt::format("at t = {:.6g} the steps are {:.2g} long, {}. {}{}", now.time,
+                           time / static_cast<double>(steps), outlook, simulation_.describe_hindrance(),
                            roughness.empty() ? "" : ". " + roughness);
     };
     if (!is_open_ended_ && steps_left > static_cast<double>(limits::steps) && now.seconds > first_refusal &&
         now.steps > least_steps)
         throw Impasse(description());
     if (std::exchange(has_spoken_, true)) return;
-    steps_left > many_steps ? listener_.warn(description()) : listener_.note(description());
+    steps_left > many_steps && !is_open_ended_ ? listener_.warn(description()) : listener_.note(description());
 }
 
 }  // namespace dapple

@@ -11,7 +11,7 @@
 namespace dapple {
 namespace {
 
-constexpr int tile_side = 128, tile_gap = 8, line_height = 15;
+constexpr int tile_side = SheetTile::side, tile_gap = 8, line_height = 15;
 constexpr std::size_t most_across = 32;
 
 /// With several keys the last runs across, so that two make a map.
@@ -52,11 +52,6 @@ Canvas labelled(const Canvas& picture, const std::vector<std::string>& lines) {
 
 }  // namespace
 
-Slice ContactSheet::slice_for(const Grid& grid) {
-    if (grid.dimensions == 1) return {grid, {0, 1}, {tile_side, 1}};
-    return {grid, {0, 1}, drawn_shares(grid, 2), tile_side};
-}
-
 ContactSheet::ContactSheet(Path directory, const Combinations& members, std::string species)
     : directory_(std::move(directory)),
       members_(members),
@@ -69,11 +64,11 @@ Path ContactSheet::path_of(std::size_t sheet) const {
     return directory_ / (sheet == 1 ? "sweep.png" : fmt::format("sweep-{}.png", sheet));
 }
 
-void ContactSheet::add(std::optional<Slice> slice, std::string remark) {
+void ContactSheet::add(std::optional<SheetTile> picture, std::string remark) {
     std::vector<std::string> lines = members_.values(added_++);
     for (std::size_t i = 0; i < lines.size(); ++i) lines[i] = label_of(members_.variations()[i], lines[i]);
     if (!remark.empty()) lines.push_back(std::move(remark));
-    tiles_.push_back({std::move(slice), std::move(lines)});
+    tiles_.push_back({std::move(picture), std::move(lines)});
     if (added_ < members_.size() && tiles_.size() < columns_ * most_across) return;
     write_whole(path_of(++sheets_), encode_png(draw()));
     tiles_.clear();
@@ -82,23 +77,14 @@ void ContactSheet::add(std::optional<Slice> slice, std::string remark) {
 Canvas ContactSheet::draw() const {
     Bounds bounds;
     for (const Tile& tile : tiles_) {
-        if (tile.slice) bounds.include(tile.slice->range());
+        if (tile.picture) bounds.include(tile.picture->range);
     }
     std::vector<Canvas> cells;
     bool has_maps = false;
-    for (const auto& [slice, lines] : tiles_) {
+    for (const auto& [picture, lines] : tiles_) {
         constexpr Colour grey = 2;
-        Canvas picture(tile_side, tile_side, grey);
-        if (slice) {
-            const Raster raster = slice->raster();
-            has_maps = has_maps || raster.height > 1;
-            if (raster.height > 1) {
-                picture = paint(raster, bounds);
-            } else {
-                picture.paste(draw_curve(*slice, bounds, tile_side - 2, tile_side - 2), 1, 1);
-            }
-        }
-        cells.push_back(labelled(picture, lines));
+        has_maps = has_maps || (picture && picture->has_colours);
+        cells.push_back(labelled(picture ? picture->draw(bounds) : Canvas(tile_side, tile_side, grey), lines));
     }
     std::vector<Canvas> parts{Canvas(tile_gap, 1), arrange(cells, columns_, tile_gap), Canvas(tile_gap, 1)};
     if (has_maps) parts.push_back(colour_bar(bounds, 2 * tile_side));

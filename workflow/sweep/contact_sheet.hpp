@@ -1,26 +1,23 @@
 #pragma once
 
 #include "solver/support/files.hpp"
-#include "workflow/pictures/slice.hpp"
 #include "workflow/sweep/combinations.hpp"
+#include "workflow/sweep/sheet_tile.hpp"
 
 namespace dapple {
 
 /// sweep.png: a labelled tile for each member, all on one scale. A large sweep goes on in sweep-2.png and so on.
 class ContactSheet {
 public:
-    /// An empty slice of the size of a tile.
-    static Slice slice_for(const Grid& grid);
-
     /// Removes the further sheets of an earlier sweep.
     ContactSheet(Path directory, const Combinations& members, std::string species);
 
     /// Takes the next member, and writes a sheet with its last. The remark is shown below its values.
-    void add(std::optional<Slice> slice, std::string remark);
+    void add(std::optional<SheetTile> picture, std::string remark);
 
 private:
     struct Tile {
-        std::optional<Slice> slice;
+        std::optional<SheetTile> picture;
         std::vector<std::string> lines;
     };
 

@@ -51,34 +51,25 @@ void add_diagnostics(Table& table, const Path& run_directory, double time, const
     }
 }
 
-/// Adds the extremes and the mean of each species, where the stored values alone give them. Returns a slice of the one
-/// that is shown.
-std::optional<Slice> add_fields(Table& table, const CheckpointReader& checkpoint, const std::string& shown_species,
-                                bool has_equal_cells) {
+void add_extremes_and_means(Table& table, const CheckpointReader& checkpoint) {
     constexpr std::size_t points_at_once = std::size_t{1} << 20;
     const Grid& grid = checkpoint.header().grid;
-    std::optional<Slice> shown;
     for (const std::string& species : checkpoint.header().species) {
         if (species.starts_with('.')) continue;  // a history's
-        if (species == shown_species) shown = ContactSheet::slice_for(grid);
         Bounds bounds;
         long double sum = 0;
         for (const Box& box : tile(grid.points, points_at_once)) {
             std::vector<double> values(volume(box.extent));
-            const std::span<std::byte> bytes = std::as_writable_bytes(std::span(values));
-            checkpoint.read(species, box, Precision::float64, bytes);
-            if (shown && species == shown_species) shown->add(box, box, Precision::float64, bytes);
+            checkpoint.read(species, box, Precision::float64, std::as_writable_bytes(std::span(values)));
             for (const double value : values) {
                 bounds.include(value);
                 sum += value;
             }
         }
-        if (!has_equal_cells) continue;
         table.set(fmt::format("minimum({})", species), fmt::format("{}", bounds.low));
         table.set(fmt::format("mean({})", species), fmt::format("{}", static_cast<double>(sum / volume(grid.points))));
         table.set(fmt::format("maximum({})", species), fmt::format("{}", bounds.high));
     }
-    return shown;
 }
 
 }  // namespace
@@ -100,15 +91,18 @@ void write_summary(const Sweep& sweep, const std::vector<MemberState>& states, c
         coarse += warning.empty() ? 0U : 1U;
         table.set("message", state.message.empty() ? warning : state.message);
 
-        std::optional<Slice> slice;
+        std::optional<SheetTile> picture;
         if (state.status == MemberState::Status::finished || state.status == MemberState::Status::stopped) {
             const CheckpointReader checkpoint(CheckpointStore(directory / "checkpoints").path_of(state.step));
             table.set("step", std::to_string(state.step_count));
             table.set("time", fmt::format("{}", checkpoint.header().time));
-            slice = add_fields(table, checkpoint, shown_species, state.has_equal_cells);
+            if (state.has_equal_cells) add_extremes_and_means(table, checkpoint);
+            picture = state.has_equal_cells
+                          ? read_tile(checkpoint, shown_species, nullptr)
+                          : read_tile(checkpoint, shown_species, &Member(sweep, number).configuration().problem);
             add_diagnostics(table, directory, checkpoint.header().time, state.columns);
         }
-        sheet.add(std::move(slice),
+        sheet.add(std::move(picture),
                   state.status == MemberState::Status::finished ? warning.empty() ? "" : "coarse grid" : state.name());
     }
     write_whole(sweep.directory.path() / "sweep.csv", table.text());

@@ -41,6 +41,10 @@ public:
                 if (graph_[id].op == Op::species) read.push_back(graph_[id].index);
             }
         }
+        capacities_.assign(problem.species.size(), INFINITY);
+        for (std::size_t s = 0; s < rates.size(); ++s) {
+            if (is_nonnegative_[s] && only_reacts_and_spreads(s, rates[s])) capacities_[s] = find_capacity(s);
+        }
     }
 
     /// The species, if it can multiply by itself; or those with which it can; or none.
@@ -65,6 +69,45 @@ public:
     }
 
 private:
+    bool only_reacts_and_spreads(std::size_t species, NodeId rate) {
+        const Species& own = problem_.species[species];
+        const auto is_laplacian = [&](const Summand& term) {
+            return graph_[term.atom].op == Op::lap && graph_[term.atom].argument() == own.value;
+        };
+        const auto sets = [&](const Event& event) {
+            return std::ranges::count(event.new_values, species, &Assignments::value_type::first) > 0;
+        };
+        const Formula spatial = split_pointwise(graph_, rate).spatial;
+        return !problem_.is_noisy(own) && std::ranges::none_of(own.walls(), &BoundaryCondition::has_value) &&
+               std::ranges::none_of(problem_.events, sets) &&
+               (spatial.is(0) ||
+                std::ranges::all_of(summands(graph_, spatial.id, &Node::is_field, std::not_fn(&Node::is_field)),
+                                    is_laplacian));
+    }
+
+    /// A trap or a buffer that binds as K - q stays below K, if it starts there and falls there. Beyond K, the binding
+    /// would look like an infection.
+    double find_capacity(std::size_t species) {
+        constexpr double rounding = 1e-12;
+        const Species& own = problem_.species[species];
+        const auto highest = [&](NodeId formula, double level) {
+            return IntervalEvaluator(graph_, {formula})
+                .evaluate(
+                    [&](NodeId id) { return id == own.value ? Interval::of(level) : range_of(graph_[id], {}); })[0]
+                .high;
+        };
+        for (const NodeId id : graph_.walk({reactions_[species]})) {
+            if (graph_[id].op != Op::subtract || !graph_[graph_[id].operands[0]].is_constant()) continue;
+            const Node rise = graph_[slope_by(graph_, id, own.value).id];
+            if (!rise.is_constant() || !(rise.value < 0)) continue;
+            const double level = -highest(id, 0) / rise.value;
+            if (level > 0 && highest(own.initial, 0) <= level &&
+                highest(reactions_[species], level * (1 + rounding)) < 0)
+                return level * (1 - rounding);
+        }
+        return INFINITY;
+    }
+
     NodeId slope(std::size_t row, std::size_t column) {
         const auto [entry, is_new] = slopes_.try_emplace({row, column});
         if (is_new) entry->second = slope_by(graph_, reactions_[row], problem_.species[column].value).id;
@@ -74,7 +117,7 @@ private:
     [[nodiscard]] Interval range_of(const Node& leaf, const std::vector<std::size_t>& traces) const {
         if (leaf.op != Op::species) return range_of_leaf(problem_, leaf);
         if (std::ranges::count(traces, leaf.index) > 0) return Interval::of(0);
-        return is_nonnegative_[leaf.index] ? Interval{0, INFINITY} : Interval{};
+        return is_nonnegative_[leaf.index] ? Interval{0, capacities_[leaf.index]} : Interval{};
     }
 
     Interval bound(std::size_t row, std::size_t column, const std::vector<std::size_t>& traces) {
@@ -126,6 +169,7 @@ private:
     const Problem& problem_;
     Graph graph_;
     std::vector<bool> is_nonnegative_;
+    std::vector<double> capacities_;  ///< Above which a species never rises.
     std::vector<NodeId> reactions_;
     std::vector<std::vector<std::size_t>> read_;  ///< The species in each reaction.
     std::map<std::pair<std::size_t, std::size_t>, NodeId> slopes_;

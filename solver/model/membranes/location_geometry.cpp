@@ -1,7 +1,8 @@
 #include "solver/model/membranes/location_geometry.hpp"
-#include "solver/model/membranes/vertex_list.hpp"
 
 #include <algorithm>
+#include "solver/model/membranes/vertex_list.hpp"
+#include "solver/support/parallel.hpp"
 
 namespace dapple {
 
@@ -86,15 +87,22 @@ const SurfaceNet::Link* LocationGeometry::find_link(const SurfaceNet& net, std::
 
 LocationGeometry::SparseValues LocationGeometry::steps_along(std::size_t link) const {
     const SurfaceNet& net = *nets_.begin()->second;
-    SparseValues values;
-    for (std::size_t i = 0; i < net.vertices.size(); ++i) {
+    return at_vertices(net, [&](std::size_t i) {
         const SurfaceNet::Link* own = find_link(net, i, link);
-        if (own == nullptr) continue;
-        const double step = static_cast<double>(own->other) - static_cast<double>(i);
+        const double step = own == nullptr ? 0 : static_cast<double>(own->other) - static_cast<double>(i);
         if (problem_.precision == Precision::float32 && std::abs(step) > 0x1p24)
             throw InputError("single precision cannot number the vertices of so large a surface; use double");
-        values.emplace_back(i, step);
-    }
+        return step;
+    });
+}
+
+LocationGeometry::SparseValues LocationGeometry::at_vertices(const SurfaceNet& net,
+                                                             const std::function<double(std::size_t)>& value_at) const {
+    constexpr std::size_t vertices_per_thread = 1 << 14;
+    SparseValues values(net.vertices.size());
+    parallel_for(values.size(), vertices_per_thread, [&](std::size_t i, std::size_t end) {
+        for (; i < end; ++i) values[i] = {index_on_device(problem_, net.vertices[i], i), value_at(i)};
+    });
     return values;
 }
 
@@ -149,10 +157,7 @@ LocationGeometry::SparseValues LocationGeometry::values_of(const MembraneField& 
         const SurfaceNet::Link* own = find_link(net, i, field.part);
         return own != nullptr ? own->weight / measure : 0;
     };
-    SparseValues values(net.vertices.size());
-    for (std::size_t i = 0; i < values.size(); ++i)
-        values[i] = {index_on_device(problem_, net.vertices[i], i), value_at(i)};
-    return values;
+    return at_vertices(net, value_at);
 }
 
 }  // namespace dapple

@@ -36,6 +36,8 @@ private:
     [[nodiscard]] const SurfaceNet::Link* find_link(const SurfaceNet& net, std::size_t vertex,
                                                     std::size_t number) const;
     [[nodiscard]] SparseValues steps_along(std::size_t link) const;
+    [[nodiscard]] SparseValues at_vertices(const SurfaceNet& net,
+                                           const std::function<double(std::size_t)>& value_at) const;
     [[nodiscard]] SparseValues shares_of(const MembraneField& field) const;
     [[nodiscard]] SparseValues inputs_on(const SurfaceNet& net, std::size_t input) const;
 

@@ -26,13 +26,14 @@ bool suits_device(const Planning& planning, const ModeTables& tables) {
     };
     if (const auto* multiplier = std::get_if<Multiplier>(&tables.functions)) return is_power(*multiplier);
     const auto* block = std::get_if<BlockWeights>(&tables.functions);
-    return block != nullptr && block->species.size() <= DeviceProfile::largest_block && !block->mixes_noise() &&
+    return block != nullptr && block->species.size() <= DeviceProfile::largest_block &&
+           block->weights.size() <= DeviceProfile::most_device_weights && !block->mixes_noise() &&
            std::ranges::all_of(terms_in(tables.functions), is_power, &LinearTerm::multiplier);
 }
 
 /// A bound on the doubles of WeightKernel's recipe.
 std::size_t recipe_size(const Planning& planning, const ModeTables& tables) {
-    constexpr std::size_t header = 64, per_item = 10;
+    constexpr std::size_t header = 64, per_item = 12;
     const std::size_t items = tables.function_count() + 8 + terms_in(tables.functions).size();
     const auto [x, y, z] = planning.problem.grid.points;
     return header + per_item * items + 2 * (x + y + z);
@@ -42,7 +43,7 @@ std::size_t recipe_size(const Planning& planning, const ModeTables& tables) {
 
 std::size_t add_mode_tables(Planning& planning, ModeTables tables) {
     Plan& plan = planning.plan;
-    tables.is_computed_on_device = !tables.variation && suits_device(planning, tables);
+    tables.is_computed_on_device = suits_device(planning, tables);
     if (tables.is_computed_on_device)
         plan.grow_buffer(plan.weight_recipe, recipe_size(planning, tables) * sizeof(double));
     tables.first = mode_table_count(plan);

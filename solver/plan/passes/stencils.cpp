@@ -5,6 +5,20 @@
 #include "solver/plan/device_profile.hpp"
 
 namespace dapple {
+namespace {
+
+// A work-item computes all its rows, also if it keeps only one, so the margin holds those.
+void plan_cell_list(Plan& plan, const StencilPass& pass) {
+    if (!plan.cell_list)
+        plan.cell_list = {
+            plan.add_subdomain_buffer("stored fields", (2 + field_size(plan.decomposition)) * sizeof(std::uint32_t))};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        std::size_t& margin = plan.cell_list->margin.at(axis);
+        margin = std::max(margin, pass.reach.at(axis) + (axis == 1 ? pass.rows - 1 : 0));
+    }
+}
+
+}  // namespace
 
 Formula regular_or(Formula regular, Formula anywhere) {
     Graph& graph = *regular.graph;
@@ -77,11 +91,14 @@ PassId add_stencil_pass(Planning& planning, const FormulaPass& common, const std
     plan.geometry_reach =
         std::max(plan.geometry_reach, reach_of_geometry(plan.graph, anywhere, GeometryFields(planning.problem)));
     pass.run = planning.limits.prefers_serial && planning.limits.vector_bytes > 0 ? DeviceProfile::stencil_run : 1;
-    if (pass.run == 1 && grid.dimensions > 1 &&
-        volume(grid.points) >=
-            planning.options.least_stencil_rows_points.value_or(DeviceProfile::least_stencil_rows_points) &&
-        plan.graph.walk(pass.regular).size() <= DeviceProfile::most_unrolled_stencil_nodes)
+    if (pass.run > 1 || grid.dimensions == 1 ||
+        volume(grid.points) <
+            planning.options.least_stencil_rows_points.value_or(DeviceProfile::least_stencil_rows_points))
+        return plan.add_pass(std::move(pass));
+    if (plan.graph.walk(pass.regular).size() <= DeviceProfile::most_unrolled_stencil_nodes)
         pass.rows = DeviceProfile::stencil_rows;
+    pass.uses_list = planning.problem.shape.has_value();
+    if (pass.uses_list) plan_cell_list(plan, pass);
     return plan.add_pass(std::move(pass));
 }
 

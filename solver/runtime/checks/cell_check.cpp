@@ -6,17 +6,32 @@
 
 namespace dapple {
 
+std::vector<double> PassCheck::given_at_points(std::size_t field) {
+    std::vector<std::size_t> places(points_.size());
+    std::ranges::transform(points_, places.begin(),
+                           [&](const TestPoint& at) { return field * field_size_ + at.place; });
+    return answers_.read(plan_.stored, places);
+}
+
 std::vector<double> PassCheck::kinds_at_points() {
     if (!problem_.shape) return std::vector(points_.size(), static_cast<double>(CellKind::regular));
-    const std::size_t first = GeometryFields(problem_).kind() * field_size_;
-    std::vector<std::size_t> places(points_.size());
-    std::ranges::transform(points_, places.begin(), [&](const TestPoint& at) { return first + at.place; });
-    return answers_.read(plan_.stored, places);
+    return given_at_points(GeometryFields(problem_).kind());
 }
 
 void PassCheck::drop_points_outside() {
     const std::vector<double> kinds = kinds_at_points();
     std::erase_if(points_, [&, kind = kinds.begin()](const TestPoint&) mutable { return *kind++ == 0; });
+}
+
+// The first lines lie at the walls of the box, which a shape seldom reaches.
+bool PassCheck::choose_cells(std::size_t axis) {
+    constexpr std::size_t most_draws = 32;
+    points_.clear();
+    for (std::size_t draw = 0; draw < most_draws && points_.empty(); ++draw) {
+        points_ = choose_points(plan_.decomposition, site_.subdomain, axis, false, problem_.species.size(), draw);
+        drop_points_outside();
+    }
+    return !points_.empty();
 }
 
 // Leaves the points inside the shape, and returns the values of the other formulas there.
@@ -37,7 +52,7 @@ std::vector<PassCheck::Values> PassCheck::expect_results(const std::vector<Graph
 
 // The two formulas agree only where the stored coefficients are true, and here those hold test values.
 void PassCheck::operator()(const StencilPass& pass) {
-    points_ = choose_points(plan_.decomposition, site_.subdomain, 0, false, problem_.species.size());
+    if (!choose_cells(0)) return;
     upload_scalars(pass.constants);
     std::vector<NodeId> formulas = values_of(pass.results);
     formulas.insert(formulas.end(), pass.regular.begin(), pass.regular.end());
@@ -98,6 +113,9 @@ void PassCheck::fetch_neighbour(NodeId id) {
     const Node& leaf = graph_[graph_[id].operands[0]];
     const NeighbourCode code = NeighbourCode::unpack(graph_[id].index);
     const Grid& grid = problem_.grid;
+    const std::optional<std::size_t> link = link_of(grid, code.offset);
+    const std::vector<double> steps = link ? given_at_points(problem_.inputs.size() + *link) : std::vector<double>{};
+    auto step = steps.begin();
     std::vector<std::size_t> offsets;
     for (const TestPoint& at : points_) {
         Index3 cell{};
@@ -113,11 +131,7 @@ void PassCheck::fetch_neighbour(NodeId id) {
             if (axis == leaf.index)
                 coordinate = static_cast<double>(code.goes_on ? index : in_grid) * grid.spacing(axis);
         }
-        if (const std::optional<std::size_t> link = link_of(grid, code.offset)) {
-            const double step =
-                answers_.read(plan_.stored, {(problem_.inputs.size() + *link) * field_size_ + at.place})[0];
-            cell = {static_cast<std::size_t>(static_cast<double>(at.point[0]) + step), 0, 0};
-        }
+        if (link) cell = {static_cast<std::size_t>(static_cast<double>(at.point[0]) + *step++), 0, 0};
         const std::size_t place = place_of(plan_.decomposition, site_.subdomain, cell);
         if (leaf.op == Op::input && leaf.index < plan_.given_fields)
             offsets.push_back(leaf.index * field_size_ + place);

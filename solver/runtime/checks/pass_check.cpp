@@ -3,19 +3,20 @@
 #include <set>
 #include "solver/formula/evaluator.hpp"
 #include "solver/support/hash.hpp"
+#include "solver/support/parallel.hpp"
 
 namespace dapple {
 
 std::vector<TestPoint> choose_points(const Decomposition& decomposition, std::size_t subdomain, std::size_t axis,
-                                     bool takes_whole_lines, std::size_t species) {
+                                     bool takes_whole_lines, std::size_t species, std::size_t draw) {
     constexpr std::size_t wanted_points = 2048, many_species = 64;
-    const std::size_t most_pairs = species < many_species ? 8 : 2;
+    const std::size_t most_pairs = species < many_species ? 4 : 2;
     const std::size_t length = decomposition.grid.points.at(axis), pairs = pair_count(decomposition, axis),
                       across = axis == 0 ? 1 : 0;
-    std::set<std::size_t> chosen{pairs - 1};
-    if (length <= 8 * wanted_points) chosen.insert(0);
+    std::set<std::size_t> chosen{draw == 0 ? pairs - 1 : hash_combine(pairs, draw) % pairs};
+    if (length <= 8 * wanted_points && draw == 0) chosen.insert(0);
     for (std::size_t i = 2; i < std::min(most_pairs, wanted_points / length); ++i)
-        chosen.insert(hash_combine(i, pairs) % pairs);
+        chosen.insert(hash_combine(i + draw * most_pairs, pairs) % pairs);
     std::vector<TestPoint> points;
     for (std::size_t pair : chosen) {
         while (pair > 0 && !pair_origin(decomposition, subdomain, axis, pair)) --pair;
@@ -94,12 +95,23 @@ void PassCheck::fetch(NodeId id, const GraphPass* pass) {
 
 // By root.
 std::vector<PassCheck::Values> PassCheck::evaluate(const std::vector<NodeId>& roots) {
+    constexpr std::size_t operations_per_thread = 1 << 15;
+    std::vector results(roots.size(), Values(points_.size()));
+    const std::size_t operations = 1 + graph_.walk(roots, [&](const Node& node) { return is_computed(node); }).size();
+    parallel_for(points_.size(), divide_up(operations_per_thread, operations), [&](std::size_t first, std::size_t end) {
+        evaluate(roots, {first, end - first}, results);
+    });
+    return results;
+}
+
+bool PassCheck::is_computed(const Node& node) const { return node.is_field && !known_.contains(graph_.id_of(node)); }
+
+void PassCheck::evaluate(const std::vector<NodeId>& roots, Range points, std::vector<Values>& results) const {
     const Grid& grid = problem_.grid;
-    const auto is_given = [&](const Node& node) { return !node.is_field || known_.contains(graph_.id_of(node)); };
+    const auto is_given = [&](const Node& node) { return !is_computed(node); };
     std::unordered_map<NodeId, Interval> uniform;
     IntervalEvaluator evaluator(graph_, roots, rounding_, is_given);
-    std::vector<Values> results(roots.size());
-    for (std::size_t i = 0; i < points_.size(); ++i) {
+    for (std::size_t i = points.first; i < points.end(); ++i) {
         const std::span<const Interval> values = evaluator.evaluate([&](NodeId id) {
             const Node& node = graph_[id];
             if (const auto found = known_.find(id); found != known_.end()) return found->second[i];
@@ -118,9 +130,8 @@ std::vector<PassCheck::Values> PassCheck::evaluate(const std::vector<NodeId>& ro
             }
             return entry->second;
         });
-        for (std::size_t root = 0; root < roots.size(); ++root) results[root].push_back(values[root]);
+        for (std::size_t root = 0; root < roots.size(); ++root) results[root][i] = values[root];
     }
-    return results;
 }
 
 void check_pass(Context& context, const Problem& problem, const Plan& plan, const Coefficients& coefficients,

@@ -17,9 +17,10 @@ struct TestPoint {
 };
 
 /// Whole lines, one after another, or only their ends. They hold the first pair, the last, and some between.
-/// Those between are left out for many species, whose formulas take the host seconds.
+/// Those between are left out for many species, whose formulas take the host seconds. A later draw has only pairs
+/// from between.
 std::vector<TestPoint> choose_points(const Decomposition& decomposition, std::size_t subdomain, std::size_t axis,
-                                     bool takes_whole_lines, std::size_t species = 1);
+                                     bool takes_whole_lines, std::size_t species = 1, std::size_t draw = 0);
 
 /// Calls `visit(first, lines)` for each pair among whole lines.
 template <class Visit>
@@ -65,14 +66,19 @@ private:
     void upload_scalars(const ScalarTable& table, std::optional<double> substep = {});
     void fetch(NodeId id, const GraphPass* pass);
     std::vector<Values> evaluate(const std::vector<NodeId>& roots);
+    void evaluate(const std::vector<NodeId>& roots, Range points, std::vector<Values>& results) const;
+    [[nodiscard]] bool is_computed(const Node& node) const;
     void check_diffusion(const Pass& pass, std::string_view kernel);
     void check_reaction(std::size_t axis, const Span& one_half_step);
     [[nodiscard]] std::size_t repeats(const AxisFft& fft, std::size_t pair) const;
     Interval mirrored(NodeId id, const GraphPass& pass, Index3 point);
     HostRealTransform& real_transform(std::size_t axis, Basis basis);
     Values transform(const Node& node, const Values& operand);
+    std::vector<double> given_at_points(std::size_t field);
     std::vector<double> kinds_at_points();
     void drop_points_outside();
+    /// Returns false if it has found no point inside the shape.
+    bool choose_cells(std::size_t axis);
     void fetch_neighbour(NodeId id);
     void expect(const GraphResult& result, const TestPoint& at, const Interval& value);
     std::vector<Values> expect_results(const std::vector<GraphResult>& results, const std::vector<NodeId>& others);

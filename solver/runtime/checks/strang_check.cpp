@@ -54,8 +54,7 @@ void PassCheck::check_diffusion(const Pass& pass, std::string_view kernel) {
 void PassCheck::check_reaction(std::size_t axis, const Span& one_half_step) {
     constexpr double usual_change = 0.004;
     const Reaction& reaction = plan_.reaction;
-    points_ = choose_points(plan_.decomposition, site_.subdomain, axis, false, problem_.species.size());
-    drop_points_outside();
+    if (!choose_cells(axis)) return;
     for (const Species& species : problem_.species) fetch(species.value, nullptr);
     for (const NodeId id : graph_.walk(reaction.rates)) fetch(id, nullptr);
     const std::vector<Values> first_rates = evaluate(reaction.rates);

@@ -216,7 +216,7 @@ std::vector<Formula> MembraneExchange::newton_changes(const std::vector<const Sp
         }
         row.push_back(depth * (sum_of_laws(*species) - own.drift) - carrier * own.rise);
     }
-    return solve_by_elimination(std::move(rows));
+    return solve_by_elimination(rows);
 }
 
 // A species that may be negative gets past 0 in the later rounds.

@@ -1,5 +1,7 @@
+#include <fmt/format.h>
 // A closed mesh as an input: its signed distance at the points of the grid.
 #include <algorithm>
+#include "solver/support/bounds.hpp"
 #include "solver/support/parallel.hpp"
 #include "workflow/inputs/file_field.hpp"
 #include "workflow/inputs/mesh/triangle_mesh.hpp"
@@ -127,6 +129,21 @@ std::vector<std::vector<double>> crossings_of_rows(const TriangleMesh& mesh, con
     return rows;
 }
 
+// A wall cuts a mesh cleanly, and one that reaches over both ends may be a lattice. Any other would meet nothing beyond
+// a periodic face.
+void check_mesh_in_box(const TriangleMesh& mesh, const Grid& grid) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        Bounds reach;
+        for (const Vector3& point : mesh.points) reach.include(point[axis]);
+        const double low = grid.origin.at(axis), high = low + grid.size.at(axis), slack = grid.spacing(axis) / 2;
+        if (grid.has_walls(axis) || (reach.low < low - slack) == (reach.high > high + slack)) continue;
+        throw InputError(
+            fmt::format("reaches from {0} = {1:.6g} to {2:.6g}, and the periodic box from {3:.6g} to {4:.6g}. Set "
+                        "domain.origin and domain.size to hold it, or give {0} walls that cut it",
+                        axis_name(axis), reach.low, reach.high, low, high));
+    }
+}
+
 }  // namespace
 
 FileField read_mesh(const Path& path, const FieldRequest& request) {
@@ -135,6 +152,7 @@ FileField read_mesh(const Path& path, const FieldRequest& request) {
     if (grid.dimensions != 3) throw InputError("is a mesh, which needs a domain of three dimensions");
     pick_component(1, request);
     const TriangleMesh mesh = read_closed_mesh(path);
+    check_mesh_in_box(mesh, grid);
     const TriangleTree tree(mesh);
     const std::vector<std::vector<double>> crossings = crossings_of_rows(mesh, grid);
     const double exact_within = 3 * spacings_of(grid).length();
