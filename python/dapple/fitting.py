@@ -113,12 +113,11 @@ class Misfit:
     def modelled(self, x: Array) -> Array:
         outputs = self.run.run(self.values(x))
         self._runs += 1
-        return np.concatenate(
-            [
-                own[known] / self.sigma[series.name]
-                for own, known, series in zip(outputs, self.known, self.series, strict=True)
-            ]
-        ) / self.bars
+        parts = [
+            own[known] / self.sigma[series.name]
+            for own, known, series in zip(outputs, self.known, self.series, strict=True)
+        ]
+        return np.asarray(np.concatenate(parts) / self.bars)
 
     def residuals(self, x: Array) -> Array:
         measured = [
@@ -336,7 +335,8 @@ def fit(
         misfit = Misfit(run, data, vary if isinstance(vary, Mapping) else {}, reporter)
         if not isinstance(sigma, dict | numbers.Real | None):
             bars = read_error_bars(sigma, data, misfit.series, run.simulation)
-            misfit.bars, sigma = np.concatenate([own[known] for own, known in zip(bars, misfit.known, strict=True)]), 1.0
+            misfit.bars = np.concatenate([own[known] for own, known in zip(bars, misfit.known, strict=True)])
+            sigma = 1.0
         given = per_name(cast(PerName, sigma), misfit.sigma, "sigma")
         if given and (given.keys() != misfit.sigma.keys() or 0 in given.values()):
             raise InputError(f"sigma needs a value above 0 for each of {', '.join(misfit.sigma)}")

@@ -14,12 +14,6 @@
 namespace dapple {
 namespace {
 
-bool holds_nowhere(Problem& problem, NodeId condition) {
-    Problem view = view_of_region(problem, 0);
-    view.shape = condition;
-    return is_shape_empty(view);
-}
-
 void check_compartments(const Model& model, Problem& problem) {
     const std::vector<NamedFormula>& regions = problem.locations.regions;
     const Formula none = zero(problem.graph);
@@ -82,6 +76,17 @@ std::string advice_on_whole_species(const Species& species) {
         species.name);
 }
 
+void check_place_of_reaction(const SourceText& where, const ChemicalReaction& reaction, const Problem& problem) {
+    if (!problem.has_locations() || reaction.yields.empty()) return;
+    const Location place = *locations_of_reaction(problem, reaction).rbegin();
+    for (const Yield& own : reaction.yields) {
+        const Species& species = problem.species[own.species];
+        if (species.location == place) continue;
+        where.refuse(fmt::format("this runs only {}, and would change {}, which fills the whole domain. {}",
+                                 describe_location(problem, place), species.name, advice_on_whole_species(species)));
+    }
+}
+
 void check_for_owner(Problem& problem, NodeId formula, const Species& owner) {
     const Location& home = owner.location;
     for (const Location& other : locations_in(problem, problem.graph, formula)) {
@@ -128,6 +133,12 @@ void check_resolution(const Model& model, const Problem& problem, const Membrane
 
 }  // namespace
 
+bool holds_nowhere(const Problem& problem, NodeId condition) {
+    Problem view = problem.has_locations() ? view_of_region(problem, 0) : problem;
+    view.shape = condition;
+    return is_shape_empty(view);
+}
+
 bool has_all_samples(const Problem& problem) {
     return std::ranges::all_of(problem.inputs, [](const Input& input) { return input.samples.values != nullptr; });
 }
@@ -139,8 +150,6 @@ std::string advice_on_empty(const Problem& problem, NodeId condition) {
         const Input& input = problem.inputs[problem.graph[id].index];
         ranges +=
             fmt::format(". The input {} runs from {:.6g} to {:.6g}", input.name, input.range.low, input.range.high);
-        if (input.range.low >= 0 && input.range.high > 0 && input.range.high < 0.5)
-            ranges += "; if it is a picture of labels, give it 'raw: true'";
     }
     return ranges.empty() ? ". Check domain.origin and domain.size" : ranges;
 }
@@ -236,21 +245,13 @@ void add_membrane_condition(const SourceText& where, MembraneCondition condition
     species.membranes.push_back(std::move(condition));
 }
 
-void check_place_of_reaction(const SourceText& where, const ChemicalReaction& reaction, const Problem& problem) {
-    if (!problem.has_locations() || reaction.yields.empty() || is_at_membrane(problem, reaction)) return;
-    const Location place = *locations_of_reaction(problem, reaction).rbegin();
-    for (const Yield& own : reaction.yields) {
-        const Species& species = problem.species[own.species];
-        if (species.location == place) continue;
-        where.refuse(fmt::format("this runs only {}, and would change {}, which fills the whole domain. {}",
-                                 describe_location(problem, place), species.name, advice_on_whole_species(species)));
-    }
-}
-
 void add_reactions_at_membranes(const Model& model, Problem& problem) {
     for (const ChemicalReaction& reaction : problem.reactions) {
-        if (!is_at_membrane(problem, reaction)) continue;
         const SourceText where{"", "", "reactions." + reaction.equation, model.reactions[0].entry.place};
+        if (!is_at_membrane(problem, reaction)) {
+            check_place_of_reaction(where, reaction, problem);
+            continue;
+        }
         if (model.molecules)
             model.molecules->refuse(
                 fmt::format("gives no noise to a reaction across a wall, as {} is", reaction.equation));

@@ -8,6 +8,8 @@ namespace dapple {
 /// False of a problem that is only compared, and on the ranks that follow.
 bool has_all_samples(const Problem& problem);
 
+bool holds_nowhere(const Problem& problem, NodeId condition);
+
 /// Sentences that end the message about a condition that is true nowhere.
 std::string advice_on_empty(const Problem& problem, NodeId condition);
 
@@ -35,8 +37,5 @@ void check_fluxes_reach_membranes(const Model& model, Problem& problem);
 
 /// Refuses a wall that the grid cannot hold, and a formula whose species never meet. Once all has been read.
 void check_membranes(const Model& model, const Problem& problem);
-
-/// Refuses one that runs in a compartment, and changes a species outside it too.
-void check_place_of_reaction(const SourceText& where, const ChemicalReaction& reaction, const Problem& problem);
 
 }  // namespace dapple

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "solver/builder/dependency_order.hpp"
-#include "solver/builder/location_reader.hpp"
 #include "solver/formula/substitution.hpp"
 #include "solver/model/limits.hpp"
 #include "solver/support/text.hpp"
@@ -194,7 +193,6 @@ private:
         const std::string name =
             fmt::format("{} {} {}", spelling(sides[0]), equation.is_reversible ? "<->" : "->", spelling(sides[1]));
         problem_.reactions.push_back({name, (rates[0] - rates[1]).id, yields});
-        check_place_of_reaction(written.entry, problem_.reactions.back(), problem_);
         if (!molecules_ || yields.empty()) return;
         const Formula forward = rates[0].call(Op::abs);
         const Formula variance = (forward + rates[1].call(Op::abs)) / Formula{&graph_, *molecules_};

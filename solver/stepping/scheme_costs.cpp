@@ -25,7 +25,7 @@ double predicted_work(const Problem& problem, Scheme scheme, double rate, const 
 double work_of_change(const Problem& problem, bool is_first) {
     constexpr double least = 200, most = 6000, points_worked = 4e8;
     const double work = std::clamp(points_worked / static_cast<double>(volume(problem.grid.points)), least, most);
-    return is_first ? work : work / 2;
+    return is_first ? work : work * (std::getenv("LATER") ? std::atof(std::getenv("LATER")) : 0.5);  // TEMPORARY
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ Step SchemeCosts::wait(bool is_implicit) const {
 }
 
 // A scheme takes over once it would have saved the work of the change. A reaction that limits the steps tends to stay,
-// so implicit steps are then tried as soon as they could pay.
+// so implicit steps are then given the benefit of the doubt, and are tried at once if typical ones would pay.
 std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) {
     constexpr double margin = 1.3, at_best = 0.25;
     const Numerics& now = problem.numerics;
@@ -63,12 +63,13 @@ std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) 
         Candidate& own = of(scheme);
         if (scheme == now.scheme || own.is_ruled_out()) continue;
         const double work = predicted_work(problem, scheme, own.rate, counted);
-        own.savings = std::max(own.savings + counted.work - margin * work, 0.0);
         const bool is_stiff = scheme == Scheme::implicit && own.rate == 0 &&
                               counted.decays > limiting_decay * counted.steps && at_best * work < counted.work;
+        own.savings = std::max(own.savings + counted.work - (is_stiff ? at_best : margin) * work, 0.0);
         // After a burst, implicit steps may have outgrown the others again.
         const bool has_recovered = now.is_implicit() && latest_rate * counted.time < margin * work;
-        const bool is_due = is_stiff || (!has_recovered && own.savings > work_of_change(problem, own.rate == 0));
+        const bool is_due = (is_stiff && work < counted.work) ||
+                            (!has_recovered && own.savings > work_of_change(problem, own.rate == 0));
         if (std::getenv("TRACE"))
             fmt::print(stderr,
                        "V {} counted={:.0f} steps={} travel={:.3g} decays={:.3g} other={} work={:.0f} rate={:.3g} "

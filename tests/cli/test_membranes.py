@@ -322,12 +322,14 @@ def test_an_open_mesh_is_refused(work):
 def test_a_mesh_that_leaves_a_periodic_box_is_refused(work):
     write_sphere(work.path / "ball.obj")
     work.write(on_a_file("ball.obj", "body < 0", 8))
-    assert "and the periodic box from 0 to" in work.refused(*settings("domain.origin=[0,0,0]", "domain.boundary=periodic"))
+    assert "and the periodic box from 0 to" in work.refused(
+        *settings("domain.origin=[0,0,0]", "domain.boundary=periodic")
+    )
 
 
 def test_a_contact_sheet_shows_a_species_only_where_it_lives(work):
-    species = "species: {c: {compartment: ring, initial: a}, u: {surface: core, initial: a}}\nparameters: {a: 1}\n"
-    work.write(f"{species}{in_a_box(2, 24, NESTED)}time: {{dt: 1, steps: 0}}")
+    species = "species: {c: {compartment: ring, rate: 0, initial: a}, u: {surface: core, rate: 0, initial: a}}\n"
+    work.write(f"parameters: {{a: 1}}\n{species}{in_a_box(2, 24, NESTED)}time: {{dt: 1, steps: 0}}")
     for shown, radii in (("c", [False, False, True]), ("u", [False, True, False])):
         work.dapple("sweep", "model.yaml", "--vary", "parameters.a=1,2", "--show", shown)
         sheet = np.asarray(Image.open(work.path / "runs/model-sweep/sweep.png").convert("RGB"))

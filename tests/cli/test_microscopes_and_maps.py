@@ -249,6 +249,8 @@ def test_an_empty_shape_names_raw_only_where_that_is_the_cause(work):
     message = refusal(work, "f.tif", "domain.shape=f > 2")
     assert "f runs from 0 to 0.00392157" in message
     assert "raw" not in message
+    message = refusal(work, "f.tif", "domain.compartments.cell=f == 1")
+    assert "this compartment is empty" in message and "Add 'raw: true' to inputs.f" in message
 
 
 def test_a_run_does_not_go_on_with_an_input_that_is_read_differently(work):

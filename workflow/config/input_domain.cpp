@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "solver/model/local/geometry.hpp"
+#include "solver/builder/location_reader.hpp"
 #include "solver/support/text.hpp"
 #include "workflow/config/series_section.hpp"
 
@@ -57,10 +57,13 @@ std::vector<AxisSpan> follow_input(Value& document, const InputContext& context)
 }
 
 std::string advise_raw(Value inputs, const InputContext& context, FormulaReader& formulas, Problem problem) {
-    const auto has_samples = [](const Input& input) { return input.samples.values != nullptr; };
-    if (!problem.shape || !std::ranges::all_of(problem.inputs, has_samples) || !is_shape_empty(problem)) return {};
+    if (!problem.shape || !has_all_samples(problem)) return {};
+    std::vector<NodeId> conditions{*problem.shape};
+    for (const NamedFormula& region : problem.locations.regions) conditions.push_back(region.formula);
+    const auto empty = std::ranges::find_if(conditions, [&](NodeId own) { return holds_nowhere(problem, own); });
+    if (empty == conditions.end()) return {};
     std::vector<std::string> advice;
-    for (const NodeId id : problem.graph.walk({*problem.shape})) {
+    for (const NodeId id : problem.graph.walk({*empty})) {
         if (problem.graph[id].op != Op::input) continue;
         Input& input = problem.inputs[problem.graph[id].index];
         Value& entry = inputs.required(input.name);
@@ -76,7 +79,7 @@ std::string advise_raw(Value inputs, const InputContext& context, FormulaReader&
             continue;  // a picture in colours has no one stored number
         }
     }
-    if (advice.empty() || is_shape_empty(problem)) return {};
+    if (advice.empty() || holds_nowhere(problem, *empty)) return {};
     return fmt::format(". Add 'raw: true' to {}", fmt::join(advice, ", and to "));
 }
 

@@ -75,7 +75,7 @@ private:
             return graph_[term.atom].op == Op::lap && graph_[term.atom].argument() == own.value;
         };
         const auto sets = [&](const Event& event) {
-            return std::ranges::count(event.new_values, species, &Assignments::value_type::first) > 0;
+            return std::ranges::count(event.new_values, species, &std::pair<std::size_t, NodeId>::first) > 0;
         };
         const Formula spatial = split_pointwise(graph_, rate).spatial;
         return !problem_.is_noisy(own) && std::ranges::none_of(own.walls(), &BoundaryCondition::has_value) &&
