@@ -83,12 +83,6 @@ void Integrator::try_window(const Window& window) {
     std::vector<Comparison> comparisons = engine_.compare(order, judge_->norm().scales(state_.sizes));
     Verdict verdict = judge_->judge(state_, window, comparisons, bounds_);
     stiffest_ = stiffest_species(comparisons);
-    if (std::getenv("TRACE"))
-        fmt::print(stderr, "W {} t={:.6g} n={} h={:.4g} err={:.3g} ex={:.3g} cause={} sp={} lam={:.4g} work={}\n",
-                   problem_.numerics.scheme_name(), problem_.clock.time(state_.position.moment), window.steps,
-                   window.step * problem_.clock.dt, verdict.error, verdict.excess,
-                   static_cast<int>(verdict.hindrance.cause), verdict.hindrance.species, verdict.stiffness,
-                   solve_work_);  // TEMPORARY
     if (verdict.passes() && problem_.has_noise()) {
         engine_.load(Copy::sound);
         whole.is_noisy = true;

@@ -25,7 +25,7 @@ double predicted_work(const Problem& problem, Scheme scheme, double rate, const 
 double work_of_change(const Problem& problem, bool is_first) {
     constexpr double least = 200, most = 6000, points_worked = 4e8;
     const double work = std::clamp(points_worked / static_cast<double>(volume(problem.grid.points)), least, most);
-    return is_first ? work : work * (std::getenv("LATER") ? std::atof(std::getenv("LATER")) : 0.5);  // TEMPORARY
+    return is_first ? work : work / 2;
 }
 
 }  // namespace
@@ -70,12 +70,6 @@ std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) 
         const bool has_recovered = now.is_implicit() && latest_rate * counted.time < margin * work;
         const bool is_due = (is_stiff && work < counted.work) ||
                             (!has_recovered && own.savings > work_of_change(problem, own.rate == 0));
-        if (std::getenv("TRACE"))
-            fmt::print(stderr,
-                       "V {} counted={:.0f} steps={} travel={:.3g} decays={:.3g} other={} work={:.0f} rate={:.3g} "
-                       "savings={:.0f}\n",
-                       now.scheme_name(), counted.work, counted.steps, counted.travel, counted.decays,
-                       static_cast<int>(scheme), work, own.rate, own.savings);  // TEMPORARY
         if (work < least || (is_stiff && !best)) least = work, best = is_due ? std::optional(scheme) : std::nullopt;
     }
     if (!best) return std::nullopt;
