@@ -80,16 +80,16 @@ BranchTracer::BranchTracer(SteadySystem& system, Settings settings, Listener& li
       continuation_(system, range_, settings_.values_at) {}
 
 // What is conserved at an end of the range, where a rate may be 0, need not be so inside it.
-void BranchTracer::begin_system(const BranchVector& place) {
+void BranchTracer::begin_system(const HostState& start) {
     system_.workspace().set_parameters(settings_.values_at(std::lerp(settings_.first, settings_.last, 0.382)));
-    system_.find_conserved(place.state);
-    continuation_.go_to(place);
+    system_.find_conserved(start);
+    continuation_.go_to({start, settings_.first});
     system_.choose_first_length();
 }
 
 void BranchTracer::start(const HostState& state) {
     constexpr double vanished = 1e-7;
-    begin_system({state, settings_.first});
+    begin_system(state);
     find_steady_state(system_, listener_);
     std::vector<double> sizes = system_.magnitudes();
     for (std::size_t s = 0; s < sizes.size(); ++s) sizes[s] = sizes[s] > vanished * system_.scales()[s] ? sizes[s] : 0;
@@ -107,16 +107,19 @@ void BranchTracer::start(const HostState& state) {
     system_.set_sizes(sizes);
     progress_ = {};
     progress_.method = system_.problem().numerics.method;
+    progress_.start = state;
     progress_.scales = system_.scales();
     progress_.is_on_branch = true, progress_.step = first_arc, progress_.points = 1;
     count_unstable(*point);
     add_row(row_of(*point, point->unstable));
     progress_.head = std::move(*point);
+    progress_.length_choice = system_.length_choice();
 }
 
 void BranchTracer::resume(BranchProgress progress) {
     progress_ = std::move(progress);
-    begin_system(progress_.head.place);
+    begin_system(progress_.start);
+    system_.length_choice() = progress_.length_choice;
     system_.set_sizes(progress_.scales);
 }
 
@@ -414,10 +417,12 @@ bool BranchTracer::leave_junction() {
 bool BranchTracer::advance() {
     if (progress_.is_on_branch) {
         take_step();
-        return true;
+    } else if (progress_.exits.empty() || progress_.endings.size() >= settings_.most_branches) {
+        return false;
+    } else {
+        progress_.is_on_branch = leave_junction();
     }
-    if (progress_.exits.empty() || progress_.endings.size() >= settings_.most_branches) return false;
-    progress_.is_on_branch = leave_junction();
+    progress_.length_choice = system_.length_choice();
     return true;
 }
 

@@ -30,6 +30,8 @@ struct BranchProgress {
     };
 
     Method method = Method::spectral;
+    HostState start;  ///< The conserved sums are found about it.
+    LengthChoice length_choice;
     std::vector<BranchRow> rows;
     std::vector<std::string> endings;  ///< Why each branch has ended, in words; empty at the end of the range.
     std::vector<BranchVector> junctions;
@@ -78,7 +80,7 @@ private:
     };
     using Measure = std::function<double(Probe&)>;
 
-    void begin_system(const BranchVector& place);
+    void begin_system(const HostState& start);
     void count_unstable(BranchPoint& point);
     std::optional<Probe> probe_at(double length);
     std::optional<Probe> try_step();

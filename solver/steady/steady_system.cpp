@@ -271,15 +271,14 @@ void SteadySystem::choose_length(double shortest, int rungs) {
         multiply(known, product);
         gmres.solve(space(), product, found);
         space().combine(found, -1, known, 1);
-        if (const double error = space().norm(found); error < clear_gain * least) least = error, best_length_ = length_;
+        if (const double error = space().norm(found); error < clear_gain * least) least = error, choice_.best = length_;
     }
-    usual_products_ = solves_ = 0;
-    is_slow_ = false;
+    choice_ = {choice_.best};
 }
 
 void SteadySystem::review_length() {
-    if (is_slow_ && fastest_rate_ > 0)
-        choose_length(std::max(1 / fastest_rate_, best_length_ / std::pow(rung_of_lengths, 3)), 6);
+    if (choice_.is_slow && fastest_rate_ > 0)
+        choose_length(std::max(1 / fastest_rate_, choice_.best / std::pow(rung_of_lengths, 3)), 6);
 }
 
 bool SteadySystem::solve(Field right_side, Field solution, double share, std::size_t neutral,
@@ -292,9 +291,9 @@ bool SteadySystem::solve(Field right_side, Field solution, double share, std::si
     const auto [left, products] = Gmres{std::move(product), neutral, std::min(room(), longest_gmres_cycle),
                                         std::max(share * start, rounding), most_products}
                                       .solve(space(), right_side, solution);
-    if (++solves_ <= first_solves) usual_products_ = std::max(usual_products_, products);
+    if (++choice_.solves <= first_solves) choice_.usual_products = std::max(choice_.usual_products, products);
     const bool has_converged = left <= std::max(enough_for_newton * start, rounding);
-    is_slow_ = is_slow_ || !has_converged || products > 2 * usual_products_ + few_products;
+    choice_.is_slow = choice_.is_slow || !has_converged || products > 2 * choice_.usual_products + few_products;
     return has_converged;
 }
 

@@ -6,6 +6,14 @@
 
 namespace dapple {
 
+/// The preconditioner's length at which GMRES converges best, and how it has served since it was chosen.
+struct LengthChoice {
+    double best = 1;
+    std::size_t usual_products = 0;  ///< The most in the first solves.
+    std::size_t solves = 0;
+    bool is_slow = false;
+};
+
 /// The equations F(u) = 0 of a steady state on a device, with their Jacobian J. The preconditioner P is that of an
 /// implicit step of some length h, so B = -P h J is near 1 for all but the slow modes.
 ///
@@ -70,8 +78,8 @@ public:
     /// B x = b, or with another product, to this share of b. It chooses the length again if that has become slow.
     bool solve(Field right_side, Field solution, double share, std::size_t neutral,
                std::function<void(Field, Field)> product = {});
-    /// The length at which GMRES converges best.
-    [[nodiscard]] double best_length() const { return best_length_; }
+    [[nodiscard]] double best_length() const { return choice_.best; }
+    LengthChoice& length_choice() { return choice_; }
     void review_length();
     /// Of the finest waves.
     [[nodiscard]] double fastest_rate() const { return fastest_rate_; }
@@ -100,10 +108,8 @@ private:
     std::vector<double> scales_, volumes_;
     Invariants invariants_;
     std::size_t shifts_ = 0;
-    double length_ = 0, best_length_ = 1, fastest_rate_ = 0;
-    std::size_t usual_products_ = 0;  ///< The most in the first solves with the best length.
-    std::size_t solves_ = 0;
-    bool is_slow_ = false;
+    double length_ = 0, fastest_rate_ = 0;
+    LengthChoice choice_;
 };
 
 }  // namespace dapple

@@ -84,6 +84,20 @@ def test_turing_and_hopf_thresholds_and_the_pattern_that_leaves(work):
     assert float(pattern[0]["B"]) == pytest.approx(turing, 1e-7) and abs(float(pattern[-1]["left"]) - 2) > 0.5
 
 
+def test_a_branch_that_is_stopped_goes_on_to_the_same_bits(work):
+    work.write(BRUSSELATOR)
+    options = "--vary", "parameters.B=2:5.2", "--branches", "2", "--points", "40"
+    follow(work, *options, "--output", "straight")
+    for state in ("000003.vti", "000036.vti"):
+        path = work.path / "runs/model-branch/states" / state
+        with work.start("branch", "model.yaml", *options) as process:
+            wait_for(lambda: path.exists() or process.poll() is not None)  # noqa: B023
+            process.terminate()
+            process.communicate()
+    follow(work, *options)
+    assert (work.path / "runs/model-branch/branch.csv").read_text() == (work.path / "straight/branch.csv").read_text()
+
+
 def test_the_eigenvalues_of_a_run(work):
     work.write(BRUSSELATOR)
     work.run(*settings("parameters.B=4"))

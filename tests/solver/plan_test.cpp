@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "solver/codegen/programs.hpp"
+#include "solver/model/local/stages.hpp"
 #include "solver/plan/fft/shape_choice.hpp"
 #include "solver/schemes/schemes.hpp"
 #include "tests/support/model_run.hpp"
@@ -135,6 +136,17 @@ TEST(Plan, GivesFiniteDifferencesAShortWayThroughInnerCells) {
     const Stages& stages = plan.stages.value();
     for (const ProgramId program : {stages.first, stages.inner, stages.last})
         EXPECT_GT(std::get<StencilPass>(plan.passes[plan.programs[program].passes.back()]).rows, 1U);
+}
+
+// In a shape, two stages reach D dt / h^2 = 0.2.
+TEST(Plan, TakesNoFurtherStageForRounding) {
+    const Problem problem = pose(
+        "species: {u: {rate: 0.2*lap(u)}}\ntime: {dt: 1, steps: 1}\n"
+        "domain: {size: [16, 16], points: [16, 16], shape: 'hypot(x - 8, y - 8) < 7'}");
+    StiffnessBounds bounds;
+    for (const NodeId id : problem.bounded_coefficients()) bounds.coefficients.push_back(problem.graph[id].value);
+    EXPECT_EQ(choose_stages(problem, bounds, 1).evaluations(), 2);
+    EXPECT_EQ(choose_stages(problem, bounds, 1.001).evaluations(), 3);
 }
 
 TEST(Plan, RespectsASmallDevice) {

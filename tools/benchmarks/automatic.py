@@ -121,7 +121,8 @@ def report(options: argparse.Namespace, _on_gpu: bool, scratch: Path) -> None:
     for name in names:
         if ":" not in name:
             compare(name, options.dapple, scratch)
-    print(f"{'µs a step':<22}{'unchecked':>10}{'watched':>10}{'cost':>8}{'controlled':>12}{'ratio':>8}")
+    if any(":" in name for name in names):
+        print(f"{'µs a step':<22}{'unchecked':>10}{'watched':>10}{'cost':>8}{'controlled':>12}{'ratio':>8}")
     for name in names:
         if ":" in name:
             grid, scheme = name.split(":")

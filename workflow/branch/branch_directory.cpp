@@ -17,8 +17,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchPoint, place, tangent, growths, unstabl
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchRow, branch, parameter, values, unstable, point, frequency)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchProgress::Exit, junction, direction, scales)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchProgress::Departure, junction, row)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchProgress, method, rows, endings, junctions, exits, departures, scales,
-                                   is_on_branch, head, step, points, standstills)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LengthChoice, best, usual_products, solves, is_slow)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchProgress, method, start, length_choice, rows, endings, junctions, exits,
+                                   departures, scales, is_on_branch, head, step, points, standstills)
 
 namespace {
 

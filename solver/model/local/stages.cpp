@@ -151,13 +151,15 @@ StagePlan choose_stages(const Problem& problem, const StiffnessBounds& bounds, d
     constexpr double most_substeps = 1e15, preference = 1.3, noisy_decay = 0.5;
     const double most_stages = problem.precision == Precision::float32 ? 64 : 256;  // rounding grows with their square
     const auto [decay, drift, smoothing, crossing] = stiffness_of(problem, bounds);
-    const auto whole = [&](double count) { return std::clamp(std::ceil(count), 1.0, most_substeps); };
+    // Users' round numbers often lie right at a limit, and rounding must not take them past it.
+    const auto round_up = [](double count) { return std::ceil(count * (1 - 1e-12)); };
+    const auto whole = [&](double count) { return std::clamp(round_up(count), 1.0, most_substeps); };
     if (constexpr double damped_decay = 2.5; problem.numerics.scheme == Scheme::rk4)
         return {static_cast<std::size_t>(whole(dt * (decay / damped_decay + limited_crossings * drift))), 4, true};
     const double by_heun = whole(dt * (decay / (problem.has_noise() ? noisy_decay : 2) + limited_crossings * drift));
     const double reach = dt * (decay + 2 * drift);
     const double substeps = whole(std::max(crossing * dt, 2 * reach / (most_stages * (most_stages + 1) - 2)));
-    const double stages = std::clamp(std::ceil((std::sqrt(9 + 8 * reach / substeps) - 1) / 2), 3.0, most_stages);
+    const double stages = std::clamp(round_up((std::sqrt(9 + 8 * reach / substeps) - 1) / 2), 3.0, most_stages);
     if (problem.has_noise() || 2 * by_heun <= (drift > 0 ? preference : 1) * substeps * stages)
         return {static_cast<std::size_t>(by_heun), 2};
     return {static_cast<std::size_t>(substeps), static_cast<std::size_t>(stages)};
