@@ -141,8 +141,9 @@ TEST(Plan, GivesFiniteDifferencesAShortWayThroughInnerCells) {
 // In a shape, two stages reach D dt / h^2 = 0.2.
 TEST(Plan, TakesNoFurtherStageForRounding) {
     const Problem problem = pose(
-        "species: {u: {rate: 0.2*lap(u)}}\ntime: {dt: 1, steps: 1}\n"
-        "domain: {size: [16, 16], points: [16, 16], shape: 'hypot(x - 8, y - 8) < 7'}");
+                                "species: {u: {rate: 0.2*lap(u)}}\ntime: {dt: 1, steps: 1}\n"
+                                "domain: {size: [16, 16], points: [16, 16], shape: 'hypot(x - 8, y - 8) < 7'}")
+                                .problem;
     StiffnessBounds bounds;
     for (const NodeId id : problem.bounded_coefficients()) bounds.coefficients.push_back(problem.graph[id].value);
     EXPECT_EQ(choose_stages(problem, bounds, 1).evaluations(), 2);
