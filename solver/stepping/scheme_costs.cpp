@@ -45,7 +45,8 @@ Step SchemeCosts::wait(bool is_implicit) const {
 }
 
 // A scheme takes over once it would have saved the work of the change. A reaction that limits the steps tends to stay,
-// so implicit steps are then given the benefit of the doubt, and are tried at once if typical ones would pay.
+// so implicit steps are then given the benefit of the doubt. They are tried at once if typical ones would pay, or if
+// the run is still under strang, since etdrk4 has then been no remedy.
 std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) {
     constexpr double margin = 1.3, at_best = 0.25;
     const Numerics& now = problem.numerics;
@@ -68,7 +69,7 @@ std::optional<SchemeCosts::Change> SchemeCosts::verdict(const Problem& problem) 
         own.savings = std::max(own.savings + counted.work - (is_stiff ? at_best : margin) * work, 0.0);
         // After a burst, implicit steps may have outgrown the others again.
         const bool has_recovered = now.is_implicit() && latest_rate * counted.time < margin * work;
-        const bool is_due = (is_stiff && work < counted.work) ||
+        const bool is_due = (is_stiff && (now.scheme == Scheme::strang || work < counted.work)) ||
                             (!has_recovered && own.savings > work_of_change(problem, own.rate == 0));
         if (work < least || (is_stiff && !best)) least = work, best = is_due ? std::optional(scheme) : std::nullopt;
     }
