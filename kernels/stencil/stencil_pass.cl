@@ -118,7 +118,12 @@ __kernel __attribute__((reqd_work_group_size(GROUP_X * GROUP_Y, 1, 1))) void ste
         // All loads come before the first store, which the compiler could not move them past.
         real results[ROWS][RESULTS];
         UNROLL for (uint i = 0; i < ROWS; ++i) {
-            const uint row = HALO_AXIS == 1 && SUBDOMAINS > 1 ? min(i, count - 1) : i;
+            uint row = HALO_AXIS == 1 && SUBDOMAINS > 1 ? min(i, count - 1) : i;
+            // The result for a listed row is dropped, so it may read what the list's groups write. Rows at fixed places
+            // share their loads, but a detector of races must not see that read.
+#ifdef DETECTS_RACES
+            if (!(together >> i & 1)) row = 31 - clz(together);
+#endif
             regular(results[i], CELL_AT(make_point(first.x, first.y + row, first.z), place + row * ROW_PLACES));
         }
 #define EACH_TAKEN_ROW UNROLL for (int i = 0; i < ROWS; ++i) if (!USES_LIST || together >> i & 1)

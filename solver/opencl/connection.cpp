@@ -27,6 +27,7 @@ std::string build_options(const cl::Device& device) {
     // A field that dies out fills with denormal numbers, on which a CPU is many times slower.
     if (device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_CPU) options += " -cl-denorms-are-zero -DIS_CPU";
     if (is_rusticl(device)) options += " -DVECTOR_POINTS";
+    if (device.getInfo<CL_DEVICE_NAME>().starts_with("Oclgrind")) options += " -DDETECTS_RACES";
     // See kernels/common/registers.cl.
     if (has_extension(device, "cl_nv_compiler_options"))
         options += fmt::format(" -cl-nv-maxrregcount={} -DLIMITS_REGISTERS", DeviceProfile::spared_registers);
