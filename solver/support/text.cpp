@@ -69,7 +69,7 @@ std::string format_duration(double seconds) {
 }
 
 std::string advice_among(std::string_view typed, const std::vector<std::string>& known) {
-    const std::string suggestion = suggest_spelling(typed, known);
+    std::string suggestion = suggest_spelling(typed, known);
     if (!suggestion.empty()) return suggestion;
     std::vector<std::string> distinct;
     std::set<std::string_view> seen;
